@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test install
+
+demo: install
+	mkdir -p build
+	$(BIN)/pausecomp compile data/adder4.bench -o build/adder4.safetensors
+	$(BIN)/pausecomp run build/adder4.safetensors a=13,b=9,cin=1 --named
+	$(BIN)/pausecomp check data/adder4.bench --model build/adder4.safetensors
+	$(BIN)/pausecomp prove data/adder4.bench --model build/adder4.safetensors
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+
+install: .venv/installed
+
+# pyeda is built from source, and recent compilers stop at its pointer casts unless told not to.
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) torch
+	CFLAGS="$$CFLAGS -Wno-incompatible-pointer-types" $(INSTALL) --editable ".[eda,hf,plot,cluster,dev]"
+	touch $@

@@ -1,0 +1,18 @@
+"""Boolean circuits: the data structure, direct evaluation, file formats, families and rewrites."""
+
+from circuits.builder import CircuitBuilder, Wire
+from circuits.circuit import Circuit, Cover, Op
+from circuits.errors import CircuitError, CircuitNotice
+from circuits.evaluate import evaluate, evaluate_signals
+
+__all__ = [
+    "Circuit",
+    "CircuitBuilder",
+    "CircuitError",
+    "CircuitNotice",
+    "Cover",
+    "Op",
+    "Wire",
+    "evaluate",
+    "evaluate_signals",
+]

@@ -1,0 +1,13 @@
+"""What this package raises and warns with. Like the errors of the two source languages, these are `ValueError`s."""
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message says what is wrong and what to do."""
+
+
+class InexactError(InputError):
+    """What was asked for cannot be exact."""
+
+
+class Notice(UserWarning):
+    """Something that the user should know about a request that was carried out."""
