@@ -1,0 +1,82 @@
+"""Words: text on the outside, and inside an array of *codes*, the places of the symbols in the alphabet."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logic.errors import ProgramError
+
+EMPTY = "ε"
+EOS = "EOS"
+RESERVED = (EMPTY, "BOS", EOS)
+
+Codes = NDArray[np.int32]
+Word = str | Sequence[str] | NDArray[np.integer[Any]]
+"""Text, a list of symbols, or an array of codes."""
+
+
+def check_symbol(symbol: str) -> None:
+    if not isinstance(symbol, str):
+        raise ProgramError(f"the symbol {symbol!r} is not text; put it in quotes")
+    if symbol in RESERVED:
+        raise ProgramError(f"{symbol} is reserved and cannot be a symbol; choose another name")
+    if symbol.split() != [symbol] or not symbol.isprintable():
+        raise ProgramError(f"the symbol {symbol!r} is empty, or holds a blank or a control character; rename it")
+
+
+def read_alphabet(alphabet: str | Sequence[str]) -> tuple[str, ...]:
+    """Check a list of symbols, or read one from text in which blanks separate them."""
+    symbols = tuple(alphabet.split() if isinstance(alphabet, str) else alphabet)
+    if not symbols:
+        raise ProgramError('the alphabet is empty; list the symbols, as in `alphabet: a b` or --alphabet "a b"')
+    for symbol in symbols:
+        check_symbol(symbol)
+    symbol, times = Counter(symbols).most_common(1)[0]
+    if times > 1:
+        raise ProgramError(f"the alphabet lists {symbol!r} {times} times; list each symbol once")
+    return symbols
+
+
+def show_alphabet(alphabet: Sequence[str]) -> str:
+    """An alphabet for a message."""
+    return " ".join(alphabet[:60]) + (f" ... ({len(alphabet):,} symbols)" if len(alphabet) > 60 else "")
+
+
+def read_word(word: Word, alphabet: Sequence[str]) -> Codes:
+    """The codes of a word, written letter by letter or with blanks between symbols. `ε` or nothing is empty."""
+    if isinstance(word, np.ndarray) and word.dtype.kind in "iu":
+        if word.ndim != 1 or (word.size and not 0 <= word.min() <= word.max() < len(alphabet)):
+            raise ProgramError(f"a word given as numbers must be one row of codes from 0 to {len(alphabet) - 1}")
+        return word.astype(np.int32, copy=False)
+    if not isinstance(word, str | Sequence | np.ndarray):
+        raise ProgramError(f"{word!r} is not a word; give text or a list of symbols")
+    codes = {symbol: code for code, symbol in enumerate(alphabet)}
+    symbols = _split(word, codes) if isinstance(word, str) else word
+    try:
+        return np.fromiter(map(codes.__getitem__, symbols), np.int32, len(symbols))
+    except (KeyError, TypeError):
+        place, symbol = next((i, s) for i, s in enumerate(symbols, 1) if not isinstance(s, str) or s not in codes)
+        raise ProgramError(
+            f"unknown symbol {symbol!r:.60} at position {place:,}; the alphabet is: {show_alphabet(alphabet)}"
+        ) from None
+
+
+def _split(text: str, codes: dict[str, int]) -> Sequence[str]:
+    pieces = text.split()
+    if pieces == [EMPTY]:
+        return ""
+    if all(len(symbol) == 1 for symbol in codes):
+        return "".join(pieces)
+    symbols: list[str] = []
+    for piece in pieces:
+        symbols.extend(piece if piece not in codes and codes.keys() >= set(piece) else (piece,))
+    return symbols
+
+
+def spell(codes: Sequence[int] | NDArray[np.integer[Any]], alphabet: Sequence[str]) -> str:
+    """A word as `read_word` reads it: with blanks only if some symbol of the alphabet has several letters."""
+    separator = "" if all(len(symbol) == 1 for symbol in alphabet) else " "
+    return separator.join(map(alphabet.__getitem__, np.asarray(codes).tolist())) or EMPTY
