@@ -11,3 +11,11 @@ class InexactError(InputError):
 
 class Notice(UserWarning):
     """Something that the user should know about a request that was carried out."""
+
+
+class LimitError(InputError):
+    """A size is over one of the limits in `pausecomp.limits`."""
+
+
+class Unsupported(InputError):
+    """The weights lack a structure that this operation relies on."""

@@ -1,0 +1,1 @@
+"""From weights back to a source language, without consulting any source."""

@@ -1,0 +1,20 @@
+"""The reference engine: every score of every token in every layer, as `Transformer` defines it."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from pausecomp.engines.probes import Edit, Observer, Probe
+from pausecomp.transformer import Transformer
+
+ACTIVATIONS = 1 << 22  # residual entries held at a time
+
+
+def batch_size(transformer: Transformer, length: int) -> int:
+    return max(1, ACTIVATIONS // max(length * transformer.width, 1))
+
+
+def run(transformer: Transformer, tokens: Tensor, probes: Sequence[Probe], edits: Sequence[Edit]) -> list[Tensor]:
+    observer = Observer(transformer.arithmetic, probes, edits)
+    transformer.residual(tokens, observer)
+    return observer.results()

@@ -1,0 +1,81 @@
+"""What a caller asks of an engine: activations to record, and activations to overwrite.
+
+Layer 0 is the embedding, and layers count from 1 with loops unrolled. A layer has two stages: "attention", the
+residual stream after the heads, and "output", after the network. Edits come before probes.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from pausecomp.arithmetic import Arithmetic
+
+STAGES = ("attention", "output")
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """Records (batch, positions, k). `read` maps states (..., width) to (..., k), each state on its own."""
+
+    layer: int
+    positions: Tensor | None = None  # None is all of them
+    read: Callable[[Tensor], Tensor] = lambda x: x
+    stage: str = "output"
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """Sets a channel to `value`, or with `times` to value × that channel."""
+
+    layers: range
+    positions: Tensor | None  # None is all of them
+    channel: int
+    value: Tensor  # as the arithmetic holds it: (1 or batch, 1 or positions)
+    stage: str = "output"
+    times: int | None = None
+
+    def for_rows(self, rows: slice | Tensor) -> "Edit":
+        """The edit for a part of the batch."""
+        return self if len(self.value) == 1 else replace(self, value=self.value[rows])
+
+
+class Observer:
+    """Applies edits and probes to whole tensors, for the engines that have them. Positions may come in chunks."""
+
+    def __init__(self, arithmetic: Arithmetic, probes: Sequence[Probe], edits: Sequence[Edit]) -> None:
+        self._arithmetic, self._probes, self._edits = arithmetic, probes, edits
+        self._recorded: list[list[tuple[Tensor, Tensor]]] = [[] for _ in probes]
+        self._at: dict[tuple[int, str], list[int]] = {}
+        for number, probe in enumerate(probes):
+            self._at.setdefault((probe.layer, probe.stage), []).append(number)
+
+    def __call__(self, layer: int, stage: str, x: Tensor, start: int = 0) -> Tensor:
+        """x: (batch, n, width), at the positions from `start`."""
+        for edit in self._edits:
+            if layer in edit.layers and stage == edit.stage:
+                slots, columns = _within(edit.positions, start, x.shape[1])
+                value = (edit.value if edit.value.shape[1] == 1 else edit.value[:, slots]).to(x)
+                if edit.times is not None:
+                    value = self._arithmetic.multiply(x[:, columns, edit.times], value)
+                x = x.clone()
+                x[:, columns, edit.channel] = value
+        for number in self._at.get((layer, stage), ()):
+            probe = self._probes[number]
+            slots, columns = _within(probe.positions, start, x.shape[1])
+            if len(slots) or not self._recorded[number]:
+                self._recorded[number].append((slots, probe.read(x if probe.positions is None else x[:, columns])))
+        return x
+
+    def results(self) -> list[Tensor]:
+        joined = [(torch.cat([s for s, _ in parts]), torch.cat([x for _, x in parts], 1)) for parts in self._recorded]
+        return [(x if (slots.diff() > 0).all() else x[:, slots.argsort()]).cpu() for slots, x in joined]
+
+
+def _within(positions: Tensor | None, start: int, count: int) -> tuple[Tensor, Tensor]:
+    """Which entries of `positions` fall in a chunk, and where in it."""
+    if positions is None:
+        return torch.arange(start, start + count), torch.arange(count)
+    slots = ((positions >= start) & (positions < start + count)).nonzero()[:, 0]
+    return slots, positions[slots] - start

@@ -1,0 +1,180 @@
+"""Runs a transformer from left to right, a chunk of positions at a time.
+
+A head whose scores are all 0 attends uniformly, so it needs only running sums; a head with an offset needs only its
+last few keys and values. For these the cost is linear in the length, and constant for each new token. Any other head
+keeps its keys and values and attends densely.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from pausecomp.arithmetic import Arithmetic, Fixed, Float
+from pausecomp.arithmetic.fixed import SAFE, magnitude
+from pausecomp.engines.probes import Edit, Observer, Probe
+from pausecomp.limits import check_limit
+from pausecomp.transformer import Head, Transformer
+
+CHUNK = 1 << 17  # residual entries at a time, to stay in the cache
+DISTINCT_VALUES = 64  # the most that stepwise uniform attention counts separately
+
+
+def is_linear(head: Head) -> bool:
+    return head.offset is not None or not (head.query.any() and head.key.any())
+
+
+def batch_size(transformer: Transformer, length: int) -> int:
+    return max(1, CHUNK // max(length * transformer.width, 1))
+
+
+def run(transformer: Transformer, tokens: Tensor, probes: Sequence[Probe], edits: Sequence[Edit]) -> list[Tensor]:
+    observer = Observer(transformer.arithmetic, probes, edits)
+    stream = Stream(transformer, observer)
+    for chunk in transformer.padded(tokens).split(max(256, CHUNK // (len(tokens) * transformer.width)), dim=1):
+        stream.feed(chunk)
+    return observer.results()
+
+
+class Stream:
+    """The state of a batch of sequences, which `feed` extends."""
+
+    def __init__(self, transformer: Transformer, observer: Observer | None = None) -> None:
+        self._transformer = transformer
+        self._observer = observer or Observer(transformer.arithmetic, (), ())
+        self._layers = transformer.each_layer() * transformer.repeats
+        self._heads = [[_memory(transformer.arithmetic, head) for head in layer.each_head()] for layer in self._layers]
+        self.length = 0
+
+    @torch.no_grad()
+    def feed(self, tokens: Tensor) -> Tensor:
+        """(batch, n) further tokens give their final residual stream, (batch, n, width)."""
+        arithmetic, start = self._transformer.arithmetic, self.length
+        self.length += tokens.shape[1]
+        self._transformer.length(self.length)
+        x = self._observer(0, "output", self._transformer.embed(tokens, start), start)
+        for number, (layer, heads) in enumerate(zip(self._layers, self._heads, strict=True), start=1):
+            x = layer.attention(arithmetic, x, [head(x, start) for head in heads])
+            x = self._observer(number, "attention", x, start)
+            x = self._observer(number, "output", layer.network(arithmetic, x), start)
+        return x
+
+
+def _memory(arithmetic: Arithmetic, head: Head) -> "_Memory":
+    if head.offset is not None:
+        return _Offset(arithmetic, head)
+    if not is_linear(head):
+        return _Memory(arithmetic, head)
+    if isinstance(arithmetic, Float):
+        return _FloatMean(arithmetic, head)
+    return _StepwiseMean(arithmetic, head) if arithmetic.stepwise else _ExactMean(arithmetic, head)
+
+
+class _Memory:
+    """Any head: keeps every key and value."""
+
+    def __init__(self, arithmetic: Arithmetic, head: Head) -> None:
+        self.arithmetic, self.head = arithmetic, head
+        self.written = head.value.any(1).nonzero()[:, 0]
+        self.value = head.value[self.written]
+        self.keys: list[Tensor] = []
+        self.values: list[Tensor] = []
+        self.sums: dict[int, Tensor] = {}
+
+    def __call__(self, x: Tensor, start: int) -> Tensor:
+        result = torch.zeros_like(x)
+        if len(self.written):
+            result[..., self.written] = self.attend(x, self.arithmetic.linear(x, self.value), start)
+        return result
+
+    def attend(self, x: Tensor, values: Tensor, start: int) -> Tensor:
+        self.remember(x, values)
+        return self.densely(x)
+
+    def remember(self, x: Tensor, values: Tensor) -> None:
+        self.keys.append(self.arithmetic.linear(x, self.head.key))
+        self.values.append(values)
+
+    def densely(self, x: Tensor) -> Tensor:
+        self.keys, self.values = [torch.cat(self.keys, 1)], [torch.cat(self.values, 1)]
+        check_limit("scores", self.keys[0].shape[1] ** 2 // 2, "dense attention", "use a shorter input")
+        return self.head.attend(self.arithmetic, self.arithmetic.linear(x, self.head.query), *self.keys, *self.values)
+
+    def running_sum(self, which: int, addends: Tensor) -> Tensor:
+        """Prefix sums that go on from the last call with the same `which`."""
+        sums = addends.cumsum(1)
+        if which in self.sums:
+            sums += self.sums[which]
+        self.sums[which] = sums[:, -1:].clone()
+        return sums
+
+    @staticmethod
+    def counts(x: Tensor, start: int) -> Tensor:
+        """How many positions each row sees: (n, 1)."""
+        return torch.arange(start + 1, start + 1 + x.shape[1], device=x.device)[:, None]
+
+
+class _Offset(_Memory):
+    def attend(self, x: Tensor, values: Tensor, start: int) -> Tensor:
+        offset, (batch, n, _) = self.head.offset or 0, x.shape
+        self.remember(x, values)
+        keys, values = torch.cat(self.keys, 1), torch.cat(self.values, 1)
+        rows = torch.arange(keys.shape[1] - n, keys.shape[1], device=x.device) - offset
+        kept = max(0, keys.shape[1] - offset)
+        self.keys, self.values = [keys[:, kept:]], [values[:, kept:]]
+        # Each row becomes a sequence of its own, with one query and one key.
+        queries, keys, values = (
+            part.reshape(batch * n, 1, part.shape[-1])
+            for part in (self.arithmetic.linear(x, self.head.query), keys[:, rows.clamp(0)], values[:, rows.clamp(0)])
+        )
+        visible = (rows >= 0).repeat(batch)[:, None, None]
+        return self.arithmetic.attend(self.arithmetic.linear(queries, keys), visible, values).view(batch, n, -1)
+
+
+class _FloatMean(_Memory):
+    def attend(self, x: Tensor, values: Tensor, start: int) -> Tensor:
+        return (self.running_sum(0, values.double()) / self.counts(x, start)).to(x.dtype)
+
+
+class _ExactMean(_Memory):
+    """Sums are kept as a high and a low half, so that they cannot overflow."""
+
+    arithmetic: Fixed
+
+    def attend(self, x: Tensor, values: Tensor, start: int) -> Tensor:
+        fixed, counts = self.arithmetic, self.counts(x, start)
+        e = min(fixed.one, fixed.largest)
+        addends = fixed.multiply(values, x.new_tensor(e))
+        high, low = self.running_sum(0, addends >> 31), self.running_sum(1, addends & 2**31 - 1)
+        scale, share = (1, 1) if e == fixed.one else (fixed.one, e)
+        bound = 4 * max(scale * ((magnitude(high) << 31) + magnitude(low)), share * (start + x.shape[1]))
+        return fixed.clamped(
+            lambda h, lo, n: fixed.round((h * 2**31 + lo) * scale, n * share), bound, high, low, counts
+        )
+
+
+class _StepwiseMean(_Memory):
+    """Σ count(v) × round(weight × v) over the few distinct values v, for as long as no partial sum can clamp."""
+
+    arithmetic: Fixed
+    counting = True
+
+    def attend(self, x: Tensor, values: Tensor, start: int) -> Tensor:
+        self.remember(x, values)
+        fixed, counts = self.arithmetic, self.counts(x, start)
+        distinct = sorted({*self.sums, *values.unique().tolist()} - {0}) if self.counting else []
+        self.counting &= len(distinct) <= DISTINCT_VALUES
+        if not self.counting:
+            return self.densely(x)
+        e = min(fixed.one, fixed.largest)
+        z = torch.where(counts > fixed.largest // e, fixed.largest, counts.clamp(max=fixed.largest // e) * e)
+        weights = fixed.divide(torch.full_like(z, e), z)
+        gains, losses, overflow = torch.zeros_like(values), torch.zeros_like(values), 0.0
+        for value in distinct:
+            addend = fixed.multiply(weights, x.new_tensor(value)).abs()
+            overflow += float((addend.double() * counts).max())
+            (gains if value > 0 else losses).add_(self.running_sum(value, (values == value).long()) * addend)
+        may_clamp = (torch.maximum(gains, losses) > fixed.largest) & (torch.minimum(gains, losses) > 0)
+        if overflow >= SAFE or may_clamp.any():
+            return self.densely(x)
+        return (gains - losses).clamp(-fixed.largest, fixed.largest)

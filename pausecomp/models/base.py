@@ -1,0 +1,190 @@
+"""What the models of both front ends share: running, looking inside, intervening and saving."""
+
+from __future__ import annotations
+
+import copy
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from pausecomp import engines
+from pausecomp.arithmetic import Fixed
+from pausecomp.engines import Edit, Probe
+from pausecomp.errors import InputError
+from pausecomp.models import file, trace
+from pausecomp.transformer import Transformer
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True)
+class Location:
+    """Where and when a signal, subformula or count can be read."""
+
+    token: int | None  # its position; None if every position has its own value
+    channel: str
+    layer: int  # the first layer after which it is there; 0 is the embedding
+    polarity: int = 1  # −1 if the channel holds its negation
+    stage: str = "output"  # "attention" if it lives between a layer's heads and its network
+
+
+class Model(nn.Module, ABC):
+    """A compiled transformer. Calling it on token numbers gives the readout, differentiably in floats."""
+
+    kind: ClassVar[str]
+
+    def __init__(self, transformer: Transformer, name: str) -> None:
+        super().__init__()
+        self.transformer, self.name = transformer, name
+        self._edits: tuple[Edit, ...] = ()
+
+    # What a front end supplies
+
+    @abstractmethod
+    def tokenize(self, inputs: Any) -> Tensor:
+        """The token numbers of a batch of inputs of one length, without pause tokens: (batch, n)."""
+
+    @abstractmethod
+    def run(self, inputs: Any, engine: str = "sparse") -> NDArray[np.bool_]:
+        """The outputs, (inputs, outputs)."""
+
+    @abstractmethod
+    def locate(self, name: str) -> Location:
+        """Where a named part of the source lives."""
+
+    @abstractmethod
+    def graph(self) -> nx.DiGraph:
+        """The ground-truth causal graph."""
+
+    @abstractmethod
+    def _holding(self, name: str, value: int) -> list[Edit]:
+        """The edits that hold a named part of the source at a value."""
+
+    @abstractmethod
+    def _facts(self) -> dict[str, Any]:
+        """The front end's part of `info`: at least `tokens` and `pause_tokens`."""
+
+    @abstractmethod
+    def _describe(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        """What the model file holds besides the transformer: JSON, and tensors for whatever is large."""
+
+    @classmethod
+    @abstractmethod
+    def _restore(cls, transformer: Transformer, name: str, described: Any, tensors: dict[str, Tensor]) -> Self:
+        """The inverse of `_describe`. A ValueError, TypeError or LookupError marks the file as damaged."""
+
+    # Running
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        self._require_untouched("call")
+        return self.transformer(tokens)
+
+    def _record(self, tokens: Tensor, probes: Sequence[Probe], engine: str, rows: Tensor | None = None) -> list[Tensor]:
+        """Run with this model's interventions. If `tokens` is only a part of the batch, `rows` says which."""
+        edits = self._edits if rows is None else [edit.for_rows(rows) for edit in self._edits]
+        return engines.run(self.transformer, tokens, probes, edits, engine)
+
+    def info(self) -> dict[str, Any]:
+        """The model's sizes. `weights` counts what is stored, and `layers` what is run."""
+        transformer, arithmetic = self.transformer, self.transformer.arithmetic
+        table = 0 if transformer.positions is None else transformer.positions.numel()
+        fixed = isinstance(arithmetic, Fixed)
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            **self._facts(),
+            "layers": transformer.depth,
+            "width": transformer.width,
+            "weights": sum(tensor.numel() for tensor in transformer.parameters()) - table,
+            "position_parameters": table,
+            "precision": arithmetic.name,
+            "bits": arithmetic.bits,
+            **{mode: getattr(arithmetic, mode) if fixed else None for mode in ("rounding", "accumulate")},
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file. If that fails, an existing file stays whole."""
+        self._require_untouched("save")
+        file.write(path, file.Contents(self.kind, self.name, self.transformer, *self._describe()))
+
+    # Looking inside
+
+    def trace(
+        self,
+        inputs: Any,
+        *,
+        layers: trace.Numbers = None,
+        tokens: trace.Numbers = None,
+        channels: trace.Names = None,
+        stage: str = "output",
+        attention: bool = False,
+        engine: str = "sparse",
+    ) -> trace.Trace:
+        """Record activations, and attention patterns if asked. The three selectors bound the memory."""
+        selection = trace.Selection(layers, tokens, channels, stage)
+        return trace.record(self.transformer, self.tokenize(inputs), selection, attention, self._edits, engine)
+
+    def force(self, signals: Mapping[str, int]) -> Self:
+        """A view of this model in which the named signals are held at the given values."""
+        return self._with([edit for name, value in signals.items() for edit in self._holding(name, value)])
+
+    def patch(
+        self,
+        layer: int,
+        tokens: trace.Numbers = None,
+        channels: trace.Names = None,
+        *,
+        value: float | None = None,
+        donor: Any = None,
+        stage: str = "output",
+    ) -> Self:
+        """A view of this model in which activations are set once: to `value`, or to what they are on `donor`.
+
+        `donor` is one input, or one for each input that the view is then run on.
+        """
+        if (value is None) == (donor is None):
+            raise InputError("patch needs either value= or donor=")
+        transformer = self.transformer
+        given = None if donor is None else self.tokenize(donor)
+        length = transformer.table_length if given is None else transformer.length(given.shape[1])
+        (layer,), positions, columns = trace.Selection(layer, tokens, channels, stage).resolve(transformer, length)
+        if given is None:
+            values = trace.exactly(transformer.arithmetic, value).expand(1, 1, len(columns))
+        else:
+            positions = torch.arange(length or 0) if positions is None else positions
+            (values,) = self._record(given, [Probe(layer, positions, lambda x: x[..., columns], stage)], "sparse")
+        once = range(layer, layer + 1)
+        return self._with([Edit(once, positions, column, values[..., k], stage) for k, column in enumerate(columns)])
+
+    def _with(self, edits: Sequence[Edit]) -> Self:
+        view = copy.copy(self)
+        view._edits = (*self._edits, *edits)
+        return view
+
+    def _require_untouched(self, action: str) -> None:
+        if self._edits:
+            raise InputError(f"cannot {action} a patched or forced view; use the model that it came from")
+
+    # Display
+
+    def __repr__(self) -> str:
+        facts = self.info()
+        sizes = f"{facts['layers']} layers of width {facts['width']} in {facts['precision']}"
+        return f"<{type(self).__name__} {self.name!r}: {sizes}{', with interventions' if self._edits else ''}>"
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f'<tr><th style="text-align:left">{key.replace("_", " ")}</th><td>{escape(str(value))}</td></tr>'
+            for key, value in self.info().items()
+            if value is not None
+        )
+        return f"<table><caption>pausecomp model</caption>{rows}</table>"

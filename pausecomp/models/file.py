@@ -1,0 +1,118 @@
+"""The model file: safetensors, with a versioned JSON description in its metadata. See docs/model-file.md."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from pausecomp import arithmetic, files
+from pausecomp.errors import InputError
+from pausecomp.transformer import Head, Layer, Linear, Norm, Transformer
+
+VERSION = 1
+KEY = "pausecomp"
+SOURCE = "source."  # the prefix of a front end's own tensors
+
+
+@dataclass(frozen=True)
+class Contents:
+    kind: str
+    name: str
+    transformer: Transformer
+    described: dict[str, Any]
+    tensors: dict[str, Tensor]
+
+
+def write(path: files.PathLike, contents: Contents) -> None:
+    transformer = contents.transformer
+    transformer.validate()
+    modes = {mode: getattr(transformer.arithmetic, mode, None) for mode in ("rounding", "accumulate")}
+    description = {
+        "version": VERSION,
+        "kind": contents.kind,
+        "name": contents.name,
+        "arithmetic": {"name": transformer.arithmetic.name, **{k: v for k, v in modes.items() if v}},
+        "channels": transformer.channels,
+        "tokens": transformer.tokens,
+        "periodic": transformer.periodic,
+        "repeats": transformer.repeats,
+        "pause": transformer.pause,
+        "layers": [
+            {"offsets": [head.offset for head in layer.each_head()], "post_norm": bool(layer.norms)}
+            for layer in transformer.each_layer()
+        ],
+        "source": contents.described,
+    }
+    tensors = transformer.state_dict() | {SOURCE + name: tensor for name, tensor in contents.tensors.items()}
+    stored = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+    files.write_bytes(path, safetensors.torch.save(stored, {KEY: json.dumps(description, sort_keys=True)}))
+
+
+def read(path: files.PathLike) -> Contents:
+    try:
+        open(path, "rb").close()  # for the system's own words on what is wrong
+        with safetensors.safe_open(os.fspath(path), "pt") as file:
+            metadata = file.metadata() or {}
+            names = file.keys() if KEY in metadata else []
+            tensors = {name: file.get_tensor(name).clone() for name in names}
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror or error}); check the path") from None
+    except (safetensors.SafetensorError, RuntimeError, TypeError, OverflowError) as error:
+        raise InputError(f"{path}: not a model file, or a truncated one ({error}); compile it again") from None
+    if KEY not in metadata:
+        raise InputError(f"{path}: a safetensors file, but not a pausecomp model; make one with pausecomp compile")
+    with damage_reported(path):
+        description = json.loads(metadata[KEY])
+        version = description["version"]
+        newer = version > VERSION
+    if newer:
+        raise InputError(f"{path}: format version {version} is newer than this pausecomp reads; upgrade pausecomp")
+    with damage_reported(path):
+        if version != VERSION or not isinstance(description["name"], str):
+            raise ValueError("its version or name is not valid")
+        extra = {name.removeprefix(SOURCE): tensors.pop(name) for name in list(tensors) if name.startswith(SOURCE)}
+        transformer = _transformer(description, tensors)
+        return Contents(description["kind"], description["name"], transformer, description["source"], extra)
+
+
+@contextmanager
+def damage_reported(path: files.PathLike) -> Iterator[None]:
+    """Turns whatever a malformed description causes into one message."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"{path}: the model file is damaged ({cause}); compile it again") from None
+
+
+def _transformer(description: dict[str, Any], tensors: dict[str, Tensor]) -> Transformer:
+    def take(prefix: str, *names: str) -> list[Tensor]:
+        return [tensors.pop(f"{prefix}.{name}") for name in names]
+
+    def layer(prefix: str, offsets: list[int | None], post_norm: bool) -> Layer:
+        heads = [
+            Head(*take(f"{prefix}.heads.{number}", "query", "key", "value"), offset=offset)  # type: ignore[misc]
+            for number, offset in enumerate(offsets)
+        ]
+        hidden, output = (Linear(*take(f"{prefix}.{part}", "weight", "bias")) for part in ("hidden", "output"))
+        norms = [Norm(*take(f"{prefix}.norms.{number}", "gain", "bias")) for number in range(2 if post_norm else 0)]
+        return Layer(heads, hidden, output, norms)
+
+    transformer = Transformer(
+        arithmetic.named(**description["arithmetic"]),
+        embedding=tensors.pop("embedding"),
+        positions=tensors.pop("positions", None),
+        layers=[layer(f"layers.{number}", **entry) for number, entry in enumerate(description["layers"])],
+        readout=Linear(*take("readout", "weight", "bias")),
+        read_at=tensors.pop("read_at", None),
+        **{key: description[key] for key in ("channels", "tokens", "periodic", "repeats", "pause")},
+    )
+    if tensors:
+        raise ValueError(f"it has no place for the tensor {min(tensors)}")
+    return transformer
