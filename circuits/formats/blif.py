@@ -1,0 +1,190 @@
+"""Read BLIF: covers, latches and `.subckt` hierarchy. The first model is the top."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from circuits.circuit import Cover, Op
+from circuits.formats.hierarchy import Instance, Module, flatten, leaves_first
+from circuits.formats.netlist import Netlist
+from circuits.formats.source import Source, quote
+
+# Timing, area and annotations: none changes what the circuit computes.
+_IGNORED = {
+    ".area", ".attr", ".attrib", ".clock", ".clock_event", ".cname", ".cycle", ".delay", ".and_gate_delay",
+    ".default_input_arrival", ".default_input_drive", ".default_max_input_load", ".default_output_load",
+    ".default_output_required", ".default_input_required", ".default_output_arrival", ".input_arrival", ".input_drive",
+    ".input_required", ".latch_order", ".max_input_load", ".no_merge", ".output_arrival", ".output_load",
+    ".output_required", ".param", ".wire", ".wire_load_slope",
+}  # fmt: skip
+_REMEDIES = {
+    ".gate": "write the netlist without library cells (in ABC: unmap)",
+    ".mlatch": "write the netlist without library cells (in ABC: unmap)",
+    ".blackbox": "give the model a definition",
+    ".search": "paste the other file's models into this one",
+    ".start_kiss": "encode the state machine as .names and .latch",
+}
+_LATCH_TYPES = {"fe", "re", "ah", "al", "as"}
+
+
+@dataclass(frozen=True)
+class _Subckt:
+    module: str
+    pins: list[str]
+    line: int
+
+
+@dataclass(frozen=True)
+class _Model:
+    netlist: Netlist
+    subckts: list[_Subckt] = field(default_factory=list)
+
+
+def read(text: str, source: Source) -> Netlist:
+    models = _models(text, source)
+    uses = {name: model.subckts for name, model in models.items()}
+    order = list(leaves_first(source, next(iter(models)), uses, "model"))
+    ports = {name: _ports(models[name].netlist) for name in order[:-1]}
+    modules = {name: Module(models[name].netlist) for name in order}
+    for name, module in modules.items():
+        for index, subckt in enumerate(uses[name]):
+            module.instances.append(_instance(module.netlist, subckt, index, *ports[subckt.module]))
+    return flatten(modules)
+
+
+def _statements(text: str) -> Iterator[tuple[int, list[str]]]:
+    """The words of each statement, with the line it starts on."""
+    held: list[str] = []
+    for line, written in enumerate(text.split("\n"), 1):
+        written = written.partition("#")[0].rstrip()
+        if written.endswith("\\"):
+            held.append(written[:-1])
+        elif held:
+            if words := " ".join([*held, written]).split():
+                yield line - len(held), words
+            held = []
+        elif written:
+            yield line, written.split()
+    if words := " ".join(held).split():
+        yield line + 1 - len(held), words
+
+
+def _blocks(text: str, source: Source) -> Iterator[tuple[int, list[str], list[tuple[int, list[str]]], bool]]:
+    """Each directive: its line, its words, the rows under it, and whether the file ends there."""
+    directive: tuple[int, list[str]] | None = None
+    rows: list[tuple[int, list[str]]] = []
+    for statement in _statements(text):
+        if statement[1][0][0] == ".":
+            if directive:
+                yield *directive, rows, False
+            directive, rows = statement, []
+        elif directive:
+            rows.append(statement)
+        else:
+            raise source.error(statement[0], f"cannot read {quote(' '.join(statement[1]))}; start with .model")
+    if directive is None:
+        raise source.error(0, "the file has no model, so it is empty or truncated; start one with .model")
+    yield *directive, rows, True
+
+
+def _models(text: str, source: Source) -> dict[str, _Model]:
+    models: dict[str, _Model] = {}
+    model, in_exdc = None, False
+    for line, (spelled, *words), rows, last in _blocks(text, source):
+        directive = spelled.lower()
+        if directive == ".model" or not models:
+            name = " ".join(words) if directive == ".model" else ""
+            if name in models:
+                raise source.error(line, f"the model {quote(name)} is defined twice; remove or rename one")
+            model = models[name] = _Model(Netlist(source, name))
+            in_exdc = False
+        if directive == ".end":
+            model = None
+        elif model is None:
+            raise source.error(line, f"{quote(spelled)} comes after .end; move it up, or start another .model")
+        elif in_exdc or directive == ".exdc":
+            in_exdc = True
+        elif directive == ".names" and words:
+            fanins = list(map(model.netlist.nets.__getitem__, words))
+            model.netlist.cover(fanins.pop(), fanins, _cover(source, words, rows, last), line)
+        else:
+            if directive != ".model" and directive not in _IGNORED:
+                _directive(model, spelled, words, line, last)
+            if rows:
+                raise source.error(
+                    rows[0][0],
+                    f"{quote(' '.join(rows[0][1]))} follows {spelled}, not .names; to continue a line, end it with \\",
+                )
+    return models
+
+
+def _directive(model: _Model, spelled: str, words: list[str], line: int, last: bool) -> None:
+    netlist = model.netlist
+    match spelled.lower(), words:
+        case ".inputs" | ".input", _:
+            netlist.inputs.extend(netlist.terminal(name, line) for name in words)
+        case ".outputs" | ".output", _:
+            netlist.outputs.extend(netlist.terminal(name, line) for name in words)
+        case ".latch", [following, state, *options] if _are_latch_options(options):
+            netlist.latches.append((netlist.terminal(state, line), netlist.terminal(following, line)))
+        case ".conn" | ".barbuf", [origin, target]:
+            netlist.drive(netlist.nets[target], Op.BUF, (netlist.nets[origin],), line)
+        case ".subckt", [name, *pins]:
+            model.subckts.append(_Subckt(name, pins, line))
+        case ".latch" | ".conn" | ".subckt" | ".names", _:
+            raise netlist.source.error(
+                line,
+                f"cannot read {quote(' '.join([spelled, *words]))}{', where the file may be truncated' * last}; write "
+                ".names IN... OUT, .latch IN OUT [TYPE CONTROL] [INIT], .conn IN OUT or .subckt MODEL PORT=SIGNAL...",
+            )
+        case directive, _:
+            remedy = _REMEDIES.get(directive, "remove it" + ", or see whether the file is truncated" * last)
+            culprit = " ".join([spelled, *words[:1]])
+            raise netlist.source.error(line, f"the directive {quote(culprit)} is not supported; {remedy}")
+
+
+def _are_latch_options(options: list[str]) -> bool:
+    if len(options) >= 2 and options[0].lower() in _LATCH_TYPES:
+        options = options[2:]
+    return options in ([], ["0"], ["1"], ["2"], ["3"])
+
+
+def _cover(source: Source, signals: list[str], rows: list[tuple[int, list[str]]], last: bool) -> Cover:
+    width, cubes = len(signals) - 1, []
+    value = rows[0][1][-1] if rows else "1"
+    for line, words in rows:
+        cube = "".join(words[:-1])  # a continuation line may split the cube
+        if len(cube) != width or cube.strip("01-") or words[-1] not in ("0", "1"):
+            cut_short = last and line == rows[-1][0] and len(cube + words[-1]) <= width
+            raise source.error(
+                line,
+                f"the row {quote(' '.join(words))} of {quote(signals[-1])} is {'truncated' if cut_short else 'wrong'}; "
+                f"write one of 0, 1 and - for each of its {width} fan-ins, a blank, and one 0 or 1",
+            )
+        if words[-1] != value:
+            raise source.error(line, f"the cover of {quote(signals[-1])} mixes rows for 1 and for 0; keep one kind")
+        cubes.append(cube)
+    return Cover(tuple(cubes), value == "1")
+
+
+def _ports(netlist: Netlist) -> tuple[dict[str, int], dict[str, int]]:
+    inputs, outputs = ({port.name: port.literal for port in ports} for ports in (netlist.inputs, netlist.outputs))
+    return inputs, outputs
+
+
+def _instance(
+    netlist: Netlist, subckt: _Subckt, index: int, inputs: dict[str, int], outputs: dict[str, int]
+) -> Instance:
+    bound_inputs: dict[int, int] = {}
+    bound_outputs = []
+    for pin in subckt.pins:
+        formal, _, actual = pin.partition("=")
+        if actual and formal in inputs and inputs[formal] not in bound_inputs:
+            bound_inputs[inputs[formal]] = netlist.nets[actual]
+        elif actual and formal in outputs:
+            bound_outputs.append((outputs[formal], netlist.nets[actual]))
+        else:
+            raise netlist.source.error(
+                subckt.line,
+                f"{quote(pin)} binds no free port of the model {quote(subckt.module)}; write PORT=SIGNAL, once for each",
+            )
+    return Instance(subckt.module, f"{subckt.module}_{index}", subckt.line, list(bound_inputs.items()), bound_outputs)

@@ -1,0 +1,212 @@
+"""Check a netlist and sort it into a `Circuit`: double drivers, undriven nets and cycles are found here, for all formats.
+
+Each step works on whole arrays. Only a file whose gates are out of order pays for a walk in Python.
+"""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuits.circuit import Circuit, Op
+from circuits.errors import CircuitError, CircuitNotice
+from circuits.formats.netlist import JOIN, UNKNOWN, Ints, Netlist, Terminal
+from circuits.formats.source import quote
+
+
+@dataclass(frozen=True)
+class _Drivers:
+    """The netlist's drivers as arrays, with the inputs in front."""
+
+    nets: Ints
+    ops: NDArray[np.uint8]
+    offsets: Ints
+    params: Ints
+    lines: Ints
+    fanins: Ints
+    readers: Ints  # per wire, the driver that it feeds
+
+
+def link(netlist: Netlist, name: str) -> Circuit:
+    inputs = netlist.inputs + [state for state, _ in netlist.latches]
+    outputs = netlist.outputs + [following for _, following in netlist.latches]
+    if not outputs:
+        raise netlist.source.error(0, "the circuit has no outputs; declare one, or see whether the file is truncated")
+    drivers = _tabulate(netlist, inputs)
+    is_join = drivers.ops == JOIN
+    used = ~is_join[drivers.readers]
+    netlist.source.check_size(0, "the circuit", max(int(used.sum()), int((~is_join).sum()), len(outputs)))
+
+    driver_of, roots = _find_drivers(netlist, drivers), _follow_joins(netlist, drivers)
+    sources = np.zeros(len(used), dtype=np.int64)
+    sources[used] = _sources(
+        netlist, drivers, driver_of, roots, drivers.fanins[used], drivers.lines[drivers.readers[used]]
+    )
+    literals = np.array([port.literal for port in outputs], dtype=np.int64)
+    ends = _sources(netlist, drivers, driver_of, roots, literals, np.array([port.line for port in outputs]))
+    naming = _naming_nets(netlist, drivers, roots)
+
+    order = np.flatnonzero(~is_join)
+    if (sources >= drivers.readers)[used].any():
+        order = _sort(netlist, drivers, sources, order, naming)
+    if (drivers.ops == UNKNOWN).any():
+        order = _drop_unknowns(netlist, drivers, sources, order, list(zip(outputs, ends.tolist(), strict=True)))
+    if netlist.latches:
+        warnings.warn(_latch_notice(netlist), CircuitNotice, stacklevel=3)
+
+    vertex_of = np.zeros(len(drivers.ops), dtype=np.int64)
+    vertex_of[order] = np.arange(len(order))
+    widths = np.diff(drivers.offsets)[order]
+    offsets = np.concatenate([[0], np.cumsum(widths)]).astype(np.int64)
+    wires = np.arange(offsets[-1]) + np.repeat(drivers.offsets[order] - offsets[:-1], widths)
+    return Circuit(
+        name=name,
+        ops=drivers.ops[order],
+        offsets=offsets,
+        fanins=(2 * vertex_of[sources[wires]] + (drivers.fanins[wires] & 1)).astype(np.int32),
+        weights=_weights(netlist)[wires],
+        params=drivers.params[order],
+        covers=tuple(netlist.covers),
+        names=tuple(map(netlist.names.__getitem__, naming[order].tolist())),
+        outputs=(2 * vertex_of[ends] + (literals & 1)).astype(np.int32),
+        output_names=tuple(port.name for port in outputs),
+    )
+
+
+def _tabulate(netlist: Netlist, inputs: list[Terminal]) -> _Drivers:
+    def after(front: list[int], rest: object) -> Ints:
+        return np.concatenate([np.array(front, dtype=np.int64), np.asarray(rest, dtype=np.int64)])
+
+    zeros = [0] * len(inputs)
+    widths = after(zeros, netlist.widths)
+    return _Drivers(
+        nets=after([port.literal for port in inputs], netlist.targets) >> 1,
+        ops=np.frombuffer(bytes([Op.INPUT]) * len(inputs) + netlist.ops, dtype=np.uint8),
+        offsets=after([0], np.cumsum(widths)),
+        params=after(zeros, netlist.params),
+        lines=after([port.line for port in inputs], netlist.lines),
+        fanins=np.asarray(netlist.fanins, dtype=np.int64),
+        readers=np.repeat(np.arange(len(widths)), widths),
+    )
+
+
+def _find_drivers(netlist: Netlist, drivers: _Drivers) -> Ints:
+    """Per net, its driver, or −1."""
+    each = np.arange(len(drivers.nets))
+    driver_of = np.full(len(netlist.names), -1)
+    driver_of[drivers.nets] = each
+    displaced = np.flatnonzero(driver_of[drivers.nets] != each)
+    if len(displaced):
+        net = int(drivers.nets[displaced[0]])
+        first, second = np.sort(drivers.lines[drivers.nets == net])[:2].tolist()
+        raise netlist.source.error(
+            second, f"{netlist.label(2 * net)} has two drivers, here and on line {first}; remove or rename one"
+        )
+    return driver_of
+
+
+def _follow_joins(netlist: Netlist, drivers: _Drivers) -> Ints:
+    """Per net, the net at the end of its chain of joins, by pointer doubling. A ring of joins ends inside the ring."""
+    joins = np.flatnonzero(drivers.ops == JOIN)
+    roots = np.arange(len(netlist.names))
+    roots[drivers.nets[joins]] = drivers.fanins[drivers.offsets[joins]] >> 1
+    for _ in range(len(joins).bit_length()):
+        roots, before = roots[roots], roots
+        if np.array_equal(roots, before):
+            break
+    return roots
+
+
+def _sources(netlist: Netlist, drivers: _Drivers, driver_of: Ints, roots: Ints, literals: Ints, lines: Ints) -> Ints:
+    """The driver behind each of `literals`, which are read on `lines`."""
+    nets = roots[literals >> 1]
+    sources = driver_of[nets]
+    if (sources < 0).any():
+        at = int(np.argmax(sources < 0))
+        raise netlist.source.error(
+            int(lines[at]),
+            f"{netlist.label(int(2 * nets[at] + (literals[at] & 1)))} is used but nothing drives it; "
+            "define it, or see whether the file is truncated",
+        )
+    in_ring = sources[drivers.ops[sources] == JOIN]
+    if len(in_ring):
+        raise _cycle(netlist, int(drivers.nets[in_ring[0]]), int(drivers.lines[in_ring[0]]))
+    return sources
+
+
+def _naming_nets(netlist: Netlist, drivers: _Drivers, roots: Ints) -> Ints:
+    """Per driver, the net that names it: its own, unless that has no name to offer and one joined to it has."""
+    joined = drivers.nets[drivers.ops == JOIN]
+    if not len(joined):
+        return drivers.nets
+    offers = np.fromiter(map(bool, netlist.names), dtype=bool, count=len(roots))
+    offers[np.array(netlist.inner_ports, dtype=np.int64) >> 1] = False
+    joined = joined[offers[joined]]
+    outermost = np.full(len(roots), len(roots))
+    np.minimum.at(outermost, roots[joined], joined)
+    return np.where(offers | (outermost == len(roots)), np.arange(len(roots)), outermost)[drivers.nets]
+
+
+def _sort(netlist: Netlist, drivers: _Drivers, sources: Ints, gates: Ints, naming: Ints) -> Ints:
+    """Depth first from each gate in turn, so that what was in order stays so."""
+    new, on_path, done = range(3)
+    state = bytearray(len(drivers.ops))
+    source_of, ends, next_wire = sources.data, drivers.offsets[1:].data, drivers.offsets.copy().data
+    order = []
+    for start in gates.data:
+        path = [] if state[start] else [start]
+        while path:
+            gate = path[-1]
+            state[gate] = on_path
+            for wire in range(next_wire[gate], ends[gate]):
+                source = source_of[wire]
+                if state[source] == new:
+                    next_wire[gate] = wire + 1
+                    path.append(source)
+                    break
+                if state[source] == on_path:
+                    culprit = next((on for on in path[path.index(source) :] if netlist.names[naming[on]]), source)
+                    raise _cycle(netlist, int(naming[culprit]), int(drivers.lines[culprit]))
+            else:
+                state[gate] = done
+                order.append(path.pop())
+    return np.array(order, dtype=np.int64)
+
+
+def _cycle(netlist: Netlist, net: int, line: int) -> CircuitError:
+    return netlist.source.error(
+        line, f"{netlist.label(2 * net)} depends on itself; break this combinational cycle, or cut it with a latch"
+    )
+
+
+def _drop_unknowns(
+    netlist: Netlist, drivers: _Drivers, sources: Ints, order: Ints, outputs: list[tuple[Terminal, int]]
+) -> Ints:
+    """Leave out the gates that x or z values reach, provided that no output is among them."""
+    origin = np.where(drivers.ops == UNKNOWN, drivers.lines, 0).tolist()  # the line of the x or z, else 0
+    source_of, offsets = sources.data, drivers.offsets.data
+    for gate in order.data:
+        origin[gate] = max(map(origin.__getitem__, source_of[offsets[gate] : offsets[gate + 1]]), default=origin[gate])
+    for port, gate in outputs:
+        if origin[gate]:
+            raise netlist.source.error(
+                origin[gate],
+                f"an x or z value, or an unconnected input, reaches the output {quote(port.name)}; make it 0 or 1",
+            )
+    return order[np.array(origin)[order] == 0]
+
+
+def _weights(netlist: Netlist) -> Ints:
+    weights = np.ones(len(netlist.fanins), dtype=np.int64)
+    for first, given in netlist.weights.items():
+        weights[first : first + len(given)] = given
+    return weights
+
+
+def _latch_notice(netlist: Netlist) -> str:
+    count = len(netlist.latches)
+    return (
+        f"{netlist.source.filename}: has {count:,} {'latch' if count == 1 else 'latches'}, so this is its combinational "
+        "core: latch outputs follow the inputs, and latch inputs follow the outputs"
+    )

@@ -1,0 +1,114 @@
+"""The one builder under every reader: nets and their drivers, in any order, not yet checked.
+
+A net is known by its literal, 2 × its number; a fan-in may add 1 to negate it. `link` makes a netlist a `Circuit`.
+"""
+
+from array import array
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuits.circuit import Cover, Op
+from circuits.formats.source import Source, quote
+
+Ints = NDArray[np.int64]
+
+# Drivers that never become vertices.
+JOIN = 254  # another name for its one fan-in, which is not negated
+UNKNOWN = 255  # Verilog's x or z
+
+
+class Terminal(NamedTuple):
+    """A port of the circuit."""
+
+    name: str
+    literal: int
+    line: int
+
+
+class Nets(dict[str, int]):
+    """Literals by name. Looking a new name up creates its net."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._names = names
+
+    def __missing__(self, name: str) -> int:
+        literal = self[name] = 2 * len(self._names)
+        self._names.append(name)
+        return literal
+
+
+class Netlist:
+    def __init__(self, source: Source, name: str = "") -> None:
+        self.source = source
+        self.name = name
+        self.names: list[str] = []  # per net, "" where it has none
+        self.nets = Nets(self.names)
+        self.inner_ports: list[int] = []  # nets whose names give way to those outside their instance
+        self.inputs: list[Terminal] = []
+        self.outputs: list[Terminal] = []
+        self.latches: list[tuple[Terminal, Terminal]] = []  # (state, next state)
+        # Per driver:
+        self.targets = array("q")
+        self.ops = bytearray()
+        self.widths = array("q")
+        self.params = array("q")
+        self.lines = array("q")
+        # Per wire:
+        self.fanins = array("q")
+        self.weights: dict[int, Sequence[int]] = {}  # by the first wire of a threshold gate
+        self.covers: dict[Cover, int] = {}
+
+    def label(self, literal: int) -> str:
+        """A net as an error message names it."""
+        return f"the signal {quote(self.names[literal >> 1])}"
+
+    def terminal(self, name: str, line: int) -> Terminal:
+        return Terminal(name, self.nets[name], line)
+
+    def add_nets(self, names: Iterable[str]) -> range:
+        """The literals of new nets, which `nets` does not list."""
+        first = len(self.names)
+        self.names.extend(names)
+        return range(2 * first, 2 * len(self.names), 2)
+
+    def drive(self, target: int, op: int, fanins: Sequence[int], line: int, param: int = 0) -> None:
+        self.targets.append(target)
+        self.ops.append(op)
+        self.widths.append(len(fanins))
+        self.params.append(param)
+        self.lines.append(line)
+        self.fanins.extend(fanins)
+
+    def drive_all(self, targets: Ints, op: int, fanins: Ints, lines: Ints) -> None:
+        """`drive` for many gates of one kind: `fanins` is (gates, width)."""
+        count, width = fanins.shape
+        self.targets.frombytes(targets.tobytes())
+        self.ops.extend(bytes([op]) * count)
+        self.widths.extend(array("q", [width]) * count)
+        self.params.extend(array("q", [0]) * count)
+        self.lines.frombytes(lines.tobytes())
+        self.fanins.frombytes(fanins.tobytes())
+
+    def gate(self, op: int, fanins: Sequence[int], line: int) -> int:
+        """Drive a new unnamed net, and return its literal."""
+        target = 2 * len(self.names)
+        self.names.append("")
+        self.drive(target, op, fanins, line)
+        return target
+
+    def join(self, target: int, literal: int, line: int) -> None:
+        """Give `target` the value of `literal`. That takes a gate only if it is negated."""
+        self.drive(target, Op.NOT if literal & 1 else JOIN, (literal & ~1,), line)
+
+    def cover(self, target: int, fanins: Sequence[int], cover: Cover, line: int) -> None:
+        if fanins:
+            self.drive(target, Op.COVER, fanins, line, self.covers.setdefault(cover, len(self.covers)))
+        else:
+            self.drive(target, Op.TRUE if bool(cover.cubes) == cover.value else Op.FALSE, (), line)
+
+    def threshold(self, target: int, fanins: Sequence[int], weights: Sequence[int], at_least: int, line: int) -> None:
+        self.weights[len(self.fanins)] = weights
+        self.drive(target, Op.THRESHOLD, fanins, line, at_least)

@@ -1,0 +1,65 @@
+"""Tell which format a file is in, and hand it to that reader."""
+
+import re
+from pathlib import PurePath
+
+from circuits.circuit import Circuit
+from circuits.errors import MAX_GATES, CircuitError
+from circuits.formats import aiger, bench, blif
+from circuits.formats.link import link
+from circuits.formats.source import Source
+from circuits.text import decode
+
+_TEXT_READERS = {"bench": bench.read, "blif": blif.read}
+_EXTENSIONS = {
+    ".bench": "bench",
+    ".aag": "aiger",
+    ".aig": "aiger",
+    ".blif": "blif",
+    ".eblif": "blif",
+    ".pla": "pla",
+    ".v": "verilog",
+}
+_COMMENTS = re.compile(r"(?:\s++|(?:#|//|`)[^\n]*+|/\*.*?\*/|\(\*.*?\*\))*+", re.DOTALL)
+_BENCH_PORT = rf"(?:input|output)[ \t]*+\([ \t]*+{bench.NAME}[ \t]*+\)[ \t]*+(?:#|$)"
+# How each format begins, once comments are skipped. A program can begin like none of them.
+_OPENINGS = {
+    name: re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+    for name, pattern in {
+        "aiger": r"a[ai]g[ \t]++[0-9]",
+        "bench": rf"{_BENCH_PORT}|{bench.NAME}[ \t]*+=(?s:.*?)^[ \t]*+{_BENCH_PORT}",
+        "pla": r"(?:\.(?:model|name|type|p)\b[^\n]*+(?:\s++|#[^\n]*+)*+)*+\.(?:i|o|mv)[ \t]++[0-9]",
+        "blif": r"\.(?:model|inputs|outputs|names|search)\b",
+        "verilog": r"(?-i:module)(?:\s++[a-z_]|\s*+(?:\\|/[/*]))",
+    }.items()
+}
+
+
+def recognise(data: bytes, filename: str) -> str | None:
+    """`bench`, `aiger`, `blif`, `pla` or `verilog`: by content, or failing that by extension. Otherwise None."""
+    return _by_content(data) or _EXTENSIONS.get(_path(filename).suffix.lower())
+
+
+def parse(data: bytes, filename: str = "<circuit>", max_gates: int = MAX_GATES) -> Circuit:
+    """The circuit in a file's bytes. A file with latches gives its combinational core, and a `CircuitNotice`."""
+    source, kind = Source(filename, max_gates), recognise(data, filename)
+    if kind is None:
+        raise source.error(0, "this is no circuit file; give a .bench, AIGER, BLIF, PLA or structural Verilog netlist")
+    netlist = aiger.read(data, source) if kind == "aiger" else _TEXT_READERS[kind](decode(data, filename), source)
+    return link(netlist, netlist.name or _path(filename).stem)
+
+
+def _path(filename: str) -> PurePath:
+    return PurePath(filename[:-3] if filename.lower().endswith(".gz") else filename)
+
+
+def _by_content(data: bytes) -> str | None:
+    if aiger.is_binary(data):
+        return "aiger"
+    try:
+        text = decode(data, "")
+    except CircuitError:  # the reader will say so, unless the bytes are an AIGER comment
+        text = data.decode("utf-8-sig", errors="replace")
+    comments = _COMMENTS.match(text)
+    start = comments.end() if comments else 0
+    return next((name for name, opening in _OPENINGS.items() if opening.match(text, start)), None)

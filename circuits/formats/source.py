@@ -1,0 +1,37 @@
+"""What every reader knows about its file, and how it refuses it."""
+
+from dataclasses import dataclass
+
+from circuits.errors import CircuitError, check_size
+
+MAX_DIGITS = 100  # far above any limit, and far below the length at which int() gives up
+
+
+@dataclass(frozen=True)
+class Source:
+    filename: str
+    max_gates: int
+
+    def place(self, line: int) -> str:
+        """`file:line`. Line 0 stands for a fault that has no line."""
+        return f"{self.filename}:{line}" if line else self.filename
+
+    def error(self, line: int, message: str) -> CircuitError:
+        return CircuitError(f"{self.place(line)}: {message}")
+
+    def check_size(self, line: int, what: str, size: int) -> None:
+        if size > self.max_gates:
+            check_size(f"{self.place(line)}: {what}", size, self.max_gates)
+
+    def natural(self, line: int, what: str, digits: str) -> int:
+        if not (digits.isascii() and digits.isdigit()):
+            raise self.error(line, f"{what} is {quote(digits)}; write a whole number there")
+        if len(digits) > MAX_DIGITS:
+            raise self.error(line, f"{what} has {len(digits):,} digits, which is too large; write a smaller number")
+        return int(digits)
+
+
+def quote(text: str) -> str:
+    """A piece of a file as the file spells it, made short and safe for a terminal."""
+    shown = text if len(text) <= 200 else text[:200] + "..."
+    return "'" + "".join(symbol if symbol.isprintable() else repr(symbol)[1:-1] for symbol in shown) + "'"
