@@ -10,6 +10,5 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(
-            f'{purpose} needs {module}, which did not import ({error}); in a clone of pausecomp, run pip install ".[{extra}]"'
-        ) from None
+        remedy = f'in a clone of pausecomp, run pip install ".[{extra}]"'
+        raise InputError(f"{purpose} needs {module}, which did not import ({error}); {remedy}") from None

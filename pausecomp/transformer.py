@@ -202,6 +202,7 @@ class Transformer(nn.Module):
         for holds, problem in self._conditions():
             if not holds:
                 raise InputError(f"this is not a valid model: {problem}")
+        check_limit("gates", self.repeats, "a model with this many loops")
 
     def _shapes(self) -> Iterator[tuple[str, Tensor, tuple[int | None, ...]]]:
         d = self.width
@@ -227,7 +228,7 @@ class Transformer(nn.Module):
         for names in (self.channels, self.tokens):
             yield all(isinstance(name, str) for name in names), "names must be text"
             yield 0 < len(set(names)) == len(names), "it needs channels and tokens, with distinct names"
-        yield type(self.repeats) is int and 0 < self.repeats < 2**31, "repeats must be a positive whole number"
+        yield type(self.repeats) is int and self.repeats > 0, "repeats must be a positive whole number"
         yield self.positions is None or len(self.positions) > 0, "its position table is empty"
         for layer in self.each_layer():
             yield len(layer.norms) in (0, 2), "a layer has two norms or none"

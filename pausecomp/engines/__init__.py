@@ -1,16 +1,24 @@
-"""The engines. They see only a `Transformer`, and in fixed point they agree bit for bit."""
+"""The engines. They see only a `Transformer`, and in fixed point they agree bit for bit.
 
-from collections.abc import Sequence
+"dense" follows the definition. "sparse" takes the fastest way that it can justify from the weights: `events` for a
+static attention pattern, `stream` for uniform and offset heads, and otherwise the dense one.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from pausecomp.engines import dense, stream
+from pausecomp.engines.events import bits
+from pausecomp.engines.events.structure import Structure, analyse
 from pausecomp.engines.probes import Edit, Probe
+from pausecomp.errors import InputError, Unsupported
 from pausecomp.options import choose
 from pausecomp.transformer import Transformer
 
-__all__ = ["Edit", "Probe", "run"]
+__all__ = ["Edit", "Probe", "run", "static_structure"]
 
 
 @torch.no_grad()
@@ -24,10 +32,31 @@ def run(
     """What each probe records on (batch, n) token numbers. The batch is split to bound memory."""
     choose("the engine", engine, ("sparse", "dense"))
     transformer.validate()
-    chosen = dense if engine == "dense" else stream
-    step = chosen.batch_size(transformer, transformer.length(tokens.shape[1]))
-    parts = [
-        chosen.run(transformer, tokens[rows], probes, [edit.for_rows(rows) for edit in edits])
-        for rows in (slice(start, start + step) for start in range(0, len(tokens), step))
-    ]
-    return [torch.cat(results) for results in zip(*parts, strict=True)]
+    length = transformer.length(tokens.shape[1])
+    for edit in edits:
+        if len(edit.value) not in (1, len(tokens)):
+            raise InputError(f"the patch has {len(edit.value)} donors for {len(tokens)} inputs; give one, or one each")
+        if edit.positions is not None and (edit.positions >= length).any():
+            raise InputError(f"the patch reaches token {int(edit.positions.max())}, but this run has only {length}")
+    if not len(tokens):  # one made-up input gives the results their shapes
+        return [x[:0] for x in run(transformer, tokens.new_zeros(1, tokens.shape[1]), probes, (), engine)]
+
+    split = any(item.stage == "attention" for items in (probes, edits) for item in items)
+    execute: Callable[[Tensor, Sequence[Probe], Sequence[Edit]], list[Tensor]]
+    if engine == "sparse" and (structure := static_structure(transformer, edits, split)):
+        execute, step = partial(bits.run, structure), bits.batch_size(structure)
+    else:
+        chosen = stream if engine == "sparse" and stream.suits(transformer) else dense
+        execute, step = partial(chosen.run, transformer), chosen.batch_size(transformer, length)
+    batches = (slice(start, start + step) for start in range(0, len(tokens), step))
+    parts = [execute(tokens[rows], probes, [edit.for_rows(rows) for edit in edits]) for rows in batches]
+    return parts[0] if len(parts) == 1 else [torch.cat(results) for results in zip(*parts, strict=True)]
+
+
+def static_structure(transformer: Transformer, edits: Sequence[Edit], split: bool = False) -> Structure | None:
+    if any(edit.times is not None for edit in edits):
+        return None
+    try:
+        return analyse(transformer, {edit.channel for edit in edits}, split)
+    except Unsupported:
+        return None

@@ -24,6 +24,10 @@ def is_linear(head: Head) -> bool:
     return head.offset is not None or not (head.query.any() and head.key.any())
 
 
+def suits(transformer: Transformer) -> bool:
+    return all(is_linear(head) for layer in transformer.each_layer() for head in layer.each_head())
+
+
 def batch_size(transformer: Transformer, length: int) -> int:
     return max(1, CHUNK // max(length * transformer.width, 1))
 

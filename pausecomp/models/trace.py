@@ -13,6 +13,7 @@ from torch import Tensor
 from pausecomp import engines
 from pausecomp.arithmetic import Arithmetic, Fixed
 from pausecomp.engines import Edit, Probe
+from pausecomp.engines.attention import attention_weights
 from pausecomp.engines.probes import STAGES
 from pausecomp.errors import InputError
 from pausecomp.limits import check_limit
@@ -91,7 +92,7 @@ def record(
     patterns = {}
     if attention:
         rows = torch.tensor(chosen, dtype=torch.int64).unique()
-        patterns = engines.attention(transformer, tokens, [layer for layer in layers if layer], rows, edits, engine)
+        patterns = attention_weights(transformer, tokens, [layer for layer in layers if layer], rows, edits, engine)
     return Trace(tuple(layers), tuple(chosen), tuple(transformer.channels[c] for c in columns), values, patterns)
 
 
