@@ -1,5 +1,6 @@
 """Circuit files. Each reader fills a `Netlist`, which `link` checks and sorts into a `Circuit`."""
 
 from circuits.formats.reading import parse, recognise
+from circuits.formats.verilog import parse_expression
 
-__all__ = ["parse", "recognise"]
+__all__ = ["parse", "parse_expression", "recognise"]

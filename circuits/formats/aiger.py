@@ -146,7 +146,8 @@ class _Reader:
         if len(rows) < count:
             raise self.source.error(
                 self.line - 1,
-                f"the file is truncated after {len(rows):,} of {count:,} {what} lines; copy it again, or correct the header",
+                f"the file is truncated after {len(rows):,} of {count:,} {what} lines; "
+                "copy it again, or correct the header",
             )
         literal = rb"[0-9]{1,%d}+" % MAX_DIGITS
         shape = re.compile(rb"%s(?:\s++%s){%d,%d}" % (literal, literal, least - 1, most - 1))

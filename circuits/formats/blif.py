@@ -42,7 +42,7 @@ class _Model:
 def read(text: str, source: Source) -> Netlist:
     models = _models(text, source)
     uses = {name: model.subckts for name, model in models.items()}
-    order = list(leaves_first(source, next(iter(models)), uses, "model"))
+    order = list(leaves_first(source, list(models)[:1], uses, "model"))
     ports = {name: _ports(models[name].netlist) for name in order[:-1]}
     modules = {name: Module(models[name].netlist) for name in order}
     for name, module in modules.items():
@@ -185,6 +185,6 @@ def _instance(
         else:
             raise netlist.source.error(
                 subckt.line,
-                f"{quote(pin)} binds no free port of the model {quote(subckt.module)}; write PORT=SIGNAL, once for each",
+                f"{quote(pin)} is no free port of the model {quote(subckt.module)}; write PORT=SIGNAL once for each",
             )
     return Instance(subckt.module, f"{subckt.module}_{index}", subckt.line, list(bound_inputs.items()), bound_outputs)

@@ -1,6 +1,6 @@
 """Flatten BLIF models and Verilog modules. Each is read once; its flat size is checked before anything is copied."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -37,9 +37,18 @@ class Module:
     instances: list[Instance] = field(default_factory=list)
 
 
-def leaves_first(source: Source, top: str, uses: Mapping[str, Sequence[Use]], kind: str) -> Iterator[str]:
-    """The modules under `top`, each after those that it uses. `kind` is the format's word for a module."""
-    finished: dict[str, bool] = {top: False}
+def leaves_first(source: Source, tops: Iterable[str], uses: Mapping[str, Sequence[Use]], kind: str) -> Iterator[str]:
+    """The modules under `tops`, each after those that it uses. `kind` is the format's word for a module."""
+    finished: dict[str, bool] = {}
+    for top in tops:
+        if top not in finished:
+            yield from _walk(source, top, uses, kind, finished)
+
+
+def _walk(
+    source: Source, top: str, uses: Mapping[str, Sequence[Use]], kind: str, finished: dict[str, bool]
+) -> Iterator[str]:
+    finished[top] = False
     path = [(top, iter(uses[top]))]
     while path:
         name, remaining = path[-1]
@@ -95,7 +104,7 @@ def _check_flat_size(modules: Mapping[str, Module]) -> None:
 
 def _copy(part: Netlist, flat: Netlist, prefix: str) -> None:
     offset = 2 * len(flat.names)
-    shift: Callable[[int], int] = offset.__add__
+    shift = offset.__add__
     flat.names.extend([name and prefix + name for name in part.names])
     flat.targets.extend(map(shift, part.targets))
     flat.ops.extend(part.ops)

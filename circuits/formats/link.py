@@ -1,4 +1,4 @@
-"""Check a netlist and sort it into a `Circuit`: double drivers, undriven nets and cycles are found here, for all formats.
+"""Check a netlist and sort it into a `Circuit`. Double drivers, undriven nets and cycles are all found here.
 
 Each step works on whole arrays. Only a file whose gates are out of order pays for a walk in Python.
 """
@@ -207,6 +207,6 @@ def _weights(netlist: Netlist) -> Ints:
 def _latch_notice(netlist: Netlist) -> str:
     count = len(netlist.latches)
     return (
-        f"{netlist.source.filename}: has {count:,} {'latch' if count == 1 else 'latches'}, so this is its combinational "
-        "core: latch outputs follow the inputs, and latch inputs follow the outputs"
+        f"{netlist.source.filename}: has {count:,} {'latch' if count == 1 else 'latches'}, so this is its "
+        "combinational core: latch outputs follow the inputs, and latch inputs follow the outputs"
     )

@@ -5,12 +5,12 @@ from pathlib import PurePath
 
 from circuits.circuit import Circuit
 from circuits.errors import MAX_GATES, CircuitError
-from circuits.formats import aiger, bench, blif
+from circuits.formats import aiger, bench, blif, pla, verilog
 from circuits.formats.link import link
 from circuits.formats.source import Source
 from circuits.text import decode
 
-_TEXT_READERS = {"bench": bench.read, "blif": blif.read}
+_TEXT_READERS = {"bench": bench.read, "blif": blif.read, "pla": pla.read, "verilog": verilog.read}
 _EXTENSIONS = {
     ".bench": "bench",
     ".aag": "aiger",

@@ -1,0 +1,6 @@
+"""Structural Verilog: `tokens`, then `expressions` and `syntax`, then `bits` and `elaborate`."""
+
+from circuits.formats.verilog.elaborate import read
+from circuits.formats.verilog.standalone import parse_expression
+
+__all__ = ["parse_expression", "read"]

@@ -1,0 +1,230 @@
+"""Parse structural Verilog into modules: declarations, assignments, primitives and instances."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from circuits.errors import CircuitError
+from circuits.formats.source import Source, quote
+from circuits.formats.verilog.expressions import (
+    Constant,
+    Expression,
+    Kind,
+    Operator,
+    Range,
+    Reference,
+    bounds,
+    expression,
+)
+from circuits.formats.verilog.tokens import END, KEYWORDS, NET_TYPES, PRIMITIVES, SYNTHESISE, Tokens
+
+_DIRECTIONS = ("input", "output")
+_SUPPLIES: dict[str, Expression] = {  # 1'b0 and ~1'b0, which fill any width
+    "supply0": (Constant("0", 1),),
+    "supply1": (Constant("0", 1), Operator(Kind.INVERT, 1)),
+}
+
+
+class Declaration(NamedTuple):
+    bounds: Range | None
+    line: int
+
+
+class Assignment(NamedTuple):
+    target: Expression
+    value: Expression
+    line: int
+
+
+class Primitive(NamedTuple):
+    kind: str
+    terminals: tuple[Expression, ...]
+    line: int
+
+
+class Instantiation(NamedTuple):
+    module: str
+    name: str
+    connections: list[tuple[str | None, Expression]]  # a port's name, or None by position; () if left empty
+    line: int
+
+
+@dataclass
+class Definition:
+    name: str
+    line: int
+    ports: list[str] = field(default_factory=list)
+    directions: dict[str, str] = field(default_factory=dict)
+    declarations: dict[str, Declaration] = field(default_factory=dict)
+    drivers: list[Assignment | Primitive] = field(default_factory=list)
+    instantiations: list[Instantiation] = field(default_factory=list)
+
+
+def definitions(text: str, source: Source) -> dict[str, Definition]:
+    tokens = Tokens(text, source, KEYWORDS)
+    modules: dict[str, Definition] = {}
+    while tokens.current != END or not modules:
+        module = _module(tokens)
+        if modules.setdefault(module.name, module) is not module:
+            raise source.error(module.line, f"the module {quote(module.name)} is defined twice; remove or rename one")
+        tokens.accept(";")
+    return modules
+
+
+def _each(tokens: Tokens, closer: str) -> Iterator[None]:
+    """Yield for each item of a list with commas, then take its `closer`."""
+    yield
+    while tokens.accept(","):
+        yield
+    tokens.expect(closer)
+
+
+def _module(tokens: Tokens) -> Definition:
+    line = tokens.line
+    tokens.expect("module")
+    module = Definition(tokens.name(), line)
+    _refuse_parameters(tokens, module.name)
+    if tokens.accept("(") and not tokens.accept(")"):
+        _header(tokens, module)
+    tokens.expect(";")
+    while not tokens.accept("endmodule"):
+        _item(tokens, module)
+    _check_ports(tokens.source, module)
+    return module
+
+
+def _header(tokens: Tokens, module: Definition) -> None:
+    """Bare names, or declarations, each of which holds until the next."""
+    kind = None
+    for _ in _each(tokens, ")"):
+        if tokens.current in _DIRECTIONS:
+            kind = _kind(tokens)
+        module.ports.append(_declare(tokens, module, *kind) if kind else tokens.name())
+
+
+def _item(tokens: Tokens, module: Definition) -> None:
+    if tokens.current in PRIMITIVES:
+        primitive = tokens.take()
+        _skip_delay(tokens)
+        module.drivers.extend(_primitive(tokens, primitive) for _ in _each(tokens, ";"))
+    elif tokens.accept("assign"):
+        _skip_delay(tokens)
+        module.drivers.extend(_assignment(tokens) for _ in _each(tokens, ";"))
+    elif tokens.current in _DIRECTIONS or tokens.current in NET_TYPES:
+        kind = _kind(tokens)
+        for _ in _each(tokens, ";"):
+            _declare(tokens, module, *kind)
+    elif tokens.at_name():
+        name = tokens.name()
+        _refuse_parameters(tokens, name)
+        module.instantiations.extend(_instantiation(tokens, name) for _ in _each(tokens, ";"))
+    elif not tokens.accept(";"):
+        raise tokens.unexpected("a declaration, an assign, an instance or 'endmodule'")
+
+
+def _kind(tokens: Tokens) -> tuple[str, str, Range | None]:
+    """The direction, net type and range that begin a declaration."""
+    direction = tokens.take() if tokens.current in _DIRECTIONS else ""
+    net_type = tokens.take() if tokens.current in NET_TYPES else ""
+    declared = bounds(tokens)
+    _skip_delay(tokens)
+    return direction, net_type, declared
+
+
+def _declare(tokens: Tokens, module: Definition, direction: str, net_type: str, declared: Range | None) -> str:
+    line, name = tokens.line, tokens.name()
+    earlier = module.declarations.setdefault(name, Declaration(declared, line))
+    if earlier.bounds != declared or (direction and module.directions.setdefault(name, direction) != direction):
+        raise tokens.source.error(
+            line, f"{quote(name)} was declared otherwise on line {earlier.line}; make the two agree"
+        )
+    if tokens.current == "[":
+        raise _array_error(tokens, name)
+    if tokens.accept("="):
+        module.drivers.append(Assignment((Reference(name),), expression(tokens), line))
+    if net_type in _SUPPLIES:
+        module.drivers.append(Assignment((Reference(name),), _SUPPLIES[net_type], line))
+    return name
+
+
+def _array_error(tokens: Tokens, name: str) -> CircuitError:
+    """An array is most often the memory of a behavioural block further down, which is then the real culprit."""
+    error = tokens.error(f"the array {quote(name)} is not supported; {SYNTHESISE}")
+    while tokens.current not in ("always", "initial", "endmodule", END, "/*", "(*"):
+        tokens.take()
+    return tokens.unexpected("gates") if tokens.current in ("always", "initial") else error
+
+
+def _assignment(tokens: Tokens) -> Assignment:
+    line, target = tokens.line, expression(tokens)
+    tokens.expect("=")
+    return Assignment(target, expression(tokens), line)
+
+
+def _primitive(tokens: Tokens, kind: str) -> Primitive:
+    line = tokens.line
+    _instance_name(tokens)
+    terminals = tuple(expression(tokens) for _ in _each(tokens, ")"))
+    if len(terminals) < 2:
+        raise tokens.source.error(line, f"this {quote(kind)} has one terminal; give it an output and an input")
+    return Primitive(kind, terminals, line)
+
+
+def _instantiation(tokens: Tokens, module: str) -> Instantiation:
+    line = tokens.line
+    if not tokens.at_name() and tokens.current != "(":
+        raise tokens.unexpected(f"the name of an instance of the module {quote(module)}")
+    name = _instance_name(tokens)
+    if tokens.accept(")"):
+        return Instantiation(module, name, [], line)
+    return Instantiation(module, name, [_connection(tokens) for _ in _each(tokens, ")")], line)
+
+
+def _instance_name(tokens: Tokens) -> str:
+    """The name, if any, and the bracket after it."""
+    name = tokens.name() if tokens.at_name() else ""
+    if tokens.current == "[":
+        raise tokens.error(f"the array of instances {quote(name)} is not supported; write one instance for each bit")
+    tokens.expect("(")
+    return name
+
+
+def _connection(tokens: Tokens) -> tuple[str | None, Expression]:
+    if not tokens.accept("."):
+        return None, () if tokens.current in (",", ")") else expression(tokens)
+    port = tokens.name()
+    tokens.expect("(")
+    value = () if tokens.current == ")" else expression(tokens)
+    tokens.expect(")")
+    return port, value
+
+
+def _skip_delay(tokens: Tokens) -> None:
+    if not tokens.accept("#"):
+        return
+    depth = 0
+    while True:
+        if tokens.current in (END, ";") or tokens.current[0] == "`":
+            raise tokens.unexpected("the rest of the delay")
+        depth += {"(": 1, ")": -1}.get(tokens.take(), 0)
+        if depth <= 0:
+            return
+
+
+def _refuse_parameters(tokens: Tokens, module: str) -> None:
+    if tokens.current == "#":
+        raise tokens.error(f"the parameters (#) of the module {quote(module)} are not supported; {SYNTHESISE}")
+
+
+def _check_ports(source: Source, module: Definition) -> None:
+    listed: set[str] = set()
+    for port in module.ports:
+        if port in listed or port not in module.directions:
+            fault = "is listed twice; remove one" if port in listed else "has no direction; declare it input or output"
+            raise source.error(module.line, f"the port {quote(port)} {fault}")
+        listed.add(port)
+    for name, direction in module.directions.items():
+        if name not in listed:
+            raise source.error(
+                module.declarations[name].line, f"the {direction} {quote(name)} is not in the header; list it there"
+            )
