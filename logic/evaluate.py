@@ -114,7 +114,7 @@ def _term(node: Node, args: list[Values], shape: tuple[int, int], dtype: type) -
             np.cumsum(np.broadcast_to(args[0], shape)[:, 1:], axis=1, out=counts[:, 1:])
             return counts
         case Kind.SUM:
-            terms = (arg.astype(dtype, copy=False) for arg in args)
+            terms: Iterable[Values] = (arg.astype(dtype, copy=False) for arg in args)
             return reduce(operator.add, (x if c == 1 else c * x for c, x in zip(node.value, terms, strict=True)))
         case Kind.CONDITIONAL:
             return np.where(args[0], args[1].astype(dtype, copy=False), args[2].astype(dtype, copy=False))

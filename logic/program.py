@@ -11,7 +11,7 @@ from logic.syntax import Flat, Kind, Node, flatten, unflatten, walk
 from logic.words import EOS, read_alphabet, show_alphabet
 
 KEYWORDS = ("and", "or", "not", "true", "false", "mod", "prev", "min", "max")
-NAME = r"[^\W\d][\w']*"
+NAME = r"""[^\W\d]\w*_\{[^\s{}]+\}|[A-Z]_[()\[\]]|[^\W\d][\w']*"""  # the paper has names such as C_( and C_{ab}
 
 
 @dataclass(frozen=True)
@@ -92,13 +92,17 @@ class Program:
 
 def is_name(name: str) -> bool:
     """Whether a line can be called this in a .crasp file."""
-    return bool(re.fullmatch(NAME, name)) and name not in KEYWORDS
+    runs_into_a_bracket = re.fullmatch("[A-Z]_", name)
+    return bool(re.fullmatch(NAME, name)) and name not in KEYWORDS and not runs_into_a_bracket
 
 
 def fresh_name(name: str, taken: Container[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
+    """The name, with a number after it if it is taken."""
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
 
 
 def implied_alphabet(lines: Sequence[Line], rules: Sequence[Line]) -> tuple[str, ...]:

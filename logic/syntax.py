@@ -16,6 +16,9 @@ from logic.errors import ProgramError, show_integer
 RELATIONS = ("<", "<=", "=", "!=", ">=", ">")
 LARGEST_OFFSET = 2**62
 """Periods and look-back distances are used as array indices."""
+MAX_DIGITS = 4000
+"""Python refuses to convert much longer integers to or from text."""
+_TOO_LARGE = 10**MAX_DIGITS
 
 
 class Kind(Enum):
@@ -91,6 +94,12 @@ def _terms(operator: str, *args: Node) -> tuple[Node, ...]:
     return args
 
 
+def _integer(number: int) -> int:
+    if abs(number) >= _TOO_LARGE:
+        raise ProgramError(f"an integer has more than {MAX_DIGITS:,} digits; use a smaller one")
+    return int(number)
+
+
 def symbol(name: str) -> Node:
     return make(Kind.SYMBOL, (), name)
 
@@ -128,7 +137,7 @@ def compare(left: Node, relation: str, right: Node) -> Node:
 
 
 def constant(number: int) -> Node:
-    return make(Kind.CONSTANT, (), int(number))
+    return make(Kind.CONSTANT, (), _integer(number))
 
 
 def count(formula: Node) -> Node:
@@ -139,7 +148,7 @@ def weighted_sum(addends: Iterable[tuple[int, Node]]) -> Node:
     """Σ coefficient × term: sums, differences, multiples and negation. Of 1 × x alone it is x, and of nothing, 0."""
     pairs = list(addends)
     terms = _terms("arithmetic", *(term for _, term in pairs))
-    coefficients = tuple(int(coefficient) for coefficient, _ in pairs)
+    coefficients = tuple(_integer(coefficient) for coefficient, _ in pairs)
     if coefficients == (1,):
         return terms[0]
     return make(Kind.SUM, terms, coefficients) if terms else constant(0)

@@ -1,0 +1,189 @@
+"""Families of programs, by name. Language models among them never enter a dead end."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from logic.builder import Expression, ProgramBuilder
+from logic.errors import MAX_CASES, ProgramError, check_cases, show_integer
+from logic.program import Program
+from logic.words import EMPTY, EOS, read_alphabet, read_word
+
+_BRACKETS = ("()", "[]", "{}", "<>")
+_TERMS_PER_STEP = 10  # at most, for one letter of a subsequence or one kind of bracket
+
+_State = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Family:
+    build: Callable[..., Program]
+    summary: str
+    kind: str
+    depth: str
+    size: str
+
+
+def subsequence(word: str, alphabet: str | None = None, *, max_cases: int = MAX_CASES) -> Program:
+    """The words that hold `word` as a subsequence (Lemma 4.2)."""
+    symbols, (pattern,) = _patterns([word], alphabet, max_cases)
+    builder = ProgramBuilder(f"subsequence_{''.join(pattern)}", symbols)
+    return builder.build(_progress(builder, pattern, "ends")[-1])
+
+
+def piecewise(
+    contains: str = "", avoids: str = "", alphabet: str | None = None, *, max_cases: int = MAX_CASES
+) -> Program:
+    """A model of the words that hold every subsequence in `contains` and none in `avoids`; `+` separates them.
+
+    Corollary 8.3 allows every symbol everywhere, so after an avoided subsequence its model could never stop. Here a
+    symbol is allowed only if the word can still be completed.
+    """
+    wanted, unwanted = ([word for word in words.split("+") if word.strip()] for words in (contains, avoids))
+    symbols, patterns = _patterns(wanted + unwanted, alphabet, max_cases)
+    builder = ProgramBuilder("piecewise", symbols)
+    seen = [_progress(builder, pattern, f"ends{place}_") for place, pattern in enumerate(patterns, 1)]
+    signs = [1] * len(wanted) + [-1] * len(unwanted)
+
+    def at_least_as_good(state: _State) -> Expression:
+        reached = [steps[k - 1] for steps, k, sign in zip(seen, state, signs, strict=True) if sign > 0 and k > 0]
+        return builder.all(
+            *reached, *(~steps[k] for steps, k in zip(seen[len(wanted) :], state[len(wanted) :], strict=True))
+        )
+
+    moves, live = _live_states(patterns, len(wanted), symbols, max_cases)
+    if not live:
+        raise ProgramError("piecewise: no word holds all of `contains` and none of `avoids`; drop one of the words")
+    for symbol in symbols:
+        worst = _worst([state for state in moves if moves[state][symbol] in live], signs, max_cases)
+        builder.next(symbol, builder.any(*map(at_least_as_good, worst)))
+    accept = at_least_as_good(tuple(len(pattern) - (sign < 0) for pattern, sign in zip(patterns, signs, strict=True)))
+    builder.next(EOS, accept)
+    return builder.build(accept)
+
+
+def blocks(k: int, *, max_cases: int = MAX_CASES) -> Program:
+    """a+b+a+…, with k runs: they hold k alternating letters that start with a, and no k that start with b."""
+    _check_positive("blocks", "the number of runs", k)
+    check_cases("blocks", 2 * k * _TERMS_PER_STEP, max_cases)
+    builder = ProgramBuilder(f"blocks{k}", "a b")
+    from_a, from_b = (_progress(builder, (pair * k)[:k], f"from_{pair[0]}")[-1] for pair in ("ab", "ba"))
+    return builder.build(from_a & ~from_b)
+
+
+def dyck(depth: int | None = None, *, max_cases: int = MAX_CASES) -> Program:
+    """A model of balanced brackets, nested at most `depth` deep if that is given."""
+    if depth is not None:
+        _check_positive("dyck", "the depth", depth)
+    name = "dyck" if depth is None else f"dyck_depth{show_integer(depth).replace(',', '')}"
+    return _balanced(name, _BRACKETS[:1], depth, max_cases)
+
+
+def shuffle(k: int, *, max_cases: int = MAX_CASES) -> Program:
+    """A model of k kinds of bracket, each balanced on its own. Beyond four kinds the symbols are (1 )1 (2 )2 …"""
+    _check_positive("shuffle", "the number of kinds", k)
+    check_cases("shuffle", 2 * k * _TERMS_PER_STEP, max_cases)
+    pairs = _BRACKETS[:k] if k <= len(_BRACKETS) else [(f"({kind}", f"){kind}") for kind in range(1, k + 1)]
+    return _balanced(f"shuffle{k}", pairs, None, max_cases)
+
+
+def _check_positive(family: str, what: str, number: int) -> None:
+    if number < 1:
+        raise ProgramError(f"{family}: {what} is {show_integer(number)}; give 1 or more")
+
+
+def _balanced(name: str, pairs: Sequence[Sequence[str]], depth: int | None, max_cases: int) -> Program:
+    check_cases(name, 2 * len(pairs) * _TERMS_PER_STEP, max_cases)
+    b = ProgramBuilder(name, [symbol for pair in pairs for symbol in pair])
+    heights = [
+        b.define(f"height{kind if len(pairs) > 1 else ''}", b.count(b.symbol(left)) - b.count(b.symbol(right)))
+        for kind, (left, right) in enumerate(pairs, 1)
+    ]
+    too_deep = [] if depth is None else [height > depth for height in heights]
+    violation = b.define("violation", b.any(*(height < 0 for height in heights), *too_deep))
+    matched = b.define("matched", b.count(violation) == 0)
+    accept = b.all(matched, *(height == 0 for height in heights))
+    for (left, right), height in zip(pairs, heights, strict=True):
+        b.next(left, matched if depth is None else matched & (height < depth))
+        b.next(right, matched & (height > 0))
+    b.next(EOS, accept)
+    return b.build(accept)
+
+
+def _patterns(words: list[str], alphabet: str | None, max_cases: int) -> tuple[tuple[str, ...], list[list[str]]]:
+    """The alphabet and the words' symbols. Both are written letter by letter, or with blanks."""
+    if not words or any(word.strip() in ("", EMPTY) for word in words):
+        raise ProgramError("a subsequence needs at least one symbol; write subsequence:abc or piecewise:contains=ab")
+    check_cases("the subsequence", sum(map(len, words)) * _TERMS_PER_STEP, max_cases)
+    if alphabet is None:
+        symbols = read_alphabet(sorted({symbol for word in words for symbol in _symbols(word)}))
+    else:
+        symbols = read_alphabet(_symbols(alphabet))
+    return symbols, [[symbols[code] for code in read_word(word, symbols)] for word in words]
+
+
+def _symbols(text: str) -> list[str]:
+    return text.split() if len(text.split()) > 1 else list(text.strip())
+
+
+def _progress(builder: ProgramBuilder, pattern: Sequence[str], name: str) -> list[Expression]:
+    """For each prefix of the pattern, whether it has occurred as a subsequence. The lines are Lemma 4.2's τ."""
+    ends = [builder.define(f"{name}1", builder.count(builder.symbol(pattern[0])))]
+    for k in range(1, len(pattern)):
+        # After an equal letter, this position ends the shorter prefix too, so another end is needed.
+        earlier = ends[-1] >= (2 if pattern[k] == pattern[k - 1] else 1)
+        ends.append(builder.define(f"{name}{k + 1}", builder.count(builder.symbol(pattern[k]) & earlier)))
+    return [count >= 1 for count in ends]
+
+
+def _live_states(
+    patterns: list[list[str]], wanted: int, symbols: Sequence[str], max_cases: int
+) -> tuple[dict[_State, dict[str, _State]], set[_State]]:
+    """The automaton whose state is how much of each pattern has occurred, and its states that can still accept."""
+    moves: dict[_State, dict[str, _State]] = {}
+    sources = defaultdict(list)
+    stack = [(0,) * len(patterns)]
+    while stack:
+        state = stack.pop()
+        if state in moves or any(
+            k == len(pattern) for k, pattern in zip(state[wanted:], patterns[wanted:], strict=True)
+        ):
+            continue
+        check_cases("piecewise", (len(moves) + 1) * len(symbols) * len(patterns), max_cases)
+        moves[state] = {
+            symbol: tuple(k + (pattern[k : k + 1] == [symbol]) for k, pattern in zip(state, patterns, strict=True))
+            for symbol in symbols
+        }
+        for target in moves[state].values():
+            sources[target].append(state)
+            stack.append(target)
+    live: set[_State] = set()
+    stack = [state for state in moves if state[:wanted] == tuple(map(len, patterns[:wanted]))]
+    while stack:
+        if (state := stack.pop()) not in live:
+            live.add(state)
+            stack += sources[state]
+    return moves, live
+
+
+def _worst(states: list[_State], signs: list[int], max_cases: int) -> list[_State]:
+    """Those states that are not at least as good as another: further in what is wanted, less far in what is not."""
+    kept: list[_State] = []
+    for state in sorted(states, key=lambda state: sum(sign * k for sign, k in zip(signs, state, strict=True))):
+        if not any(
+            all(sign * (k - low) >= 0 for sign, k, low in zip(signs, state, other, strict=True)) for other in kept
+        ):
+            kept.append(state)
+            check_cases("piecewise", len(kept) * len(states), max_cases)
+    return kept
+
+
+FAMILIES = {
+    "subsequence": Family(subsequence, "words that hold WORD as a subsequence", "K_t[#]", "|WORD|", "O(|WORD|)"),
+    "piecewise": Family(
+        piecewise, "words with some subsequences and without others", "K_t[#] language model", "longest word", "varies"
+    ),
+    "blocks": Family(blocks, "K alternating runs of a and b, starting with a", "K_t[#]", "K", "O(K)"),
+    "dyck": Family(dyck, "balanced brackets, of any or of bounded depth", "K_t[#] language model", "2", "O(1)"),
+    "shuffle": Family(shuffle, "K kinds of bracket, each balanced on its own", "K_t[#] language model", "2", "O(K)"),
+}
