@@ -56,7 +56,7 @@ def to_aig(circuit: Circuit, max_gates: int = MAX_GATES) -> Circuit:
 
     A source signal keeps its name where it became a vertex, not the negation of one.
     """
-    lowered = to_thresholds(circuit, fits=lambda weights, _: len(weights) == 2, max_gates=max_gates)
+    lowered = to_thresholds(circuit, fits=lambda weights, _: weights == (1, 1), max_gates=max_gates)
     ors, inputs = lowered.circuit, circuit.num_inputs
     widths = np.diff(ors.offsets)
     gates, buffers = np.flatnonzero(widths == 2), np.flatnonzero(widths == 1)

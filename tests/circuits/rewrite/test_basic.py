@@ -60,3 +60,9 @@ def test_the_limit_holds(rewrite):
     builder.output("y", builder.threshold(builder.inputs("x", 99), 50))
     with pytest.raises(CircuitError, match="--limit gates=N"):
         rewrite(builder.build(), 200)
+
+
+def test_a_threshold_of_two_inputs_need_not_be_an_or():
+    builder = CircuitBuilder()
+    builder.output("y", builder.threshold(builder.inputs("x", 2), 2, weights=[2, 1]))
+    assert evaluate(to_aig(builder.build()), all_inputs(2)).ravel().tolist() == [False, False, True, True]
