@@ -2,5 +2,6 @@
 
 from circuits.formats.reading import parse, recognise
 from circuits.formats.verilog import parse_expression
+from circuits.formats.writers import WRITABLE, write
 
-__all__ = ["parse", "parse_expression", "recognise"]
+__all__ = ["WRITABLE", "parse", "parse_expression", "recognise", "write"]

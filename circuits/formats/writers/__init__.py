@@ -1,0 +1,25 @@
+"""Write a circuit in any format. What a format lacks is expanded by `circuits.rewrite`; names go through `Spelling`."""
+
+from collections.abc import Callable
+
+from circuits.circuit import Circuit
+from circuits.errors import MAX_GATES, CircuitError
+from circuits.formats.source import quote
+from circuits.formats.writers import aiger, bench, blif, dot, verilog
+
+_WRITERS: dict[str, Callable[[Circuit, int], bytes]] = {
+    ".bench": bench.write,
+    ".blif": blif.write,
+    ".aag": aiger.write_text,
+    ".aig": aiger.write_binary,
+    ".v": verilog.write,
+    ".dot": dot.write,
+}
+WRITABLE = tuple(_WRITERS)
+
+
+def write(circuit: Circuit, extension: str, max_gates: int = MAX_GATES) -> bytes:
+    """The bytes of a file with one of the `WRITABLE` extensions."""
+    if extension.lower() not in _WRITERS:
+        raise CircuitError(f"cannot write a circuit as {quote(extension)}; use one of {', '.join(WRITABLE)}")
+    return _WRITERS[extension.lower()](circuit, max_gates)

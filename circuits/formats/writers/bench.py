@@ -1,0 +1,51 @@
+"""Write .bench. Unless a true threshold gate remains, it is the classic dialect, with XORs of two inputs."""
+
+import re
+from collections.abc import Sequence
+
+from circuits.circuit import Circuit, Op
+from circuits.formats.writers.gates import encoded, gates, prepare
+from circuits.formats.writers.spelling import ABC_CONSTANT, Rules, Spelling
+
+# ABC reads only ASCII here, and tells a port's line by its first five letters.
+_RULES = Rules(re.compile(rf"[^!-~]|[=(),#]|{ABC_CONSTANT}"), reserved_prefixes=("INPUT", "OUTPU"))
+_KINDS = {op.value: op.name for op in Op} | {Op.BUF: "BUFF", Op.FALSE: "gnd", Op.TRUE: "vdd"}
+
+
+def write(circuit: Circuit, max_gates: int) -> bytes:
+    circuit = prepare(circuit, (Op.COVER, Op.XOR, Op.XNOR), max_gates)
+    spelling = Spelling(circuit, _RULES)
+    signals = spelling.signals
+    lines = [f"# {spelling.title}"]
+    lines += [f"INPUT({name})" for name in signals[: circuit.num_inputs]]
+    lines += [f"OUTPUT({name})" for name in spelling.outputs]
+    inverters: dict[int, str] = {}
+
+    def argument(literal: int) -> str:
+        if literal & 1 and literal not in inverters:
+            inverters[literal] = spelling.fresh(f"not_{signals[literal >> 1]}")
+            lines.append(f"{inverters[literal]} = NOT({signals[literal >> 1]})")
+        return inverters[literal] if literal & 1 else signals[literal >> 1]
+
+    def copy(literal: int) -> str:
+        return f"{'NOT' if literal & 1 else 'BUFF'}({signals[literal >> 1]})"
+
+    for vertex, op, fanins in gates(circuit):
+        if op == Op.THRESHOLD:
+            gate = _threshold(circuit, vertex, fanins, signals)
+        elif op in (Op.BUF, Op.NOT):
+            gate = copy(fanins[0] ^ (op == Op.NOT))
+        else:
+            gate = f"{_KINDS[op]}({', '.join(map(argument, fanins))})" if fanins else _KINDS[op]
+        lines.append(f"{signals[vertex]} = {gate}")
+    return encoded(lines + [f"{name} = {copy(literal)}" for name, literal in spelling.aliases])
+
+
+def _threshold(circuit: Circuit, vertex: int, fanins: Sequence[int], signals: list[str]) -> str:
+    at_least, terms = int(circuit.params[vertex]), []
+    for literal, weight in zip(fanins, circuit.weights[circuit.wires(vertex)].tolist(), strict=True):
+        if literal & 1:  # w·¬x = w − w·x
+            at_least, weight = at_least - weight, -weight
+        name = signals[literal >> 1]
+        terms.append(name if weight == 1 and "*" not in name else f"{weight}*{name}")
+    return f"THRESHOLD({', '.join(terms)}) >= {at_least}"

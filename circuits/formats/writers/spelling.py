@@ -1,0 +1,95 @@
+"""Give every signal and port a name of its own that the format can spell.
+
+Inputs choose first, then outputs, then gates, and a name that needs no change goes before any that does. A character
+that the format cannot hold becomes `_`, or `u` and its code if it is not ASCII. A name that is taken gets `_1`, `_2`
+and so on.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from circuits.circuit import Circuit
+
+ABC_CONSTANT = r"(?<=^1)'(?=b[01]$)"  # ABC has nets of its own named 1'b0 and 1'b1
+
+
+@dataclass(frozen=True)
+class Rules:
+    forbidden: re.Pattern[str]
+    reserved_prefixes: tuple[str, ...] = ()  # only an input's name may start with these
+    repeats_outputs: bool = True  # whether an output may be listed twice under one name
+    passes_inputs: bool = True  # whether an input may be listed as an output under its own name
+
+
+class _Port(NamedTuple):
+    """Equal ports share one name in the file."""
+
+    name: str
+    literal: int
+    copy: int  # sets a repeated port apart, where the format wants that
+
+
+class Spelling:
+    """`signals` names the vertices and `outputs` the ports; `aliases` are the ports that need a gate of their own."""
+
+    def __init__(self, circuit: Circuit, rules: Rules) -> None:
+        self._rules = rules
+        self._taken: dict[str, int] = {}  # the last suffix tried for each name
+        self.title = self.legal(circuit.name) or "circuit"
+        inputs = [_Port(name, 2 * vertex, 0) for vertex, name in enumerate(circuit.input_names)]
+        outputs = self._output_ports(circuit, set(inputs))
+        ports = list(dict.fromkeys(inputs + outputs))
+        driven = ports[len(inputs) :]
+        wishes = [port.name for port in inputs] + [self._unreserved(port.name) for port in driven]
+        spelled = dict(zip(ports, self._claim_all(wishes), strict=True))
+        self.outputs = [spelled[port] for port in outputs]
+        self.signals = [spelled[port] for port in inputs] + [""] * circuit.num_gates
+        self.aliases: list[tuple[str, int]] = []
+        for port in driven:
+            vertex = port.literal >> 1
+            if port.literal & 1 or self.signals[vertex] or circuit.names[vertex] not in ("", port.name):
+                self.aliases.append((spelled[port], port.literal))
+            else:
+                self.signals[vertex] = spelled[port]
+        self._name_gates(circuit.names)
+
+    def legal(self, name: str) -> str:
+        if not name.isprintable():
+            name = "".join(symbol if symbol.isprintable() else "_" for symbol in name)
+        return self._rules.forbidden.sub(lambda match: "_" if match[0].isascii() else f"u{ord(match[0]):04x}", name)
+
+    def fresh(self, wish: str) -> str:
+        name = stem = self.legal(wish) or "n"
+        while name in self._taken:
+            self._taken[stem] += 1
+            name = f"{stem}_{self._taken[stem]}"
+        self._taken[name] = 0
+        return name
+
+    def _output_ports(self, circuit: Circuit, inputs: set[_Port]) -> list[_Port]:
+        ports, seen = [], set() if self._rules.passes_inputs else inputs
+        for position, (name, literal) in enumerate(zip(circuit.output_names, circuit.outputs.tolist(), strict=True), 1):
+            port = _Port(name, literal, 0)
+            ports.append(port._replace(copy=position) if port in seen else port)
+            if not self._rules.repeats_outputs:
+                seen.add(port)
+        return ports
+
+    def _unreserved(self, name: str) -> str:
+        return f"_{name}" if name.startswith(self._rules.reserved_prefixes) else name
+
+    def _claim_all(self, wishes: Sequence[str]) -> list[str]:
+        kept = [
+            self.fresh(wish) if wish not in self._taken and self.legal(wish) == wish != "" else "" for wish in wishes
+        ]
+        return [name or self.fresh(wish) for name, wish in zip(kept, wishes, strict=True)]
+
+    def _name_gates(self, names: Sequence[str]) -> None:
+        named = [vertex for vertex, signal in enumerate(self.signals) if not signal and names[vertex]]
+        for vertex, name in zip(
+            named, self._claim_all([self._unreserved(names[vertex]) for vertex in named]), strict=True
+        ):
+            self.signals[vertex] = name
+        self.signals = [signal or self.fresh(f"n{vertex}") for vertex, signal in enumerate(self.signals)]
