@@ -1,18 +1,21 @@
 """Read Espresso's .pla. Each output is one cover: its ON cubes, over the inputs that they mention."""
 
 import re
+import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from circuits.circuit import Cover
+from circuits.errors import CircuitNotice
 from circuits.formats.netlist import Netlist, Terminal
 from circuits.formats.source import Source, quote
 
 _TYPES = ("f", "fd", "fr", "fdr")  # they differ only in what unlisted inputs mean, and those read as 0
 _HINTS = (".p", ".model", ".name")
 _CELLS_PER_GATE = 100  # how the dashes of sparse covers count against the limit on gates
-_SEPARATORS = re.compile(r"[\s|]+")
+_COUNT_OF = {".ilb": ".i", ".ob": ".o"}
+_LETTER = re.compile(r"[^\W\d]")
 _NO_INPUT_SYMBOL = re.compile(r"[^012-]")
 _NO_OUTPUT_SYMBOL = re.compile(r"[^01234~-]")
 _DASH = ord("-")
@@ -25,6 +28,10 @@ class _Table:
     rows: list[str] = field(default_factory=list)  # the symbols on each line of cubes
     lines: list[int] = field(default_factory=list)
 
+    def lacks_labels(self, keyword: str) -> bool:
+        """Whether `keyword` began a list of names that may go on, as Espresso lets it, on the next line."""
+        return keyword in self.labels and len(self.labels[keyword][0]) < self.counts.get(_COUNT_OF[keyword], 0)
+
     def line_of(self, position: int) -> int:
         return self.lines[int(np.searchsorted(np.cumsum([len(row) for row in self.rows]), position, side="right"))]
 
@@ -32,27 +39,30 @@ class _Table:
 def read(text: str, source: Source) -> Netlist:
     table = _scan(text, source)
     netlist = Netlist(source)
-    netlist.inputs = _ports(netlist, table, ".i", ".ilb")
-    netlist.outputs = _ports(netlist, table, ".o", ".ob")
+    netlist.inputs = _ports(netlist, table, ".ilb")
+    netlist.outputs = _ports(netlist, table, ".ob")
     if netlist.outputs:
         _add_covers(netlist, _symbols(table, source))
     return netlist
 
 
 def _scan(text: str, source: Source) -> _Table:
-    table = _Table()
+    table, keyword = _Table(), ""
     for line, written in enumerate(text.split("\n"), 1):
-        statement = written.partition("#")[0].strip()
+        statement = written.partition("#")[0].strip().removesuffix(" \\")
         if statement.startswith("."):
             keyword, *words = statement.split()
             if keyword.lower() in (".e", ".end"):
                 break
             _keyword(table, source, keyword, words, line)
-        elif statement and len(table.counts) < 2:
-            raise source.error(line, f"{quote(statement)} comes before .i and .o; give both counts first")
-        elif statement:
-            table.rows.append(_SEPARATORS.sub("", statement))
+        elif table.lacks_labels(keyword.lower()) and all(map(_LETTER.search, statement.split())):
+            table.labels[keyword.lower()][0].extend(statement.split())
+        elif statement and len(table.counts) == 2:
+            table.rows.append("".join(statement.replace("|", "").split()))
             table.lines.append(line)
+            keyword = ""
+        elif statement and (table.counts or not _LETTER.search(statement)):  # Espresso skips a bare title
+            raise source.error(line, f"{quote(statement)} comes before .i and .o; give both counts first")
     if len(table.counts) < 2:
         raise source.error(0, "the file lacks .i or .o, so it is no PLA or is truncated; give both counts")
     return table
@@ -65,11 +75,13 @@ def _keyword(table: _Table, source: Source, spelled: str, words: list[str], line
         source.check_size(line, f"{spelled} {count}", count)
         if table.counts.setdefault(keyword, count) != count:
             raise source.error(line, f"{spelled} is given twice, with different counts; keep one")
-    elif keyword in (".ilb", ".ob"):
+    elif keyword in _COUNT_OF:
         table.labels.setdefault(keyword, ([], line))[0].extend(words)
     elif keyword == ".type":
         if value.lower() not in _TYPES:
-            raise source.error(line, f"{quote(f'{spelled} {value}')} lists no ON-set; use type f, fd, fr or fdr")
+            raise source.error(
+                line, f"{quote(f'{spelled} {value}')} is not supported; list the ON-set, with type f, fd, fr or fdr"
+            )
     elif keyword == ".phase":
         if value.strip("1 "):
             raise source.error(line, f"{quote(f'{spelled} {value}')} inverts outputs; list each output's own ON-set")
@@ -77,13 +89,16 @@ def _keyword(table: _Table, source: Source, spelled: str, words: list[str], line
         raise source.error(line, f"the keyword {quote(spelled)} is not supported; write a plain binary-valued PLA")
 
 
-def _ports(netlist: Netlist, table: _Table, counted: str, labelled: str) -> list[Terminal]:
-    count = table.counts[counted]
-    names, line = table.labels.get(labelled) or ([f"{counted[1]}{position}" for position in range(count)], 0)
-    if len(names) != count:
-        raise netlist.source.error(
-            line, f"{labelled} has {len(names):,} names, but {counted} is {count:,}; give one name for each"
-        )
+def _ports(netlist: Netlist, table: _Table, labelled: str) -> list[Terminal]:
+    counted = _COUNT_OF[labelled]
+    count, (given, line) = table.counts[counted], table.labels.get(labelled, ([], 0))
+    mismatch = f"{labelled} has {len(given):,} names, but {counted} is {count:,}"
+    if len(given) > count:
+        raise netlist.source.error(line, f"{mismatch}; give one name for each")
+    if 0 < len(given) < count:
+        notice = f"{netlist.source.place(line)}: {mismatch}, so the rest are numbered"
+        warnings.warn(notice, CircuitNotice, stacklevel=4)
+    names = given + [f"{counted[1]}{position}" for position in range(len(given), count)]
     return [Terminal(name, net, line) for name, net in zip(names, netlist.add_nets(names), strict=True)]
 
 

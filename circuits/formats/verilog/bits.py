@@ -16,6 +16,7 @@ Bits = Sequence[int]
 
 UNSIZED_WIDTH = 32
 _NEGATIONS = {Op.AND: Op.NAND, Op.OR: Op.NOR, Op.XOR: Op.XNOR}
+_BITWISE = (Kind.INVERT, Kind.BITWISE)
 _CHOICE = Cover(("11-", "0-1"))
 
 
@@ -40,6 +41,8 @@ class Blaster:
     def bits(self, expression: Expression, line: int, width: int | None = None) -> Bits:
         """The value as it is assigned to `width` bits, or at its own width."""
         self.line = line
+        if width == 1 and all(map(_is_bitwise, expression)):
+            return (self.lowest_bit(expression),)
         widths, operand_widths = self.widths(expression)
         wanted = _wanted(expression, operand_widths, widths[-1] if width is None else width)
         self.budget.spend(line, "the file, as far as this expression,", sum(wanted))
@@ -54,6 +57,18 @@ class Blaster:
                 del stack[-node.arity :]
                 value = self.apply(node, operands, count)[:count]
             stack.append(self.widen(value, count))
+        return stack[0]
+
+    def lowest_bit(self, expression: Expression) -> int:
+        """A short cut for nearly every line of a large netlist: with only `~ & | ^`, widths play no part in bit 0."""
+        stack: list[int] = []
+        for node in expression:
+            if isinstance(node, Reference):
+                stack.append(self.resolve(node, self.line)[0])
+            elif isinstance(node, Operator) and node.arity > 1:
+                stack[-node.arity :] = [self.gate(node.op, stack[-node.arity :], node.negated)]
+            else:
+                stack[-1] ^= 1
         return stack[0]
 
     def widen(self, value: Bits, width: int) -> Bits:
@@ -122,6 +137,10 @@ class Blaster:
         (target,) = self.netlist.add_nets([""])
         self.netlist.cover(target, (condition, then, otherwise), _CHOICE, self.line)
         return target
+
+
+def _is_bitwise(node: Node) -> bool:
+    return isinstance(node, Reference) or (isinstance(node, Operator) and node.kind in _BITWISE)
 
 
 def _width(node: Operator, operands: list[int]) -> int:

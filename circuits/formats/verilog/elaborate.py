@@ -119,13 +119,15 @@ class _Scope:
 
     def targets(self, expression: Expression, line: int) -> Bits:
         """The nets that an output or the left side of an assignment names."""
+        if isinstance(expression[-1], Reference):
+            return self.resolve(expression[-1], line)
         for node in expression:
             joins = isinstance(node, Operator) and node.kind is Kind.CONCATENATE and node.copies == 1
             if not joins and not isinstance(node, Reference):
                 raise self.source.error(line, "an expression is driven here; drive a net, a select or a concatenation")
         parts = [self.resolve(node, line) for node in reversed(expression) if isinstance(node, Reference)]
         self.source.check_size(line, "this concatenation", sum(map(len, parts)))
-        return parts[0] if len(parts) == 1 else [net for part in parts for net in part]
+        return [net for part in parts for net in part]
 
     def assign(self, assignment: Assignment) -> None:
         target, value, line = assignment

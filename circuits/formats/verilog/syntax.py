@@ -204,7 +204,7 @@ def _skip_delay(tokens: Tokens) -> None:
         return
     depth = 0
     while True:
-        if tokens.current in (END, ";") or tokens.current[0] == "`":
+        if tokens.current in (END, ";", "/*", "(*") or tokens.current[0] == "`":
             raise tokens.unexpected("the rest of the delay")
         depth += {"(": 1, ")": -1}.get(tokens.take(), 0)
         if depth <= 0:

@@ -13,7 +13,7 @@ _TOKEN = re.compile(
       | `timescale (?: [\s/]*+ [0-9]++ \s*+ [munpf]?s\b ){2}
       | `default_nettype \s++ \w++ | `(?:celldefine|endcelldefine|resetall)\b
     )*+
-    ( [^\W\d][\w$]*+ | \\\S++
+    ( ( [^\W\d][\w$]*+ | \\\S++ )
     | (?:[0-9][0-9_]*+\s*+)? '[sS]?[bodhBODH] \s*+ [\w?]*+
     | [0-9][0-9_]*+ (?:\.[0-9]++)? (?:[eE][+-]?[0-9]++|[munpf]?s\b)?
     | [`$]\w++ | /\* | \(\* | ~[&|^] | \^~ | && | \|\| | [=!]==? | [<>]= | <<<? | >>>? | \*\* | [+-]: | . | \Z )
@@ -61,10 +61,7 @@ class Tokens:
         self.take()
 
     def at_name(self) -> bool:
-        first = self.current[:1]
-        return (
-            (first.isalpha() and self.current not in self._keywords) or first == "_" or (first == "\\" != self.current)
-        )
+        return self._match[2] is not None and self.current not in self._keywords
 
     def name(self) -> str:
         if not self.at_name():

@@ -1,5 +1,4 @@
 import inspect
-from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ from circuits import CircuitError, Op, evaluate
 from circuits.assembler import Assembler
 from circuits.families import FAMILIES
 from circuits.rewrite import to_thresholds
+from tests.circuits.buses import bus_values
 from tests.support.circuits import all_inputs
 
 
@@ -28,20 +28,10 @@ def sample(width):
     return np.vstack([rng.permuted(runs[::step], axis=1), *special, *(~rows for rows in special)])
 
 
-def numbers(names, rows):
-    """For each row, the value of each bus."""
-    for row in rows.tolist():
-        buses = defaultdict(int)
-        for name, bit in zip(names, row, strict=True):
-            bus, _, place = name.partition("[")
-            buses[bus] |= bit << int(place[:-1] or 0)
-        yield buses
-
-
 def assert_computes(circuit, definition):
     inputs = sample(circuit.num_inputs)
-    results = [buses["y"] for buses in numbers(circuit.output_names, evaluate(circuit, inputs))]
-    assert results == [definition(**buses) for buses in numbers(circuit.input_names, inputs)]
+    results = [buses["y"] for buses in bus_values(circuit.output_names, evaluate(circuit, inputs))]
+    assert results == [definition(**buses) for buses in bus_values(circuit.input_names, inputs)]
 
 
 def blocks(x, n, width):
