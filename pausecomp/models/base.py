@@ -188,3 +188,13 @@ class Model(nn.Module, ABC):
             if value is not None
         )
         return f"<table><caption>pausecomp model</caption>{rows}</table>"
+
+
+def on_device(model: Model, device: str) -> Model:
+    """`model.to(device)`, with one message if there is no such device."""
+    try:
+        torch.zeros(1, dtype=torch.float64, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"the device {device!r} cannot be used ({cause}); leave out --device") from None
+    return model.to(device)

@@ -121,10 +121,7 @@ def _walk(arithmetic: Arithmetic, levels: list[_Level], codes: list[NDArray], co
 
 def _needs(arithmetic: Arithmetic, best: list[NDArray], zeros: NDArray) -> list[NDArray]:
     """For each dimension and query, the least partial score after that dimension from which a weight can still come."""
-    if isinstance(arithmetic, Fixed):
-        need = zeros + _least_score(arithmetic)
-    else:
-        need = sum(best, zeros) - SLACK - NEGLIGIBLE
+    need = zeros + _least_score(arithmetic) if isinstance(arithmetic, Fixed) else sum(best, zeros) - SLACK - NEGLIGIBLE
     needs, limit = [], arithmetic.largest
     for addend in reversed(best):
         needs.append(need)

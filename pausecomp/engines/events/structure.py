@@ -65,7 +65,7 @@ def _starts(owners: NDArray[np.int32], length: int) -> NDArray[np.int64]:
     return np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=length))])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Structure:
     transformer: Transformer  # a stand-in on the CPU
     device: torch.device  # where the original is
@@ -108,7 +108,7 @@ def analyse(transformer: Transformer, edited: Collection[int] = (), split: bool 
         raise Unsupported("its queries or keys read a channel that can change")
     live = dynamic | torch.cat([head.value for head in heads] + [layer.hidden.weight for layer in layers]).any(0)
 
-    key = (_fingerprint(transformer), transformer.embedding.device, live.tolist(), split)
+    key = (fingerprint(transformer), transformer.embedding.device, live.tolist(), split)
     cached_key, structure = _cache.get(transformer, (None, None))
     if structure is None or cached_key != key or sum(step.table.size for step in structure.steps) > MEMO_ENTRIES:
         _cache.pop(transformer, None)
@@ -117,10 +117,10 @@ def analyse(transformer: Transformer, edited: Collection[int] = (), split: bool 
     return structure
 
 
-def _fingerprint(transformer: Transformer) -> object:
+def fingerprint(transformer: Transformer) -> object:
     """Changes with any weight. torch's own version counters miss edits through `.data` or NumPy."""
     digest = hashlib.sha1(usedforsecurity=False)
-    for tensor in transformer.parameters():
+    for tensor in transformer.state_dict().values():
         digest.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
     shapes = [(name, tensor.shape) for name, tensor in transformer.named_parameters()]
     return digest.digest(), shapes, transformer.arithmetic, transformer.repeats, transformer.pause

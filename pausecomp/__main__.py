@@ -1,0 +1,3 @@
+from pausecomp.cli import main
+
+raise SystemExit(main())

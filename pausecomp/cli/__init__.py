@@ -1,0 +1,109 @@
+"""The command line. A command parses, calls the API and prints; it imports what it needs only once it runs."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import click
+
+BAD_INPUT, BUG, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
+
+# Each command is the function `<name>_command` in one of this package's modules.
+COMMANDS = {
+    "compile": "build",
+    "run": "run",
+    "check": "check",
+    "prove": "prove",
+    "info": "describe",
+    "tokens": "describe",
+    "families": "describe",
+    "convert": "build",
+    "decompile": "build",
+    "generate": "run",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), f"{cmd_name}_command")
+
+
+@click.group("pausecomp", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="pausecomp")
+def group() -> None:
+    """Compile Boolean circuits and K_t[#] / C-RASP programs into transformers, run them exactly, and prove them right.
+
+    A SOURCE is a circuit file, a program file, a family such as parity:64, or --expr TEXT.
+
+    Exit status: 0 fine, 1 a difference was found, 2 bad input or usage, 3 undecided.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and turn whatever stops it into one message and an exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_notice
+        warnings.filterwarnings("default", category=UserWarning)
+        try:
+            status = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+            sys.stdout.flush()
+            return status
+        except (KeyboardInterrupt, click.Abort):
+            return _stop("interrupted", INTERRUPTED)
+        except BrokenPipeError:
+            _discard_stdout()
+            return PIPE_CLOSED
+        except Exception as error:
+            return _explain(error)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    try:
+        with group.make_context("pausecomp", arguments or ["--help"]) as context:
+            return group.invoke(context) or 0
+    except click.exceptions.Exit as done:
+        return done.exit_code
+
+
+def _explain(error: Exception) -> int:
+    if isinstance(error, click.UsageError):
+        command = error.ctx.command_path if error.ctx else "pausecomp"
+        return _stop(f"{command}: {error.format_message().rstrip('.')}; see {command} --help", BAD_INPUT)
+    if isinstance(error, ValueError) and type(error).__module__.split(".")[0] in ("pausecomp", "circuits", "logic"):
+        return _stop(str(error), BAD_INPUT)
+    if isinstance(error, MemoryError) or "allocate memory" in str(error) or "out of memory" in str(error):
+        return _stop("out of memory; use a smaller source or fewer inputs, or free some memory", BAD_INPUT)
+    if isinstance(error, OSError):
+        _discard_stdout()
+        return _stop(f"{error.filename or 'pausecomp'}: {error.strerror or error}", BAD_INPUT)
+    if isinstance(error, ImportError):
+        return _stop(f"pausecomp: {error}", BAD_INPUT)
+    return _stop(f"pausecomp: a bug was hit ({type(error).__name__}: {error}); please report the command", BUG)
+
+
+def _stop(message: str, status: int) -> int:
+    click.echo(message, err=True)
+    return status
+
+
+def _show_notice(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"note: {message}", err=True)
+
+
+def _discard_stdout() -> None:
+    """Python flushes standard output once more as it exits, which would fail again, and loudly."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

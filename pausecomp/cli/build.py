@@ -1,0 +1,67 @@
+"""Commands that turn one file into another: `compile`, `convert` and `decompile`."""
+
+from typing import Any
+
+import click
+
+from pausecomp.cli import common
+
+
+@click.command("compile")
+@click.argument("sources", metavar="SOURCE...", nargs=-1)
+@click.option("-o", "--output", metavar="MODEL", required=True, help="The .safetensors file to write.")
+@common.compile_options
+def compile_command(sources: tuple[str, ...], output: str, expr: str | None, options: dict[str, Any]) -> None:
+    """Compile a circuit, or programs side by side, to a model file."""
+    from pausecomp.compiler import compile
+
+    common.protect_sources(output, sources)
+    model = compile(common.all_sources(sources, expr, options), **options)
+    model.save(output)
+    facts = model.info()
+    size = f"{facts['layers']:,} layers of width {facts['width']:,} in {facts['precision']} ({facts['bits']} bits)"
+    if model.kind == "circuit":
+        click.echo(f"{output}: {size}, {facts['tokens']:,} tokens of which {facts['pause_tokens']:,} are pauses")
+    else:
+        reach = "every length" if facts["max_length"] is None else f"length {facts['max_length']:,}"
+        click.echo(f"{output}: {size}, exact up to {reach}")
+
+
+@click.command("convert")
+@click.argument("source", required=False)
+@click.option("-o", "--output", metavar="FILE", help="Ends in .bench, .blif, .aag, .aig, .v, .dot or .crasp.")
+@click.option("--to", type=common.choice(["formula", "steps"]), help="Programs: pure K_t[#], or one operation a line.")
+@click.option("--length", type=click.IntRange(0), metavar="N", help="Programs: unroll to a circuit on N symbols.")
+@common.expr_option
+@common.alphabet_option
+@common.minimize_option
+@common.limit_option
+def convert_command(
+    source: str | None, output: str | None, to: str | None, length: int | None, expr: str | None, **options: Any
+) -> None:
+    """Write a circuit or a program in another form.
+
+    Without -o, a circuit is printed as .bench and a program as .crasp.
+    """
+    from pausecomp.conversion import convert
+
+    common.protect_sources(output, [source])
+    text = convert(common.one_source(source, expr, options), output, to=to, length=length, **options)
+    if output is None:
+        click.echo(text, nl=False)
+
+
+@click.command("decompile")
+@click.argument("source", metavar="MODEL", required=False)
+@click.option("-o", "--output", metavar="FILE", required=True, help="Any file that convert writes.")
+@common.compile_options
+def decompile_command(source: str | None, output: str, expr: str | None, options: dict[str, Any]) -> None:
+    """Extract a circuit or a program from a fixed-point model's weights."""
+    from pausecomp.compiler import model_of
+    from pausecomp.conversion import check_extension, convert
+    from pausecomp.decompile import decompile
+
+    common.protect_sources(output, [source])
+    model = model_of(common.one_source(source, expr, options), **options)
+    check_extension(output, model.kind)
+    convert(decompile(model), output)

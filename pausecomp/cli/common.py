@@ -1,0 +1,128 @@
+"""The options and the printing that commands share."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce, wraps
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pausecomp.limits import size_limits
+from pausecomp.options import ACCUMULATIONS, ENGINES, LOWERINGS, ROUNDINGS
+
+if TYPE_CHECKING:
+    from pausecomp.sources import Source
+
+DIFFERENT, UNDECIDED = 1, 3
+Function = Callable[..., Any]
+
+
+def choice(values: Sequence[str]) -> click.Choice[str]:
+    return click.Choice(values, case_sensitive=False)
+
+
+def _set_limits(context: click.Context, _: click.Parameter, given: Sequence[str]) -> None:
+    for text in given:
+        match = re.fullmatch(r"(\w+)=([0-9][0-9_,]{0,40})(?:[eE]([0-9]{1,2}))?", text.strip())
+        if not match:
+            raise click.BadParameter(f"{text!r} is not NAME=N, as in gates=50000000")
+        value = int(re.sub("[_,]", "", match[2])) * 10 ** int(match[3] or 0)
+        context.with_resource(size_limits(**{match[1].lower(): value}))
+
+
+limit_option = click.option(
+    "--limit", metavar="NAME=N", multiple=True, expose_value=False, callback=_set_limits, help="Raise a size limit."
+)
+expr_option = click.option("--expr", metavar="TEXT", help="An expression or a formula, in place of SOURCE.")
+alphabet_option = click.option("--alphabet", metavar='"a b c"', help="Programs: the symbols, if the source has none.")
+minimize_option = click.option("--minimize", is_flag=True, help="Circuits: run Espresso on covers first.")
+engine_option = click.option("--engine", type=choice(ENGINES), default="sparse", show_default=True)
+device_option = click.option("--device", metavar="DEVICE", default="cpu", help="A torch device, such as cuda.")
+seed_option = click.option("--seed", type=click.IntRange(0, 2**63 - 1), metavar="S", default=0, show_default=True)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+_COMPILE_OPTIONS = {
+    "precision": click.option(
+        "--precision",
+        metavar="P",
+        help="auto (default), constant, log, fixed:R.S, float64, float32, bfloat16, float16.",
+    ),
+    "lowering": click.option("--lowering", type=choice(LOWERINGS), help="Circuits: how large gates are split."),
+    "rounding": click.option("--rounding", type=choice(ROUNDINGS), help="Fixed point: ties toward zero by default."),
+    "accumulate": click.option("--accumulate", type=choice(ACCUMULATIONS), help="Fixed point: when sums are clamped."),
+    "allow_inexact": click.option("--allow-inexact", is_flag=True, help="Go on with what cannot be exact."),
+    "max_length": click.option("--max-length", type=click.IntRange(0), metavar="N", help="Programs: be exact up to N."),
+    "alphabet": alphabet_option,
+    "keep_all": click.option("--keep-all", is_flag=True, help="Give every signal and subformula a place of its own."),
+    "minimize": minimize_option,
+}
+
+
+def compile_options(command: Function) -> Function:
+    """Adds `--expr`, `--limit` and the compile options. Those of the last that were given arrive as `options`."""
+
+    @wraps(command)
+    def gathered(**arguments: Any) -> Any:
+        given = {name: arguments.pop(name) for name in _COMPILE_OPTIONS}
+        options = {name: value for name, value in given.items() if value is not None and value is not False}
+        return command(options=options, **arguments)
+
+    decorators = [expr_option, *_COMPILE_OPTIONS.values(), limit_option]
+    return reduce(lambda function, decorate: decorate(function), reversed(decorators), gathered)
+
+
+def all_sources(arguments: Sequence[str], expr: str | None, options: Mapping[str, Any]) -> list[Source]:
+    """The sources that the arguments and `--expr` name: at least one."""
+    from pausecomp.sources import parse
+
+    if expr is None and not arguments:
+        raise click.UsageError("give a SOURCE: a file, a family such as parity:8, or --expr TEXT")
+    return [*arguments] if expr is None else [parse(expr, alphabet=options.get("alphabet")), *arguments]
+
+
+def one_source(argument: str | None, expr: str | None, options: Mapping[str, Any]) -> Source:
+    if argument is not None and expr is not None:
+        raise click.UsageError("give either a SOURCE or --expr")
+    return all_sources([] if argument is None else [argument], expr, options)[0]
+
+
+def source_and_rest(
+    arguments: Sequence[str], expr: str | None, options: Mapping[str, Any]
+) -> tuple[Source, Sequence[str]]:
+    """For `SOURCE INPUT...`: with `--expr`, every argument is an input."""
+    taken = int(expr is None)
+    return all_sources(arguments[:taken], expr, options)[0], arguments[taken:]
+
+
+def protect_sources(output: str | None, sources: Iterable[object]) -> None:
+    """Refuse to write over a file that is being read."""
+    for source in sources:
+        both_exist = output and isinstance(source, str) and os.path.isfile(source) and os.path.isfile(output)
+        if both_exist and os.path.samefile(str(source), str(output)):
+            raise click.UsageError(f"{output} is the source itself, which would be lost; name another file")
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    remaining = iter(lines)
+    while block := list(islice(remaining, 4096)):
+        click.echo("\n".join(block))
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    print_lines("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def printable(text: str) -> str:
+    """A name from a file must not steer the terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]

@@ -1,0 +1,56 @@
+"""Commands that only describe: `info`, `tokens` and `families`."""
+
+from typing import Any
+
+import click
+
+from pausecomp.cli import common
+
+
+@click.command("info")
+@click.argument("source", required=False)
+@common.json_option
+@common.compile_options
+def info_command(source: str | None, as_json: bool, expr: str | None, options: dict[str, Any]) -> None:
+    """Show the sizes of a source's model, or of a saved one."""
+    from pausecomp.compiler import model_of
+
+    facts = model_of(common.one_source(source, expr, options), **options).info()
+    if as_json:
+        common.print_json(facts)
+        return
+    width = max(map(len, facts))
+    for name, value in facts.items():
+        if value is not None:
+            click.echo(f"{name:{width}}  {common.printable(_shown(value))}")
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+@click.command("tokens")
+@click.argument("source", required=False)
+@common.compile_options
+def tokens_command(source: str | None, expr: str | None, options: dict[str, Any]) -> None:
+    """List the Inp, Arg and Type tokens of a circuit's model."""
+    from pausecomp.compiler import model_of
+    from pausecomp.errors import InputError
+    from pausecomp.models.circuit import CircuitModel
+    from pausecomp.models.layout import Token
+
+    model = model_of(common.one_source(source, expr, options), **options)
+    if not isinstance(model, CircuitModel):
+        raise InputError(f"{model.name} is a program, whose tokens are just the symbols of a word; see pausecomp info")
+    common.print_table(Token._fields, model.tokens())
+
+
+@click.command("families")
+def families_command() -> None:
+    """List the built-in families, which are written name:args."""
+    from pausecomp.families import families
+
+    rows = [(f.usage, f.kind, f.depth, f.size, f.summary) for f in families().values()]
+    common.print_table(("family", "class", "depth", "size", "computes"), rows)

@@ -1,0 +1,58 @@
+"""Commands that run a model: `run` and `generate`."""
+
+from typing import Any
+
+import click
+
+from pausecomp.cli import common
+
+
+@click.command("run")
+@click.argument("arguments", metavar="SOURCE [INPUT...]", nargs=-1)
+@click.option("--inputs", "inputs_file", metavar="FILE", help="One input on each line; - is standard input.")
+@click.option("--named", is_flag=True, help="Print outputs as named values.")
+@click.option("--positions", is_flag=True, help="Programs: print a bit for each position.")
+@common.engine_option
+@common.device_option
+@common.compile_options
+def run_command(
+    arguments: tuple[str, ...],
+    inputs_file: str | None,
+    named: bool,
+    positions: bool,
+    engine: str,
+    device: str,
+    expr: str | None,
+    options: dict[str, Any],
+) -> None:
+    """Run a source's model, or a saved one: one line of output for each input.
+
+    A circuit takes a bit string, or named values such as a=13,b=0x2f. A program takes a word; ε is the empty one.
+    """
+    from pausecomp.compiler import model_of
+    from pausecomp.inputs import Lines, read_inputs
+    from pausecomp.models.base import on_device
+    from pausecomp.ports import Ports, bit_strings
+
+    source, given = common.source_and_rest(arguments, expr, options)
+    if not given and inputs_file is None:
+        raise click.UsageError("give at least one INPUT, or --inputs FILE")
+    if named and positions:
+        raise click.UsageError("give either --named or --positions")
+    model: Any = on_device(model_of(source, **options), device)
+    if positions and model.kind == "circuit":
+        raise click.UsageError(f"--positions is for programs, but {model.name} is a circuit")
+    inputs = read_inputs(model, Lines.given(given) + Lines.of_file(inputs_file, model))
+    extra = {"allow_inexact": options.get("allow_inexact", False)} if model.kind == "program" else {}
+    if positions:
+        common.print_lines(" ".join(bit_strings(bits.T)) for bits in model.run(inputs, engine, positions=True, **extra))
+    elif named:
+        common.print_lines(map(Ports(model.output_names).named, model.run(inputs, engine, **extra)))
+    else:
+        common.print_lines(bit_strings(model.run(inputs, engine, **extra)))
+
+
+@click.command("generate")
+def generate_command() -> None:
+    """Sample words from a language model's own logits."""
+    raise click.UsageError("not written yet")
