@@ -4,12 +4,12 @@ import time
 
 
 class OutOfTime(Exception):
-    """The time limit has passed. It becomes the verdict "undecided", and never reaches the user."""
+    """The time limit has passed. It becomes the verdict "undecided", with this message as the reason."""
 
 
 class Deadline:
     def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
+        self._seconds = seconds
         self._end = time.monotonic() + seconds
 
     @property
@@ -18,4 +18,4 @@ class Deadline:
 
     def check(self) -> None:
         if self.remaining <= 0:
-            raise OutOfTime
+            raise OutOfTime(f"neither a proof nor a difference was found in {self._seconds:g} s; raise --time-limit")

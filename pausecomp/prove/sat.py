@@ -6,10 +6,10 @@ from types import TracebackType
 
 from pausecomp.prove.deadline import Deadline
 from pausecomp.prove.graph import Gate, Graph
-from pausecomp.prove.words import by_adders
+from pausecomp.prove.words import by_adders, by_counting
 
 _TRUE = 1  # the variable that is always true
-_DIAGRAM = 20_000  # a threshold gate whose decision diagram has more nodes is written as adders
+_COUNTS = 20_000  # a threshold gate that takes more steps to count is written as adders
 _BRIEF = 1_000_000  # this many propagations end soon enough to need no interruption
 
 
@@ -84,24 +84,8 @@ class Solver:
             result = self._fresh()
             self._solver.append_formula([[-result, *bits], *([result, -bit] for bit in bits)])
             return result
-        return self._diagram(bits, gate) or by_adders(bits, gate, self._add, -_TRUE, _TRUE)
-
-    def _diagram(self, bits: list[int], gate: Gate) -> int | None:
-        """Node (k, t) says that the first k terms reach t. Counts over prefixes of the same bits share their nodes."""
-        totals = list(accumulate(gate.weights, initial=0))
-        targets, size = [{gate.threshold}], 0
-        for k in reversed(range(len(bits))):
-            targets.append({t - w for t in targets[-1] for w in (0, gate.weights[k]) if 0 < t - w <= totals[k]})
-            size += len(targets[-1])
-            if size > _DIAGRAM:
-                return None
-        reached: dict[int, int] = {}
-        for bit, weight, wanted in zip(bits, gate.weights, reversed(targets[:-1]), strict=True):
-            reached = {
-                t: self._step(reached.get(t, -_TRUE), bit, reached.get(t - weight, _TRUE if t <= weight else -_TRUE))
-                for t in wanted
-            }
-        return reached[gate.threshold]
+        counted = by_counting(bits, gate, self._step, -_TRUE, _TRUE, _COUNTS)
+        return by_adders(bits, gate, self._add, -_TRUE, _TRUE) if counted is None else counted
 
     def _step(self, without: int, bit: int, with_: int) -> int:
         """`without` or (`bit` and `with_`), where `without` implies `with_`."""

@@ -1,23 +1,29 @@
 """SAT sweeping, for what matching leaves: merge nodes that simulate alike, from the inputs up, then compare outputs.
 
 Each round rebuilds the graph with ten times the effort for a question. An input that tells two nodes apart joins the
-simulation, so it is asked for only once.
+simulation, so it is asked for only once. Decision diagrams get two turns in between.
 """
 
 import itertools
 import random
+from contextlib import suppress
 from dataclasses import dataclass
 
+from circuits.evaluate import pack
 from pausecomp.prove.deadline import Deadline
+from pausecomp.prove.diagrams import TooLarge, satisfying_input
 from pausecomp.prove.graph import Graph
 from pausecomp.prove.match import Pairs
 from pausecomp.prove.parity import same_parity
+from pausecomp.prove.samples import random_inputs
 from pausecomp.prove.sat import Solver
 from pausecomp.prove.words import simulate, word_of
 
-_LANES = 256
+_LANES = 1024
+_FIRST_PATTERNS = 8
 _FIRST_EFFORT = 100_000
 _INNER_EFFORT = 10_000_000  # beyond this, the effort goes to the outputs alone
+_DIAGRAM_STEPS = {1: 500_000, 3: 5_000_000}  # by the round that they come before
 
 
 @dataclass
@@ -27,16 +33,18 @@ class _Refuted(Exception):
 
 def sweep(graph: Graph, pairs: Pairs, deadline: Deadline) -> list[bool] | None:
     """An input on which the literals of some pair differ, or None if there is none."""
-    rng = random.Random(0)
-    patterns = [[rng.getrandbits(_LANES) for _ in graph.inputs] for _ in range(2)]
-    try:
-        for round_ in itertools.count():
-            pairs = [(first, second) for first, second in pairs if first != second]
-            if not pairs:
-                break
+    batches = itertools.islice(random_inputs(len(graph.inputs), _LANES), _FIRST_PATTERNS)
+    patterns = [pack(rows.T) for rows in batches]
+    round_ = 0
+    while pairs := [(first, second) for first, second in pairs if first != second]:
+        if round_ in _DIAGRAM_STEPS:
+            with suppress(TooLarge):
+                return satisfying_input(graph, graph.or_(map(graph.xor, pairs)), _DIAGRAM_STEPS[round_], deadline)
+        try:
             graph, pairs = _Round(graph, pairs, patterns, deadline).run(round_)
-    except _Refuted as refuted:
-        return refuted.witness
+        except _Refuted as refuted:
+            return refuted.witness
+        round_ += 1
     return None
 
 

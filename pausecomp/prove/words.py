@@ -3,11 +3,32 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import accumulate
 
 from pausecomp.prove.graph import Gate, Graph
 
 FullAdder = Callable[[int, int, int], tuple[int, int]]
 """Three bits to their sum and carry."""
+
+Step = Callable[[int, int, int], int]
+"""What holds without a bit, the bit, and what holds with it, to what holds."""
+
+
+def by_counting(bits: Sequence[int], gate: Gate, step: Step, false: int, true: int, limit: int) -> int | None:
+    """A threshold gate from the facts "the first k terms reach t", or None if that takes more than `limit` steps."""
+    totals = list(accumulate(gate.weights, initial=0))
+    targets, size = [{gate.threshold}], 0
+    for k in reversed(range(len(bits))):
+        targets.append({t - w for t in targets[-1] for w in (0, gate.weights[k]) if 0 < t - w <= totals[k]})
+        size += len(targets[-1])
+        if size > limit:
+            return None
+    reached: dict[int, int] = {}
+    for bit, weight, wanted in zip(bits, gate.weights, reversed(targets[:-1]), strict=True):
+        reached = {
+            t: step(reached.get(t, false), bit, reached.get(t - weight, true if t <= weight else false)) for t in wanted
+        }
+    return reached[gate.threshold]
 
 
 def by_adders(bits: Sequence[int], gate: Gate, add: FullAdder, false: int, true: int) -> int:

@@ -10,7 +10,7 @@ from circuits import CircuitBuilder, evaluate
 from circuits.evaluate import pack
 from circuits.families import FAMILIES
 from circuits.formats import parse
-from pausecomp.prove import local, match, sweep
+from pausecomp.prove import diagrams, local, match, sweep
 from pausecomp.prove.deadline import Deadline, OutOfTime
 from pausecomp.prove.equivalence import find_difference
 from pausecomp.prove.words import simulate, word_of
@@ -54,7 +54,8 @@ def test_each_stage_agrees_with_exhaustive_evaluation(monkeypatch, table, blind)
     monkeypatch.setattr(local, "_TABLE", table)
     if blind:
         rng = random.Random(0)
-        monkeypatch.setattr(sweep, "_LANES", 1)
+        monkeypatch.setattr(sweep, "_LANES", 4)
+        monkeypatch.setattr(sweep, "_FIRST_PATTERNS", 1)
         monkeypatch.setattr(
             match._Matcher, "_patterns", lambda _, __, leaves: ([rng.getrandbits(2) for _ in leaves], 3)
         )
@@ -68,9 +69,10 @@ def test_each_stage_agrees_with_exhaustive_evaluation(monkeypatch, table, blind)
         simulate(graph, range(1, len(graph.gates)), words, ones)
         for literals, outputs in zip(zip(*pairs, strict=True), expected, strict=True):
             assert [word_of(literal, words, ones) for literal in literals] == pack(outputs.T), seed
-        witness = sweep.sweep(graph, pairs, Deadline(60))
-        assert (witness is None) == np.array_equal(*expected), seed
-        assert witness is None or differ_on(source, target, witness), seed
+        by_diagrams = diagrams.satisfying_input(graph, graph.or_(map(graph.xor, pairs)), 10**7, Deadline(60))
+        for witness in (by_diagrams, sweep.sweep(graph, pairs, Deadline(60))):
+            assert (witness is None) == np.array_equal(*expected), seed
+            assert witness is None or differ_on(source, target, witness), seed
         verdicts.append(witness is None)
     assert min(verdicts.count(True), verdicts.count(False)) > 15
 

@@ -1,0 +1,143 @@
+"""Is the prover sound? Change one number of a small model, and hold the verdict against exhaustive dense execution.
+
+    python bench/mutations.py [--changes 500] [--seed 0]
+
+Prints a Markdown table, and exits with 1 if a verdict is contradicted or too many are undecided.
+"""
+
+import argparse
+import random
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from circuits import Circuit, evaluate
+from pausecomp import compiler, sources
+from pausecomp.decompile.circuit import extract
+from pausecomp.errors import Unsupported
+from pausecomp.models.circuit import CircuitModel
+from pausecomp.prove import prove
+from pausecomp.prove.samples import every_input
+
+# An output depends on every gate of each.
+MODELS: list[tuple[str, dict[str, Any]]] = [
+    ("ripple-adder:2", {}),
+    ("mux:4", {"precision": "fixed:3.3"}),
+    ("compare:2", {"rounding": "even"}),
+    ("majority:5", {}),
+    ("exact:5,2", {"precision": "constant"}),
+    ("parity:4", {"precision": "log"}),
+    ("popcount:3", {"accumulate": "exact"}),
+    ("sort:4", {"rounding": "floor"}),
+]
+COLUMNS = ("changes", "function altered", "proved", "refuted", "undecided", "not extracted", "contradicted")
+MOST_UNDECIDED = 0.1  # of the changes to nonzero entries
+
+
+@dataclass(frozen=True)
+class Change:
+    tensor: str
+    index: tuple[int, ...]
+    old: int
+    new: int
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        return "position table" if self.tensor == "positions" else "weights", "nonzero" if self.old else "zero"
+
+
+def draw(model: CircuitModel, rng: random.Random) -> Change:
+    """Half of the changes are to the position table. Most entries are 0, but three changes in four are to others."""
+    in_table, nonzero = rng.random() < 0.5, rng.random() < 0.75
+    tensors = dict(model.transformer.named_parameters())
+    entries = {
+        name: ((tensor != 0) == nonzero).nonzero()
+        for name, tensor in tensors.items()
+        if (name == "positions") == in_table
+    }
+    (name,) = rng.choices(list(entries), [len(found) for found in entries.values()])
+    index = tuple(entries[name][rng.randrange(len(entries[name]))].tolist())
+    arithmetic = model.transformer.arithmetic
+    old, one, largest = int(tensors[name][index]), int(arithmetic.one), int(arithmetic.largest)
+    values = (0, -old, 2 * old, old + 1, old - 1, old + one, old - one, rng.randint(-largest, largest))
+    return Change(name, index, old, rng.choice([new for new in values if new != old and abs(new) <= largest]))
+
+
+@contextmanager
+def changed(model: CircuitModel, change: Change) -> Iterator[None]:
+    tensor = model.transformer.get_parameter(change.tensor)
+    tensor[change.index] = change.new
+    try:
+        yield
+    finally:
+        tensor[change.index] = change.old
+
+
+def judge(source: Circuit, model: CircuitModel) -> list[str]:
+    """The columns in which this model counts."""
+    rows = next(every_input(source.num_inputs, 1 << source.num_inputs))
+    values, pending = model.readout(rows, "dense")
+    wrong = (pending | (values != evaluate(source, rows))).any(axis=1)
+    proof = prove(source, model)
+    found = {
+        "changes": True,
+        "function altered": wrong.any(),
+        {"different": "refuted"}.get(proof.verdict, proof.verdict): True,
+        "contradicted": proof.verdict == "proved" and wrong.any(),
+    }
+    if proof.counterexample is not None:
+        found["contradicted"] = not wrong[int(proof.counterexample[::-1], 2)]
+    # A wrong circuit would still give the right verdict on a broken model, so it is checked in its own right.
+    try:
+        found["contradicted"] |= pending.any() | np.any(evaluate(extract(model), rows) != values)
+    except Unsupported:
+        found["not extracted"] = True
+    return [column for column, holds in found.items() if holds]
+
+
+def study(changes: int, seed: int) -> dict[tuple[str, str], Counter[str]]:
+    """Counts by kind of change, over `changes` changes to each model."""
+    rng, counts = random.Random(seed), dict[tuple[str, str], Counter[str]]()
+    for name, options in MODELS:
+        source = sources.read(name)
+        model = compiler.compile(source, **options)
+        assert isinstance(source, Circuit) and isinstance(model, CircuitModel)
+        for _ in range(changes):
+            change = draw(model, rng)
+            with changed(model, change):
+                columns = judge(source, model)
+            counts.setdefault(change.kind, Counter()).update(columns)
+            if "contradicted" in columns:
+                print(f"contradicted: {name} {options} {change}", file=sys.stderr)
+    return counts
+
+
+def total(counts: dict[tuple[str, str], Counter[str]], entries: str | None = None) -> Counter[str]:
+    return sum((row for (_, old), row in counts.items() if entries in (None, old)), Counter())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--changes", type=int, default=500, help=f"to each of {len(MODELS)} models")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    counts = study(arguments.changes, arguments.seed)
+    print(f"| changed entry | {' | '.join(COLUMNS)} |\n|---|{'--:|' * len(COLUMNS)}")
+    rows = {", ".join(kind): counts[kind] for kind in sorted(counts)} | {"all": total(counts)}
+    for label, row in rows.items():
+        print(f"| {label} | {' | '.join(f'{row[column]:,}' for column in COLUMNS)} |")
+    nonzero = total(counts, "nonzero")
+    share = nonzero["undecided"] / max(nonzero["changes"], 1)
+    print(f"\nUndecided among changes to nonzero entries: {share:.1%} (target: at most {MOST_UNDECIDED:.0%}).")
+    return int(rows["all"]["contradicted"] > 0 or share > MOST_UNDECIDED)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
