@@ -1,0 +1,298 @@
+"""A transformer that reads words: a compiled program, or one that a user built."""
+
+from __future__ import annotations
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from difflib import get_close_matches
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from logic import Word, read_alphabet, read_word
+from pausecomp import engines
+from pausecomp.engines import Edit, Probe
+from pausecomp.errors import InexactError, InputError, Notice, Unsupported
+from pausecomp.models.base import Location, Model
+from pausecomp.models.signals import FORCE_RANGE, Signal, read_signal
+from pausecomp.transformer import Transformer
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+BOS = "BOS"
+STOCK_FORMATS = ("float32", "float64")
+KEEP_ALL = "compile with --keep-all to give it a place of its own"
+Bits = NDArray[np.bool_]
+Words = Word | Iterable[Word]
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """What the compiler knows about a model. A length of −1 says that not even the empty word is safe."""
+
+    modal_depth: int
+    max_length: int
+    forced_max_length: int  # while a count is forced
+    stock_lengths: Mapping[str, int] = field(default_factory=dict)
+    allow_inexact: bool = False
+    signals: tuple[Signal, ...] = ()
+
+
+class _Undo(Edit):
+    """Takes forcing back at BOS, whose values the weights subtract from every count."""
+
+
+class ProgramModel(Model):
+    """Runs a `Transformer` on BOS followed by a word.
+
+    The transformer's tokens are the alphabet and one called "BOS". Row k of its readout is output k, which is true
+    where that row is greater than 0; a word is judged at its last token. A `language_model` has further rows at the
+    end: the logits of the next symbol, in the order of the alphabet, and then that of EOS.
+    """
+
+    kind = "program"
+
+    def __init__(
+        self,
+        transformer: Transformer,
+        name: str = "transformer",
+        output_names: Sequence[str] | None = None,
+        *,
+        language_model: bool = False,
+        compiled: Compiled | None = None,
+    ) -> None:
+        super().__init__(transformer, name)
+        if BOS not in transformer.tokens:
+            raise InputError('a model of words reads BOS first; name one of the tokens "BOS"')
+        if transformer.pause is not None or transformer.read_at is not None:
+            raise InputError("a model of words is read at every position; build it without pause and read_at")
+        self.alphabet = read_alphabet([token for token in transformer.tokens if token != BOS])
+        self.language_model, self.compiled = language_model, compiled
+        outputs = len(transformer.readout.weight) - language_model * len(transformer.tokens)
+        if output_names is None:
+            output_names = ["accept"] if outputs == 1 else [f"output{k}" for k in range(outputs)]
+        self.output_names = tuple(output_names)
+        if len(set(self.output_names)) != outputs or len(self.output_names) != outputs:
+            raise InputError(f"the readout has rows for {max(outputs, 0)} outputs; give one distinct name for each")
+        self.signals = {signal.name: signal for signal in compiled.signals} if compiled else {}
+
+    @property
+    def max_length(self) -> int | None:
+        """The model is exact on all words up to this length. None for a transformer that was not compiled."""
+        if self.compiled is None:
+            return None
+        counts = {(site.layer, site.channel) for s in self.signals.values() if not s.boolean for site in s.sites}
+        forced = any(isinstance(edit, _Undo) and (edit.layers[0], edit.channel) in counts for edit in self._edits)
+        return self.compiled.forced_max_length if forced else self.compiled.max_length
+
+    def stock_length(self, precision: str) -> int:
+        """The length up to which these weights are exact in stock float32 or float64 kernels; −1 if there is none.
+
+        That allows for softmax weights that are rounded before they are summed, for LayerNorm in the format itself,
+        and for unused channels that make the model up to four times as wide.
+        """
+        if self.compiled is None or precision not in self.compiled.stock_lengths:
+            raise Unsupported(f"no safe length is known for this model in stock {precision}; compile it in floats")
+        return self.compiled.stock_lengths[precision]
+
+    # Running
+
+    def tokenize(self, inputs: Words) -> Tensor:
+        """BOS and the symbols of each word: (words, length + 1)."""
+        words = self._read(inputs)
+        if len({len(word) for word in words}) > 1:
+            raise InputError("these words differ in length; give words of one length at a time")
+        return self._tokens(words)
+
+    @overload
+    def run(
+        self, inputs: Words, engine: str = ..., positions: Literal[False] = ..., *, allow_inexact: bool = ...
+    ) -> Bits: ...
+
+    @overload
+    def run(
+        self, inputs: Words, engine: str = ..., *, positions: Literal[True], allow_inexact: bool = ...
+    ) -> list[Bits]: ...
+
+    def run(
+        self, inputs: Words, engine: str = "sparse", positions: bool = False, *, allow_inexact: bool = False
+    ) -> Bits | list[Bits]:
+        """The outputs, (words, outputs); or with `positions`, for each word those after each symbol."""
+        words = self._read(inputs)
+        self.check_length(max(map(len, words), default=0), allow_inexact)
+        results: list[Bits] = [np.empty(0, np.bool_)] * len(words)
+        for rows in self._batches(words):
+            lengths = [len(words[row]) for row in rows]
+            ends, slots = np.unique(lengths, return_inverse=True)
+            probe = Probe(self.transformer.depth, None if positions else torch.from_numpy(ends), self._outputs)
+            view = self if ends[-1] else self._for_empty_words(engine)
+            tokens = self._tokens([words[row] for row in rows])
+            found = view._record(tokens, [probe], engine, torch.tensor(rows))[0].numpy()
+            for row, length, slot, outputs in zip(rows, lengths, slots, found, strict=True):
+                results[row] = outputs[1 : length + 1] if positions else outputs[slot]
+        return results if positions else np.array(results, np.bool_).reshape(len(words), len(self.output_names))
+
+    def check_length(self, length: int, allow_inexact: bool = False) -> None:
+        """Refuse a length beyond `max_length`, or with `allow_inexact` warn of it."""
+        limit = self.max_length
+        if self.compiled is None or limit is None or length <= limit:
+            return
+        promise = f"exact up to length {limit:,}" if limit >= 0 else "not known to be exact at any length"
+        problem = f"{self.name} is {promise} in {self.transformer.arithmetic.name}"
+        if not (allow_inexact or self.compiled.allow_inexact):
+            raise InexactError(
+                f"{problem}, and {length:,} symbols were asked for; compile with --max-length {length}, "
+                "or run it anyway with --allow-inexact"
+            )
+        warnings.warn(f"{problem}, so its answers at length {length:,} may be wrong", Notice, stacklevel=3)
+
+    def _read(self, inputs: Words) -> list[NDArray[np.int32]]:
+        if isinstance(inputs, Tensor):
+            inputs = inputs.cpu().numpy()
+        single = isinstance(inputs, str) or (
+            isinstance(inputs, np.ndarray) and inputs.ndim == 1 and inputs.dtype.kind in "iu"
+        )
+        words: Any = [inputs] if single else inputs
+        if not isinstance(words, Iterable):
+            raise InputError(f"{inputs!r} is not a word or a list of words")
+        return [read_word(word, self.alphabet) for word in words]
+
+    def _tokens(self, words: Sequence[NDArray[np.int32]]) -> Tensor:
+        """Shorter words are filled up at the end, which a causal model cannot see from their last symbol."""
+        bos = self.transformer.tokens.index(BOS)
+        tokens = np.full((len(words), 1 + max(map(len, words), default=0)), bos, np.int32)
+        for row, word in zip(tokens, words, strict=True):
+            row[1 : len(word) + 1] = word + (word >= bos)
+        return torch.from_numpy(tokens).long()
+
+    def _batches(self, words: Sequence[NDArray[np.int32]]) -> Iterator[list[int]]:
+        """Words of nearly the same length go together. A patch names positions, so then lengths are kept apart."""
+        for edit in self._edits:
+            if len(edit.value) not in (1, len(words)):
+                raise InputError(
+                    f"the patch has {len(edit.value)} donors for {len(words)} words; give one, or one each"
+                )
+        groups = defaultdict(list)
+        for row, word in enumerate(words):
+            coarse = 0 if self._edits else max(len(word).bit_length() - 3, 0)
+            groups[coarse, len(word) >> coarse].append(row)
+        return iter(groups.values())
+
+    def _outputs(self, x: Tensor) -> Tensor:
+        return self.transformer.logits(x)[..., : len(self.output_names)] > 0
+
+    def _for_empty_words(self, engine: str) -> Self:
+        """Here the answer is read at BOS, so forcing applies there, and the heads give what they do without it."""
+        if not any(isinstance(edit, _Undo) for edit in self._edits):
+            return self
+        transformer, restored = self.transformer, []
+        probes = [Probe(layer + 1, stage="attention") for layer in range(transformer.depth)]
+        states = engines.run(transformer, self.tokenize([""]), probes, (), engine)
+        one = transformer.channels.index("one")
+        for number, (layer, state) in enumerate(zip(transformer.each_layer(), states, strict=True), start=1):
+            ratios = transformer.arithmetic.encode((state.double() / state[..., one, None]).round())
+            for channel in {row for head in layer.each_head() for row in head.value.any(1).nonzero()[:, 0].tolist()}:
+                restored.append(Edit(range(number, number + 1), None, channel, ratios[..., channel], "attention", one))
+        view = self._with(())
+        view._edits = (*restored, *(edit for edit in self._edits if not isinstance(edit, _Undo)))
+        return view
+
+    # Looking inside
+
+    def locate(self, name: str) -> Location:
+        """A Boolean is polarity × its channel, +1 for true. A count is its channel divided by the channel `unit`."""
+        signal = self._signal(name)
+        if not signal.sites:
+            raise InputError(f"{signal.name} was folded into what reads it, or is never read; {KEEP_ALL}")
+        site = signal.sites[0]
+        return Location(None, self.transformer.channels[site.channel], site.layer, signal.polarity, site.stage)
+
+    def graph(self) -> nx.DiGraph:
+        """An edge leads from each signal to those defined from it. Those with a place have the fields of `Location`."""
+        import networkx as nx
+
+        graph: nx.DiGraph = nx.DiGraph(name=self.name)
+        for signal in self.signals.values():
+            place = asdict(self.locate(signal.name)) if signal.sites else {}
+            graph.add_node(signal.name, kind="boolean" if signal.boolean else "count", **place)
+            graph.add_edges_from((read, signal.name) for read in signal.reads)
+        return graph
+
+    def _signal(self, name: str) -> Signal:
+        if name in self.signals:
+            return self.signals[name]
+        for signal in self.signals.values():
+            if "".join(signal.name.split()) == "".join(str(name).split()):
+                return signal
+        if self.compiled is None:
+            raise InputError(f"{self.name} was not compiled from a program, so it has no lines; use its channels")
+        near = get_close_matches(str(name), self.signals, n=10, cutoff=0)
+        raise InputError(
+            f"there is no line {name!r}; the nearest are {', '.join(near)}. Subformulas have names with --keep-all"
+        )
+
+    def _holding(self, name: str, value: int) -> list[Edit]:
+        signal = self._signal(name)
+        if not signal.forceable:
+            raise InputError(f"{signal.name} was folded into other lines and cannot be forced alone; {KEEP_ALL}")
+        low, high = (0, 1) if signal.boolean else (-FORCE_RANGE, FORCE_RANGE)
+        if not isinstance(value, Integral | np.bool_) or not low <= int(value) <= high:
+            raise InputError(f"{signal.name} can be forced to an integer from {low} to {high}, not to {value!r}")
+        edits: list[Edit] = []
+        for kind, positions, number in ((Edit, None, int(value)), (_Undo, torch.tensor([0]), signal.at_start)):
+            held = signal.polarity * (2 * number - 1 if signal.boolean else number)
+            pair = self.transformer.arithmetic.encode([[[held]], [[-held]]])
+            for layer, stage, channel, scale in signal.sites:
+                edits += [kind(range(layer, layer + 1), positions, channel + k, pair[k], stage, scale) for k in (0, 1)]
+        return edits
+
+    # Description
+
+    def _facts(self) -> dict[str, Any]:
+        transformer = self.transformer
+        looks_back = any(head.offset is not None for layer in transformer.each_layer() for head in layer.each_head())
+        additions = ["mod"] * (transformer.positions is not None) + ["prev"] * looks_back
+        return {
+            "alphabet": list(self.alphabet),
+            "outputs": len(self.output_names),
+            "language_model": self.language_model,
+            "tokens": len(transformer.tokens),
+            "pause_tokens": 0,
+            "modal_depth": self.compiled.modal_depth if self.compiled else None,
+            "max_length": self.max_length,
+            "beyond_plain_logic": f"beyond plain K_t[#]: uses {' and '.join(additions)}" if additions else None,
+        }
+
+    def _describe(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        compiled = asdict(self.compiled) if self.compiled else None
+        return {"outputs": self.output_names, "language_model": self.language_model, "compiled": compiled}, {}
+
+    @classmethod
+    def _restore(cls, transformer: Transformer, name: str, described: Any, tensors: dict[str, Tensor]) -> Self:
+        outputs, language_model, facts = (described[key] for key in ("outputs", "language_model", "compiled"))
+        names_are_text = isinstance(outputs, list) and all(isinstance(output, str) for output in outputs)
+        if tensors or not names_are_text or not isinstance(language_model, bool):
+            raise ValueError("its outputs are not described properly")
+        compiled = None if facts is None else _read_compiled(facts, transformer)
+        return cls(transformer, name, outputs, language_model=language_model, compiled=compiled)
+
+
+def _read_compiled(facts: dict[str, Any], transformer: Transformer) -> Compiled:
+    compiled = Compiled(**facts)
+    numbers = [compiled.modal_depth, compiled.max_length, compiled.forced_max_length, *compiled.stock_lengths.values()]
+    if not all(type(number) is int and number >= -1 for number in numbers) or type(compiled.allow_inexact) is not bool:
+        raise ValueError("its lengths are not valid")
+    signals = tuple(read_signal(signal, transformer) for signal in facts["signals"])
+    names = {signal.name for signal in signals}
+    if len(names) < len(signals) or not all(names.issuperset(signal.reads) for signal in signals):
+        raise ValueError("its signals do not fit together")
+    if transformer.repeats != 1 or "one" not in transformer.channels:
+        raise ValueError("its transformer is not that of a compiled program")
+    return replace(compiled, signals=signals)
