@@ -4,12 +4,13 @@ Three loops over the postfix nodes do it: widths go up, the number of bits wante
 Bits are literals, least significant first.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 from circuits.circuit import Cover, Op
+from circuits.errors import CircuitError
 from circuits.formats.netlist import UNKNOWN, Netlist
-from circuits.formats.source import Source
+from circuits.formats.source import Source, quote
 from circuits.formats.verilog.expressions import Constant, Expression, Kind, Node, Operator, Reference
 
 Bits = Sequence[int]
@@ -33,8 +34,10 @@ class Budget:
 
 
 class Blaster:
-    def __init__(self, netlist: Netlist, resolve: Callable[[Reference, int], Bits], budget: Budget) -> None:
-        self.netlist, self.resolve, self.budget = netlist, resolve, budget
+    def __init__(
+        self, netlist: Netlist, resolve: Callable[[Reference, int], Bits], budget: Budget, signed: Container[str] = ()
+    ) -> None:
+        self.netlist, self.resolve, self.budget, self.signed = netlist, resolve, budget, signed
         self.constants: dict[str, int] = {}
         self.line = 0
 
@@ -50,6 +53,8 @@ class Blaster:
         for node, count in zip(expression, wanted, strict=True):
             if isinstance(node, Reference):
                 value = self.resolve(node, line)[:count]
+                if len(value) < count and node.name in self.signed and not node.select:
+                    raise sign_error(self.netlist.source, line, node.name)
             elif isinstance(node, Constant):
                 value = self.constant(node, count)
             else:
@@ -137,6 +142,11 @@ class Blaster:
         (target,) = self.netlist.add_nets([""])
         self.netlist.cover(target, (condition, then, otherwise), _CHOICE, self.line)
         return target
+
+
+def sign_error(source: Source, line: int, name: str) -> CircuitError:
+    """`signed` matters only where a value is widened, so only that is refused."""
+    return source.error(line, f"the signed {quote(name)} is widened here; extend its sign by replication")
 
 
 def _is_bitwise(node: Node) -> bool:

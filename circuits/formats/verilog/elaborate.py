@@ -7,7 +7,7 @@ from circuits.circuit import Op
 from circuits.formats.hierarchy import CHARACTERS_PER_GATE, Instance, Module, flatten, leaves_first
 from circuits.formats.netlist import Netlist, Terminal
 from circuits.formats.source import Source, quote
-from circuits.formats.verilog.bits import Bits, Blaster, Budget
+from circuits.formats.verilog.bits import Bits, Blaster, Budget, sign_error
 from circuits.formats.verilog.expressions import Constant, Expression, Kind, Operator, Reference, indices, width_of
 from circuits.formats.verilog.syntax import Assignment, Definition, Instantiation, Primitive, definitions
 
@@ -19,6 +19,7 @@ class _Interface:
     ports: list[str]
     inputs: dict[str, Bits]
     outputs: dict[str, Bits]
+    signed: set[str]
 
 
 def read(text: str, source: Source) -> Netlist:
@@ -61,7 +62,7 @@ class _Scope:
     def __init__(self, definition: Definition, budget: Budget) -> None:
         self.definition, self.source, self.budget = definition, budget.source, budget
         self.netlist = Netlist(self.source, definition.name)
-        self.blaster = Blaster(self.netlist, self.resolve, budget)
+        self.blaster = Blaster(self.netlist, self.resolve, budget, definition.signed)
         self.buses = {
             name: (indices(declared), self.netlist.add_nets(f"{name}[{index}]" for index in indices(declared)))
             for name, (declared, _) in definition.declarations.items()
@@ -83,7 +84,7 @@ class _Scope:
             {port: self.resolve(Reference(port), 0) for port in ports if directions[port] == direction}
             for direction in ("input", "output")
         )
-        return _Interface(ports, inputs, outputs)
+        return _Interface(ports, inputs, outputs, self.definition.signed)
 
     def add_terminals(self) -> None:
         """Make this module the top: its ports are the circuit's, each bus from its left index to its right."""
@@ -163,6 +164,8 @@ class _Scope:
             if value and port in interface.outputs:
                 nets, targets = interface.outputs[port], self.targets(value, line)
                 self.budget.spend(line, "the file, as far as this instance,", len(targets))
+                if len(nets) < len(targets) and port in interface.signed:
+                    raise sign_error(self.source, line, port)
                 outputs += zip(nets, targets, strict=False)
                 for spare in targets[len(nets) :]:
                     self.netlist.join(spare, self.blaster.bit("0"), line)

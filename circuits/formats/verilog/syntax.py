@@ -25,6 +25,15 @@ _SUPPLIES: dict[str, Expression] = {  # 1'b0 and ~1'b0, which fill any width
 }
 
 
+class _Type(NamedTuple):
+    """What begins a declaration."""
+
+    direction: str
+    net_type: str
+    signed: bool
+    bounds: Range | None
+
+
 class Declaration(NamedTuple):
     bounds: Range | None
     line: int
@@ -56,6 +65,7 @@ class Definition:
     ports: list[str] = field(default_factory=list)
     directions: dict[str, str] = field(default_factory=dict)
     declarations: dict[str, Declaration] = field(default_factory=dict)
+    signed: set[str] = field(default_factory=set)
     drivers: list[Assignment | Primitive] = field(default_factory=list)
     instantiations: list[Instantiation] = field(default_factory=list)
 
@@ -99,7 +109,7 @@ def _header(tokens: Tokens, module: Definition) -> None:
     for _ in _each(tokens, ")"):
         if tokens.current in _DIRECTIONS:
             kind = _kind(tokens)
-        module.ports.append(_declare(tokens, module, *kind) if kind else tokens.name())
+        module.ports.append(_declare(tokens, module, kind) if kind else tokens.name())
 
 
 def _item(tokens: Tokens, module: Definition) -> None:
@@ -113,7 +123,7 @@ def _item(tokens: Tokens, module: Definition) -> None:
     elif tokens.current in _DIRECTIONS or tokens.current in NET_TYPES:
         kind = _kind(tokens)
         for _ in _each(tokens, ";"):
-            _declare(tokens, module, *kind)
+            _declare(tokens, module, kind)
     elif tokens.at_name():
         name = tokens.name()
         _refuse_parameters(tokens, name)
@@ -122,22 +132,24 @@ def _item(tokens: Tokens, module: Definition) -> None:
         raise tokens.unexpected("a declaration, an assign, an instance or 'endmodule'")
 
 
-def _kind(tokens: Tokens) -> tuple[str, str, Range | None]:
-    """The direction, net type and range that begin a declaration."""
+def _kind(tokens: Tokens) -> _Type:
     direction = tokens.take() if tokens.current in _DIRECTIONS else ""
     net_type = tokens.take() if tokens.current in NET_TYPES else ""
-    declared = bounds(tokens)
+    signed, declared = tokens.accept("signed"), bounds(tokens)
     _skip_delay(tokens)
-    return direction, net_type, declared
+    return _Type(direction, net_type, signed, declared)
 
 
-def _declare(tokens: Tokens, module: Definition, direction: str, net_type: str, declared: Range | None) -> str:
+def _declare(tokens: Tokens, module: Definition, kind: _Type) -> str:
+    direction, net_type, signed, declared = kind
     line, name = tokens.line, tokens.name()
     earlier = module.declarations.setdefault(name, Declaration(declared, line))
     if earlier.bounds != declared or (direction and module.directions.setdefault(name, direction) != direction):
         raise tokens.source.error(
             line, f"{quote(name)} was declared otherwise on line {earlier.line}; make the two agree"
         )
+    if signed:
+        module.signed.add(name)
     if tokens.current == "[":
         raise _array_error(tokens, name)
     if tokens.accept("="):

@@ -90,18 +90,17 @@ SYNTHESISE = "synthesise the design to gates first, for example with Yosys"
 ARITHMETIC = frozenset(["+", "-", "*", "/", "%", "**", "<", ">", "<=", ">=", "<<", ">>", "<<<", ">>>", "===", "!=="])
 PRIMITIVES = frozenset(["and", "nand", "or", "nor", "xor", "xnor", "buf", "not"])
 NET_TYPES = frozenset(["wire", "tri", "reg", "supply0", "supply1"])
-STRUCTURAL = PRIMITIVES | NET_TYPES | {"module", "endmodule", "input", "output", "assign"}
+STRUCTURAL = PRIMITIVES | NET_TYPES | {"module", "endmodule", "input", "output", "signed", "assign"}
 _WORDS = """
     always begin bufif0 bufif1 case casex casez cmos deassign default defparam disable edge else end endcase endfunction
     endgenerate endprimitive endspecify endtable endtask event for force forever fork function generate genvar highz0
     highz1 if initial inout integer join localparam macromodule negedge nmos notif0 notif1 parameter pmos posedge
-    primitive pull0 pull1 pulldown pullup rcmos real realtime release repeat rnmos rpmos rtran rtranif0 rtranif1 signed
+    primitive pull0 pull1 pulldown pullup rcmos real realtime release repeat rnmos rpmos rtran rtranif0 rtranif1
     specify specparam strong0 strong1 table task time tran tranif0 tranif1 tri0 tri1 triand trior trireg wait wand weak0
     weak1 while wor always_comb always_ff always_latch
 """
 KEYWORDS = STRUCTURAL | frozenset(_WORDS.split())
 _REMEDIES = {
     "inout": "make the port an input or an output",
-    "signed": "remove it, and extend signs by replication",
     "specify": "remove the timing block",
 } | dict.fromkeys(["bufif0", "bufif1", "notif0", "notif1"], "replace the tri-state gate by a multiplexer")
