@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from logic.errors import MAX_CASES
-from logic.program import Program
+from logic.program import KEYWORDS, Program
 from logic.words import read_alphabet
 
 EXTENSIONS = (".crasp", ".cr", ".foc")
 
-_QUOTED = r""""(?:[^"\\\n]|\\.)*"|“[^”\n]*”"""
+_QUOTED = r""""(?:[^"\\\n]|\\.)*+"?|“[^”\n]*”?"""  # an open quote runs to the end of the line, so no text is read twice
 _NOT_CODE = re.compile(rf"({_QUOTED})|//.*|^[ \t]*alphabet[ \t]*:.*", re.IGNORECASE | re.MULTILINE)
 _QUANTIFIER = re.compile(r"[∃∀]|\b(?:exists|forall)(?:\s+(?!and\b|or\b)[^\W\d]|\s*\^\s*\{?\s*=|=\w+\s)", re.IGNORECASE)
 _SAARLAND = re.compile(r"\s*(?:#\s*(?:import|cstar)\b|\w+[ \t]*=(?!=))", re.IGNORECASE)
@@ -49,13 +49,7 @@ def looks_like_program(text: str) -> bool:
     if _ONLY_IN_PROGRAMS.search(code) or _QUANTIFIER.search(code) or re.search(r"(?im)^[ \t]*alphabet[ \t]*:", text):
         return True
     # Q_a could name a wire, so it decides only if nothing else does.
-    names = set(re.findall(r"[^\W\d]\w*", re.sub(r"\([a-z]\)", "", code).lower())) - {
-        "and",
-        "or",
-        "not",
-        "true",
-        "false",
-    }
+    names = set(re.findall(r"[^\W\d]\w*", re.sub(r"\([a-z]\)", "", code).lower())) - set(KEYWORDS)
     return bool(names) and all(name.startswith("q_") for name in names) and "Q_" in code and not re.search("[~^]", code)
 
 

@@ -59,7 +59,9 @@ def _statements(source: Source) -> Iterator[list[Token]]:
             # The line before is unfinished: let it fail there, and not here.
             yield tokens[:line_start]
             tokens, depth, line_start = tokens[line_start:], 0, 0
-        ends_here = len(tokens) == line_start > 0 and depth <= 0 and not (_joins(each) or _awaits_more(tokens[-1]))
+        # A minus sign in the first column begins a bare formula.
+        continues = _joins(each) and not (each.type == "MINUS" and source.text[start(each) - 1] == "\n")
+        ends_here = len(tokens) == line_start > 0 and depth <= 0 and not (continues or _awaits_more(tokens[-1]))
         if ends_here or each.type == "SEMICOLON":
             if tokens:
                 yield tokens
@@ -72,7 +74,7 @@ def _statements(source: Source) -> Iterator[list[Token]]:
 
 
 def _joins(each: Token) -> bool:
-    return each.type in _JOINERS or str(each) in ("and", "or", "AND", "OR")
+    return each.type in _JOINERS or str(each) in ("and", "or", "And", "Or", "AND", "OR")
 
 
 def _awaits_more(each: Token) -> bool:

@@ -16,7 +16,7 @@ from logic.syntax import Kind, Node
 _ONE = syntax.constant(1)
 _NOWHERE: frozenset[str] = frozenset()
 _HERE = frozenset([HERE])
-_EXPECTED = {"OPEN_SQUARE": "`[`", "ELSE": "`else`", "COLON": "`:`", "CLOSE_SQUARE": "`]`", "CLOSE": "`)`"}
+_EXPECTED = {"ELSE": "`else`", "COLON": "`:`", "CLOSE_SQUARE": "`]`", "CLOSE": "`)`"}
 
 
 def parse_expression(grammar: str, tokens: Sequence[Token], offset: int) -> Piece:
@@ -32,7 +32,7 @@ def parse_expression(grammar: str, tokens: Sequence[Token], offset: int) -> Piec
             wanted = "a formula or a count" if "FUNCTION" in accepted else "`(`"
         else:
             closers = [text for kind, text in _EXPECTED.items() if kind in accepted][:1]
-            wanted = " or ".join(["an operator"] * ("AND" in accepted or "PLUS" in accepted) + closers) or "a name"
+            wanted = "an operator or " + (closers[0] if closers else "the end of the line")
         found = f"unexpected {quote(str(error.token))}" if error.token else "the expression ends too soon"
         raise Mistake(start(error.token), f"{found}; expected {wanted}") from None
 
@@ -163,7 +163,8 @@ class _Rules(Transformer[Token, Piece]):
         head, counted = items[0], formula(items[1], "`#`")
         if head.type == "HASH":
             return _piece(syntax.count(counted), items)
-        return _piece(syntax.conditional(syntax.prev(counted, head.value), _ONE, syntax.constant(0)), items)
+        held = syntax.prev(counted, head.value) if head.value else counted
+        return _piece(syntax.conditional(held, _ONE, syntax.constant(0)), items)
 
     def call(self, items: list[Any]) -> Piece:
         name, args = items[0].value, items[2::2]

@@ -32,7 +32,7 @@ _KEYWORDS: dict[str, tuple[str, object]] = {
     "max": ("FUNCTION", "max"),
 }
 _PREDICATES = {"pos_even": syntax.mod(2, 1)}  # that interpreter counts positions from 0
-_GUARDS = {"pred": 1, "pred4": 4}
+_GUARDS = {"pred": 1, "pred4": 4, "arity0": 0, "arity1": 1, "arity2": 2, "arity3": 3}
 _NO_OBJECTS = "C*-RASP (`#cstar`, `match`) has an unbounded alphabet, so it cannot be compiled; use plain C-RASP"
 
 
@@ -82,7 +82,8 @@ def _import(directive: Token, rest: list[Token], names: dict[str, Node], guards:
     else:
         raise Mistake(
             start(rest[0] if rest else directive),
-            "`#import` takes one of pos_even, pred and pred4; for others write a .crasp file with `mod` and `prev`",
+            f"`#import` takes one of {', '.join([*_PREDICATES, *_GUARDS])}; "
+            "for others write a .crasp file with `mod` and `prev`",
         )
 
 

@@ -48,6 +48,11 @@ KEYWORDS: dict[str, tuple[str, object]] = {
     "false": ("ATOM", syntax.FALSE),
 }
 NESTING = {"OPEN": 1, "OPEN_SQUARE": 1, "CLOSE": -1, "CLOSE_SQUARE": -1}
+_ADVICE = {
+    "/": "there is no division, so multiply both sides; a comment starts with //",
+    "%": "counts have no remainders; only the position has one, which `mod` tests",
+    "~": "write `!` for not",
+}
 
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'[^'\s]+'|“[^”\n]*”|‘[^’\n]*’"""
 _TOKEN = re.compile(
@@ -99,7 +104,8 @@ def tokenize(source: Source) -> Iterator[Token]:
 def stray(character: str, offset: int) -> Mistake:
     if character in "\"'“‘":
         return Mistake(offset, 'this quote is not closed; write a symbol as "a"')
-    return Mistake(offset, f"unexpected {quote(character)}; remove it, or put it in quotes if it is a symbol")
+    advice = _ADVICE.get(character, "remove it, or put it in quotes if it is a symbol")
+    return Mistake(offset, f"unexpected {quote(character)}; {advice}")
 
 
 def _long_count(source: Source, match: re.Match[str]) -> Token:
@@ -128,7 +134,11 @@ def resolve(source: Source, tokens: Sequence[Token], names: Mapping[str, Node]) 
     place = 0
     while place < len(tokens):
         current = tokens[place]
-        if current.type == "NAME":
+        if current.type in ("HASH", "LONG_COUNT") and result and result[-1].isdigit():  # 2#[P]
+            result.append(token("TIMES", "*", start(current)))
+        if current.type == "HASH":
+            _check_count(tokens[place : place + 5], names)
+        elif current.type == "NAME":
             current = _name(source, current, names)
         elif current.type == "STRING":
             current = token("ATOM", current, start(current), _symbol(source, unquote(current), start(current)))
@@ -138,6 +148,14 @@ def resolve(source: Source, tokens: Sequence[Token], names: Mapping[str, Node]) 
         result.append(current)
         place += 1
     return result
+
+
+def _check_count(tokens: Sequence[Token], names: Mapping[str, Node]) -> None:
+    texts = [str(each) for each in tokens]
+    if texts[1:2] != ["["]:
+        raise Mistake(start(tokens[0]), 'a count has square brackets, as in #["a"]; a comment starts with //')
+    if texts[2:3] == ["j"] and texts[4:] == ["i"] and "j" not in names:
+        raise Mistake(start(tokens[3]), "a count runs over all j ≤ i; write `#[j <= i] P(j)`, or look back with `prev`")
 
 
 def index_at(tokens: Sequence[Token], place: int) -> str | None:

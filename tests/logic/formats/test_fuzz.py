@@ -1,0 +1,54 @@
+"""Damaged examples must give a program that prints and converts faithfully, or one message with a place."""
+
+import random
+import re
+
+import numpy as np
+import pytest
+
+from logic import ProgramError, evaluate, format_program, looks_like_program, parse
+from tests.support.paths import DATA
+
+TOKEN = re.compile(r'"[^"\n]*"|\w+|:=|\s+|.')
+EXTRA = [
+    *"\"'“\\()[]{}#?:;,.-*=<!¬∃∀⊤ε²٣\0\n\t\x0c\ud800",
+    *("0", "1", "i", "j", "(i)", "(j)", "Q_", "Q_{", "Q_EOS", "EOS", "BOS", "next", "if", "else", "true", "//"),
+    *("min(", "max(", "prev(", "mod(", "mod(1,0)", "exists=x"),
+    *("#[j <= i] ", "#[pred]", "#import ", "\nalphabet: ", "9" * 30, "9" * 5000, " and ", " ? 1 : "),
+]
+
+
+def damaged(rng, texts):
+    tokens = TOKEN.findall(re.sub("//.*", "", rng.choice(texts)))
+    for _ in range(rng.choice([1, 1, 2, 4])):
+        place, width = rng.randrange(len(tokens) + 1), rng.choice([0, 1, 1, 2, 6])
+        donor = TOKEN.findall(rng.choice(texts))
+        piece = donor[(start := rng.randrange(len(donor))) : start + rng.randint(1, 6)]
+        tokens[place : place + width] = rng.choice([[], [rng.choice(EXTRA)], piece])
+    return "".join(tokens)
+
+
+def survives(text, filename):
+    """Whether the text is a program."""
+    looks_like_program(text)
+    try:
+        program = parse(text, filename)
+    except ProgramError as error:
+        assert re.fullmatch(rf"{filename}:\d+: .+\n.*\n +\^", str(error)), text
+        str(error).encode()
+        return False
+    assert parse(format_program(program), "p.crasp").accept is program.accept, text
+    words = list(np.random.default_rng(0).integers(len(program.alphabet), size=(20, 4)))
+    for form in ("formula", "steps"):
+        converted = parse(format_program(program, form), "p.crasp")
+        assert (evaluate(converted, words) == evaluate(program, words)).all(), text
+    return True
+
+
+@pytest.mark.filterwarnings("ignore::logic.ProgramNotice")
+@pytest.mark.parametrize("extension", ["crasp", "cr", "foc"])
+def test_damaged_files(extension):
+    rng = random.Random(extension)
+    texts = [path.read_text(encoding="utf-8") for path in sorted(DATA.glob(f"*.{extension}"))]
+    outcomes = {survives(damaged(rng, texts), rng.choice([f"p.{extension}", "p"])) for _ in range(300)}
+    assert outcomes == {False, True}
