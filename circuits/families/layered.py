@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from circuits.circuit import Circuit
@@ -131,7 +132,8 @@ def random_tc0(
             {source: {"weight": rng.choice((-1, 1)) * rng.randint(1, weight)} for source in pick} for pick in picks
         ]
         layers.add("threshold", gates, [sum(edge["weight"] for edge in gate.values()) // 2 + 1 for gate in gates])
-    return layers.build(bus=True)
+    circuit = layers.build(bus=True)
+    return replace(circuit, name=f"{circuit.name},weight={weight}")
 
 
 def _random_layers(

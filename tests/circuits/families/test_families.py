@@ -270,3 +270,7 @@ def test_every_number_is_checked(name):
 def test_bad_arguments(name, args, message):
     with pytest.raises(CircuitError, match=message):
         build(name, *args)
+
+
+def test_a_name_holds_every_argument():
+    assert build("random-tc0", 4, weight=9).name == "random-tc0:4,depth=3,size=12,fanin=7,seed=0,weight=9"
