@@ -3,6 +3,7 @@
 The names in `__all__` are the public API. Each is imported on first use, so that the command line starts without torch.
 """
 
+import sys as _sys
 from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 from pathlib import Path as _Path
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from pausecomp.checker import check
     from pausecomp.compiler import compile, load
     from pausecomp.conversion import convert
+    from pausecomp.custom import from_tensors
     from pausecomp.decompile import decompile
+    from pausecomp.exporter import export
     from pausecomp.generate import generate
     from pausecomp.limits import size_limits
     from pausecomp.models.base import Model
@@ -34,8 +37,10 @@ __all__ = [
     "convert",
     "decompile",
     "evaluate",
+    "export",
     "from_networkx",
     "from_pyeda",
+    "from_tensors",
     "generate",
     "load",
     "parse",
@@ -53,8 +58,10 @@ _HOMES = {
     "pausecomp.checker": ("check",),
     "pausecomp.compiler": ("compile", "load"),
     "pausecomp.conversion": ("convert",),
+    "pausecomp.custom": ("from_tensors",),
     "pausecomp.decompile": ("decompile",),
     "pausecomp.generate": ("generate",),
+    "pausecomp.exporter": ("export",),
     "pausecomp.limits": ("size_limits",),
     "pausecomp.models.base": ("Model",),
     "pausecomp.prove": ("prove",),
@@ -76,11 +83,14 @@ def __dir__() -> list[str]:
 
 def _require_own_packages() -> None:
     """`circuits` and `logic` are common names, and a user's file of that name comes first on the path."""
+    home = _Path(__file__).resolve().parents[1]
     for package in ("circuits", "logic"):
         spec = _find_spec(package)
-        found = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
-        if found and _Path(found).resolve().parents[1] != _Path(__file__).resolve().parents[1]:
-            raise ImportError(f"{found} hides the package {package!r} that pausecomp needs; rename it")
+        if spec and spec.origin is None:
+            # A mere folder of that name wins only against an editable install, and not once our home is on the path.
+            _sys.path.append(str(home))
+        elif spec and spec.origin and _Path(spec.origin).resolve().parent != home / package:
+            raise ImportError(f"{spec.origin} hides the package {package!r} that pausecomp needs; rename it")
 
 
 _require_own_packages()
