@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pausecomp.compiler import compile, load
     from pausecomp.conversion import convert
     from pausecomp.custom import from_tensors
+    from pausecomp.datasets import dataset
     from pausecomp.decompile import decompile
     from pausecomp.exporter import export
     from pausecomp.generate import generate
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from pausecomp.models.base import Model
     from pausecomp.prove import prove
     from pausecomp.sources import evaluate, parse, read
+    from pausecomp.sweeps import sweep
 
 __all__ = [
     "Circuit",
@@ -35,6 +37,7 @@ __all__ = [
     "check",
     "compile",
     "convert",
+    "dataset",
     "decompile",
     "evaluate",
     "export",
@@ -47,6 +50,7 @@ __all__ = [
     "prove",
     "read",
     "size_limits",
+    "sweep",
     "to_networkx",
 ]
 
@@ -59,6 +63,7 @@ _HOMES = {
     "pausecomp.compiler": ("compile", "load"),
     "pausecomp.conversion": ("convert",),
     "pausecomp.custom": ("from_tensors",),
+    "pausecomp.datasets": ("dataset",),
     "pausecomp.decompile": ("decompile",),
     "pausecomp.generate": ("generate",),
     "pausecomp.exporter": ("export",),
@@ -66,6 +71,7 @@ _HOMES = {
     "pausecomp.models.base": ("Model",),
     "pausecomp.prove": ("prove",),
     "pausecomp.sources": ("evaluate", "parse", "read"),
+    "pausecomp.sweeps": ("sweep",),
 }
 
 

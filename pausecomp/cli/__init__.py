@@ -23,6 +23,9 @@ COMMANDS = {
     "convert": "build",
     "decompile": "build",
     "generate": "run",
+    "export": "export",
+    "sweep": "sweep",
+    "dataset": "dataset",
 }
 
 

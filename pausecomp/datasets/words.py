@@ -1,0 +1,116 @@
+"""A program's data set. Labels are balanced within each length, so that the length does not give the label away."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from logic import EOS, Program, evaluate_nodes
+from logic.sampling import edge_words
+from pausecomp.datasets.pools import SYMBOLS_AT_ONCE, Pool, Rows
+from pausecomp.datasets.saving import PADDING, Arrays
+from pausecomp.errors import InputError
+from pausecomp.limits import check_limit
+
+MOST_LENGTHS = 128  # each may need a search of its own
+MOST_EDGE_WORDS = 64
+
+
+def draw(program: Program, lengths: list[int], count: int, rng: Generator) -> Arrays:
+    check_limit("numbers", 4 * count * max(lengths[-1], 32), f"drawing {count:,} words", "take fewer samples")
+    pools = _pools(program, lengths, count, rng)
+    pairs = _shares(pools, count // 2, lambda _, pool, share: pool.grow(0, pool.grow(1, share)))
+    sizes = {length: [pairs[length]] * 2 for length in pools}
+    for label in sorted((0, 1), key=lambda label: sum(len(pool.found[label]) for pool in pools.values())):
+        missing = count - sum(map(sum, sizes.values()))
+        for length, more in _shares(pools, missing, partial(_beyond, pairs, label)).items():
+            sizes[length][label] += more
+
+    taken = [pools[length].take(ones, zeros) for length, (zeros, ones) in sizes.items() if ones + zeros]
+    words = [word for rows, _ in taken for word in rows]
+    order = rng.permutation(len(words))
+    inputs = np.full((len(words), max(map(len, words))), PADDING, np.min_scalar_type(-len(program.alphabet)))
+    for row, place in zip(inputs, order, strict=True):
+        row[: len(words[place])] = words[place]
+    return {
+        "inputs": inputs,
+        "lengths": np.array([len(words[place]) for place in order]),
+        "labels": np.concatenate([_accepts(program, rows) for rows, _ in taken])[order, None].astype(np.uint8),
+        "near_miss": np.concatenate([flags for _, flags in taken])[order],
+        "alphabet": np.array(program.alphabet),
+    }
+
+
+def _beyond(taken: dict[int, int], label: int, length: int, pool: Pool, share: int) -> int:
+    return pool.grow(label, taken[length] + share) - taken[length]
+
+
+def _shares(pools: dict[int, Pool], total: int, available: Callable[[int, Pool, int], int]) -> dict[int, int]:
+    """Spread a total over the lengths, as evenly as `available(length, pool, share)` allows."""
+    shares, open_lengths = dict.fromkeys(pools, 0), list(pools)
+    while open_lengths and (missing := total - sum(shares.values())):
+        count, still_open = len(open_lengths), []
+        for place, length in enumerate(open_lengths):
+            asked = shares[length] + missing * (place + 1) // count - missing * place // count
+            shares[length] = available(length, pools[length], asked)
+            still_open += [length] * (shares[length] == asked)
+        open_lengths = still_open
+    return shares
+
+
+def _pools(program: Program, lengths: list[int], count: int, rng: Generator) -> dict[int, Pool]:
+    allowed, symbols = set(lengths), len(program.alphabet)
+    if len(lengths) > (most := min(MOST_LENGTHS, max(count, 2))):
+        inner = rng.choice(lengths[1:-1], most - 2, replace=False).tolist()
+        lengths = sorted([lengths[0], *inner, lengths[-1]])
+    share = count // len(lengths) + 1
+    pools: dict[int, Pool] = {}
+
+    def pool_of(length: int) -> Pool:
+        if length not in pools:
+            pools[length] = Pool(partial(_accepts, program), symbols, length, rng)
+        return pools[length]
+
+    for length in tqdm(lengths, desc=program.name, unit="length", disable=None, leave=False, delay=2):
+        if not pool_of(length).list_if_few(share):
+            # A search gives a shorter word where the language has none of this length.
+            for word in edge_words(program, length, min(share // 2 + 2, MOST_EDGE_WORDS), int(rng.integers(2**31))):
+                if len(word) in allowed:
+                    pool_of(len(word)).add(word[None])
+            pools[length].add(_random_words(symbols, length, max(2 * share, 16), rng))
+    return dict(sorted(pools.items()))
+
+
+def _random_words(symbols: int, length: int, count: int, rng: Generator) -> Rows:
+    """Half are uniform, and the others have their own mix of symbols."""
+    mixes = [None if row % 2 else rng.dirichlet(np.ones(symbols)) for row in range(count)]
+    return np.stack([rng.choice(symbols, length, p=mix) for mix in mixes])
+
+
+def _accepts(program: Program, rows: Rows) -> NDArray[np.bool_]:
+    blocks = np.array_split(rows, rows.size // SYMBOLS_AT_ONCE + 1)
+    return np.concatenate([evaluate_nodes([program.accept], program.alphabet, block)[0][:, -1] for block in blocks])
+
+
+def hints(program: Program, inputs: Rows, lengths: NDArray[np.integer[Any]]) -> Arrays:
+    """Every line, and a language model's allowed symbols, at the positions 0 to n; 0 beyond the end of a word."""
+    lines, rules, symbols = program.named, {rule.name: rule.node for rule in program.next}, [*program.alphabet, EOS]
+    shape = (len(inputs), inputs.shape[1] + 1)
+    columns = len(lines) + len(symbols) * bool(rules)
+    check_limit("numbers", shape[0] * shape[1] * columns, "this table of hints", "take fewer samples")
+    values, allowed = np.zeros((*shape, len(lines)), np.int64), np.zeros((*shape, len(symbols) * bool(rules)), np.uint8)
+    for rows in np.array_split(np.arange(len(inputs)), inputs.size // SYMBOLS_AT_ONCE + 1):
+        inside = np.arange(shape[1]) <= lengths[rows, None]
+        found = evaluate_nodes([*lines.values(), *rules.values()], program.alphabet, inputs[rows])
+        for column, name in enumerate(lines):
+            try:
+                values[rows, :, column] = found[column] * inside
+            except OverflowError:
+                raise InputError(f"the line {name} takes values beyond 64 bits; leave out --hints") from None
+        for symbol, value in zip(rules, found[len(lines) :], strict=True):
+            allowed[rows, :, symbols.index(symbol)] = value & inside
+    return {"hints": values, "hint_names": np.array(list(lines))} | ({"next": allowed} if rules else {})

@@ -1,0 +1,100 @@
+"""A sweep's figure: which panels it has, where they go, and the file. matplotlib is imported only to draw."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pausecomp import extras, files
+from pausecomp.errors import InputError, Notice
+from pausecomp.options import choose
+from pausecomp.sweeps import patterns
+from pausecomp.sweeps.cells import Row
+from pausecomp.sweeps.panels import PANELS, Panel
+
+# Without dates, the same rows give the same file.
+_METADATA: dict[str, dict[str, None]] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "legend.handlelength": 3.2,
+    "text.parse_math": False,  # names stay text
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "svg.hashsalt": "pausecomp",
+}
+WIDTH, PANEL_HEIGHT, LEGEND_LINE = 7.0, 2.6, 0.17  # inches; the width is that of a page's text
+LEGEND_LETTERS = 112  # that fit across it
+
+
+@dataclass(frozen=True)
+class Request:
+    path: files.PathLike
+    panels: tuple[str, ...] = ()  # none: all that have something to show
+
+    @classmethod
+    def of(cls, path: files.PathLike | None, panels: str | Iterable[str] | None) -> "Request | None":
+        given = [panels] if isinstance(panels, str) else panels or []
+        names = tuple(dict.fromkeys(name.lower() for item in given for name in patterns.listed(item)))
+        for name in names:
+            choose("a panel", name, list(PANELS))
+        if path is None:
+            if names:
+                raise InputError("--panels chooses the parts of a figure; name its file with --plot")
+            return None
+        if Path(path).suffix.lower() not in _METADATA:
+            raise InputError(f"{path}: this is no kind of figure; use a name that ends in {', '.join(_METADATA)}")
+        extras.require("matplotlib", "plot", "--plot")
+        return cls(path, names)
+
+    def draw(self, rows: Sequence[Row]) -> None:
+        import matplotlib.style
+
+        suffix = Path(self.path).suffix.lower()
+        with matplotlib.style.context(["default", _STYLE]), files.replacing(self.path) as scratch:
+            figure(rows, self.panels).savefig(scratch, format=suffix[1:], dpi=200, metadata=_METADATA[suffix])
+
+
+def figure(rows: Sequence[Row], names: Sequence[str] = ()) -> Any:
+    """Panels that show the same series form a block, above one legend."""
+    from matplotlib.figure import Figure
+
+    blocks: dict[tuple[str, ...], list[Panel]] = {}
+    for panel in _chosen([row for row in rows if row["bits"] is not None], names):
+        blocks.setdefault(tuple(panel.series), []).append(panel)
+    heights = [
+        PANEL_HEIGHT * -(-len(panels) // 2) + LEGEND_LINE * (1 + -(-len(labels) // _legend_columns(labels)))
+        for labels, panels in blocks.items()
+    ]
+    page = Figure(figsize=(WIDTH, sum(heights) or 1), layout="constrained")
+    if not blocks:
+        page.text(0.5, 0.5, "No row has anything to show here.", ha="center")
+        return page
+    parts = page.subfigures(len(blocks), squeeze=False, height_ratios=heights)[:, 0]
+    for part, (labels, panels) in zip(parts, blocks.items(), strict=True):
+        places = part.add_gridspec(-(-len(panels) // 2), min(len(panels), 2))
+        for number, panel in enumerate(panels):
+            handles = panel.draw(part.add_subplot(places[divmod(number, 2)]))
+        part.legend(handles, labels, loc="outside lower center", ncols=_legend_columns(labels))
+    return page
+
+
+def _chosen(rows: Sequence[Row], names: Sequence[str]) -> list[Panel]:
+    possible = {name: PANELS[name](rows) for name in names or PANELS}
+    if names:
+        for name, panels in possible.items():
+            if not panels:
+                warnings.warn(f"no row has anything to show in the panel {name}", Notice, stacklevel=2)
+    every = [panel for panels in possible.values() for panel in panels]
+    chosen = every if names else [panel for panel in every if panel.compares] or every
+    if left_out := max((panel.left_out for panel in chosen), default=0):
+        warnings.warn(f"the figure has no room for {left_out:,} of the series; plot a smaller grid", Notice, 2)
+    return chosen
+
+
+def _legend_columns(labels: Sequence[str]) -> int:
+    return max(1, min(len(labels), 4, LEGEND_LETTERS // (max(map(len, labels)) + 10)))
