@@ -26,13 +26,16 @@ def two_position_count(body: Piece, outer: str, max_cases: int) -> Node:
     """#[j ≤ i] F(i, j) as conditionals over ordinary counts: one case for each way that the parts at i can fall."""
     skeleton, leaves = _skeleton(body, outer)
     tests = [hole for hole, (_, is_outer) in leaves.items() if is_outer]
-    size, spent = len(walk([skeleton])), 0
+    # Only one symbol stands at i, so "the same symbol at i and j" has a case for each symbol, not for each set of them.
+    no_symbol = {test: FALSE for test in tests if leaves[test][0].kind is Kind.SYMBOL}
+    spent = 0
     levels: list[dict[Node, tuple[Node, Node]]] = []
     bodies = [skeleton]
     for test in tests:
-        spent += 2 * len(bodies) * size
+        spent += 2 * sum(len(walk([old])) for old in bodies)
         located(body.start, check_cases, "this count over two positions", spent, max_cases)
-        levels.append({old: (_fill(old, {test: TRUE}), _fill(old, {test: FALSE})) for old in bodies})
+        holding = {**(no_symbol if test in no_symbol else {}), test: TRUE}
+        levels.append({old: (_fill(old, holding), _fill(old, {test: FALSE})) for old in bodies})
         bodies = list(dict.fromkeys(new for pair in levels[-1].values() for new in pair))
     inner = {hole: node for hole, (node, _) in leaves.items()}
     terms = {old: syntax.constant(0) if old is FALSE else syntax.count(_fill(old, inner)) for old in bodies}

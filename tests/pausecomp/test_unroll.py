@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import circuits
+import pausecomp
 from logic import evaluate, families, parse
 from pausecomp.errors import InputError
 from pausecomp.unroll import decode_word, encode_words, unroll
@@ -96,3 +97,11 @@ def test_the_size_is_checked_first(length):
 def test_mistakes(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake()
+
+
+def test_the_two_transformers_for_dyck_agree():
+    program = pausecomp.read(DATA / "dyck1.crasp")
+    words = ["".join(word) for word in itertools.product("()", repeat=12)]
+    with_pauses = pausecomp.compile(unroll(program, 12)).run(encode_words(words, program.alphabet, 12))
+    assert np.array_equal(with_pauses, pausecomp.compile(program).run(words))
+    assert with_pauses.sum() == 132  # the sixth Catalan number

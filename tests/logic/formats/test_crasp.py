@@ -1,9 +1,10 @@
 import itertools
 import random
+import string
 
 import pytest
 
-from logic import ProgramBuilder, ProgramError, ProgramNotice, evaluate, evaluate_lines, looks_like_program, parse
+from logic import Kind, ProgramBuilder, ProgramError, ProgramNotice, evaluate, evaluate_lines, looks_like_program, parse
 from tests.support.paths import DATA, shared, vectors
 from tests.support.programs import words_up_to
 
@@ -99,7 +100,8 @@ def test_alphabets():
 @pytest.mark.parametrize("seed", range(20))
 def test_a_count_over_two_positions_counts_pairs(seed):
     rng = random.Random(seed)
-    atoms = {"Q_a": lambda w, i: w[i - 1] == "a", "even": lambda w, i: i % 2 == 0, "lead": lambda w, i: "b" in w[:i]}
+    atoms = {f"Q_{symbol}": lambda w, i, symbol=symbol: w[i - 1] == symbol for symbol in "ab"}
+    atoms |= {"even": lambda w, i: i % 2 == 0, "lead": lambda w, i: "b" in w[:i]}
     parts = [rng.choice(["", "not "]) + f"{rng.choice(list(atoms))}({position})" for position in rng.sample("iijjj", 5)]
     while len(parts) > 1:
         parts.append(f"{rng.choice(['', 'not '])}({parts.pop(0)} {rng.choice(['and', 'or'])} {parts.pop(0)})")
@@ -108,6 +110,13 @@ def test_a_count_over_two_positions_counts_pairs(seed):
         scope = {name: lambda i, atom=atom, word=word: atom(word, i) for name, atom in atoms.items()}
         pairs = [sum(eval(parts[0], {**scope, "i": i, "j": j}) for j in range(1, i + 1)) for i in range(5)]
         assert evaluate_lines(program, word)["C"].tolist() == pairs
+
+
+def test_the_same_symbol_at_two_positions_has_a_case_for_each_symbol():
+    body = " or ".join(f"Q_{letter}(i) and Q_{letter}(j)" for letter in string.ascii_lowercase)
+    program = parse(f"C(i) := #[j ≤ i] ({body})\nC > 1")
+    assert sum(node.kind is Kind.COUNT for node in program.nodes) == 26
+    assert evaluate_lines(program, "zebrazz")["C"].tolist() == [0, 1, 1, 1, 1, 1, 2, 3]
 
 
 def test_the_cases_of_a_count_over_two_positions_are_limited():
