@@ -79,7 +79,7 @@ class Circuit:
     @cached_property
     def levels(self) -> NDArray[np.int32]:
         """Per vertex, the gates on the longest path that ends in it. Inputs and constants are at level 0."""
-        sources, offsets = memoryview(self.fanins >> 1), self.offsets.tolist()
+        sources, offsets = (self.fanins >> 1).data, self.offsets.tolist()
         levels = [0] * len(self.ops)
         level_of = levels.__getitem__
         for vertex in range(self.num_inputs, len(levels)):

@@ -25,7 +25,7 @@ def compile(source: Source | Sequence[Source], **options: Any) -> Model:
     `max_length`, `alphabet`, `keep_all` and `minimize`.
     """
     chosen = Options.of(options)
-    given = source if isinstance(source, list | tuple) else [source]
+    given: Any = source if isinstance(source, list | tuple) else [source]
     parts = [sources.read(part, alphabet=chosen.alphabet) for part in given]
     programs = [part for part in parts if isinstance(part, Program)]
     if len(parts) == 1 and isinstance(circuit := parts[0], Circuit):

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from circuits.text import decode
 from pausecomp.errors import InputError
@@ -41,7 +42,7 @@ def read_text(path: PathLike) -> str:
     return decode(read_bytes(path), os.fspath(path))
 
 
-def _read_within_limit(file: io.BufferedIOBase | io.BufferedReader, name: PathLike) -> bytes:
+def _read_within_limit(file: BinaryIO | gzip.GzipFile, name: PathLike) -> bytes:
     blocks, size = [], 0
     while block := file.read(min(1 << 24, current().bytes + 1)):
         size += len(block)

@@ -209,7 +209,7 @@ class Transformer(nn.Module):
         yield "embedding", self.embedding, (len(self.tokens), d)
         if self.positions is not None:
             yield "positions", self.positions, (None, d)
-        linears = [("readout", self.readout, None, d)]
+        linears: list[tuple[str, Linear, int | None, int]] = [("readout", self.readout, None, d)]
         for number, layer in enumerate(self.each_layer()):
             units = layer.hidden.bias.numel()
             linears.append((f"layers.{number}.hidden", layer.hidden, units, d))

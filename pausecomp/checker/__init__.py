@@ -1,16 +1,18 @@
 """Test a model against direct evaluation of its source, or against a file of vectors."""
 
+import os
 from typing import Any
 
 from circuits import Circuit
+from logic import Program
 from pausecomp import files, sources
-from pausecomp.checker import circuit
-from pausecomp.checker.report import Failure, Report
-from pausecomp.compiler import model_of, saved_model
+from pausecomp.checker import circuit, program
+from pausecomp.checker.report import Failure, Finding, Report
+from pausecomp.compiler import compile, saved_model
 from pausecomp.errors import InputError
-from pausecomp.inputs import read_vectors
 from pausecomp.models.base import Model, on_device
 from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.program import ProgramModel
 from pausecomp.options import ENGINES, choose
 
 __all__ = ["Failure", "Report", "check"]
@@ -27,34 +29,35 @@ def check(
     device: str | None = None,
     **options: Any,
 ) -> Report:
-    """Check `model`, or without one the source's own. With `vectors`, the source itself may be a model."""
-    choose("the engine", engine, ENGINES)
-    if samples is not None and (not isinstance(samples, int) or samples < 1):
-        raise InputError(f"the number of samples must be a whole number, 1 or more, not {samples!r}")
-    if isinstance(source, Model) or sources.is_model(source):
-        if vectors is None or model is not None:
-            raise InputError("a model is checked against something; use SOURCE --model MODEL, or MODEL --vectors FILE")
-        parsed, checked = None, model_of(source, **options)
-    else:
-        parsed = sources.read(
-            source, alphabet=options.get("alphabet") if model is None else options.pop("alphabet", None)
-        )
-        checked = model_of(parsed, **options) if model is None else saved_model(model, **options)
-        if isinstance(parsed, Circuit) != isinstance(checked, CircuitModel):
-            raise InputError(f"the model is that of a {checked.kind}, but {parsed.name} is not one; give its source")
+    """Check `model`, or without one a new compile of the source. With `vectors`, the source may itself be a model."""
+    if not all(isinstance(number, int) and number >= 0 for number in (seed, 0 if samples is None else samples - 1)):
+        raise InputError("samples must be a whole number from 1 up, and seed one from 0 up")
+    parsed, checked = _subjects(source, model, vectors is not None, options)
     checked = on_device(checked, device) if device else checked
-    name = parsed.name if isinstance(source, Circuit) and parsed else getattr(source, "name", str(source))
-    facts = (name, checked.transformer.arithmetic.name, engine)
-    assert isinstance(checked, CircuitModel)
-    if isinstance(parsed, Circuit):
-        circuit.check_ports(parsed, checked)
-    if vectors is not None:
-        inputs, expected, lines = read_vectors(vectors, checked)
-        count, failure = circuit.compare(
-            checked, inputs, expected, engine, lambda row, output: f"output {output} ({lines.where(row)})"
-        )
-        return Report(*facts, "vectors", count, f"the {len(inputs):,} vectors of {vectors}", failure)
-    assert isinstance(parsed, Circuit)
-    inputs, method, summary = circuit.choose_inputs(parsed, samples, seed)
-    count, failure = circuit.against_source(parsed, checked, inputs, engine)
-    return Report(*facts, method, count, summary, failure)
+    choose(f"the engine for a {checked.kind}", engine, ENGINES if isinstance(checked, CircuitModel) else ENGINES[:2])
+    beyond, length = options.get("allow_inexact", False), options.get("max_length")
+    found: Finding
+    match parsed, checked:
+        case Circuit() | None, CircuitModel() if vectors is not None:
+            found = circuit.against_vectors(checked, vectors, engine)
+        case Program() | None, ProgramModel() if vectors is not None:
+            found = program.against_vectors(checked, vectors, engine, beyond)
+        case Circuit(), CircuitModel():
+            found = circuit.against_source(parsed, checked, samples, seed, engine)
+        case Program(), ProgramModel():
+            found = program.against_source(parsed, checked, samples, seed, engine, length, beyond)
+        case _:
+            raise InputError(f"the model is that of a {checked.kind}, but the source is not one; give its own source")
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else source.name
+    return Report(**vars(found), source=name, precision=checked.transformer.arithmetic.name, engine=engine)
+
+
+def _subjects(
+    source: sources.Source | Model, model: Model | files.PathLike | None, has_vectors: bool, options: dict[str, Any]
+) -> tuple[Circuit | Program | None, Model]:
+    if isinstance(source, Model) or (isinstance(source, str | os.PathLike) and sources.is_model(source)):
+        if not has_vectors or model is not None:
+            raise InputError("a model is checked against something; use SOURCE --model MODEL, or MODEL --vectors FILE")
+        return None, saved_model(source, **options)
+    parsed = sources.read(source, alphabet=options.get("alphabet"))
+    return parsed, compile(parsed, **options) if model is None else saved_model(model, **options | {"alphabet": None})

@@ -6,8 +6,10 @@ import numpy as np
 from tqdm import tqdm
 
 from circuits import Circuit, evaluate, evaluate_signals
-from pausecomp.checker.report import Failure
+from pausecomp import files
+from pausecomp.checker.report import Failure, Finding
 from pausecomp.errors import InputError
+from pausecomp.inputs import read_vectors
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.ports import Bits, bit_strings
 from pausecomp.sampling import every_input, sample_inputs
@@ -15,6 +17,27 @@ from pausecomp.sampling import every_input, sample_inputs
 SAMPLES = 2048
 EXHAUSTIVE = 16  # up to so many input bits, all inputs are tried unless a number of samples is given
 FIRST_BATCH = {"dense": 4, "sparse": 4096, "traced": 1 << 16}
+
+
+def against_source(circuit: Circuit, model: CircuitModel, samples: int | None, seed: int, engine: str) -> Finding:
+    ours, theirs = ((len(each.input_names), len(each.output_names)) for each in (circuit, model))
+    if ours != theirs:
+        raise InputError(
+            f"{circuit.name} has {ours[0]} inputs and {ours[1]} outputs, but the model of {model.name} has "
+            f"{theirs[0]} and {theirs[1]}; give the source that it was compiled from"
+        )
+    inputs, method, summary = choose_inputs(circuit, samples, seed)
+
+    def where(row: int, output: str) -> str:
+        return _first_wrong_signal(circuit, model, inputs[row]) or f"output {output}"
+
+    return Finding(method, summary, *_compare(model, inputs, evaluate(circuit, inputs), engine, where))
+
+
+def against_vectors(model: CircuitModel, path: files.PathLike, engine: str) -> Finding:
+    inputs, expected, lines = read_vectors(path, model)
+    outcome = _compare(model, inputs, expected, engine, lambda row, output: f"output {output} ({lines.where(row)})")
+    return Finding("vectors", f"the {len(inputs):,} vectors of {path}", *outcome)
 
 
 def choose_inputs(circuit: Circuit, samples: int | None, seed: int) -> tuple[Bits, str, str]:
@@ -27,16 +50,7 @@ def choose_inputs(circuit: Circuit, samples: int | None, seed: int) -> tuple[Bit
     return sample_inputs(circuit, count, seed), "sampled", summary
 
 
-def check_ports(circuit: Circuit, model: CircuitModel) -> None:
-    ours, theirs = ((len(each.input_names), len(each.output_names)) for each in (circuit, model))
-    if ours != theirs:
-        raise InputError(
-            f"{circuit.name} has {ours[0]} inputs and {ours[1]} outputs, but the model of {model.name} has "
-            f"{theirs[0]} and {theirs[1]}; give the source that it was compiled from"
-        )
-
-
-def compare(
+def _compare(
     model: CircuitModel, inputs: Bits, expected: Bits, engine: str, where: Callable[[int, str], str]
 ) -> tuple[int, Failure | None]:
     """How many inputs were run, and the first that fails. Batches grow, so that a broken model is found out early."""
@@ -53,13 +67,6 @@ def compare(
             done, step = done + len(values), min(4 * step, 64 * FIRST_BATCH[engine])
             progress.update(len(values))
     return done, None
-
-
-def against_source(circuit: Circuit, model: CircuitModel, inputs: Bits, engine: str) -> tuple[int, Failure | None]:
-    def where(row: int, output: str) -> str:
-        return _first_wrong_signal(circuit, model, inputs[row]) or f"output {output}"
-
-    return compare(model, inputs, evaluate(circuit, inputs), engine, where)
 
 
 def _first_wrong_signal(circuit: Circuit, model: CircuitModel, bits: Bits) -> str | None:

@@ -12,16 +12,20 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Report:
+class Finding:
+    method: str  # "all", "sampled" or "vectors"
+    summary: str  # which inputs were chosen
+    inputs: int  # how many were run; a check stops soon after its first failure
+    failure: Failure | None
+    accepted: int | None = None  # for a program, how many of the chosen words it accepts
+    rejected: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(Finding):
     source: str
     precision: str
     engine: str
-    method: str  # "all", "sampled" or "vectors"
-    inputs: int  # how many were run; a check stops soon after its first failure
-    summary: str  # which inputs those were
-    failure: Failure | None
-    accepted: int | None = None  # for a program, how many of the words it accepts
-    rejected: int | None = None
 
     @property
     def passed(self) -> bool:

@@ -23,8 +23,8 @@ def compile_command(sources: tuple[str, ...], output: str, expr: str | None, opt
     if model.kind == "circuit":
         click.echo(f"{output}: {size}, {facts['tokens']:,} tokens of which {facts['pause_tokens']:,} are pauses")
     else:
-        reach = "every length" if facts["max_length"] is None else f"length {facts['max_length']:,}"
-        click.echo(f"{output}: {size}, exact up to {reach}")
+        reach = f"up to length {facts['max_length']:,}" if facts["max_length"] >= 0 else "at no length"
+        click.echo(f"{output}: {size}, exact {reach}")
 
 
 @click.command("convert")

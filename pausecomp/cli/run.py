@@ -6,6 +6,11 @@ import click
 
 from pausecomp.cli import common
 
+_UNFINISHED = {
+    "dead end": "a dead end, where the model allows no symbol and no EOS",
+    "cut off": "cut off before EOS; raise --max-symbols",
+}
+
 
 @click.command("run")
 @click.argument("arguments", metavar="SOURCE [INPUT...]", nargs=-1)
@@ -53,6 +58,30 @@ def run_command(
 
 
 @click.command("generate")
-def generate_command() -> None:
-    """Sample words from a language model's own logits."""
-    raise click.UsageError("not written yet")
+@click.argument("source", required=False)
+@click.option("--prompt", metavar="WORD", default="", help="What every word begins with.")
+@click.option(
+    "-n", "--count", type=click.IntRange(0), metavar="N", default=1, show_default=True, help="Words to write."
+)
+@click.option("--max-symbols", type=click.IntRange(0), metavar="L", help="Stop after so many new symbols (1,000).")
+@common.seed_option
+@common.device_option
+@common.compile_options
+def generate_command(
+    source: str | None, device: str, expr: str | None, options: dict[str, Any], **settings: Any
+) -> None:
+    """Sample words from a language model's own logits, one on each line.
+
+    A word that did not end with EOS is reported on standard error.
+    """
+    from pausecomp.compiler import model_of
+    from pausecomp.generate import generate
+    from pausecomp.models.base import on_device
+
+    model = on_device(model_of(common.one_source(source, expr, options), **options), device)
+    samples = generate(model, allow_inexact=options.get("allow_inexact", False), **settings)
+    common.print_lines(sample.word for sample in samples)
+    for ending, cause in _UNFINISHED.items():
+        if lines := [str(line) for line, sample in enumerate(samples, 1) if sample.ending == ending]:
+            shown = ", ".join(lines[:10]) + (f" and {len(lines) - 10:,} more" if len(lines) > 10 else "")
+            click.echo(f"note: line{'s' * (len(lines) > 1)} {shown}: {cause}", err=True)

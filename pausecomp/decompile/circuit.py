@@ -1,6 +1,8 @@
 """The threshold circuit that a fixed-point pause-token transformer computes, from its weights and arithmetic alone."""
 
 from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import torch
 
@@ -9,12 +11,16 @@ from pausecomp.arithmetic import Fixed
 from pausecomp.decompile.symbolic import SymbolicMachine
 from pausecomp.engines.events.structure import analyse
 from pausecomp.errors import Unsupported
+from pausecomp.models.base import Location
 from pausecomp.models.circuit import CircuitModel
 
 
 @torch.no_grad()
-def extract(model: CircuitModel) -> Circuit:
-    """Raises `Unsupported` for floats, and for weights that lack the structure of a circuit."""
+def extract(model: CircuitModel, numbered: Iterable[int] = ()) -> Circuit:
+    """Raises `Unsupported` for floats, and for weights that lack the structure of a circuit.
+
+    Gates take the names of the source's signals. Those in `numbered` that have none are called `@` and their number.
+    """
     model._require_untouched("decompile")
     transformer = model.transformer
     if not isinstance(transformer.arithmetic, Fixed):
@@ -29,7 +35,7 @@ def extract(model: CircuitModel) -> Circuit:
         outputs = _outputs(model, machine)
     except Unsupported as error:
         raise Unsupported(f"no circuit can be extracted from {model.name}: {error}; use check to test it") from None
-    return machine.graph.circuit(model.name, model.input_names, outputs, _names(model, machine))
+    return machine.graph.circuit(model.name, model.input_names, outputs, _names(model, machine, numbered))
 
 
 def _outputs(model: CircuitModel, machine: SymbolicMachine) -> list[tuple[str, int]]:
@@ -47,12 +53,12 @@ def _outputs(model: CircuitModel, machine: SymbolicMachine) -> list[tuple[str, i
     return outputs
 
 
-def _names(model: CircuitModel, machine: SymbolicMachine) -> dict[int, tuple[str, int]]:
+def _names(model: CircuitModel, machine: SymbolicMachine, numbered: Iterable[int]) -> dict[int, tuple[str, int]]:
     """For each node that a named signal's token ends up holding, the name and whether it is of the negation."""
     states, channel = machine.structure.states, model.transformer.channels.index("value")
     values: dict[int, int] = {}
     names: dict[int, tuple[str, int]] = {}
-    for name, place in model._named_tokens():
+    for name, place in chain(model._named_tokens(), _numbered_tokens(model, numbered)):
         palette, masks = machine.row(place.token or 0)
         if len(palette) == 2:
             for state in set(palette) - values.keys():
@@ -60,3 +66,10 @@ def _names(model: CircuitModel, machine: SymbolicMachine) -> dict[int, tuple[str
             literal = int(masks[0]) ^ (values[palette[1]] < values[palette[0]]) ^ (place.polarity < 0)
             names.setdefault(literal >> 1, (name, literal & 1))
     return names
+
+
+def _numbered_tokens(model: CircuitModel, signals: Iterable[int]) -> Iterator[tuple[str, Location]]:
+    layout = model._layout
+    for signal in signals:
+        if signal < len(layout.own) and layout.own[signal] and (place := model._place(int(layout.signals[signal]))):
+            yield layout.signal_name(signal), place

@@ -85,7 +85,7 @@ class Graph:
     def circuit(
         self, name: str, inputs: Sequence[str], outputs: Sequence[tuple[str, int]], names: Mapping[int, tuple[str, int]]
     ) -> Circuit:
-        """What the outputs depend on. `names` gives a node the name of one of its literals, and the gate that polarity."""
+        """What the outputs depend on. A node in `names` is built as the literal that has the name."""
         needed = bytearray(self._first_gate + len(self._gates))
         for _, literal in outputs:
             needed[literal >> 1] = 1

@@ -30,7 +30,7 @@ Runs = tuple[tuple[int, int], ...]  # (least count, next state), in rising order
 
 @dataclass(frozen=True)
 class Tabulation:
-    """The count is Σ weight × [the operand is in that state]. `runs` has an entry for each state of the token itself."""
+    """The count is Σ weight × [the operand is in that state]. `runs` has an entry for each of the token's states."""
 
     members: list[tuple[int, int]]  # (operand, place among its masks)
     weights: list[int]

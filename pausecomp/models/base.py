@@ -19,7 +19,8 @@ from pausecomp import engines
 from pausecomp.arithmetic import Fixed
 from pausecomp.engines import Edit, Probe
 from pausecomp.errors import InputError
-from pausecomp.models import file, trace
+from pausecomp.models import file
+from pausecomp.models.trace import Names, Numbers, Selection, Trace, exactly, record
 from pausecomp.transformer import Transformer
 
 if TYPE_CHECKING:
@@ -122,16 +123,16 @@ class Model(nn.Module, ABC):
         self,
         inputs: Any,
         *,
-        layers: trace.Numbers = None,
-        tokens: trace.Numbers = None,
-        channels: trace.Names = None,
+        layers: Numbers = None,
+        tokens: Numbers = None,
+        channels: Names = None,
         stage: str = "output",
         attention: bool = False,
         engine: str = "sparse",
-    ) -> trace.Trace:
+    ) -> Trace:
         """Record activations, and attention patterns if asked. The three selectors bound the memory."""
-        selection = trace.Selection(layers, tokens, channels, stage)
-        return trace.record(self.transformer, self.tokenize(inputs), selection, attention, self._edits, engine)
+        selection = Selection(layers, tokens, channels, stage)
+        return record(self.transformer, self.tokenize(inputs), selection, attention, self._edits, engine)
 
     def force(self, signals: Mapping[str, int]) -> Self:
         """A view of this model in which the named signals are held at the given values."""
@@ -140,8 +141,8 @@ class Model(nn.Module, ABC):
     def patch(
         self,
         layer: int,
-        tokens: trace.Numbers = None,
-        channels: trace.Names = None,
+        tokens: Numbers = None,
+        channels: Names = None,
         *,
         value: float | None = None,
         donor: Any = None,
@@ -156,9 +157,9 @@ class Model(nn.Module, ABC):
         transformer = self.transformer
         given = None if donor is None else self.tokenize(donor)
         length = transformer.table_length if given is None else transformer.length(given.shape[1])
-        (layer,), positions, columns = trace.Selection(layer, tokens, channels, stage).resolve(transformer, length)
+        (layer,), positions, columns = Selection(layer, tokens, channels, stage).resolve(transformer, length)
         if given is None:
-            values = trace.exactly(transformer.arithmetic, value).expand(1, 1, len(columns))
+            values = exactly(transformer.arithmetic, value).expand(1, 1, len(columns))
         else:
             positions = torch.arange(length or 0) if positions is None else positions
             (values,) = self._record(given, [Probe(layer, positions, lambda x: x[..., columns], stage)], "sparse")

@@ -107,8 +107,8 @@ class CircuitModel(Model):
         folded into it; an edge for each Arg token, with its `token` and whether it is `negated`."""
         import networkx as nx
 
-        layout, graph = self._layout, nx.DiGraph(name=self.name)
-        labels, offsets = layout.labels, layout.offsets.tolist()
+        graph: nx.DiGraph = nx.DiGraph(name=self.name)
+        layout, labels, offsets = self._layout, self._layout.labels, self._layout.offsets.tolist()
         for vertex, (name, negated) in enumerate(labels):
             where = {"token": vertex + offsets[vertex + 1], "layer": 2 * int(layout.levels[vertex])}
             graph.add_node(name, **where, polarity=-1 if negated else 1, aliases=[], outputs=[])

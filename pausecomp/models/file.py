@@ -96,10 +96,8 @@ def _transformer(description: dict[str, Any], tensors: dict[str, Tensor]) -> Tra
         return [tensors.pop(f"{prefix}.{name}") for name in names]
 
     def layer(prefix: str, offsets: list[int | None], post_norm: bool) -> Layer:
-        heads = [
-            Head(*take(f"{prefix}.heads.{number}", "query", "key", "value"), offset=offset)  # type: ignore[misc]
-            for number, offset in enumerate(offsets)
-        ]
+        matrices = [take(f"{prefix}.heads.{number}", "query", "key", "value") for number in range(len(offsets))]
+        heads = [Head(query, key, value, offset) for (query, key, value), offset in zip(matrices, offsets, strict=True)]
         hidden, output = (Linear(*take(f"{prefix}.{part}", "weight", "bias")) for part in ("hidden", "output"))
         norms = [Norm(*take(f"{prefix}.norms.{number}", "gain", "bias")) for number in range(2 if post_norm else 0)]
         return Layer(heads, hidden, output, norms)

@@ -124,7 +124,9 @@ class Layout:
     def arrays(self) -> dict[str, NDArray[Any]]:
         """Everything but `inputs`. Names can be too many for the file's header, so they are JSON in an array."""
         text = json.dumps([self.names, self.output_names], separators=(",", ":")).encode()
-        stored = {name: np.array(getattr(self, name), dtype=dtype) for name, dtype in _ARRAYS.items()}
+        stored: dict[str, NDArray[Any]] = {
+            name: np.array(getattr(self, name), dtype=dtype) for name, dtype in _ARRAYS.items()
+        }
         return stored | {"names": np.frombuffer(text, dtype=np.uint8).copy()}
 
     @classmethod

@@ -67,7 +67,8 @@ class Trace:
 
     def __getitem__(self, key: tuple[int | slice | None, int | slice | None, str | slice | None]) -> Any:
         """`:` or None keeps an axis whole, and a negative number counts from the end of what was recorded."""
-        result, axes = self.values, (("layer", self.layers), ("token", self.tokens), ("channel", self.channels))
+        result: Any = self.values
+        axes = (("layer", self.layers), ("token", self.tokens), ("channel", self.channels))
         if not isinstance(key, tuple) or len(key) != 3 or any(isinstance(k, slice) and k != slice(None) for k in key):
             raise InputError("index a trace as trace[layer, token, channel], with : for a whole axis")
         for axis, item, (what, known) in reversed(list(zip((1, 2, 3), key, axes, strict=True))):

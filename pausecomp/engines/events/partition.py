@@ -77,8 +77,8 @@ def as_sum(table: Table, head: int, attention: Attention, palettes: Sequence[Seq
         for index, other in enumerate(others):
             if other != first:
                 terms.setdefault(tuple(map(sub, other, first)), []).extend((operand, index) for operand in operands)
-    extremes = zip(gains, losses, strict=True)
-    if table.arithmetic.stepwise and any(min(pair) and max(pair) > table.arithmetic.largest for pair in extremes):
+    both_ways = [max(gain, loss) for gain, loss in zip(gains, losses, strict=True) if gain and loss]
+    if table.arithmetic.stepwise and max(both_ways, default=0) > table.arithmetic.largest:
         return None
     return Sum(tuple(base), terms)
 

@@ -79,12 +79,12 @@ def _trie(arithmetic: Arithmetic, queries: list[Column], keys: list[Column], som
     dtype: type = np.float64
     if isinstance(arithmetic, Fixed):
         reach = arithmetic.largest * (2 if arithmetic.stepwise else len(keys) + 2)
-        dtype = next(t for t in (np.int16, np.int64, object) if t is object or reach < np.iinfo(t).max)
+        dtype = np.int16 if reach < 2**15 - 1 else np.int64 if reach < 2**63 - 1 else object
     levels = []
     for query, key in zip(queries, keys, strict=True):
         if len(query.values) * len(key.values) > PRODUCTS:
             raise Unsupported("its queries and keys take too many different values")
-        products = to_numpy(arithmetic.multiply(query.values[:, None], key.values)).astype(dtype)
+        products: NDArray = to_numpy(arithmetic.multiply(query.values[:, None], key.values)).astype(dtype)
         first, codes = None, key.codes[:1]
         if len(key.values) > 1:
             codes, started_parent = key.codes[some_key], starts_node.copy()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pausecomp.engines.events import pattern
-from pausecomp.engines.events.columns import columns, group
+from pausecomp.engines.events.columns import columns, group, to_numpy
 from pausecomp.engines.events.pattern import Pattern
 from pausecomp.engines.events.tables import States, Table
 from pausecomp.errors import Unsupported
@@ -53,12 +53,12 @@ class Step:
         starts = _starts(queries, length)
         counts = np.diff(starts)
         self.widest = int(counts.max())
-        self.kinds, self.sources, self.source_starts = memoryview(kinds), memoryview(keys), memoryview(starts)
+        self.kinds, self.sources, self.source_starts = kinds.data, keys.data, starts.data
         # The only source of a token that has one, itself if it has none, and −1 if it has several.
         only = np.where(counts == 1, np.append(keys, 0)[starts[:-1]], np.where(counts, -1, np.arange(length)))
-        self.only_source = memoryview(only.astype(np.int32))
-        self.readers = memoryview(queries[np.argsort(keys, kind="stable")])
-        self.reader_starts = memoryview(_starts(keys, length))
+        self.only_source = only.astype(np.int32).data
+        self.readers = queries[np.argsort(keys, kind="stable")].data
+        self.reader_starts = _starts(keys, length).data
 
 
 def _starts(owners: NDArray[np.int32], length: int) -> NDArray[np.int64]:
@@ -106,7 +106,7 @@ def analyse(transformer: Transformer, edited: Collection[int] = (), split: bool 
         dynamic |= torch.cat(writes, dim=1).any(1)
     if any((matrix.any(0) & dynamic).any() for head in heads for matrix in (head.query, head.key)):
         raise Unsupported("its queries or keys read a channel that can change")
-    live = dynamic | torch.cat([head.value for head in heads] + [layer.hidden.weight for layer in layers]).any(0)
+    live = dynamic | torch.cat((*(head.value for head in heads), *(layer.hidden.weight for layer in layers))).any(0)
 
     key = (fingerprint(transformer), transformer.embedding.device, live.tolist(), split)
     cached_key, structure = _cache.get(transformer, (None, None))
@@ -121,7 +121,7 @@ def fingerprint(transformer: Transformer) -> object:
     """Changes with any weight. torch's own version counters miss edits through `.data` or NumPy."""
     digest = hashlib.sha1(usedforsecurity=False)
     for tensor in transformer.state_dict().values():
-        digest.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+        digest.update(to_numpy(tensor.cpu().contiguous()).data)
     shapes = [(name, tensor.shape) for name, tensor in transformer.named_parameters()]
     return digest.digest(), shapes, transformer.arithmetic, transformer.repeats, transformer.pause
 

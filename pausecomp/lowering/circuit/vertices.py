@@ -42,12 +42,11 @@ def arrange(source: Circuit, lowered: Thresholds) -> Vertices:
     outputs = held(circuit.outputs)
     twinned = np.unique(outputs[outputs & 1 == 1] >> 1)
     of_input = twinned < inputs
-    copied = [np.arange(circuit.offsets[vertex], circuit.offsets[vertex + 1]) for vertex in twinned[~of_input]]
-    repeated = np.concatenate([np.zeros(0, dtype=np.int64), *copied])
     fanins = np.diff(circuit.offsets)
+    repeated = np.repeat(np.isin(np.arange(count), twinned), fanins)
     wires, below = held(circuit.fanins), flipped ^ (circuit.ops == Op.TRUE)
 
-    def extended(values: NDArray, for_input: object = None) -> NDArray:
+    def extended(values: NDArray, for_input: int | None = None) -> NDArray:
         twins = values[twinned] if for_input is None else np.where(of_input, for_input, values[twinned])
         return np.concatenate([values, twins.astype(values.dtype)])
 

@@ -1,0 +1,143 @@
+import contextlib
+import json
+import random
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import torch
+
+import pausecomp
+from pausecomp.errors import InputError, Notice
+from pausecomp.models import file
+from tests.support.circuits import all_inputs
+from tests.support.paths import DATA
+
+RELEASED = Path(__file__).parent / "released"
+SOURCES = [
+    ("majority:5", {}),
+    ("ripple-adder:2", {"precision": "bfloat16"}),
+    ("parity:5", {"precision": "fixed:20.20", "rounding": "even", "accumulate": "exact"}),
+    ("dyck", {"keep_all": True}),
+    (DATA / "ab_star.cr", {"precision": "log", "max_length": 100}),
+]
+
+
+def inputs_for(model):
+    if model.kind == "circuit":
+        return all_inputs(len(model.input_names))
+    return [[], *([first, second] * 2 for first in model.alphabet for second in model.alphabet)]
+
+
+def taken_apart(path):
+    with safetensors.safe_open(path, "pt") as opened:
+        return safetensors.torch.load(path.read_bytes()), json.loads(opened.metadata()[file.KEY])
+
+
+def put_together(path, tensors, description):
+    path.write_bytes(safetensors.torch.save(tensors, {file.KEY: json.dumps(description)}))
+
+
+@pytest.mark.parametrize(("source", "options"), SOURCES)
+def test_a_model_comes_back_whole_and_its_bytes_are_reproducible(source, options, tmp_path):
+    model = pausecomp.compile(source, **options)
+    model.save(tmp_path / "first")
+    loaded = pausecomp.load(tmp_path / "first")
+    assert loaded.info() == model.info()
+    assert dict(loaded.graph().nodes(data=True)) == dict(model.graph().nodes(data=True))
+    assert (loaded.run(inputs_for(model)) == model.run(inputs_for(model))).all()
+    for again in (loaded, pausecomp.compile(source, **options)):
+        again.save(tmp_path / "second")
+        assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
+
+
+def test_version_1_of_a_circuit():
+    model = pausecomp.load(RELEASED / "v1-circuit.safetensors")
+    assert model.run(["a=1,b=1,c=0", "a=0,b=0,c=1"]).tolist() == [[True, False, False], [False, True, True]]
+    assert model.output_names == ("carry", "no_carry", "odd")
+    assert model.force({"carry": 0}).run("111").tolist() == [[False, True, True]]
+
+
+def test_version_1_of_a_program():
+    model = pausecomp.load(RELEASED / "v1-program.safetensors")
+    assert model.run(["", "abab", "aab", "ba", "aabb"])[:, 0].tolist() == [True, True, False, False, False]
+    assert model.max_length >= 200
+    assert model.locate("even").token is None
+    assert {sample.word.replace("ab", "") for sample in pausecomp.generate(model, count=5)} <= {"", "ε"}
+
+
+def test_an_inexact_model_says_so_when_it_is_loaded(tmp_path):
+    with pytest.warns(Notice):
+        pausecomp.compile("majority:9", precision="fixed:2.1", allow_inexact=True).save(tmp_path / "m")
+    with pytest.warns(Notice, match="--allow-inexact"):
+        pausecomp.load(tmp_path / "m")
+
+
+def test_files_that_are_not_models(tmp_path):
+    path = tmp_path / "m.safetensors"
+    with pytest.raises(InputError, match="cannot be read"):
+        pausecomp.load(path)
+    pausecomp.compile("or:2").save(path)
+    whole, (tensors, description) = path.read_bytes(), taken_apart(path)
+    put_together(path, tensors, description | {"version": file.VERSION + 1})
+    with pytest.raises(InputError, match="upgrade pausecomp"):
+        pausecomp.load(path)
+    put_together(path, tensors | {"embedding": tensors["embedding"] * 50}, description)
+    with pytest.raises(InputError, match="outside the range"):
+        pausecomp.load(path)
+    for data, message in (
+        (whole[:-5], "truncated"),
+        (b"", "truncated"),
+        (safetensors.torch.save(tensors), "not a pause"),
+    ):
+        path.write_bytes(data)
+        with pytest.raises(InputError, match=message):
+            pausecomp.load(path)
+
+
+ODD_VALUES = [None, True, -1, 0, 3, 2**70, 1.5, "", "value", [], [0], [None], {}, {"name": 1}]
+
+
+def spoil(tensors, description, rng):
+    """Change one entry of the description, or one tensor."""
+    if rng.random() < 0.5:
+        holder, key = description, rng.choice(sorted(description))
+        while isinstance(holder[key], dict | list) and holder[key] and rng.random() < 0.8:
+            holder = holder[key]
+            key = rng.choice(sorted(holder) if isinstance(holder, dict) else range(len(holder)))
+        holder[key] = rng.choice(ODD_VALUES)
+        if rng.random() < 0.2:
+            del holder[key]
+        return
+    name = rng.choice(sorted(tensors))
+    x = tensors.pop(name)
+    changed = x.clone()
+    changed.view(-1)[: x.numel()][rng.randrange(x.numel() + 1) :][:1] = rng.choice([0, 1, 5, 100])
+    choices = [x[1:], x[:0], x[None], x.flip(0), x.double(), x.to(torch.bfloat16), x.sum(), changed, changed]
+    tensors[name if rng.random() < 0.9 else "other"] = rng.choice(choices).contiguous()
+
+
+def fuzz(original, path, seeds):
+    """Each spoilt file is refused with our own error, or loads and can be used. Returns how many were refused."""
+    refused = 0
+    for seed in seeds:
+        tensors, description = taken_apart(original)
+        spoil(tensors, description, random.Random(seed))
+        put_together(path, tensors, description)
+        try:
+            model = pausecomp.load(path)
+        except InputError:
+            refused += 1
+            continue
+        with contextlib.suppress(InputError):
+            model.info()
+            for name in list(model.graph())[-3:]:
+                model.locate(name)
+            model.run(inputs_for(model))
+    return refused
+
+
+@pytest.mark.filterwarnings("ignore::pausecomp.errors.Notice")
+@pytest.mark.parametrize("kind", ["circuit", "program"])
+def test_damaged_files_give_one_message(kind, tmp_path):
+    assert fuzz(RELEASED / f"v1-{kind}.safetensors", tmp_path / "m", range(120)) > 60

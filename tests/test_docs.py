@@ -1,0 +1,49 @@
+"""The examples of each page run in order, in a folder that holds a copy of data/.
+
+In a `console` block, each `$ pausecomp ...` is followed by its standard output. A `python` block is a doctest.
+"""
+
+import doctest
+import re
+import shutil
+
+import pytest
+
+from tests.support.cli import pausecomp
+from tests.support.paths import DATA, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@pages
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_examples(page, tmp_path, monkeypatch):
+    shutil.copytree(DATA, tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for kind, block in re.findall(r"(?ms)^```(console|python)\n(.*?)^```", page.read_text(encoding="utf-8")):
+        if kind == "python":
+            test, report = doctest.DocTestParser().get_doctest(block, names, page.name, None, 0), []
+            assert test.examples, f"this block is not a doctest:\n{block}"
+            failed, _ = doctest.DocTestRunner(False, False, FLAGS).run(test, out=report.append, clear_globs=False)
+            assert not failed, "".join(report)
+            names = test.globs
+            continue
+        for example in re.split(r"(?m)^\$ ", block.replace("\\\n", ""))[1:]:
+            command, _, expected = example.partition("\n")
+            status, out, err = pausecomp(command.removeprefix("pausecomp "))
+            assert status in (0, 1, 3) or doctest.OutputChecker().check_output(expected, err, FLAGS), (
+                f"{command}\n{err}"
+            )
+            assert status == 2 or doctest.OutputChecker().check_output(expected, out, FLAGS), f"{command}\n{out}"
+
+
+@pages
+def test_links_and_paths_lead_somewhere(page):
+    text = page.read_text(encoding="utf-8")
+    links = re.findall(r"\]\((?!https?:)([^)#\s]+)", re.sub(r"(?s)```.*?```|`[^`\n]*`", "", text))
+    paths = re.findall(r"`((?:bench|circuits|data|docs|logic|pausecomp|tests)/[\w./-]*)`", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert [path for path in paths if not (ROOT / path).exists()] == []
