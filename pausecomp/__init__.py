@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pausecomp.custom import from_tensors
     from pausecomp.datasets import dataset
     from pausecomp.decompile import decompile
+    from pausecomp.explainer import explain
     from pausecomp.exporter import export
     from pausecomp.generate import generate
     from pausecomp.limits import size_limits
@@ -40,6 +41,7 @@ __all__ = [
     "dataset",
     "decompile",
     "evaluate",
+    "explain",
     "export",
     "from_networkx",
     "from_pyeda",
@@ -66,6 +68,7 @@ _HOMES = {
     "pausecomp.datasets": ("dataset",),
     "pausecomp.decompile": ("decompile",),
     "pausecomp.generate": ("generate",),
+    "pausecomp.explainer": ("explain",),
     "pausecomp.exporter": ("export",),
     "pausecomp.limits": ("size_limits",),
     "pausecomp.models.base": ("Model",),

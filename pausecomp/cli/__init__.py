@@ -24,6 +24,7 @@ COMMANDS = {
     "decompile": "build",
     "generate": "run",
     "export": "export",
+    "explain": "explain",
     "sweep": "sweep",
     "dataset": "dataset",
 }
