@@ -40,6 +40,12 @@ def layer_norm(fixed: Fixed, x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
     scaled = centred / deviation.clamp(min=2.0**-100) * gain
     result, unsure = _settle(fixed, scaled + bias, (scaled.abs() + bias.abs()) * ((width + 8) * EPSILON))
     rows = unsure.any(-1)
+    if rows.any():
+        # Where all entries are equally far from the mean, each is exactly ±σ from it.
+        whole = width * x - x.sum(-1, keepdim=True)
+        level = (whole.abs() == whole[..., :1].abs()).all(-1)
+        exact = (whole.sign() * gain + bias).clamp(-fixed.largest, fixed.largest)
+        result, rows = result.where(~level[..., None], exact), rows & ~level
     if fixed.largest * width >= 2**62:
         rows |= x.abs().amax(-1) >= 2**62 // width  # there `centred` may have overflowed
     if rows.any():

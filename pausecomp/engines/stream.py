@@ -12,12 +12,17 @@ from torch import Tensor
 
 from pausecomp.arithmetic import Arithmetic, Fixed, Float
 from pausecomp.arithmetic.fixed import SAFE, magnitude
+from pausecomp.engines import kernels
 from pausecomp.engines.probes import Edit, Observer, Probe
 from pausecomp.limits import check_limit
 from pausecomp.transformer import Head, Transformer
 
-CHUNK = 1 << 17  # residual entries at a time, to stay in the cache
+CHUNK = 3 << 15  # residual entries at a time, to stay in the cache
+FEWEST_STATES = 1024  # at a time all the same, so that a wide model's weights are not read too often
+SHORTEST_CHUNK = 128  # positions; long words share a batch all the same, to spread the cost of each call
+POSITIONS = 1 << 20  # in one batch, since a head may have to keep all its values
 DISTINCT_VALUES = 64  # the most that stepwise uniform attention counts separately
+EVERYWHERE = range(2**62)
 
 
 def is_linear(head: Head) -> bool:
@@ -28,40 +33,77 @@ def suits(transformer: Transformer) -> bool:
     return all(is_linear(head) for layer in transformer.each_layer() for head in layer.each_head())
 
 
+def _states(transformer: Transformer) -> int:
+    return max(CHUNK // transformer.width, FEWEST_STATES)
+
+
 def batch_size(transformer: Transformer, length: int) -> int:
-    return max(1, CHUNK // max(length * transformer.width, 1))
+    length = max(length, 1)
+    return max(1, min(_states(transformer) // min(length, SHORTEST_CHUNK), POSITIONS // length))
 
 
 def run(transformer: Transformer, tokens: Tensor, probes: Sequence[Probe], edits: Sequence[Edit]) -> list[Tensor]:
     observer = Observer(transformer.arithmetic, probes, edits)
     stream = Stream(transformer, observer)
-    for chunk in transformer.padded(tokens).split(max(256, CHUNK // (len(tokens) * transformer.width)), dim=1):
-        stream.feed(chunk)
+    wanted = _span([probe for probe in probes if probe.layer == transformer.depth])
+    for chunk in transformer.padded(tokens).split(max(SHORTEST_CHUNK, _states(transformer) // len(tokens)), dim=1):
+        stream.feed(chunk, wanted)
     return observer.results()
+
+
+def _span(probes: Sequence[Probe]) -> range:
+    """From the first position that is probed to the last. It is never empty, so that every probe sees some chunk."""
+    if any(probe.positions is None for probe in probes):
+        return EVERYWHERE
+    positions = [
+        int(end) for p in probes if p.positions is not None and len(p.positions) for end in p.positions.aminmax()
+    ]
+    return range(min(positions, default=0), max(positions, default=0) + 1)
 
 
 class Stream:
     """The state of a batch of sequences, which `feed` extends."""
 
     def __init__(self, transformer: Transformer, observer: Observer | None = None) -> None:
-        self._transformer = transformer
+        self._transformer, self._arithmetic = transformer, kernels.tuned(transformer.arithmetic)
         self._observer = observer or Observer(transformer.arithmetic, (), ())
-        self._layers = transformer.each_layer() * transformer.repeats
-        self._heads = [[_memory(transformer.arithmetic, head) for head in layer.each_head()] for layer in self._layers]
+        stored = transformer.each_layer()
+        self._layers = [kernels.steps_of(self._arithmetic, layer) for layer in stored] * transformer.repeats
+        self._heads = [
+            [_memory(self._arithmetic, head) for head in layer.each_head() if head.value.any()]
+            for layer in stored * transformer.repeats
+        ]
         self.length = 0
 
     @torch.no_grad()
-    def feed(self, tokens: Tensor) -> Tensor:
-        """(batch, n) further tokens give their final residual stream, (batch, n, width)."""
-        arithmetic, start = self._transformer.arithmetic, self.length
+    def feed(self, tokens: Tensor, wanted: range = EVERYWHERE) -> Tensor:
+        """(batch, n) further tokens give their final residual stream, (batch, n, width).
+
+        Nothing attends to what the last layer gives, so it is computed and returned only at the `wanted` positions.
+        """
+        start = self.length
         self.length += tokens.shape[1]
         self._transformer.length(self.length)
-        x = self._observer(0, "output", self._transformer.embed(tokens, start), start)
+        x = self._observer(0, "output", self._embed(tokens, start), start)
         for number, (layer, heads) in enumerate(zip(self._layers, self._heads, strict=True), start=1):
-            x = layer.attention(arithmetic, x, [head(x, start) for head in heads])
+            outputs = [head(x, start) for head in heads]
+            if number == len(self._layers):
+                kept = slice(max(wanted.start - start, 0), max(wanted.stop - start, 0))
+                x, outputs, start = x[:, kept], [output[:, kept] for output in outputs], start + kept.start
+                if not x.shape[1]:
+                    break
+            x = layer.attention(x, [(head.written, out) for head, out in zip(heads, outputs, strict=True)])
             x = self._observer(number, "attention", x, start)
-            x = self._observer(number, "output", layer.network(arithmetic, x), start)
+            x = self._observer(number, "output", layer.network(x), start)
         return x
+
+    def _embed(self, tokens: Tensor, start: int) -> Tensor:
+        transformer = self._transformer
+        parts = [kernels.look_up(transformer.embedding, tokens.long())]
+        if transformer.positions is not None:
+            rows = torch.arange(start, self.length, device=tokens.device) % len(transformer.positions)
+            parts.append(kernels.by_channel(transformer.positions[rows][None]))
+        return self._arithmetic.add(*parts)
 
 
 def _memory(arithmetic: Arithmetic, head: Head) -> "_Memory":
@@ -86,10 +128,8 @@ class _Memory:
         self.sums: dict[int, Tensor] = {}
 
     def __call__(self, x: Tensor, start: int) -> Tensor:
-        result = torch.zeros_like(x)
-        if len(self.written):
-            result[..., self.written] = self.attend(x, self.arithmetic.linear(x, self.value), start)
-        return result
+        """The head's output in the channels that it writes."""
+        return self.attend(x, self.arithmetic.linear(x, self.value), start)
 
     def attend(self, x: Tensor, values: Tensor, start: int) -> Tensor:
         self.remember(x, values)
@@ -106,7 +146,7 @@ class _Memory:
 
     def running_sum(self, which: int, addends: Tensor) -> Tensor:
         """Prefix sums that go on from the last call with the same `which`."""
-        sums = addends.cumsum(1)
+        sums = addends.movedim(-1, 0).cumsum(-1).movedim(0, -1)
         if which in self.sums:
             sums += self.sums[which]
         self.sums[which] = sums[:, -1:].clone()
@@ -132,12 +172,12 @@ class _Offset(_Memory):
             for part in (self.arithmetic.linear(x, self.head.query), keys[:, rows.clamp(0)], values[:, rows.clamp(0)])
         )
         visible = (rows >= 0).repeat(batch)[:, None, None]
-        return self.arithmetic.attend(self.arithmetic.linear(queries, keys), visible, values).view(batch, n, -1)
+        return self.arithmetic.attend(self.arithmetic.linear(queries, keys), visible, values).reshape(batch, n, -1)
 
 
 class _FloatMean(_Memory):
     def attend(self, x: Tensor, values: Tensor, start: int) -> Tensor:
-        return (self.running_sum(0, values.double()) / self.counts(x, start)).to(x.dtype)
+        return self.running_sum(0, values.double()).div_(self.counts(x, start).double()).to(x.dtype)
 
 
 class _ExactMean(_Memory):
