@@ -233,7 +233,7 @@ class Transformer(nn.Module):
         for layer in self.each_layer():
             yield len(layer.norms) in (0, 2), "a layer has two norms or none"
             for offset in (head.offset for head in layer.each_head() if head.offset is not None):
-                yield type(offset) is int and 0 <= offset < 2**62, "a head's offset must be a whole number, 0 or more"
+                yield type(offset) is int and 0 <= offset <= 2**62, "a head's offset must be a whole number, 0 or more"
         if self.pause is not None:
             yield type(self.pause) is int and 0 <= self.pause < len(self.tokens), "its pause token is not a token"
             yield self.table_length is not None, "pause tokens need a finite position table"

@@ -258,7 +258,8 @@ class ProgramModel(Model):
     def _facts(self) -> dict[str, Any]:
         transformer = self.transformer
         looks_back = any(head.offset is not None for layer in transformer.each_layer() for head in layer.each_head())
-        additions = ["mod"] * (transformer.positions is not None) + ["prev"] * looks_back
+        positions = "mod" if transformer.periodic else "absolute positions"
+        additions = [positions] * (transformer.positions is not None) + ["prev"] * looks_back
         return {
             "alphabet": list(self.alphabet),
             "outputs": len(self.output_names),

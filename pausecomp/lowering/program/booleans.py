@@ -1,6 +1,7 @@
 """Makes Booleans in normal form: each of them once, and in the earliest stage that can hold it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -19,7 +20,7 @@ class Booleans:
         self._tokens, self._separate = symbols + 1, separate
         self._tables: dict[bytes, Table] = {}
         self._made: dict[object, Bit] = {}
-        self.opened: set[Bit] = set()  # some reader uses the definition of these, and not their channel
+        self._inlined: dict[Bit, set[Bit]] = defaultdict(set)
         self.true = self._shared_table(np.ones((self._tokens, 1), np.bool_))
         self.bos = self._shared_table(self._column(symbols))
 
@@ -146,12 +147,24 @@ class Booleans:
                 ranges.add(bit.range if positive else ~bit.range)
         if len(ranges) > 1 and (len({r.form for r in ranges}) > 1 or not all(r.inside for r in ranges)):
             return None
-        self.opened.update(bit for bit, _ in latest)
-        if not ranges:
-            return self._gate(None, in_order(guards))
         low = max([r.low for r in ranges if r.low is not None], default=None)
         high = min([r.high for r in ranges if r.high is not None], default=None)
-        return self.within(ranges.pop()._replace(low=low, high=high), in_order(guards))
+        if ranges:
+            fused = self.within(ranges.pop()._replace(low=low, high=high), in_order(guards))
+        else:
+            fused = self._gate(None, in_order(guards))
+        self._inlined[fused.bit].update(bit for bit, _ in latest)
+        return fused
+
+    def inlined_in(self, bits: Iterable[Bit]) -> set[Bit]:
+        """The bits whose definitions, and not their channels, went into these."""
+        found: set[Bit] = set()
+        pending = list(bits)
+        while pending:
+            new = self._inlined.get(pending.pop(), set()) - found
+            found |= new
+            pending += new
+        return found
 
     def _gate(self, wanted: Range | None, guards: Guards) -> Literal:
         steps, inverted = wanted.steps(guards) if wanted else ((Step(guards),), False)

@@ -44,7 +44,11 @@ class _Finder:
         blocks = [len(stage.additions) + 1 + layout.style.clean_up for stage in layout.stages]
         self._last_layer = [0, *accumulate(blocks)]  # of each stage
         literals = [item for each in translation.programs for item in each.literals.items()]
-        self._owners = Counter(literal.bit for node, literal in literals if node.kind is not Kind.NOT)
+        owners = Counter(literal.bit for node, literal in literals if node.kind is not Kind.NOT)
+        # Forcing a channel is forcing a line only if no other formula shares the channel or goes around it.
+        shared = {bit for bit, count in owners.items() if count > 1}
+        self._folded = shared | translation.booleans.inlined_in([*layout.bits, *shared])
+        self._folded.update(*(each.output.inlined for each in translation.programs))
 
     def signals(self, translated: Translated, prefix: str) -> Iterator[Signal]:
         program = translated.program
@@ -69,8 +73,7 @@ class _Finder:
 
     def _placed(self, signal: Signal, translated: Translated, node: Node, readers: Counter[Node]) -> Signal:
         bit, positive = literal = translated.literals[node]
-        # Forcing a channel is forcing the line only if no other formula shares the channel or goes around it.
-        alone = self._owners[bit] == 1 and bit not in self._translation.booleans.opened and not isinstance(bit, Table)
+        alone = bit not in self._folded and not isinstance(bit, Table)
         while alone and node.kind is Kind.NOT:
             node = node.args[0]
             alone = readers[node] == 1
@@ -113,18 +116,13 @@ def _text(program: Program, node: Node) -> str:
 def _channels(translation: Translation, layout: Layout, signals: list[Signal]) -> list[str]:
     """A pair is named after the first few things that it holds; its second channel has a minus sign in front."""
     holds: dict[tuple[int, int], str] = {}  # by layer and pair
-    bos = translation.booleans.bos.bit
     for signal in signals:
         for site in signal.sites:
             holds.setdefault((site.layer, site.channel // 2), f"{'not ' * (signal.polarity < 0)}{signal.name}")
+    tokens = [*(f'"{symbol}"' for symbol in translation.alphabet), "bos"]
     for pair, bit in layout.embedded.items():
-        if bit is bos or (bit.table.shape[1] == 1 and bit.table.sum() == 1):
-            symbol = (
-                "bos"
-                if bit is bos
-                else f'"{translation.alphabet[int(bit.table.argmax()) % len(translation.alphabet)]}"'
-            )
-            holds.setdefault((0, pair), symbol)
+        if bit.table.shape[1] == 1 and bit.table.sum() == 1:
+            holds.setdefault((0, pair), tokens[bit.table.argmax()])
     labels = defaultdict(list)
     for (_, pair), label in sorted(holds.items()):
         labels[pair].append(label)

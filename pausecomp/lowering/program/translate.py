@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from logic import EOS, Kind, Node, Program, walk
 from pausecomp.errors import InputError
 from pausecomp.lowering.program.booleans import Booleans
-from pausecomp.lowering.program.normal import Form, Guards, Literal, in_order
+from pausecomp.lowering.program.normal import Bit, Form, Guards, Literal, in_order
 from pausecomp.lowering.program.terms import Term, Terms, total
 
 
@@ -16,6 +16,7 @@ class Output:
 
     literals: Guards
     positive: bool
+    inlined: frozenset[Bit] = frozenset()  # the conjunctions that it stands in for
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ class _Translator:
             node, positive = node.args[0], not positive
         conjunction = node.kind is not Kind.OR
         literals: set[Literal] = set()
-        pending, seen = [(node, conjunction)], set()
+        pending, seen, inlined = [(node, conjunction)], set(), set()
         while pending:
             node, sign = item = pending.pop()
             if item in seen:
@@ -130,8 +131,8 @@ class _Translator:
             if node.kind is Kind.NOT:
                 pending.append((node.args[0], not sign))
             elif node.kind is (Kind.AND if sign else Kind.OR) and literal.bit.level:
-                self._booleans.opened.add(literal.bit)
+                inlined.add(literal.bit)
                 pending.extend((arg, sign) for arg in node.args)
             else:
                 literals.add(literal if sign else ~literal)
-        return Output(in_order(literals), positive == conjunction)
+        return Output(in_order(literals), positive == conjunction, frozenset(inlined))
