@@ -66,7 +66,7 @@ def generate(
     ]
 
 
-def _weights(arithmetic: Arithmetic, logits: Tensor) -> NDArray[np.float64]:
+def weights_of_next(arithmetic: Arithmetic, logits: Tensor) -> NDArray[np.float64]:
     """In proportion to exp(logit). All are 0 at a dead end, which a normalised softmax would hide."""
     if isinstance(arithmetic, Fixed):
         return arithmetic.decode(arithmetic.exp(logits)).cpu().numpy()
@@ -89,7 +89,7 @@ def _continuations(
     dead, lengths, going = np.zeros(count, np.bool_), np.zeros(count, np.int64), np.ones(count, np.bool_)
     while True:
         logits = transformer.logits(state)[:, len(model.output_names) :]
-        totals = _weights(transformer.arithmetic, logits).cumsum(-1)
+        totals = weights_of_next(transformer.arithmetic, logits).cumsum(-1)
         # A row of zeros gives a number past EOS.
         codes = (totals <= random.random((count, 1)) * totals[:, -1:]).sum(-1)
         dead |= going & (codes > eos)
