@@ -9,7 +9,6 @@ compared on the empty word, on all words up to length 8, and after every symbol 
 import argparse
 import itertools
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -129,7 +128,7 @@ def round_trip(model: ProgramModel, length: int) -> Result:
     )
 
 
-def _row(layers: int, results: list[Result], refused: Counter[str]) -> str:
+def _row(layers: int, results: list[Result], refused: int) -> str:
     def spread(field: str) -> str:
         values = [getattr(result, field) for result in results]
         return f"{int(np.median(values)):,} / {max(values):,}"
@@ -137,7 +136,7 @@ def _row(layers: int, results: list[Result], refused: Counter[str]) -> str:
     counts = (
         sum(getattr(r, field) for r in results) for field in ("varies_late", "program_agrees", "recompiled_agrees")
     )
-    cells = [layers, len(results), refused.total(), *counts, *map(spread, ("lines", "characters", "layers", "width"))]
+    cells = [layers, len(results), refused, *counts, *map(spread, ("lines", "characters", "layers", "width"))]
     return f"| {' | '.join(map(str, cells))} | {min(result.max_length for result in results):,} |"
 
 
@@ -154,14 +153,14 @@ def main() -> int:
     print("|---" * 11 + "|")
     agreed = True
     for layers in (1, 2):
-        results, refused, models = list[Result](), Counter[str](), varying_models(layers, options.seed)
+        results, refused, models = list[Result](), 0, varying_models(layers, options.seed)
         while len(results) < (options.models + 1) // 2:
             model = next(models)
             try:
                 results.append(round_trip(model, options.length))
                 print(model.name, results[-1], file=sys.stderr)
             except LimitError as error:
-                refused[model.name] += 1
+                refused += 1
                 print(error, file=sys.stderr)
         print(_row(layers, results, refused), flush=True)
         agreed &= all(result.program_agrees and result.recompiled_agrees for result in results)

@@ -19,7 +19,7 @@ from pausecomp.models.program import BOS, ProgramModel
 from pausecomp.options import FLOATS, Options
 from pausecomp.transformer import Head, Layer, Linear, Norm, Transformer
 
-Shape = tuple[int | str, ...]  # a word stands for a size that is free
+Shape = tuple[int | str, ...]  # a word stands for any size above 0
 _NUMBER = "(0|[1-9][0-9]{0,8})"
 _NAMES = (
     "embedding",
@@ -83,9 +83,8 @@ def from_tensors(
         repeats=repeats,
         readout=reader.linear("readout", ("outputs", width)),
     )
-    if len(transformer.readout.weight) < (len(tokens) if language_model else 1):
-        rows = "each symbol and one for EOS, after those of any outputs" if language_model else "each output"
-        raise InputError(f"readout.weight has too few rows; give a row for {rows}")
+    if language_model and len(transformer.readout.weight) < len(tokens):
+        raise InputError("readout.weight has too few rows; end it with a row for each symbol and one for EOS")
     if reader.clamped:
         warnings.warn(
             f"values of {', '.join(reader.clamped)} lie outside the range of {reader.arithmetic.name} "
@@ -146,9 +145,11 @@ class _Reader:
             raise InputError(f"the tensor {name} is missing; give one of the shape {wanted}")
         array = self._array(name)
         sizes = zip(shape, array.shape, strict=False)
-        if array.ndim != len(shape) or any(isinstance(want, int) and want != got for want, got in sizes):
+        if array.ndim != len(shape) or not all(
+            got > 0 if isinstance(want, str) else got == want for want, got in sizes
+        ):
             raise InputError(f"{name} has the shape {array.shape}; give it the shape {wanted}")
-        if isinstance(self.arithmetic, Fixed) and array.size:
+        if isinstance(self.arithmetic, Fixed):
             fixed, extreme = self.arithmetic, max(abs(array.min().item()), abs(array.max().item()))
             self.clamped += [name] * (extreme * fixed.one > fixed.largest)
         return self.arithmetic.encode(array).clone()

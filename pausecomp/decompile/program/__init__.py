@@ -21,7 +21,6 @@ from pausecomp.decompile.program.formulas import Writer, every, some
 from pausecomp.decompile.program.rules import classes, tabulate
 from pausecomp.decompile.program.states import explore
 from pausecomp.errors import Notice, Unsupported
-from pausecomp.generate import weights_of_next
 from pausecomp.models.program import ProgramModel
 
 
@@ -79,7 +78,7 @@ def _require_covered(model: ProgramModel) -> Fixed:
 def _answers(model: ProgramModel, fixed: Fixed, states: Tensor) -> NDArray[np.bool_]:
     """For each final state, the outputs, and then for each symbol and EOS whether `generate` may pick it."""
     logits, outputs = model.transformer.logits(states), len(model.output_names)
-    weights = weights_of_next(fixed, logits[:, outputs:])
+    weights = fixed.exp(logits[:, outputs:]).numpy()
     if ((weights > 0) & (weights < weights.max(-1, keepdims=True, initial=0))).any():
         _notice(
             f"{model.name} may make some next symbols likelier than others; "

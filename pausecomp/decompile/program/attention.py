@@ -22,6 +22,18 @@ Cell = tuple[int, ...]
 
 
 @dataclass(frozen=True)
+class States:
+    """The residual vectors that may occur, each with the remainder of its position modulo `period`.
+
+    The remainders only serve to rule cells out. The last row is that of BOS, which sees nothing but itself.
+    """
+
+    vectors: Tensor  # (states + 1, width)
+    remainders: Tensor  # (states + 1,)
+    period: int
+
+
+@dataclass(frozen=True)
 class Role:
     """What attention holds for the states that ask the same queries and have the same key themselves."""
 
@@ -74,18 +86,19 @@ class _Projected:
 
 
 class Attention:
-    """states: (states + 1, width), BOS last. Outputs in channels that are not `live` are taken to be 0."""
+    """Outputs in channels that are not `live` are taken to be 0."""
 
-    def __init__(self, fixed: Fixed, layer: Layer, states: Tensor, live: Tensor) -> None:
-        self._fixed, self._size = fixed, states.shape
-        projected = (_project(fixed, head, states, live) for head in layer.each_head())
+    def __init__(self, fixed: Fixed, layer: Layer, states: States, live: Tensor) -> None:
+        self._fixed, self._states, self._width = fixed, states, len(live)
+        projected = (_project(fixed, head, states.vectors, live) for head in layer.each_head())
         self._heads = [head for head in projected if head.values.any()]
         distant = [head for head in self._heads if head.offset != 0]
         offered = [part for head in distant for part in (head.keys, head.values)]
         own = [part for head in distant if head.offset is None for part in (head.keys, head.values)]
         self.keys = self._alike(offered)  # the states that have each key
         self.roles = self._alike([*own, *(head.queries for head in distant)])  # and each role
-        self._key_rows = torch.tensor([*(members[0] for members in self.keys), len(states) - 1])
+        self._key_rows = torch.tensor([*(members[0] for members in self.keys), len(states.vectors) - 1])
+        self._key_remainders = states.remainders[self._key_rows].numpy()
         self._key_of = {state: key for key, members in enumerate(self.keys) for state in members}
         self._targets = {
             number: _targets(fixed, number, head.values)
@@ -96,7 +109,7 @@ class Attention:
     @property
     def numbers(self) -> int:
         """At most how many numbers the variables of all roles hold."""
-        return len(self.roles) * len(self.keys) * len(self._heads) * (self._size[1] + 1)
+        return len(self.roles) * len(self.keys) * len(self._heads) * (self._width + 1)
 
     def role(self, state: int) -> Role:
         variables: list[Variable] = [*self._earlier(state)]
@@ -116,13 +129,23 @@ class Attention:
                 forms.append(addends[:, target.channels[0]].numpy())
                 bounds = [int(end) for end in attended[:, target.channels[0]].aminmax()]  # a mean lies between them
                 variables.append(Mean(self._fixed, {len(forms) - 1: forms[-1], z: forms[z]}, bounds, target, needs))
-        table = np.array(forms, np.int64).reshape(len(forms), len(self._key_rows)).T
-        # BOS is attended to exactly once, and the query's own key at least once.
-        return Role(variables, Region.of(table[-1].astype(object) + table[own].astype(object), table[:-1]))
+        return Role(variables, self._region(forms, own))
+
+    def _region(self, forms: list[Array], own: int) -> Region:
+        """BOS has occurred exactly once, the query's own key at least once, and the remainders have come in turn."""
+        remainders, later = self._key_remainders, range(1, self._states.period if forms else 1)
+        leads = [(remainders == 0).astype(np.int64) - (remainders == remainder) for remainder in later]
+        table = np.array([*forms, *leads], np.int64).reshape(-1, len(remainders)).T
+        region: Region | None = Region.of(table[-1].astype(object) + table[own].astype(object), table[:-1])
+        for form, remainder in enumerate(later, start=len(forms)):
+            for sign in (1, -1):
+                region = region and region.require({form: sign}, -sign * int(remainder > remainders[own]))
+        assert region is not None, "every remainder has a state"
+        return region.keeping(len(forms))
 
     def outputs(self, states: list[int], role: Role, cells: list[Cell]) -> Tensor:
         """What the heads give to each of these states in each cell: (states, cells, heads, width)."""
-        shared = np.zeros((len(cells), len(self._heads), self._size[1]), np.int64)
+        shared = np.zeros((len(cells), len(self._heads), self._width), np.int64)
         for variable, column in zip(role.variables, np.array(cells, np.int64).T, strict=True):
             variable.write(column, shared)
         outputs = torch.from_numpy(shared).repeat(len(states), 1, 1, 1)
@@ -142,7 +165,9 @@ class Attention:
                 e, addends = self._weigh(head, state)
                 outputs[head.offset][number] = self._fixed.divide(addends, e[:, None])
         for offset, heads in outputs.items():
-            yield Earlier(offset, list(heads), torch.stack(list(heads.values()), dim=1).numpy())
+            there = (int(self._states.remainders[state]) - offset) % self._states.period
+            given = torch.stack(list(heads.values()), dim=1).numpy()
+            yield Earlier(offset, list(heads), given, self._key_remainders == there)
 
     def _weigh(self, head: _Projected, state: int) -> tuple[Tensor, Tensor]:
         """For each key and BOS, e and round(e × value): (keys + 1,) and (keys + 1, width)."""
@@ -150,9 +175,9 @@ class Attention:
         return e, self._fixed.multiply(e[:, None], head.values[self._key_rows])
 
     def _alike(self, parts: list[Tensor]) -> list[list[int]]:
-        """The states, grouped by their rows in all the parts."""
+        """The states, grouped by their remainders and their rows in all the parts."""
         groups = defaultdict(list)
-        rows = torch.cat([torch.zeros(self._size[0], 0, dtype=torch.int64), *parts], dim=1)
+        rows = torch.cat([self._states.remainders[:, None], *parts], dim=1)
         for state, row in enumerate(rows[:-1].tolist()):
             groups[tuple(row)].append(state)
         return list(groups.values())

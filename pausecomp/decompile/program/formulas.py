@@ -27,11 +27,16 @@ class Writer:
     def add(self, table: Table) -> None:
         self._layers += 1
         tests = self._tests(table)
-        uses = Counter(test for rule in table.rules for test, _ in rule.literals)
         cases: dict[int, list[Node]] = {label: [] for label in table.labels}
+        # Of two classes only one is ever written, since the other is its negation.
+        group = {label: label * (len(cases) == 2) for label in cases}
+        uses = Counter((group[rule.label], test) for rule in table.rules for test, _ in rule.literals)
         for rule in table.rules:
             # A test with one reader is written in place, where `x < y` reads better than `not x >= y`.
-            literals = [tests[test] if holds else _not(tests[test], uses[test] == 1) for test, holds in rule.literals]
+            literals = [
+                tests[test] if holds else _not(tests[test], in_place=uses[group[rule.label], test] == 1)
+                for test, holds in rule.literals
+            ]
             cases[rule.label].append(every([self._states(rule.states), *literals]))
         members = {label: self._note(some(each), self._layers, "state") for label, each in cases.items()}
         self.where = cache(partial(_union, table.labels, members, {label: len(cases[label]) for label in cases}))
@@ -115,9 +120,9 @@ def _comparison(test: Inequality, counts: dict[int, Node]) -> Node:
 
 
 def _union(labels: list[int], members: dict[int, Node], sizes: dict[int, int], states: States) -> Node:
-    """Whole classes: their disjunction, or if that takes more rules, the negation of that of the others."""
+    """Whole classes: their disjunction, or the negation of that of the others. Class 0 breaks a tie in size."""
     inside = {labels[state] for state in states}
-    if 2 * sum(sizes[label] for label in inside) > sum(sizes.values()):
+    if (2 * sum(sizes[label] for label in inside), 0 in inside) > (sum(sizes.values()), False):
         return _not(some(node for label, node in members.items() if label not in inside))
     return some(members[label] for label in sorted(inside))
 

@@ -4,14 +4,15 @@ Counts are relaxed to rationals. A region that is found empty therefore holds no
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Integers = NDArray[Any]  # of Python integers, which do not overflow
+Integers = NDArray[Any]  # of Python integers wherever int64 could overflow
+SMALL = 2**31  # a pivot on entries below this stays within int64
 GREEDY_PIVOTS = 30  # then Bland's rule takes over, which is slower but cannot cycle
 
 
@@ -31,21 +32,28 @@ class Region:
     basic: tuple[int, ...]
 
     @classmethod
-    def of(cls, constants: NDArray[np.int64] | Integers, coefficients: NDArray[np.int64]) -> Self:
+    def of(cls, constants: Integers, coefficients: NDArray[np.int64]) -> Self:
         """All counts from 0 up. constants: (forms,); coefficients: (counts, forms)."""
         distinct = np.unique(coefficients[coefficients.any(1)], axis=0)
         table = np.vstack([constants.astype(object), distinct.astype(object)]).T
-        return cls(table, 1, len(table), tuple(range(len(distinct))), ())
+        return cls(_compact(table), 1, len(table), tuple(range(len(distinct))), ())
 
     def witness(self, form: int) -> int:
         """The value of a form at the witness, times `scale`."""
-        return self.table[form, 0]
+        return int(self.table[form, 0])
 
-    def require(self, weights: Mapping[int, int], constant: int) -> "Region | None":
-        """The part where constant + Σ weight × form ≥ 0, or None if there is none."""
-        row: Any = sum(weight * self.table[form] for form, weight in weights.items())
+    def keeping(self, forms: int) -> "Region":
+        """The same region, with only its first forms."""
+        return replace(self, table=np.delete(self.table, slice(forms, self.forms), axis=0), forms=forms)
+
+    def require(self, weights: Mapping[int, int], constant: int, step: int = 1) -> "Region | None":
+        """The part where constant + Σ weight × form ≥ 0, or None if there is none.
+
+        `step` must divide that sum for all whole counts. Dividing by it keeps the numbers small.
+        """
+        row: Any = sum(weight * self.table[form].astype(object) for form, weight in weights.items())
         row[0] += constant * self.scale
-        table, scale = np.vstack([self.table, row]), self.scale
+        table, scale = np.concatenate([self.table, _compact(row // step)[None]]), self.scale
         free, basic = list(self.free), [*self.basic, len(self.free) + len(self.basic)]
         for pivots in count():
             values = table[self.forms :, 0].tolist()
@@ -64,8 +72,14 @@ class Region:
         return Region(table, scale, self.forms, tuple(free), tuple(basic))
 
 
+def _compact(numbers: Integers) -> Integers:
+    return numbers.astype(np.int64) if np.abs(numbers).max(initial=0) < SMALL else numbers
+
+
 def _pivot(table: Integers, scale: int, row: int, column: int) -> Integers:
     """Swap a basic and a free variable. The division leaves no remainder (Bareiss), and the pivot is the new scale."""
+    if table.dtype != object and np.abs(table).max() >= SMALL:
+        table = table.astype(object)
     result = (table * table[row, column] - table[:, column, None] * table[row]) // scale
     result[:, column], result[row] = table[:, column], -table[row]
     result[row, column] = scale

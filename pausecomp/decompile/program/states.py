@@ -1,10 +1,10 @@
-"""The forward pass: the residual states that can be reached, layer by layer.
+"""The forward pass: the residual states that can be reached, layer by layer."""
 
-A set of states is a tensor (states + 1, width). Its last row is the state of BOS, which sees only itself.
-"""
-
+import math
 import random
+import statistics
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -12,16 +12,16 @@ import torch
 from torch import Tensor
 
 from pausecomp.arithmetic import Fixed
-from pausecomp.decompile.program.attention import Attention, Cell, Role
+from pausecomp.decompile.program.attention import Attention, Cell, Role, States
 from pausecomp.decompile.program.variables import Array, Variable
 from pausecomp.limits import check_limit, current
 from pausecomp.models.program import BOS, ProgramModel
 from pausecomp.transformer import Layer, Linear, Transformer
 
 SMALLER = "use fewer fraction bits, channels or layers"
-PROBES = 24  # random paths for an estimate
-CLEARLY = 4  # an estimate refuses a model only if it is this many times the limit; below that, the count decides
-HOPELESS = 2**40  # this many times the limit, a path is not followed further
+FOLLOWED_PERIOD = 12  # remainders of a longer period would cost more than they rule out
+PROBES, ROUNDS = 24, 8  # random paths for an estimate, and how often that many are added while it is in doubt
+FAR, HOPELESS = 10, 2**40  # times the limit: an estimate that needs no more paths, and a path that is given up
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Step:
 class Reached:
     embedded: Array  # the state of each symbol at each remainder of the position: (symbols, period)
     steps: list[Step]
-    final: Tensor
+    final: Tensor  # (states + 1, width), BOS last
 
 
 def explore(model: ProgramModel, fixed: Fixed) -> Reached:
@@ -63,7 +63,7 @@ def explore(model: ProgramModel, fixed: Fixed) -> Reached:
         steps.append(step)
         total += sum(each.successors.size for each in step.transitions)
         check_limit("cases", total, f"decompiling the first {number:,} layers of {model.name}", SMALLER)
-    return Reached(embedded, steps, states)
+    return Reached(embedded, steps, states.vectors)
 
 
 def _live_channels(layers: list[Layer], readout: Linear) -> tuple[list[Tensor], list[Tensor]]:
@@ -80,25 +80,32 @@ def _live_channels(layers: list[Layer], readout: Linear) -> tuple[list[Tensor], 
     return live[::-1], attended[::-1]
 
 
-def _embed(transformer: Transformer, live: Tensor, what: str) -> tuple[Tensor, Array]:
+def _embed(transformer: Transformer, live: Tensor, what: str) -> tuple[States, Array]:
     period, bos = 1 if transformer.positions is None else len(transformer.positions), transformer.tokens.index(BOS)
     symbols = [token for token in range(len(transformer.tokens)) if token != bos]
     check_limit("states", len(symbols) * period, what, "use a shorter period or fewer symbols")
-    vectors = transformer.embed(torch.tensor(symbols)[:, None].expand(-1, period))
-    states, numbers = _distinct(vectors.flatten(0, 1) * live, transformer.embed(torch.tensor([[bos]]))[0] * live)
+    vectors = transformer.embed(torch.tensor(symbols)[:, None].expand(-1, period)) * live
+    divisors = [divisor for divisor in range(1, period + 1) if period % divisor == 0]
+    shortest = next(divisor for divisor in divisors if vectors.equal(vectors.roll(divisor, 1)))
+    followed = max(divisor for divisor in range(1, FOLLOWED_PERIOD + 1) if shortest % divisor == 0)
+    remainders = torch.arange(period).repeat(len(symbols)) % followed
+    start = transformer.embed(torch.tensor([[bos]]))[0] * live
+    states, numbers = _distinct(vectors.flatten(0, 1), remainders, start, followed)
     return states, numbers.reshape(len(symbols), period)
 
 
 def _apply(
-    fixed: Fixed, layer: Layer, states: Tensor, attention: Attention, live: Tensor, what: str
-) -> tuple[Tensor, Step]:
+    fixed: Fixed, layer: Layer, states: States, attention: Attention, live: Tensor, what: str
+) -> tuple[States, Step]:
     found = _enumerate(attention, what)
     before, outputs = [], []
     for members, (role, cells) in zip(attention.roles, found, strict=True):
-        before.append(states[members].repeat_interleave(len(cells), dim=0))
+        before.append(torch.tensor(members).repeat_interleave(len(cells)))
         outputs.append(attention.outputs(members, role, cells).flatten(0, 1))
-    after = layer.network(fixed, layer.attention(fixed, torch.cat(before), torch.cat(outputs).unbind(1)))
-    reached, numbers = _distinct(after * live, layer(fixed, states[None, -1:])[0] * live)
+    rows = torch.cat(before)
+    after = layer.network(fixed, layer.attention(fixed, states.vectors[rows], torch.cat(outputs).unbind(1)))
+    start = layer(fixed, states.vectors[None, -1:])[0]
+    reached, numbers = _distinct(after * live, states.remainders[rows], start * live, states.period)
     parts = np.split(numbers, np.cumsum([len(part) for part in before])[:-1])
     transitions = [
         Transitions(members, role.variables, cells, part.reshape(len(members), len(cells)))
@@ -109,8 +116,9 @@ def _apply(
 
 def _enumerate(attention: Attention, what: str) -> list[tuple[Role, list[Cell]]]:
     """The cells of each role. What is held against the limit is the number of pairs of a state and a cell."""
-    limit, estimate = current().states, _estimate(attention)
-    if estimate > CLEARLY * limit:
+    limit = current().states
+    estimate, too_many = _estimate(attention, limit)
+    if too_many:
         check_limit("states", estimate, f"{what}, by estimate,", SMALLER)
     check_limit("numbers", 8 * attention.numbers, f"{what}, at 8 a product,", SMALLER)
     found, pairs, done, states = [], 0, 0, sum(map(len, attention.roles))
@@ -124,21 +132,25 @@ def _enumerate(attention: Attention, what: str) -> list[tuple[Role, list[Cell]]]
     return found
 
 
-def _estimate(attention: Attention) -> int:
-    chance, limit = random.Random(0), current().states
-    askers = [members[0] for members in attention.roles for _ in members]
-    roles: dict[int, Role] = {}
-    total = 0
-    for probes in range(1, PROBES + 1):  # noqa: B007
-        state = chance.choice(askers)
-        roles[state] = roles.get(state) or attention.role(state)
-        total += len(askers) * roles[state].estimate(chance, HOPELESS * limit)
-        if total >= HOPELESS * limit:
+def _estimate(attention: Attention, limit: int) -> tuple[int, bool]:
+    """The number of pairs, and whether it is clearly over the limit. If not, the count decides."""
+    chance, askers = random.Random(0), [members[0] for members in attention.roles for _ in members]
+    role = cache(attention.role)
+    samples: list[int] = []
+    for _ in range(ROUNDS):
+        for _ in range(PROBES):
+            samples.append(len(askers) * role(chance.choice(askers)).estimate(chance, HOPELESS * limit))
+            if samples[-1] >= HOPELESS * limit:
+                return sum(samples) // len(samples), True
+        mean = sum(samples) // len(samples)
+        too_many = mean - 4 * statistics.stdev(samples) / math.sqrt(len(samples)) > limit or mean > FAR * limit
+        if too_many or mean <= limit:
             break
-    return total // probes
+    return mean, too_many
 
 
-def _distinct(vectors: Tensor, bos: Tensor) -> tuple[Tensor, Array]:
-    """The set of states, and the number of each vector in it."""
-    distinct, numbers = np.unique(vectors.numpy(), axis=0, return_inverse=True)
-    return torch.cat([torch.from_numpy(distinct), bos]), numbers.reshape(-1)
+def _distinct(vectors: Tensor, remainders: Tensor, bos: Tensor, period: int) -> tuple[States, Array]:
+    """The set of states, and the number in it of each vector."""
+    rows, numbers = np.unique(torch.cat([vectors, remainders[:, None]], dim=1).numpy(), axis=0, return_inverse=True)
+    table = torch.cat([torch.from_numpy(rows), torch.nn.functional.pad(bos, (0, 1))])
+    return States(table[:, :-1], table[:, -1], period), numbers.reshape(-1)

@@ -79,11 +79,15 @@ class Variable(ABC):
 
 
 class Earlier(Variable):
-    """Which of their possible outputs the heads with one offset give. outputs: (keys + 1, heads, width), BOS last."""
+    """Which of their outputs the heads with one offset give.
 
-    def __init__(self, offset: int, heads: list[int], outputs: Array) -> None:
-        # Before BOS there is nothing to attend to, but one position back there is always something.
-        nothing = outputs[-1:] * (offset == 1)
+    outputs: (keys + 1, heads, width), BOS last; possible: (keys + 1,), whether the key can stand at that offset.
+    """
+
+    def __init__(self, offset: int, heads: list[int], outputs: Array, possible: NDArray[np.bool_]) -> None:
+        # Before BOS there is nothing, which gives 0. One position back never lies there, so any real output will do.
+        nothing = outputs[possible][-1:] * (offset == 1)
+        outputs = np.where(possible[:, None, None], outputs, nothing)
         self._options, ranks = np.unique(np.concatenate([outputs, nothing]), axis=0, return_inverse=True)
         self._offset, self._heads, self._ranks = offset, heads, ranks.reshape(-1)
         self.low, self.high = 0, len(self._options) - 1
@@ -141,8 +145,8 @@ class Counted(Variable):
         """Where it is at least the value, or with a negative sign at most."""
         weights, constant, step = self._cut(value + (sign < 0))
         if sign > 0:
-            return region.require(weights, constant)
-        return region.require({form: -weight for form, weight in weights.items()}, -constant - step)
+            return region.require(weights, constant, step)
+        return region.require({form: -weight for form, weight in weights.items()}, -constant - step, step)
 
     def _cut(self, value: int) -> Cut:
         if value not in self._cuts:
