@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from circuits import Circuit, Cover, Op
 from pausecomp.prove.graph import FALSE, Gate, Graph, normal_form
 
-Substitute = Callable[[int, Sequence[int], Gate | None], int]
+Substitute = Callable[[int, Sequence[int], Gate | None, str], int]
 """Given a literal just built and the literals it was built from, returns a literal of the same function.
 
 For a threshold it is also given an equal gate that is not simplified by what the graph knows of the fan-ins.
+The last argument is the label of the vertex, or "" for a part of one.
 """
 
 WHOLE_COVER = 8  # a cover with more fan-ins is offered for substitution cube by cube
@@ -25,28 +26,29 @@ def load(graph: Graph, circuit: Circuit, substitute: Substitute) -> list[int]:
     image = [2 * node for node in graph.inputs] + [FALSE] * circuit.num_gates
     for vertex in sorted(needed - set(range(circuit.num_inputs))):
         wires, op = slice(offsets[vertex], offsets[vertex + 1]), ops[vertex]
+        label = circuit.label(vertex)
         args = [image[literal >> 1] ^ (literal & 1) for literal in fanins[wires]]
         if op in _SIMPLE:
             build, negated = _SIMPLE[op]
-            image[vertex] = substitute(build(graph, args), args, None) ^ negated
+            image[vertex] = substitute(build(graph, args), args, None, label) ^ negated
         elif op == Op.COVER:
-            image[vertex] = _cover(graph, circuit.covers[params[vertex]], args, substitute)
+            image[vertex] = _cover(graph, circuit.covers[params[vertex]], args, substitute, label)
         elif len(args) <= WHOLE_COVER:
-            image[vertex] = substitute(graph.threshold(args, weights[wires], params[vertex]), args, None)
+            image[vertex] = substitute(graph.threshold(args, weights[wires], params[vertex]), args, None, label)
         else:
             # In a graph, literals 0 and 1 are the constants.
             gate, negated = normal_form([literal + 2 for literal in fanins[wires]], weights[wires], params[vertex])
             gate = gate._replace(fanins=tuple(image[(literal >> 1) - 1] ^ (literal & 1) for literal in gate.fanins))
-            image[vertex] = substitute(graph.threshold(*gate), gate.fanins, gate) ^ negated
+            image[vertex] = substitute(graph.threshold(*gate), gate.fanins, gate, label) ^ negated
     return [image[literal >> 1] ^ (literal & 1) for literal in outputs]
 
 
-def _cover(graph: Graph, cover: Cover, args: list[int], substitute: Substitute) -> int:
+def _cover(graph: Graph, cover: Cover, args: list[int], substitute: Substitute, label: str) -> int:
     cubes = [[arg ^ (s == "0") for s, arg in zip(cube, args, strict=True) if s != "-"] for cube in cover.cubes]
     products = [graph.and_(cube) for cube in cubes]
     if len(args) > WHOLE_COVER:
-        args = products = [substitute(product, cube, None) for product, cube in zip(products, cubes, strict=True)]
-    return substitute(graph.or_(products), args, None) ^ (not cover.value)
+        args = products = [substitute(product, cube, None, "") for product, cube in zip(products, cubes, strict=True)]
+    return substitute(graph.or_(products), args, None, label) ^ (not cover.value)
 
 
 _SIMPLE: dict[int, tuple[Callable[[Graph, list[int]], int], int]] = {

@@ -1,6 +1,9 @@
 """Proves that a subcircuit computes one gate, for all values of that gate's fan-ins."""
 
+from contextlib import suppress
+
 from pausecomp.prove.deadline import Deadline
+from pausecomp.prove.diagrams import TooLarge, satisfying_input
 from pausecomp.prove.graph import Gate, Graph
 from pausecomp.prove.parity import same_parity
 from pausecomp.prove.sat import Solver
@@ -9,6 +12,7 @@ from pausecomp.prove.words import truth_table
 
 _TABLE = 14  # up to this many free nodes, try all their values
 _EFFORT = 3_000_000
+_STEPS = 500_000
 
 
 def computes(window: Graph, gate: int, subcircuit: int, written: Gate | None, deadline: Deadline) -> bool:
@@ -42,4 +46,8 @@ def _agree(window: Graph, pair: list[int], deadline: Deadline) -> bool:
     if len(window.inputs) <= _TABLE:
         return not truth_table(window, difference, window.inputs)
     with Solver(window, deadline) as solver:
-        return solver.satisfiable([difference], _EFFORT) is False
+        different = solver.satisfiable([difference], _EFFORT)
+    if different is None:
+        with suppress(TooLarge):
+            return satisfying_input(window, difference, _STEPS, deadline) is None
+    return different is False

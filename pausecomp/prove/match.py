@@ -1,7 +1,8 @@
 """Finds each gate of a source circuit inside a circuit that was made from it, gate by gate.
 
 Most gates are found by hashing. For another, simulate the nodes that depend on nothing but its fan-ins, and prove a
-node that behaves like it. Only the proof is trusted, and the cost is that of the gate's own subcircuit.
+node that behaves like it, starting with the one that has the gate's name. Only the proof is trusted, and the
+cost is that of the gate's own subcircuit.
 """
 
 import heapq
@@ -23,7 +24,7 @@ from pausecomp.prove.words import simulate, variables, word_of
 Pairs = list[tuple[int, int]]
 """For each output, its literal on either side."""
 
-_ORDERS = 64
+_ORDERS = 512
 _LOOK_ON = 2  # levels above a match in which to look for another node of the same function
 _LEVELS_PER_BIT = 12  # bounds the depth of a subcircuit, for each bit of its fan-in
 _FAILURES = 12
@@ -32,18 +33,25 @@ _FAILURES = 12
 def match(source: Circuit, target: Circuit, deadline: Deadline) -> tuple[Graph, Pairs]:
     """Both circuits in one graph, the target first. The two literals of an output are equal if it has been proved."""
 
-    def keep(literal: int, fanins: Sequence[int], written: Gate | None) -> int:
+    names = set(target.names) - {""}  # not its labels: its own vertex numbers say nothing of the source's
+    hints: dict[str, int] = {}
+
+    def keep(literal: int, fanins: Sequence[int], written: Gate | None, name: str) -> int:
         deadline.check()
+        if name in names:
+            hints[name] = literal >> 1
         return literal
 
     graph = Graph(source.num_inputs)
     theirs = load(graph, target, keep)
     while True:
-        matcher = _Matcher(graph, deadline)
-        pairs = list(zip(load(graph, source, matcher.find), theirs, strict=True))
+        matcher = _Matcher(graph, hints, deadline)
+        ours = zip(load(graph, source, matcher.find), theirs, strict=True)
+        pairs = [(second if matcher.are_twins(first, second) else first, second) for first, second in ours]
         if not matcher.twins or all(first == second for first, second in pairs):
             return graph, pairs
         graph, theirs = _merged(graph, theirs, matcher.twins)
+        hints.clear()
 
 
 def _merged(graph: Graph, outputs: list[int], twins: dict[int, set[int]]) -> tuple[Graph, list[int]]:
@@ -63,23 +71,29 @@ def _merged(graph: Graph, outputs: list[int], twins: dict[int, set[int]]) -> tup
 
 
 class _Matcher:
-    def __init__(self, graph: Graph, deadline: Deadline) -> None:
+    def __init__(self, graph: Graph, hints: dict[str, int], deadline: Deadline) -> None:
         self._graph = graph
+        self._hints = hints  # by name, a node of the target
         self._deadline = deadline
         self._targets = len(graph.gates)  # the nodes below this are the target's
         self._taken: set[int] = set()
         self._random = np.random.default_rng(0)
         self.twins: dict[int, set[int]] = {}  # by node, literals that are proved to equal it
 
-    def find(self, literal: int, fanins: Sequence[int], written: Gate | None) -> int:
+    def find(self, literal: int, fanins: Sequence[int], written: Gate | None, name: str) -> int:
         """A literal of the target that equals a gate of the source, or else the gate itself."""
         self._deadline.check()
         # A constant or repeated fan-in can simplify the gate further than it does the subcircuit built for the gate.
         degenerate = len(fanins) > 2 and (literal <= TRUE or len({f >> 1 for f in fanins if f > TRUE}) < len(fanins))
         if degenerate or literal >> 1 >= self._targets:
-            literal = self._choose(self._search(literal, {fanin >> 1 for fanin in fanins} - {0}, written) or [literal])
+            leaves = {fanin >> 1 for fanin in fanins} - {0}
+            hinted = self._at_hint(literal, leaves, written, self._hints[name]) if name in self._hints else []
+            literal = self._choose(hinted or self._search(literal, leaves, written) or [literal])
         self._taken.add(literal >> 1)
         return literal
+
+    def are_twins(self, found: int, other: int) -> bool:
+        return other ^ (found & 1) in self.twins.get(found >> 1, ())
 
     def _choose(self, equal: list[int]) -> int:
         """The readers of the gate may read any of these, but most likely one that no other gate stands for."""
@@ -97,6 +111,16 @@ class _Matcher:
             dependent = leaves.intersection(self._closure(leaves))
             found = self._over(literal, leaves - dependent, written) if dependent else []
         return found
+
+    def _at_hint(self, literal: int, leaves: set[int], written: Gate | None, hint: int) -> list[int]:
+        """The hinted node's literal, if it equals `literal` whatever values the leaves have."""
+        cut = {leaf: 2 * leaf for leaf in leaves}
+        for node, candidate in self._behaviour(literal, cut, written):
+            if node == hint and candidate is not None and self._proves(literal, candidate, cut, written):
+                return [candidate]
+            if node not in leaves and self._levels[node] > self._levels[hint]:
+                break
+        return []
 
     def _over(self, literal: int, leaves: set[int], written: Gate | None) -> list[int]:
         """The target's literals that equal `literal` whatever values the leaves have."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from circuits import Circuit, evaluate
+from circuits import Circuit, Op, evaluate
 from pausecomp.decompile.circuit import extract
 from pausecomp.errors import LimitError, Unsupported
 from pausecomp.limits import current, size_limits
@@ -26,7 +26,8 @@ def prove_model(source: Circuit, model: CircuitModel, label: str, seconds: float
     pairing = pair_ports(source, model, (label, "the model"))
     trial = _Trial(source, model, pairing, label)
     try:
-        extracted = extract(model)
+        # Many nodes of an adder network can equal one threshold, and a name says which of them its readers use.
+        extracted = extract(model, numbered=np.flatnonzero(source.ops == Op.THRESHOLD).tolist())
     except Unsupported as error:
         return trial.simulate(str(error), Deadline(seconds))
     try:

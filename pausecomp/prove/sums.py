@@ -59,7 +59,7 @@ def _adders(graph: Graph, root: int, deadline: Deadline) -> list[Adder]:
         if xors:
             digits |= xors
             needed.update(next(iter(xors)))
-        elif majorities:
+        elif majorities and node != root >> 1:  # a comparison can come down to a majority of unequal bits
             cut, addends = max(majorities, key=lambda majority: len(majority[0]))
             carries.append((cut, addends, 2 * node))
             needed.update(cut)

@@ -2,6 +2,7 @@ import os
 import random
 import signal
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,6 +45,9 @@ def random_pair(seed):
         kinds=rng.choice([EVERY, ("threshold",), ("xor", "threshold", "and_")]),
     )
     target = rng.choice(list(LOWERINGS.values()))(source)
+    if seed % 2:  # hints, most of them wrong
+        labels = [source.label(rng.randrange(len(source.ops))) for _ in range(target.num_gates)]
+        target = replace(target, names=(*target.input_names, *labels))
     return source, mutated(target, seed) if seed % 3 else target
 
 

@@ -8,7 +8,7 @@ from circuits import CircuitBuilder
 from pausecomp.cli import main
 from pausecomp.compiler import compile
 from pausecomp.errors import InputError, Notice
-from pausecomp.prove import models, prove
+from pausecomp.prove import equivalence, models, prove
 from pausecomp.sources import evaluate, parse, read
 from tests.support.circuits import random_circuit
 from tests.support.paths import shared
@@ -25,6 +25,12 @@ def test_wide_gates_are_proved(name, precision):
 )
 def test_corpus_is_proved(path):
     assert prove(path).verdict == "proved"
+
+
+@pytest.mark.parametrize("name", ["popcount:23", "sum:8", "mod:40"])
+def test_thresholds_of_the_steps_of_one_sum_need_no_sweep(monkeypatch, name):
+    monkeypatch.setattr(equivalence, "sweep", lambda *_: pytest.fail("matching left an output"))
+    assert prove(name, precision="constant").verdict == "proved"
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -94,7 +100,7 @@ def test_a_model_is_matched_by_the_names_of_its_ports():
 
 
 def test_a_difference_that_the_model_does_not_show_is_not_reported(monkeypatch):
-    monkeypatch.setattr(models, "extract", lambda _: read("or:3"))
+    monkeypatch.setattr(models, "extract", lambda _, numbered: read("or:3"))
     proof = prove("and:3")
     assert (proof.verdict, proof.counterexample) == ("undecided", None) and "fault in pausecomp" in proof.reason
 
