@@ -9,7 +9,7 @@ import numpy as np
 
 from logic import syntax
 from logic.errors import ProgramError
-from logic.evaluate import evaluate
+from logic.evaluate import evaluate, evaluate_nodes
 from logic.program import Program
 from logic.sampling.distance import distances
 from logic.sampling.edits import near_miss, stirred
@@ -21,6 +21,7 @@ _GOALS = 6  # for each verdict
 _PARENTS, _CHILDREN = 8, 40
 _PATIENCE, _PATIENCE_ONCE_REACHED = 25, 3  # generations without progress
 _WORK, _WORK_AT_ONCE = 2**26, 2**23  # nodes × symbols, for one goal and for one batch
+_LONGEST_PERIOD = 128
 _WORK_PER_NODE = 2000  # what starting an array operation costs, in symbols
 
 _Goal = tuple[Node, ...]
@@ -57,6 +58,15 @@ def _distinct(words: Iterable[Codes], count: int) -> list[Codes]:
     return list(kept.values())
 
 
+def _period(nodes: Sequence[Node]) -> int:
+    """A common period of the `mod` tests, or of as many as leave the trial words short."""
+    period = 1
+    for modulus in sorted({node.value[0] for node in nodes if node.kind is Kind.MOD}):
+        if math.lcm(period, modulus) <= _LONGEST_PERIOD:
+            period = math.lcm(period, modulus)
+    return period
+
+
 def _conjuncts(formula: Node) -> list[Node]:
     others = {node for node in walk([formula]) if node.kind is not Kind.AND}
     return [arg for node in walk([formula], others) for arg in node.args if arg in others] or [formula]
@@ -76,7 +86,7 @@ class _Search:
         self.rng = Random(seed)
         self.array_rng = np.random.default_rng(self.rng.getrandbits(64))
         self.nodes = walk([program.accept])
-        self.period = math.lcm(*(node.value[0] for node in self.nodes if node.kind is Kind.MOD))
+        self.period = _period(self.nodes)
         offsets = {abs(node.value) for node in self.nodes if node.kind in (Kind.CONSTANT, Kind.PREV)}
         factors = {abs(factor) for node in self.nodes if node.kind is Kind.SUM for factor in node.value}
         self.settled = max((offset for offset in offsets if offset <= length), default=0) + 8
@@ -94,12 +104,8 @@ class _Search:
             if len(found) == count or (attempt == 4 and not found):
                 break
             word = self._reach(goal, verdict)
-            if word is None:
-                continue
-            if evaluate(self.program, [word])[0] == verdict:
+            if word is not None:
                 found.append((goal, word))
-            else:
-                self.settled *= 3  # the short words misled the search
         words: list[Codes] = []
         for index, (goal, word) in enumerate(found):
             copies = len(range(index, count, len(found)))
@@ -130,7 +136,7 @@ class _Search:
                 yield (syntax.not_(accept), syntax.and_(*(node for node in conjuncts if node is not failing)), *tight)
 
     def _reach(self, goal: _Goal, verdict: bool) -> Codes | None:
-        """The long word of the best pattern found, if its short words have the verdict."""
+        """The long word of the best pattern found, cut back to where it has the verdict if need be."""
         examples = [word for word, given in zip(self.short, self.short_verdicts, strict=True) if given == verdict]
         children = [self.breeder.fresh() for _ in range(_CHILDREN)]
         children += [self.breeder.pumped(self.rng.choice(examples).tolist()) for _ in examples[:1] * _CHILDREN]
@@ -152,7 +158,13 @@ class _Search:
             children = [self.breeder.changed(self.rng.choice(parents)[1]) for _ in range(_CHILDREN)]
             children += [self.breeder.fresh() for _ in range(_CHILDREN // 8)]
         score, pattern = parents[0]
-        return None if score[0] else word_at(pattern, fit(pattern, self.length)[0])
+        word = word_at(pattern, fit(pattern, self.length)[0])
+        ends = np.flatnonzero(evaluate_nodes(goal[:1], self.program.alphabet, word[None])[0][0])
+        if len(ends) and 2 * ends[-1] > self.length:
+            return word[: ends[-1]]
+        if not score[0]:
+            self.settled *= 3  # the trial words misled the search
+        return None
 
     def _judge(self, goal: _Goal, patterns: Sequence[Pattern]) -> tuple[list[tuple[_Score, Pattern]], int]:
         """The scores of those patterns that fit the length and one batch, and the work that it took."""
@@ -171,7 +183,7 @@ class _Search:
         work = len(self.nodes) * (longest * len(words) + _WORK_PER_NODE)
         if not judged:
             return [], work
-        away = distances(goal, self.program.alphabet, words).reshape(len(judged), 2, -1).sum(axis=1).tolist()
+        away = distances(goal, self.program.alphabet, words).reshape(len(judged), 2, -1).max(axis=1).tolist()
         return [
             ((must, short_by > self.length // 8, sum(should), short_by), pattern)
             for (must, *should), (pattern, short_by) in zip(away, judged, strict=True)
@@ -179,7 +191,8 @@ class _Search:
 
     def _trials(self, k: int, fixed: int) -> tuple[int, int]:
         """Two small values that should behave as k does: past the program's constants, and equal to k modulo its
-        period. Counts grow linearly from there on, so an equality that holds at both holds at k.
+        period. Counts grow linearly from there on, so an equality that holds at both holds at k. They lie
+        well apart, or wrong proportions would look nearly right.
         """
         first = k - max(k - self.settled - fixed, 0) // self.period * self.period
-        return first, min(first + self.period, k)
+        return first, min(first + self.period * (1 + first // self.period), k)
