@@ -1,19 +1,24 @@
-"""The two ways to a model: compile a source, or load a file."""
+"""The two ways to a model: compile a source, or load a file.
+
+torch is imported only once a source has been read, so that a bad one is refused at once.
+"""
+
+from __future__ import annotations
 
 import os
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from circuits import Circuit
 from logic import Program
 from pausecomp import sources
 from pausecomp.errors import InputError, Notice
-from pausecomp.models import file
-from pausecomp.models.base import Model
-from pausecomp.models.circuit import CircuitModel
 from pausecomp.options import Options
 from pausecomp.sources import Source
+
+if TYPE_CHECKING:
+    from pausecomp.models.base import Model
 
 _ONLY_FOR = {"circuits": ("lowering", "minimize"), "programs": ("max_length", "alphabet")}
 
@@ -47,30 +52,38 @@ def compile(source: Source | Sequence[Source], **options: Any) -> Model:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model file."""
+    from pausecomp.models import file
+    from pausecomp.models.circuit import CircuitModel
+    from pausecomp.models.program import ProgramModel
+
+    kinds: dict[str, type[Model]] = {"circuit": CircuitModel, "program": ProgramModel}
     contents = file.read(path)
     with file.damage_reported(path):
-        kind: type[Model] = CircuitModel
-        if contents.kind == "program":
-            from pausecomp.models.program import ProgramModel
-
-            kind = ProgramModel
-        if contents.kind != kind.kind:
+        if contents.kind not in kinds:
             raise ValueError(f"{contents.kind!r} is no kind of model")
-        model = kind._restore(contents.transformer, contents.name, contents.described, contents.tensors)
+        model = kinds[contents.kind]._restore(contents.transformer, contents.name, contents.described, contents.tensors)
     if model.info().get("exact") is False:
         warnings.warn(f"{path} was built with --allow-inexact and may give wrong answers", Notice, stacklevel=2)
     return model
 
 
-def model_of(source: Source | Model, **options: Any) -> Model:
+def model_of(source: Source | Model, *, device: str | None = None, **options: Any) -> Model:
     """A model as it is, a saved one loaded, or a source compiled."""
-    if isinstance(source, Model) or (isinstance(source, str | os.PathLike) and sources.is_model(source)):
-        return saved_model(source, **options)
-    return compile(source, **options)
+    if isinstance(source, str | os.PathLike | Circuit | Program) and not sources.is_model(source):
+        model = compile(source, **options)
+    else:
+        model = saved_model(source, **options)
+    from pausecomp.models.base import on_device
+
+    return on_device(model, device) if device else model
 
 
-def saved_model(model: Model | str | os.PathLike[str], **options: Any) -> Model:
+def saved_model(model: Model | Source, **options: Any) -> Model:
     """A model as it is, or loaded. Options that would have changed it are refused."""
+    from pausecomp.models.base import Model
+
+    if not isinstance(model, Model | str | os.PathLike):
+        raise InputError(f"expected a model or the path of one, not {type(model).__name__}")
     Options.of(options)
     for name, value in options.items():
         if name != "allow_inexact" and value != getattr(Options(), name):

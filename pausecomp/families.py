@@ -3,7 +3,7 @@
 import inspect
 import re
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
@@ -13,6 +13,7 @@ import circuits.families
 import logic.families
 from circuits import Circuit
 from logic import Program
+from logic.words import read_alphabet, show_alphabet
 from pausecomp.errors import InputError
 from pausecomp.limits import current
 
@@ -89,10 +90,16 @@ def find(spec: str) -> Family | None:
     return families().get(spec.partition(":")[0].strip().lower().replace("_", "-"))
 
 
-def build(spec: str) -> Circuit | Program:
+def build(spec: str, alphabet: str | Sequence[str] | None = None) -> Circuit | Program:
     family, (name, _, arguments) = find(spec), spec.partition(":")
     if family is None:
         close = get_close_matches(name.lower(), families(), n=1)
         remedy = f"did you mean {close[0]}?" if close else "check the path, or see pausecomp families"
         raise InputError(f"{spec}: there is no such file or family; {remedy}")
-    return family(family.bind(arguments.split(",") if arguments.strip() else []))
+    bound = family.bind(arguments.split(",") if arguments.strip() else [])
+    if alphabet is not None and any(parameter.name == "alphabet" for parameter in family.parameters):
+        bound.setdefault("alphabet", " ".join(read_alphabet(alphabet)))
+    built = family(bound)
+    if alphabet is not None and isinstance(built, Program) and set(built.alphabet) != set(read_alphabet(alphabet)):
+        raise InputError(f"{spec} has the alphabet {show_alphabet(built.alphabet)}; leave out --alphabet")
+    return built

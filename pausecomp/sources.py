@@ -36,7 +36,7 @@ def read(source: Source, *, alphabet: Alphabet = None) -> Circuit | Program:
         from pausecomp import families  # it imports networkx, which takes a while
 
         if not os.path.exists(name) or families.find(name):
-            return families.build(name)
+            return families.build(name, alphabet)
     if is_model(name):
         raise InputError(f"{name} is a compiled model; this needs the circuit or program that it came from")
     data = files.read_bytes(name)

@@ -36,7 +36,6 @@ def run_command(
     """
     from pausecomp.compiler import model_of
     from pausecomp.inputs import Lines, read_inputs
-    from pausecomp.models.base import on_device
     from pausecomp.ports import Ports, bit_strings
 
     source, given = common.source_and_rest(arguments, expr, options)
@@ -44,7 +43,7 @@ def run_command(
         raise click.UsageError("give at least one INPUT, or --inputs FILE")
     if named and positions:
         raise click.UsageError("give either --named or --positions")
-    model: Any = on_device(model_of(source, **options), device)
+    model: Any = model_of(source, device=device, **options)
     if positions and model.kind == "circuit":
         raise click.UsageError(f"--positions is for programs, but {model.name} is a circuit")
     inputs = read_inputs(model, Lines.given(given) + Lines.of_file(inputs_file, model))
@@ -76,9 +75,8 @@ def generate_command(
     """
     from pausecomp.compiler import model_of
     from pausecomp.generate import generate
-    from pausecomp.models.base import on_device
 
-    model = on_device(model_of(common.one_source(source, expr, options), **options), device)
+    model = model_of(common.one_source(source, expr, options), device=device, **options)
     samples = generate(model, allow_inexact=options.get("allow_inexact", False), **settings)
     common.print_lines(sample.word for sample in samples)
     for ending, cause in _UNFINISHED.items():

@@ -59,3 +59,9 @@ def test_text_is_an_expression_a_formula_or_a_netlist():
 
 def test_usage_shows_optional_parameters():
     assert families()["mod"].usage == "mod:n[,m=3,r=0]"
+
+
+def test_the_alphabet_reaches_a_family():
+    assert pausecomp.read("subsequence:ab", alphabet="a b c").alphabet == ("a", "b", "c")
+    with pytest.raises(InputError, match="leave out --alphabet"):
+        pausecomp.read("dyck", alphabet="a b")

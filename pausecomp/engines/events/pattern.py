@@ -52,17 +52,16 @@ def find(arithmetic: Arithmetic, table: Sequence[Column], head: Head) -> Pattern
     found = []
     for start in range(0, len(some_query), QUERIES):
         chosen = some_query[start : start + QUERIES]
-        query, leaf, score = _walk(arithmetic, levels, [column.codes[chosen] for column in queries], len(chosen))
+        codes = [column.codes[chosen if len(column.values) > 1 else slice(len(chosen))] for column in queries]
+        query, leaf, score = _walk(arithmetic, levels, codes, len(chosen))
         found.append((query + start, leaf, score))
     query, leaf, score = (np.concatenate(part) for part in zip(*found, strict=True))
 
-    # From distinct queries and keys back to positions, keeping those that are not in the future.
-    first = np.searchsorted(query, np.arange(len(some_query) + 1))
+    # From distinct queries and keys back to positions.
+    first = starts_of(query, len(some_query))
     position, match = _spread(first[query_of], np.diff(first)[query_of], length)
-    by_key = np.sort(key_of * length + np.arange(length))
-    low = np.searchsorted(by_key, np.arange(len(some_key)) * length)[leaf[match]]
-    entry, index = _spread(low, np.searchsorted(by_key, leaf[match] * length + position, "right") - low, length)
-    rows, seen, score = position[entry], by_key[index] % length, score[match][entry]
+    entry, seen = _visible(key_of, len(some_key), leaf[match], position)
+    rows, score = position[entry], score[match[entry]]
     order = np.argsort(rows * length + seen, kind="stable")
     if isinstance(arithmetic, Fixed):
         scores = torch.from_numpy(score[order].clip(-arithmetic.largest, arithmetic.largest).astype(np.int64))
@@ -72,6 +71,22 @@ def find(arithmetic: Arithmetic, table: Sequence[Column], head: Head) -> Pattern
             raise Unsupported("some token's attention has no clear winner")
         scores = arithmetic.encode(score[order])
     return Pattern(rows[order].astype(np.int32), seen[order].astype(np.int32), scores)
+
+
+def starts_of(owners: NDArray[np.integer], count: int) -> NDArray[np.int64]:
+    """Where the entries of each of `count` owners begin, once they are sorted by owner; and where the last end."""
+    return np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=count))])
+
+
+def _visible(key_of: NDArray, count: int, keys: NDArray, positions: NDArray) -> tuple[NDArray, NDArray]:
+    """For each pair of a distinct key and a position, the places up to it that have that key, with the pair's number."""
+    length, starts = len(key_of), starts_of(key_of, count)
+    by_key = np.sort(key_of * length + np.arange(length))
+    low, high, last = starts[keys], starts[keys + 1], keys * length + positions
+    cut = np.flatnonzero(by_key[high - 1] > last)  # searching is slow, and most keys lie wholly in the past
+    high[cut] = np.searchsorted(by_key, last[cut], "right")
+    pair, index = _spread(low, high - low, length)
+    return pair, by_key[index] % length
 
 
 def _trie(arithmetic: Arithmetic, queries: list[Column], keys: list[Column], some_key: NDArray) -> list[_Level]:

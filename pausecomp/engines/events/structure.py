@@ -13,7 +13,7 @@ from torch import Tensor
 
 from pausecomp.engines.events import pattern
 from pausecomp.engines.events.columns import columns, group, to_numpy
-from pausecomp.engines.events.pattern import Pattern
+from pausecomp.engines.events.pattern import Pattern, starts_of
 from pausecomp.engines.events.tables import States, Table
 from pausecomp.errors import Unsupported
 from pausecomp.transformer import Transformer
@@ -41,16 +41,11 @@ class Step:
         order = np.argsort(queries, kind="stable")
         queries, keys, code = queries[order], keys[order], np.concatenate(codes)[order]
 
-        starts = _starts(queries, length)
-        kinds = np.append(code, 0)[starts[:-1]]
-        known = {np.int32(number).tobytes(): number for number in range(len(entries))}
-        others, text = np.flatnonzero(np.diff(starts) != 1), code.tobytes()
-        spans = zip((4 * starts[others]).tolist(), (4 * starts[others + 1]).tolist(), strict=True)
-        kinds[others] = [known.setdefault(text[start:end], len(known)) for start, end in spans]
-        table.rows = [[entries[number] for number in np.frombuffer(row, dtype=np.int32)] for row in known]
+        kinds, rows = _kinds(code, starts_of(queries, length))
+        table.rows = [[entries[number] for number in row] for row in rows]
 
         queries, keys = queries[queries != keys], keys[queries != keys]
-        starts = _starts(queries, length)
+        starts = starts_of(queries, length)
         counts = np.diff(starts)
         self.widest = int(counts.max())
         self.kinds, self.sources, self.source_starts = kinds.data, keys.data, starts.data
@@ -58,11 +53,21 @@ class Step:
         only = np.where(counts == 1, np.append(keys, 0)[starts[:-1]], np.where(counts, -1, np.arange(length)))
         self.only_source = only.astype(np.int32).data
         self.readers = queries[np.argsort(keys, kind="stable")].data
-        self.reader_starts = _starts(keys, length).data
+        self.reader_starts = starts_of(keys, length).data
 
 
-def _starts(owners: NDArray[np.int32], length: int) -> NDArray[np.int64]:
-    return np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=length))])
+def _kinds(codes: NDArray[np.int32], starts: NDArray[np.int64]) -> tuple[NDArray[np.int32], list[list[int]]]:
+    """Numbers the distinct rows codes[starts[i] : starts[i + 1]]. Most only repeat one code, and are done together."""
+    sizes, first = np.diff(starts), np.append(codes, 0)[starts[:-1]]
+    owners = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    mixed = np.unique(owners[codes != first[owners]])
+    sizes[mixed], radix = 0, int(first.max()) + 1
+    repeated, kinds = np.unique(sizes * radix + first, return_inverse=True)
+    known: dict[bytes, int] = {}
+    for token, start, end in zip(mixed.tolist(), starts[mixed].tolist(), starts[mixed + 1].tolist(), strict=True):
+        kinds[token] = known.setdefault(codes[start:end].tobytes(), len(repeated) + len(known))
+    rows = [[number % radix] * (number // radix) for number in repeated.tolist()]
+    return kinds.astype(np.int32), rows + [np.frombuffer(row, dtype=np.int32).tolist() for row in known]
 
 
 @dataclass(frozen=True, eq=False)
