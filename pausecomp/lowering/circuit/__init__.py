@@ -96,7 +96,9 @@ def _inexact(circuit: Circuit, lowered: _Lowered, chosen: Arithmetic, options: O
     if cause is None:
         gate = max(failed, key=lambda gate: (gate.threshold, gate.fanin))
         vertex = np.flatnonzero(lowered.gate_of == lowered.gates.index(gate))[-1]
-        signal = circuit.label(lowered.vertices.layout.origin[vertex])
+        origin = lowered.vertices.layout.origin[vertex]
+        driven = (circuit.output_names[k] for k in np.flatnonzero(circuit.outputs >> 1 == origin))
+        signal = circuit.names[origin] or next(driven, circuit.label(origin))
         cause = (
             f"gate {signal} must tell a sum of {gate.threshold - 1:,} from {gate.threshold:,} "
             f"over {gate.fanin:,} inputs"
