@@ -49,7 +49,8 @@ def explain_circuit(model: CircuitModel, source: Circuit | None, given: Any, sig
             "" if values.gates[row] == UNKNOWN else Op(values.gates[row]).name,
             int(values.vertices[row]),
             row >= values.signals,
-            *(None if part[row] == UNKNOWN else int(part[row]) for part in (values.expected, values.actual)),
+            _bit(values.expected[row]),
+            _bit(values.actual[row]),
             first=row == first,
         )
         for row in np.flatnonzero(due & np.isin(values.vertices, list(cone.wires))).tolist()
@@ -92,12 +93,6 @@ def _values(model: CircuitModel, source: Circuit | None, bits: NDArray[np.bool_]
 def _in_source(model: CircuitModel, source: Circuit) -> NDArray[np.integer]:
     """The source's vertex for each of the model's signals. If the model is of another circuit, only names tell."""
     layout = model._layout
-    ours, theirs = ((len(each.input_names), len(each.output_names)) for each in (source, model))
-    if ours != theirs:
-        raise InputError(
-            f"{source.name} has {ours[0]} inputs and {ours[1]} outputs, but the model of {model.name} has "
-            f"{theirs[0]} and {theirs[1]}; give the source that it was compiled from"
-        )
     if layout.names == source.names:
         return np.arange(len(layout.names))
     by_name = {name: vertex for vertex, name in enumerate(source.names) if name}
@@ -143,6 +138,10 @@ def _table(model: CircuitModel, entries: list[Entry], compared: bool) -> list[st
         marks.append("  <- first disagreement" if entry.first else "  <-" if entry.wrong else "")
     lines = aligned(rows, 2) if compared else aligned([[row[0], *row[2:4], row[5]] for row in rows], 1)
     return [line + mark for line, mark in zip(lines, marks, strict=True)]
+
+
+def _bit(value: int) -> int | None:
+    return None if value == UNKNOWN else int(value)
 
 
 def _text(values: NDArray[Any]) -> str:

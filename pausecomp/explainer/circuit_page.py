@@ -68,7 +68,8 @@ def _picture(model: CircuitModel, cone: Cone, entries: list[Entry]) -> dict[str,
     node_of = {vertex: number for number, vertex in enumerate(cone.wires)}
     levels = sorted({max(int(layout.levels[vertex]), cone.floor) for vertex in cone.wires})
     nodes: list[dict[str, Any]] = []
-    edges, tokens = [], []
+    edges: list[dict[str, Any]] = []
+    tokens: list[dict[str, Any]] = []
     for vertex, wires in cone.wires.items():
         name, flipped = layout.labels[vertex]
         own = next((entry for entry in at[vertex] if entry.name == name and not entry.is_output), None)
@@ -89,6 +90,7 @@ def _picture(model: CircuitModel, cone: Cone, entries: list[Entry]) -> dict[str,
                 "name": name,
                 "named": own is not None and not name.startswith("@"),
                 "gate": gate.label,
+                "written": own.gate if own else "",
                 "level": level,
                 "column": levels.index(max(level, cone.floor)),
                 "token": len(tokens) - 1,
@@ -100,12 +102,20 @@ def _picture(model: CircuitModel, cone: Cone, entries: list[Entry]) -> dict[str,
                 "outputs": [entry.name for entry in at[vertex] if entry.is_output],
             }
         )
-    drawing = draw([node["column"] for node in nodes], [(edge["from"], edge["to"]) for edge in edges])
+    return {"tokens": tokens, "levels": levels, **_placed(nodes, edges, len(levels))}
+
+
+def _placed(nodes: list[dict[str, Any]], edges: list[dict[str, Any]], columns: int) -> dict[str, Any]:
+    """Each output gets a wire to a port after the last level, where its name is in nothing's way."""
+    ports = [{"from": number} for number, node in enumerate(nodes) if node["outputs"]]
+    links = [(edge["from"], edge["to"]) for edge in edges]
+    links += [(port["from"], len(nodes) + number) for number, port in enumerate(ports)]
+    drawing = draw([node["column"] for node in nodes] + [columns] * len(ports), links)
+    places, bends = iter(drawing.places), iter(drawing.bends)
     return {
-        "nodes": [node | {"place": place} for node, place in zip(nodes, drawing.places, strict=True)],
-        "edges": [edge | {"bends": bends} for edge, bends in zip(edges, drawing.bends, strict=True)],
-        "tokens": tokens,
-        "levels": levels,
+        "nodes": [node | {"place": next(places)} for node in nodes],
+        "edges": [edge | {"bends": next(bends)} for edge in edges],
+        "ports": [port | {"place": next(places), "bends": next(bends)} for port in ports],
         "breadth": drawing.breadth,
     }
 

@@ -16,6 +16,7 @@ from pausecomp.limits import check_limit
 from pausecomp.models.base import Model
 
 SHOWN = 200  # characters of an input or an output
+SCRIPTS = {"circuit": ("page.js", "picture.js", "strip.js", "circuit.js"), "program": ("page.js", "program.js")}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,13 +39,11 @@ class Explanation:
     def html(self) -> str:
         """The page."""
         data = self._page()
-        folder = package_files(__package__)
-        text = {name: (folder / name).read_text(encoding="utf-8") for name in ("page.html", "page.css", "page.js")}
-        script = text["page.js"] + (folder / f"{data['kind']}.js").read_text(encoding="utf-8")
+        script = "\n".join(map(_resource, SCRIPTS[data["kind"]]))
         # With every < written as an escape, no name can close the script element or open a comment in it.
         payload = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
-        return Template(text["page.html"]).substitute(
-            title=escape(printable(data["name"])), style=text["page.css"], script=script, data=payload
+        return Template(_resource("page.html")).substitute(
+            title=escape(printable(data["name"])), style=_resource("page.css"), script=script, data=payload
         )
 
     def save(self, path: files.PathLike) -> None:
@@ -53,8 +52,9 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         """A frame keeps the page's styles, names and keys apart from the notebook's."""
-        style = "width:100%;height:860px;border:0;resize:vertical"
-        return f'<iframe title="pausecomp" sandbox="allow-scripts" style="{style}" srcdoc="{escape(self.html())}"></iframe>'
+        style = "width:100%;height:900px;border:0;resize:vertical"
+        page = escape(self.html())
+        return f'<iframe title="pausecomp" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
 
 @dataclass(frozen=True)
@@ -122,6 +122,10 @@ def changes(frames: NDArray[np.float64]) -> list[list[Any]]:
     changed = np.diff(flat, axis=0, prepend=0) != 0
     check_limit("bytes", 64 * int(changed.sum()), "making this page", "narrow it with --signal NAME")
     return [[np.flatnonzero(mask).tolist(), row[mask].tolist()] for row, mask in zip(flat, changed, strict=True)]
+
+
+def _resource(name: str) -> str:
+    return (package_files("pausecomp.explainer") / name).read_text(encoding="utf-8")
 
 
 def _shortened(text: str) -> str:

@@ -9,10 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from logic import EOS, Line, Node, Program, evaluate_nodes, format_program
+from logic import EOS, Line, Node, Program, evaluate_nodes, format_program, syntax
 from pausecomp.arithmetic import Arithmetic, Fixed
 from pausecomp.engines import Probe
-from pausecomp.errors import InputError
 from pausecomp.limits import check_limit
 from pausecomp.lowering.program.naming import _subformulas
 from pausecomp.lowering.program.translate import translate
@@ -69,18 +68,15 @@ def compare(model: ProgramModel, source: Program | None, tokens: Tensor, subform
 
 def _nodes(model: ProgramModel, source: Program, subformulas: bool) -> dict[str, Node]:
     """The source's lines under the names that the model has for them."""
-    if len(model.output_names) != 1 or set(model.alphabet) != set(source.alphabet):
-        raise InputError(
-            f"the model of {model.name} has {len(model.output_names)} outputs over the alphabet "
-            f"{' '.join(model.alphabet):.200}, which does not fit {source.name}; give the source that it was compiled from"
-        )
     rules = [replace(rule, name=f"next {rule.name}") for rule in source.next]
     lines = list(source.lines)
     if subformulas and len(model.signals) > len(lines) + len(rules):
         lines += _subformulas(translate([source], keep_all=True).programs[0], lines + rules)
         order = {node: number for number, node in enumerate(source.nodes)}
         lines.sort(key=lambda line: order[line.node])
-    return {line.name: line.node for line in (*lines, Line(model.output_names[0], source.accept), *rules)}
+    nodes = {line.name: line.node for line in (*lines, Line(model.output_names[0], source.accept), *rules)}
+    unruled = [f"next {symbol}" for symbol in (*source.alphabet, EOS) if rules and f"next {symbol}" not in nodes]
+    return nodes | dict.fromkeys(unruled, syntax.FALSE)
 
 
 def _definitions(source: Program) -> dict[str, str]:

@@ -58,7 +58,7 @@ function frame(number, tokens) {
   return (token, channel) => values[token * width + channel];
 }
 
-const VIVID = { above: [33, 89, 214], below: [194, 84, 58] };
+const VIVID = { above: [33, 89, 214], below: [233, 180, 156] };
 
 function colour(share, palette) {
   const end = share < 0 ? palette.below : palette.above;

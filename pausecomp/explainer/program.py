@@ -17,13 +17,13 @@ TERMINAL_WIDTH = 120
 
 
 def explain_program(
-    model: ProgramModel, source: Program | None, word: Word, signal: str | None, options: Options
+    model: ProgramModel, source: Program | None, word: Word, signal: str | None, options: Options, notes: list[str]
 ) -> Explanation:
     tokens = model.tokenize([word])
     symbols = [model.transformer.tokens[token] for token in tokens[0].tolist()]
     model.check_length(len(symbols) - 1, options.allow_inexact)
     # A bare formula has just one line, which would explain nothing.
-    subformulas = options.keep_all or signal is not None or (source is not None and len(source.lines) == 1)
+    subformulas = source is None or len(source.lines) == 1 or options.keep_all or signal not in (None, *source.named)
     rows = compare(model, source, tokens, subformulas)
     failures = [(int(row.wrong.argmax()), row.layer, number) for number, row in enumerate(rows) if row.wrong.any()]
     position, first, disagreement = len(symbols) - 1, None, None
@@ -39,7 +39,8 @@ def explain_program(
     window = range(start, min(start + MOST_POSITIONS, len(symbols)))
     rows = rows if signal is None else _cone(model, rows, signal)
     written = spell([model.alphabet.index(symbol) for symbol in symbols[1:]], model.alphabet)
-    summary = Summary(model, written, verdicts[0] or "", verdicts[1], disagreement, _notes(rows, window, len(symbols)))
+    notes = [*notes, *_notes(rows, window, len(symbols))]
+    summary = Summary(model, written, verdicts[0] or "", verdicts[1], disagreement, notes)
     mark = None if first is None else (first.signal.name, position)
     return Explanation(
         {row.signal.name: row.actual for row in rows},
@@ -119,13 +120,12 @@ def _page(
     outputs, attended = (model.trace([word], tokens=window, stage=stage).values[0] for stage in ("output", "attention"))
     frames = np.empty((len(outputs) + len(attended), *outputs.shape[1:]))
     frames[::2], frames[1::2] = outputs, attended
-    mirrors = [
-        column > 0
-        and name == f"-{names[column - 1]}"
-        and np.allclose(*(frames[..., column - 1 : column + 1] * [1, -1]).T, atol=1e-3)
-        for column, name in enumerate(names)
-    ]
-    shown = [column for column, mirror in enumerate(mirrors) if not mirror]
+
+    def mirrors(column: int) -> bool:
+        left, right = frames[..., column - 1], frames[..., column]
+        return names[column] == f"-{names[column - 1]}" and np.allclose(left, -right, atol=1e-3)
+
+    shown = [column for column in range(len(names)) if not mirrors(column)]
 
     def entry(row: Row) -> dict[str, Any]:
         sites = [site for site in row.signal.sites if site.channel in shown]
@@ -148,6 +148,6 @@ def _page(
         "symbols": symbols[window.start : window.stop],
         "rows": [entry(row) for row in rows],
         "channels": [names[column] for column in shown],
-        "mirrored": any(mirrors),
+        "mirrored": len(shown) < len(names),
         "frames": changes(frames[..., shown]),
     }

@@ -18,7 +18,7 @@ from circuits import Circuit
 from logic import spell
 from pausecomp import files, sources
 from pausecomp.compiler import compile, saved_model
-from pausecomp.errors import InexactError, InputError, Notice
+from pausecomp.errors import InexactError, InputError, Notice, Unsupported
 from pausecomp.exporter import folder, gpt2, openai, trial
 from pausecomp.exporter.card import model_card
 from pausecomp.exporter.checkpoint import Checkpoint
@@ -132,6 +132,11 @@ def _convert(model: Model, options: Options) -> tuple[Checkpoint, bool]:
     if isinstance(model, CircuitModel):
         return gpt2.convert(model, precision), model.info()["exact"]
     assert isinstance(model, ProgramModel)
+    if model.compiled is None:
+        raise Unsupported(
+            f"{model.name} was built from tensors, so nothing is known of its rounding in stock kernels; "
+            "export takes compiled models, trained or not"
+        )
     safe = model.stock_length(precision)
     length = options.max_length
     if length is None:

@@ -55,8 +55,9 @@ _CIRCUIT = {
 }
 _PROGRAM = {
     "source": "a K_t[#] / C-RASP program",
-    "usage": "The input is BOS, which the tokenizer adds, and then a word. The word is accepted if, at its last token,\n"
-    "the logit of the accept token is above that of the reject token. Earlier tokens judge its prefixes.",
+    "usage": "The input is BOS, which the tokenizer adds, and then a word.\n"
+    "The word is accepted if, at its last token, the logit of the accept token is above that of the reject token.\n"
+    "Earlier tokens judge its prefixes.",
     "answer": 'print((logits[-1, about["accept_token_ids"]] > logits[-1, about["reject_token_ids"]]).tolist())',
     "limits": "The position table holds words of up to {max_length:,} symbols.\n"
     "A bound on rounding errors in stock kernels shows the compiled weights exact {promise}.",

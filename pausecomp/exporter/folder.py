@@ -26,7 +26,7 @@ def check_target(path: PathLike) -> None:
     for name in FILES:
         if os.path.lexists(target / name) and not (ours and (target / name).is_file()):
             raise InputError(
-                f"{target / name} exists and is not part of an export, so it would be lost; name a new or an empty folder"
+                f"{target / name} is not part of an export, and would be lost; name a new or an empty folder"
             )
 
 

@@ -82,7 +82,7 @@ def _readout(logits: Tensor) -> Tensor:
 def _facts(model: CircuitModel) -> dict[str, Any]:
     assert model.transformer.read_at is not None
     tokens = model.tokens()
-    names = [alias for name, aliases in model.graph().nodes(data="aliases") for alias in (name, *aliases)]
+    names = [alias for name, node in model.graph().nodes.items() for alias in (name, *node["aliases"])]
     places = {name: place for name in names if (place := model.find(name))}
     return {
         "inputs": list(model.input_names),

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from pausecomp.exporter.checkpoint import Checkpoint
+from pausecomp.exporter.checkpoint import Checkpoint, fresh_names
 
 
 def tokenizer_files(checkpoint: Checkpoint) -> dict[str, Any]:
@@ -11,8 +11,9 @@ def tokenizer_files(checkpoint: Checkpoint) -> dict[str, Any]:
     from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
     facts, tokens = checkpoint.facts, checkpoint.tokens
-    # The unknown token is not in the vocabulary, so that a wrong symbol is an error.
-    tokenizer = Tokenizer(models.WordLevel({token: number for number, token in enumerate(tokens)}, "no such token"))
+    # Tools probe a tokenizer with any text, so it needs an unknown token. The model has none, and refuses its id.
+    (unknown,) = fresh_names(["<unk>"], tokens)
+    tokenizer = Tokenizer(models.WordLevel({token: n for n, token in enumerate([*tokens, unknown])}, unknown))
     if "alphabet" in facts:
         symbols, ignored, template = facts["alphabet"], r"\A\s*ε\s*\z", "added $A"
         added = [facts["bos_token_id"]]
@@ -37,6 +38,7 @@ def tokenizer_files(checkpoint: Checkpoint) -> dict[str, Any]:
         "model_max_length": checkpoint.config["n_positions"],
         "clean_up_tokenization_spaces": False,
         "split_special_tokens": True,
+        "unk_token": unknown,
         **special,
     }
     return {"tokenizer.json": json.loads(tokenizer.to_str()), "tokenizer_config.json": config}

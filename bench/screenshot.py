@@ -1,0 +1,36 @@
+"""Makes docs/images/explain.png from the page that `explain` writes. It needs playwright, and chromium on PATH."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+import pausecomp
+
+ROOT = Path(__file__).resolve().parents[1]
+TARGET = ROOT / "docs" / "images" / "explain.png"
+SOURCE, INPUT, LAYER, GATE = ROOT / "data" / "multiplier2.blif", "1111", 5, "p[1]"
+MOST_BYTES = 300_000
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+def main() -> None:
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or sys.exit("chromium is not on PATH")
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=QUIET)
+        page = browser.new_page(viewport={"width": 1280, "height": 830}, device_scale_factor=1.5)
+        page.set_content(pausecomp.explain(SOURCE, INPUT).html())
+        page.locator("#layer").fill(str(LAYER))
+        page.get_by_role("button", name=GATE, exact=True).dispatch_event("click")
+        page.locator("#layer").blur()
+        picture = page.locator("body").screenshot(animations="disabled")
+        browser.close()
+    if len(picture) > MOST_BYTES:
+        sys.exit(f"the picture has {len(picture):,} bytes, over {MOST_BYTES:,}; lower device_scale_factor")
+    TARGET.write_bytes(picture)
+    print(f"{TARGET.relative_to(ROOT)}: {len(picture):,} bytes")
+
+
+if __name__ == "__main__":
+    main()
