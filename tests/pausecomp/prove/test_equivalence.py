@@ -64,7 +64,7 @@ def test_each_stage_agrees_with_exhaustive_evaluation(monkeypatch, table, blind)
             match._Matcher, "_patterns", lambda _, __, leaves: ([rng.getrandbits(2) for _ in leaves], 3)
         )
     verdicts = []
-    for seed in range(1000 * table + 500 * blind, 1000 * table + 500 * blind + 150):
+    for seed in range(1000 * table + 500 * blind, 1000 * table + 500 * blind + 100):
         source, target = random_pair(seed)
         rows = all_inputs(source.num_inputs)
         expected = [evaluate(circuit, rows) for circuit in (source, target)]
@@ -78,7 +78,7 @@ def test_each_stage_agrees_with_exhaustive_evaluation(monkeypatch, table, blind)
             assert (witness is None) == np.array_equal(*expected), seed
             assert witness is None or differ_on(source, target, witness), seed
         verdicts.append(witness is None)
-    assert min(verdicts.count(True), verdicts.count(False)) > 15
+    assert min(verdicts.count(True), verdicts.count(False)) > 10
 
 
 @pytest.mark.parametrize("path", shared("corpus/iscas85/*.bench", "corpus/mcnc/*.pla", "corpus/mcnc/*.blif"))

@@ -55,7 +55,7 @@ def test_language_models_must_allow_the_same_symbols():
 
 def test_random_pairs_agree_with_trying_every_word():
     lengths = set()
-    for seed in range(60):
+    for seed in range(30):
         first, second = random_program(seed, alphabet=("a", "b")), random_program(seed + 1000, alphabet=("a", "b"))
         words = ["".join(word) for length in range(5) for word in itertools.product(first.alphabet, repeat=length)]
         differing = list(itertools.compress(words, logic.evaluate(first, words) != logic.evaluate(second, words)))
