@@ -98,6 +98,8 @@ class _Process:
                 return row
             except (OSError, EOFError, pickle.UnpicklingError):
                 last_words = self.reap()
+                if child.returncode == worker.BROKEN:
+                    raise ImportError(f"a worker cannot start ({last_words}); install pausecomp again") from None
         return cell.refusal(f"{DIED} ({last_words})" if last_words else DIED)
 
     def _start(self) -> subprocess.Popen[bytes]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ Curve = Callable[[Any], Any]
 _COLOURS = ("#000000", "#0072B2", "#D55E00", "#007A58", "#A8507F", "#8A6500", "#555555")
 _MARKERS = "os^Dv<>ph"
 _DASHES = ("-", (0, (5, 2)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 1.2)))
-MOST_SERIES, LONGEST_LABEL = 24, 100
+FEW_SERIES, MOST_SERIES, LONGEST_LABEL, MOST_FRONTIERS = 8, 24, 100, 4
 _OPTIONS = {"requested": "{}", "lowering": "{}", "rounding": "rounding {}", "accumulate": "{} sums"}
 
 
@@ -47,6 +48,8 @@ class Panel:
     @property
     def compares(self) -> bool:
         """Whether it has more to say than the table does."""
+        if self.contents is _accuracy and self.x == "n" and all(row["accuracy"] == 1 for row in self.rows):
+            return False
         groups = [self.rows] if self.contents is _frontier else self.series.values()
         return any(len({row[self.x] for row in rows}) > 1 for rows in groups)
 
@@ -99,8 +102,9 @@ def _scale(axis: Any, values: Sequence[float], base: int | None) -> None:
     getattr(axis.axes, f"set_{name}scale")("log", base=base)
     axis.axes.set(**{f"{name}lim": (low / margin, high * margin)})
     ticks = [value for k in range(64) if low / margin <= (value := base**k) <= high * margin]
-    if len(ticks) < 3 and base == 10:
-        ticks = [value for k in range(19) for m in (1, 2, 5) if low / margin <= (value := m * 10**k) <= high * margin]
+    if len(ticks) < 3:
+        finer = {m * base**k for k in range(64) for m in ((1, 2, 5) if base == 10 else (1, 3))}
+        ticks = sorted(value for value in finer if low / margin <= value <= high * margin)
     ticks = ticks[:: -(-len(ticks) // 7)] if len(ticks) > 1 else sorted({round(low), round(high)})
     axis.set_ticks(ticks, [f"{tick:,}" for tick in ticks])
     axis.set_minor_locator(ticker.NullLocator())
@@ -154,22 +158,24 @@ def _accuracy(axes: Any, panel: Panel) -> list[Any]:
 
 def _reach(axes: Any, panel: Panel) -> list[Any]:
     """Two values for each row: what the compiler promises, and where the model was first seen to fail."""
-    promised = [max(row["max_length"], 1) for row in panel.rows]
+    promised = [row["max_length"] for row in panel.rows if row["max_length"] > 0]
     seen = [max(_longest_right(row), 1) for row in panel.rows]
     handles = []
     for number, rows in enumerate(panel.series.values()):
         style = _style(number) | {"linestyle": "none"}
         for row in rows:
             bits, ends = row["bits"], [max(_longest_right(row), 1), max(row["max_length"], 1)]
-            axes.plot([bits] * 2, ends, color="0.6", linewidth=0.8)
-            axes.plot(bits, ends[1], **style | {"marker": "_", "markersize": 9, "markeredgewidth": 1.6})
+            if row["max_length"] > 0:
+                axes.plot([bits] * 2, ends, color="0.6", linewidth=0.8)
+                axes.plot(bits, ends[1], **style | {"marker": "_", "markersize": 9, "markeredgewidth": 1.6})
             (handle,) = axes.plot(bits, ends[0], **style)
-            if row["failing_length"] is None:
-                axes.annotate("↑", (bits, ends[0]), (3, 1), textcoords="offset points")
+            text = row["precision"].removeprefix("fixed:") + " ↑" * (row["failing_length"] is None)
+            axes.annotate(text, (bits, ends[0]), (-5, 0), textcoords="offset points", ha="right", va="center", size=8)
         handles.append(handle)
-    _scale(axes.xaxis, [row["bits"] for row in panel.rows], None)
+    bits = [row["bits"] for row in panel.rows]
+    _scale(axes.xaxis, [0.75 * min(bits), max(bits)], 2)
     _scale(axes.yaxis, promised + seen, 10)
-    axes.set_xlabel(f"{panel.x_label}\nmarker: no failure found up to here (↑ nor any at all)\nbar: max_length")
+    axes.set_xlabel(f"{panel.x_label}\nmarker: right up to here; ↑ never seen to fail\nbar: max_length")
     return handles
 
 
@@ -215,8 +221,8 @@ def _clusters(axes: Any, costs: set[tuple[int, int, int]]) -> dict[tuple[int, in
 _THEORY: dict[tuple[str, str], dict[str, Curve]] = {
     ("circuit", "pause_tokens"): {"n": lambda n: n, "n²": lambda n: n**2, "n³": lambda n: n**3},
     ("circuit", "layers"): {"constant": lambda n: 2 + 0 * n, "4 log₂ n": lambda n: 4 * np.log2(n)},
-    ("circuit", "width"): {f"{k} log₂ n + 12": lambda n, k=k: k * np.log2(n) + 12 for k in (2, 4)},  # type: ignore[misc]
-    ("circuit", "bits"): {"AC⁰: 4": lambda n: 4 + 0 * n, "TC⁰: 2 log₂ n": lambda n: 2 * np.log2(n)},
+    ("circuit", "width"): {f"{k} log₂ n\n+ 12": lambda n, k=k: k * np.log2(n) + 12 for k in (2, 4)},  # type: ignore[misc]
+    ("circuit", "bits"): {"AC⁰: 4": lambda n: 4 + 0 * n, "TC⁰:\n2 log₂ n": lambda n: 2 * np.log2(n)},
     ("program", "bits"): {"log₂ n": np.log2, "2 log₂ n": lambda n: 2 * np.log2(n)},
 }
 _N = {"circuit": "n", "program": "length n"}
@@ -237,18 +243,21 @@ def _resource(column: str, title: str, rows: Sequence[Row]) -> list[Panel]:
     ]
 
 
-def _against_bits(rows: Sequence[Row]) -> Series:
+def _accuracy_against_bits(rows: Sequence[Row]) -> list[Panel]:
     def name(row: Row) -> str:
         return f"{row['source']}, length {row['n']:,}" if row["kind"] == "program" else str(row["source"])
 
-    return _series([row for row in rows if row["accuracy"] is not None], name, ["lowering", "rounding", "accumulate"])
+    def panel(chosen: Sequence[Row], options: Sequence[str]) -> Panel:
+        series = _series(chosen, name, options)
+        return Panel("Accuracy against precision", "bits", "accuracy", series, _accuracy, "bits", "accuracy")
 
-
-def _accuracy_against_bits(rows: Sequence[Row]) -> list[Panel]:
-    series = _against_bits(rows)
-    return [Panel("Accuracy against precision", "bits", "accuracy", series, _accuracy, "bits", "accuracy")] * bool(
-        series
-    )
+    rows = [row for row in rows if row["accuracy"] is not None]
+    if len(set(map(name, rows))) > FEW_SERIES:  # then the largest member stands for its family
+        largest = {row["family"] or row["source"]: row["n"] for row in sorted(rows, key=itemgetter("n"))}
+        rows = [row for row in rows if row["n"] == largest[row["family"] or row["source"]]]
+    # `constant` and `log` each bring their own lowering, which would leave every series with one point.
+    apart = panel(rows, ["lowering", "rounding", "accumulate"])
+    return [apart if apart.compares else panel(rows, ["rounding", "accumulate"])] if rows else []
 
 
 def _accuracy_against_n(rows: Sequence[Row]) -> list[Panel]:
@@ -266,20 +275,21 @@ def _usable_length(rows: Sequence[Row]) -> list[Panel]:
 
 
 def _frontiers(rows: Sequence[Row]) -> list[Panel]:
-    """One for each function, at the largest n at which it has the most right models to compare."""
+    """One for each function, at the largest n at which it has the most models. Wrong ones are left out."""
     sizes: dict[str, dict[int, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        if row["kind"] == "circuit" and row["verdict"] in ("proved", "tested"):
+        if row["kind"] == "circuit":
             function = row["family"] or row["source"]
             # Parity alone has parameters that change the circuit and not what it computes.
             sizes["parity" if function.startswith("parity:") else function][row["n"]].append(row)
     panels = []
     for function, by_n in sizes.items():
         n = max(by_n, key=lambda n: (len(by_n[n]), n))
-        series = _series(by_n[n], lambda row: row["family"] or row["source"], [*_OPTIONS])
-        title = f"Frontier of {function[-24:]} at n = {n:,}"
-        panels.append(Panel(title, "layers", "pause tokens", series, _frontier, "layers", "pause_tokens"))
-    return sorted(panels, key=lambda panel: not panel.compares)[:4]
+        if right := [row for row in by_n[n] if row["verdict"] in ("proved", "tested")]:
+            series = _series(right, lambda row: row["family"] or row["source"], [*_OPTIONS])
+            title = f"Frontier: {function[-16:]}, n = {n:,}"
+            panels.append(Panel(title, "layers", "pause tokens", series, _frontier, "layers", "pause_tokens"))
+    return sorted(panels, key=lambda panel: not panel.compares)[:MOST_FRONTIERS]
 
 
 PANELS: dict[str, Callable[[Sequence[Row]], list[Panel]]] = {

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +28,8 @@ _STYLE: Any = {
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "svg.hashsalt": "pausecomp",
 }
-WIDTH, PANEL_HEIGHT, LEGEND_LINE = 7.0, 2.6, 0.17  # inches; the width is that of a page's text
-LEGEND_LETTERS = 112  # that fit across it
+WIDTH, PANEL_HEIGHT, LEGEND_LINE = 7.0, 2.5, 0.17  # inches; the width is that of a page's text
+LEGEND_LETTERS, LEGEND_MARGIN = 116, 11  # letters that fit across it, and that an entry's marker takes
 
 
 @dataclass(frozen=True)
@@ -59,28 +60,62 @@ class Request:
             figure(rows, self.panels).savefig(scratch, format=suffix[1:], dpi=200, metadata=_METADATA[suffix])
 
 
+@dataclass(frozen=True)
+class _Block:
+    """Panels that show the same series, above one legend."""
+
+    labels: tuple[str, ...]
+    panels: list[Panel]
+
+    @property
+    def narrow(self) -> bool:
+        """Whether half of the page's width will do."""
+        return len(self.panels) == 1 and max(map(len, self.labels)) + LEGEND_MARGIN <= LEGEND_LETTERS // 2
+
+    def legend_columns(self, beside: int) -> int:
+        letters = max(map(len, self.labels)) + LEGEND_MARGIN
+        return max(1, min(len(self.labels), 4, LEGEND_LETTERS // beside // letters))
+
+    def height(self, beside: int) -> float:
+        lines = ceil(len(self.labels) / self.legend_columns(beside))
+        return PANEL_HEIGHT * ceil(len(self.panels) / 2) + LEGEND_LINE * (1 + lines)
+
+    def draw(self, part: Any, beside: int) -> None:
+        places = part.add_gridspec(ceil(len(self.panels) / 2), min(len(self.panels), 2))
+        for number, panel in enumerate(self.panels):
+            alone = number == len(self.panels) - 1 and number % 2 == 0
+            handles = panel.draw(part.add_subplot(places[number // 2, slice(None) if alone else number % 2]))
+        part.legend(handles, self.labels, loc="outside lower center", ncols=self.legend_columns(beside))
+
+
 def figure(rows: Sequence[Row], names: Sequence[str] = ()) -> Any:
-    """Panels that show the same series form a block, above one legend."""
     from matplotlib.figure import Figure
 
-    blocks: dict[tuple[str, ...], list[Panel]] = {}
-    for panel in _chosen([row for row in rows if row["bits"] is not None], names):
-        blocks.setdefault(tuple(panel.series), []).append(panel)
-    heights = [
-        PANEL_HEIGHT * -(-len(panels) // 2) + LEGEND_LINE * (1 + -(-len(labels) // _legend_columns(labels)))
-        for labels, panels in blocks.items()
-    ]
+    strips = _strips(_chosen([row for row in rows if row["bits"] is not None], names))
+    heights = [max(block.height(len(strip)) for block in strip) for strip in strips]
     page = Figure(figsize=(WIDTH, sum(heights) or 1), layout="constrained")
-    if not blocks:
+    if not strips:
         page.text(0.5, 0.5, "No row has anything to show here.", ha="center")
         return page
-    parts = page.subfigures(len(blocks), squeeze=False, height_ratios=heights)[:, 0]
-    for part, (labels, panels) in zip(parts, blocks.items(), strict=True):
-        places = part.add_gridspec(-(-len(panels) // 2), min(len(panels), 2))
-        for number, panel in enumerate(panels):
-            handles = panel.draw(part.add_subplot(places[divmod(number, 2)]))
-        part.legend(handles, labels, loc="outside lower center", ncols=_legend_columns(labels))
+    places = page.add_gridspec(len(strips), 2, height_ratios=heights)
+    for level, strip in enumerate(strips):
+        for side, block in enumerate(strip):
+            block.draw(page.add_subfigure(places[level, side if len(strip) == 2 else slice(None)]), len(strip))
     return page
+
+
+def _strips(panels: Sequence[Panel]) -> list[list[_Block]]:
+    """From the top of the page down: one block, or two narrow ones."""
+    alike: dict[tuple[str, ...], list[Panel]] = {}
+    for panel in panels:
+        alike.setdefault(tuple(panel.series), []).append(panel)
+    strips: list[list[_Block]] = []
+    for block in (_Block(*item) for item in alike.items()):
+        if block.narrow and strips and len(strips[-1]) == 1 and strips[-1][0].narrow:
+            strips[-1].append(block)
+        else:
+            strips.append([block])
+    return strips
 
 
 def _chosen(rows: Sequence[Row], names: Sequence[str]) -> list[Panel]:
@@ -94,7 +129,3 @@ def _chosen(rows: Sequence[Row], names: Sequence[str]) -> list[Panel]:
     if left_out := max((panel.left_out for panel in chosen), default=0):
         warnings.warn(f"the figure has no room for {left_out:,} of the series; plot a smaller grid", Notice, 2)
     return chosen
-
-
-def _legend_columns(labels: Sequence[str]) -> int:
-    return max(1, min(len(labels), 4, LEGEND_LETTERS // (max(map(len, labels)) + 10)))

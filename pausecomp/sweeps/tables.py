@@ -182,7 +182,7 @@ class _Latex(Table):
         return [*top, *rows, r"\hline", r"\end{tabular}", *records]
 
 
-_KINDS = {".csv": _Csv, ".json": _Json, ".md": _Markdown, ".tex": _Latex}
+_KINDS: dict[str, type[Table]] = {".csv": _Csv, ".json": _Json, ".md": _Markdown, ".tex": _Latex}
 
 
 def open_table(path: files.PathLike, cells: Sequence[Cell]) -> Table:

@@ -23,8 +23,10 @@ from pausecomp.ports import Bits, bit_strings
 from pausecomp.prove import prove
 from pausecomp.sweeps.cells import Effort, Row
 
-DENSE_SCORES = 20_000_000  # what one cell may spend on dense attention, unless a number of samples was asked for
-SYMBOLS, FEWEST_WORDS, MOST_WORDS = 1 << 17, 16, 128  # the words of one length, likewise
+# What a cell spends, unless a number of samples was asked for. These are not seconds, so that rows can be reproduced.
+TOKENS, FEWEST_INPUTS = 1 << 26, 64
+DENSE_SCORES = 20_000_000
+SYMBOLS, FEWEST_WORDS, MOST_WORDS = 1 << 17, 16, 128
 SHORT_WORDS = 512
 NARROWINGS = 8  # searches for a word that is shorter than the last failing one
 
@@ -54,9 +56,7 @@ class CircuitTrial:
         return bool(self._wrong(model, 256).any())
 
     def run(self, model: CircuitModel) -> Row:
-        count = len(self._expected)
-        if self.effort.samples is None and engines.static_structure(model.transformer, ()) is None:
-            count = min(count, _affordable_densely(model))
+        count = min(len(self._expected), self.effort.samples or _affordable(model))
         started = time.perf_counter()
         wrong = self._wrong(model, count)
         found: Row = {"run_seconds": since(started), "samples": count, "accuracy": float(np.mean(~wrong))}
@@ -84,8 +84,11 @@ class CircuitTrial:
         return {"prove_seconds": since(started), **outcomes[proof.verdict]}
 
 
-def _affordable_densely(model: CircuitModel) -> int:
+def _affordable(model: CircuitModel) -> int:
+    """How many inputs."""
     facts = model.info()
+    if engines.static_structure(model.transformer, ()) is not None:
+        return int(max(TOKENS // facts["tokens"], FEWEST_INPUTS))
     scores = facts["layers"] * facts["tokens"] * (facts["tokens"] + 1) // 2
     if scores > DENSE_SCORES:
         raise LimitError(

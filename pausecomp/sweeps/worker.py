@@ -9,6 +9,8 @@ from threading import Thread
 
 from pausecomp.sweeps.cells import Cell, Row
 
+BROKEN = 78  # the exit status of a worker that can measure no cell at all
+
 
 def work(cell: Cell) -> Row:
     """`measure` on one thread, so that workers do not fight over cores and their timings can be compared."""
@@ -41,4 +43,6 @@ def main() -> None:
             rows.flush()
     except BaseException as error:
         print(f"{type(error).__name__}: {error}", file=sys.stderr, flush=True)
-        os._exit(1)  # an orderly exit would wait for the listener's lock on the input
+        os._exit(
+            BROKEN if isinstance(error, ImportError) else 1
+        )  # an orderly exit would wait for the listener's lock on the input

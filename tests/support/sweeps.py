@@ -1,0 +1,12 @@
+"""Sweeps without the cost of measuring, and rows without their timings."""
+
+from pausecomp.sweeps import grid
+from pausecomp.sweeps.cells import Effort
+
+
+def cells_of(*sources, lengths=None, scan=False, **options):
+    return grid.lay_out(sources, grid.Axes.of(options, lengths), Effort(scan, None, 0, 60.0))
+
+
+def untimed(rows):
+    return [{name: value for name, value in row.items() if not name.endswith("_seconds")} for row in rows]
