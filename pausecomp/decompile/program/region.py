@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 Integers = NDArray[Any]  # of Python integers wherever int64 could overflow
 SMALL = 2**31  # a pivot on entries below this stays within int64
-GREEDY_PIVOTS = 30  # then Bland's rule takes over, which is slower but cannot cycle
+GREEDY_PIVOTS = 100  # then Bland's rule takes over, which is slower but cannot cycle
 
 
 @dataclass(frozen=True)

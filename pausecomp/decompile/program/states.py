@@ -5,11 +5,11 @@ import random
 import statistics
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
 
 import numpy as np
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
 from pausecomp.arithmetic import Fixed
 from pausecomp.decompile.program.attention import Attention, Cell, Role, States
@@ -21,7 +21,7 @@ from pausecomp.transformer import Layer, Linear, Transformer
 SMALLER = "use fewer fraction bits, channels or layers"
 FOLLOWED_PERIOD = 12  # remainders of a longer period would cost more than they rule out
 PROBES, ROUNDS = 24, 8  # random paths for an estimate, and how often that many are added while it is in doubt
-FAR, HOPELESS = 10, 2**40  # times the limit: an estimate that needs no more paths, and a path that is given up
+FAR, HOPELESS = 10, 10_000  # times the limit: an estimate that needs no more paths, and a path that is given up
 
 
 @dataclass(frozen=True)
@@ -116,37 +116,41 @@ def _apply(
 
 def _enumerate(attention: Attention, what: str) -> list[tuple[Role, list[Cell]]]:
     """The cells of each role. What is held against the limit is the number of pairs of a state and a cell."""
-    limit = current().states
-    estimate, too_many = _estimate(attention, limit)
-    if too_many:
-        check_limit("states", estimate, f"{what}, by estimate,", SMALLER)
+    limit, estimate = current().states, _estimate(attention, what)
     check_limit("numbers", 8 * attention.numbers, f"{what}, at 8 a product,", SMALLER)
     found, pairs, done, states = [], 0, 0, sum(map(len, attention.roles))
-    for members in attention.roles:
-        role = attention.role(members[0])
-        leaves = list(islice(role.cells(), (limit - pairs) // len(members) + 1))
-        pairs, done = pairs + len(leaves) * len(members), done + len(members)
-        if pairs > limit:
-            check_limit("states", max(estimate, pairs * states // done), f"{what}, by estimate,", SMALLER)
-        found.append((role, [cell for cell in leaves if cell is not None]))
+    with tqdm(desc=what, total=estimate, unit=" states", delay=2, leave=False, disable=None) as progress:
+        for members in attention.roles:
+            role, cells, done = attention.role(members[0]), [], done + len(members)
+            for cell in role.cells():
+                pairs += len(members)
+                progress.update(len(members))
+                if pairs > limit:
+                    check_limit("states", max(estimate, pairs * states // done), f"{what}, by estimate,", SMALLER)
+                if cell is not None:
+                    cells.append(cell)
+            found.append((role, cells))
     return found
 
 
-def _estimate(attention: Attention, limit: int) -> tuple[int, bool]:
-    """The number of pairs, and whether it is clearly over the limit. If not, the count decides."""
-    chance, askers = random.Random(0), [members[0] for members in attention.roles for _ in members]
-    role = cache(attention.role)
+def _estimate(attention: Attention, what: str) -> int:
+    """The number of pairs, from random paths. It refuses only what is clearly over the limit."""
+    chance, limit = random.Random(0), current().states
+    askers, role = [members[0] for members in attention.roles for _ in members], cache(attention.role)
     samples: list[int] = []
     for _ in range(ROUNDS):
         for _ in range(PROBES):
-            samples.append(len(askers) * role(chance.choice(askers)).estimate(chance, HOPELESS * limit))
+            samples.append(
+                len(askers) * role(chance.choice(askers)).estimate(chance, HOPELESS * limit // len(askers) + 1)
+            )
             if samples[-1] >= HOPELESS * limit:
-                return sum(samples) // len(samples), True
-        mean = sum(samples) // len(samples)
-        too_many = mean - 4 * statistics.stdev(samples) / math.sqrt(len(samples)) > limit or mean > FAR * limit
-        if too_many or mean <= limit:
+                check_limit("states", sum(samples) // len(samples), f"{what}, by a low estimate,", SMALLER)
+        mean, error = sum(samples) // len(samples), statistics.stdev(samples) / math.sqrt(len(samples))
+        if mean <= limit:
             break
-    return mean, too_many
+        if mean - 4 * error > limit or mean > FAR * limit:
+            check_limit("states", mean, f"{what}, by estimate,", SMALLER)
+    return mean
 
 
 def _distinct(vectors: Tensor, remainders: Tensor, bos: Tensor, period: int) -> tuple[States, Array]:

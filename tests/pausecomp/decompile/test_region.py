@@ -22,7 +22,7 @@ def solvable(rows):
     return all(row[0] >= 0 for row in rows)
 
 
-@pytest.mark.parametrize("greedy_pivots", [0, 30])
+@pytest.mark.parametrize("greedy_pivots", [0, module.GREEDY_PIVOTS])
 @pytest.mark.parametrize("factor", [1, 2**14 + 1, 2**58 + 1])
 @given(rows=ROWS)
 def test_a_region_is_empty_only_if_there_is_no_solution(rows, factor, greedy_pivots):
