@@ -110,16 +110,28 @@ def test_harsh_arithmetic():
 @pytest.mark.parametrize("rounding", ROUNDINGS)
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_row_that_sees_nothing_gives_zero(rounding, sign):
-    # Only `a` can be attended to, and its value is the sign. Until there is one, Z is 0.
+    # Neither BOS nor c can be attended to, so Z is 0 until there is an a or a b.
     tensors = {
-        "embedding": [[1, 0, 0], [1, 1, 0], [1, 1, 0]],
+        "embedding": [[1, 0, sign], [1, 0, -sign], [1, 1, 0], [1, 1, 0]],
         "layers.0.heads.0.query": [[3, 0, 0]],
         "layers.0.heads.0.key": [[0, -3, 0]],
-        "layers.0.heads.0.value": [[0, 0, 0], [0, 0, 0], [sign, 0, 0]],
-        "readout.weight": [[0, 0, sign]],
+        "layers.0.heads.0.value": [[0, 0, 1], [0, 0, 0], [0, 0, 0]],
+        "readout.weight": [[sign, 0, 0]],
+        "readout.bias": [-sign],
+    }
+    program = assert_agrees(build(tensors, alphabet="a b c", rounding=rounding))
+    assert logic.evaluate(program, ["", "ccc", "cac", "cbc"]).tolist() == [False, False, True, False]
+
+
+@pytest.mark.parametrize("rounding", ROUNDINGS)
+def test_opposite_values_cancel_except_under_floor(rounding):
+    tensors = {
+        "embedding": [[1, 0, 0], [-1, 0, 0], [0, 0, 0]],
+        "layers.0.heads.0.value": [[0, 0, 0], [1, 0, 0], [-1, 0, 0]],
+        "readout.weight": [[0, -1, -1]],
     }
     program = assert_agrees(build(tensors, rounding=rounding))
-    assert logic.evaluate(program, ["", "bbb", "bbab"]).tolist() == [False, False, True]
+    assert (program.accept.kind is logic.Kind.FALSE) == (rounding != "floor")
 
 
 @pytest.mark.parametrize(
