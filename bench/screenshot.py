@@ -10,7 +10,7 @@ import pausecomp
 
 ROOT = Path(__file__).resolve().parents[1]
 TARGET = ROOT / "docs" / "images" / "explain.png"
-SOURCE, INPUT, LAYER, GATE = ROOT / "data" / "multiplier2.blif", "1111", 5, "p[1]"
+SOURCE, INPUT, LAYER, GATE = ROOT / "data" / "multiplier2.blif", "a=3,b=2", 5, "p[1]"
 MOST_BYTES = 300_000
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 

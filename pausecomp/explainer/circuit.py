@@ -103,7 +103,7 @@ def _in_source(model: CircuitModel, source: Circuit) -> NDArray[np.integer]:
 def _choose_cone(model: CircuitModel, signal: str | None, values: _Values, first: int | None) -> tuple[Cone, list[str]]:
     layout = model._layout
     if signal is not None:
-        root, note = int(layout.owners[model.locate(signal).token]), f"this is the cone of {signal}"
+        root, note = _vertex(model, signal), f"this is the cone of {signal}"
     elif cones.is_small(layout):
         return cones.whole(layout), []
     else:
@@ -115,6 +115,13 @@ def _choose_cone(model: CircuitModel, signal: str | None, values: _Values, first
     cone = cones.cone_of(layout, root)
     cut = "only the nearest part of the cone is shown; --signal with a gate at its edge goes on from there"
     return cone, [note, *[cut] * cone.cut]
+
+
+def _vertex(model: CircuitModel, name: str) -> int:
+    """The page also names the gates that the lowering added, which `locate` does not know."""
+    layout = model._layout
+    added = next((vertex for vertex, (label, _) in enumerate(layout.labels) if label == name), None)
+    return int(layout.owners[model.locate(name).token]) if added is None else added
 
 
 def _listed(entries: list[Entry]) -> list[Entry]:

@@ -99,7 +99,8 @@ function drawHeader() {
 // `view` has build(), which lays the pictures out; show(layer), which colours them; and says(layer), a caption.
 function start(view, lastLayer) {
   const slider = Object.assign(byId("layer"), { min: data.firstLayer, max: lastLayer, value: lastLayer });
-  let timer = null;
+  const bar = document.querySelector("nav");
+  let [timer, drawnFor] = [null, null];
 
   function go(layer) {
     slider.value = layer;
@@ -122,6 +123,7 @@ function start(view, lastLayer) {
   }
 
   function rebuild() {
+    drawnFor = bar.clientWidth;
     byId("main").replaceChildren();
     view.build();
     go(slider.valueAsNumber);
@@ -139,7 +141,8 @@ function start(view, lastLayer) {
     event.preventDefault();
     view.go(slider.valueAsNumber + step);
   });
-  addEventListener("resize", rebuild);
   drawHeader();
   rebuild();
+  // A frame in a notebook may have no width yet when this runs, and gets no resize event when it is given one.
+  new ResizeObserver(() => bar.clientWidth !== drawnFor && rebuild()).observe(bar);
 }

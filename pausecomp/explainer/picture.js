@@ -104,7 +104,7 @@ function drawGate(parent, node, index, shape) {
     drawName(gate, shape.down ? [0, -h / 2 - 6] : [-w / 2 - 6, 0], node.name, "input end", shape);
   } else if (node.named && !shape.down && shape.across >= 30) {
     const name = shorten(node.name, Math.max(Math.floor(shape.along / 6), 4));
-    svg(gate, "text", { y: -h / 2 - 8, class: "name middle tiny" }, name);
+    svg(gate, "text", { y: -h / 2 - 10, class: "name middle tiny" }, name);
   }
   onChoose(gate, () => select(index));
   onHover(gate, () => [node.name, ...describe(node)].join("\n"));

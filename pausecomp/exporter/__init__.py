@@ -137,11 +137,12 @@ def _convert(model: Model, options: Options) -> tuple[Checkpoint, bool]:
             f"{model.name} was built from tensors, so nothing is known of its rounding in stock kernels; "
             "export takes compiled models, trained or not"
         )
-    safe = model.stock_length(precision)
+    # A 16-bit model is widened, and the export is checked against its own run, so that must be exact too.
+    safe = min(model.stock_length(precision), model.compiled.max_length)
     length = options.max_length
     if length is None:
         length = min(safe, DEFAULT_LENGTH) if safe > 0 else DEFAULT_LENGTH
-    checkpoint = openai.convert(model, precision, length)
+    checkpoint = openai.convert(model, precision, length, safe)
     if length > safe:
         promise = f"only up to length {safe:,}" if safe >= 0 else "at no length"
         problem = f"{model.name}: in stock {precision} kernels it is known to be exact {promise}, not at {length:,}"

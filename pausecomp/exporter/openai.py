@@ -20,7 +20,7 @@ MOST_COPIES = 4  # what `ProgramModel.stock_length` allows for
 SHARPNESS = 8  # the logits of a verdict and of its opposite are at least this far from their mean
 
 
-def convert(model: ProgramModel, precision: str, length: int) -> Checkpoint:
+def convert(model: ProgramModel, precision: str, length: int, safe_length: int) -> Checkpoint:
     """The position table holds BOS and `length` symbols."""
     transformer, layers = model.transformer, model.transformer.each_layer()
     if not all(layer.norms for layer in layers) or transformer.table_length is not None:
@@ -78,7 +78,7 @@ def convert(model: ProgramModel, precision: str, length: int) -> Checkpoint:
         checkpoint.stored(tensors, blocks, precision),
         tokens,
         [*transformer.channels, *checkpoint.fresh_names(repeated, transformer.channels)],
-        {**special, **_facts(model), "max_length": length, "safe_length": model.stock_length(precision)},
+        {**special, **_facts(model), "max_length": length, "safe_length": safe_length},
         partial(_readout, model),
     )
 

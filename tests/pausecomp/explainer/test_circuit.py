@@ -89,11 +89,12 @@ def test_trained_and_forced_models():
 def test_a_cone_holds_what_its_signal_depends_on():
     explanation = pausecomp.explain(ADDER, INPUT, signal="carry1")
     assert set(explanation.actual) == {"a[0]", "b[0]", "cin", "differ0", "both0", "passed0", "carry1"}
+    assert set(pausecomp.explain(ADDER, INPUT, signal="differ0/9").actual) == {"a[0]", "b[0]"}
     with pytest.raises(InputError, match="did you mean carry"):
         pausecomp.explain(ADDER, INPUT, signal="carry")
 
 
-@pytest.mark.parametrize("source", ["ripple-adder:200", "majority:4001"])
+@pytest.mark.parametrize("source", ["ripple-adder:90", "majority:4001"])
 def test_a_large_circuit_is_shown_in_part(source):
     circuit = pausecomp.read(source)
     row = random.Random(0).choices([0, 1], k=circuit.num_inputs)

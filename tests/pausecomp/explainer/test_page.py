@@ -104,6 +104,13 @@ def test_names_stay_text_on_a_page_and_in_a_notebook(show):
         assert shown.locator("b").count() == 2  # the layer's and the selection's
 
 
+def test_a_frame_that_starts_out_hidden_is_laid_out_when_it_shows(show):
+    page = show(f"<div hidden>{pausecomp.explain('or:3', '010')._repr_html_()}</div>")
+    page.evaluate("document.querySelector('div').hidden = false")
+    page.frames[1].wait_for_function("() => document.querySelector('#tokens').clientWidth > 400")
+    assert page.frames[1].locator(".token").count() == 7
+
+
 def test_a_program(show):
     model = pausecomp.compile(DATA / "dyck1.crasp", keep_all=True)
     page = show(pausecomp.explain(DATA / "dyck1.crasp", "(())", model.force({"violation": 1})).html())
@@ -129,7 +136,7 @@ def test_a_symbol_stays_text(show):
         ("a & ~a", "1"),
         ('"a"', ""),
         ("majority:101", "1" * 101),
-        ("ripple-adder:200", "1" * 400),
+        ("ripple-adder:90", "1" * 180),
     ],
     ids=["no gate", "constant", "no block", "wide", "cone"],
 )

@@ -54,7 +54,7 @@ def test_an_inexact_run_is_that_of_the_plain_model():
     assert explanation.actual["dyck"][1:].tolist() == run[:, 0].tolist() and explanation.disagreement
     assert explanation.actual["lefts"] is None and "--keep-all" in str(explanation)
     with pytest.raises(InexactError, match="--allow-inexact"):
-        pausecomp.explain(DYCK, word, precision="log", max_length=10)
+        pausecomp.explain(DYCK, word, pausecomp.compile(DYCK, precision="log", max_length=10))
 
 
 def test_a_bare_formula_is_shown_by_its_subformulas():

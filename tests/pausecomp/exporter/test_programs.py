@@ -112,6 +112,13 @@ def test_a_length_beyond_the_safe_one(tmp_path):
     assert Stock(tmp_path).about["exact"] is False
 
 
+def test_a_16_bit_model_is_widened(tmp_path):
+    model = pausecomp.compile(DATA / "dyck1.crasp", precision="bfloat16")
+    done = pausecomp.export(model, tmp_path)
+    assert (done.precision, done.safe_length) == ("float32", model.max_length)
+    assert Stock(tmp_path).verdicts("(") == [[True], [False]]
+
+
 def test_what_the_stock_class_cannot_hold_is_refused(tmp_path):
     with pytest.raises(Unsupported, match="uses prev"):
         pausecomp.export(DATA / "contains_aa.crasp", tmp_path)
