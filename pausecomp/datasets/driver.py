@@ -79,8 +79,12 @@ def _span(text: str) -> range:
 
 def _note_shortfalls(name: str, labels: Any, samples: int) -> None:
     if len(labels) < samples:
-        warnings.warn(f"{name}: {samples:,} distinct inputs were asked for, but only {len(labels):,} found", Notice, stacklevel=3)
+        warnings.warn(
+            f"{name}: {samples:,} distinct inputs were asked for, but only {len(labels):,} found", Notice, stacklevel=3
+        )
     elif labels.shape[1] == 1 and abs(2 * (ones := int(labels.sum())) - samples) > 1:
         rare, found = ("1", ones) if 2 * ones < samples else ("0", samples - ones)
-        message = f"{name}: not balanced: label {rare} is on {found:,} of the {samples:,} inputs, and no more were found"
+        message = (
+            f"{name}: not balanced: label {rare} is on {found:,} of the {samples:,} inputs, and no more were found"
+        )
         warnings.warn(message, Notice, stacklevel=3)

@@ -10,6 +10,7 @@ from pausecomp.options import Options
 
 Row = dict[str, Any]
 
+SCANNED = ("auto", "log")  # the precisions that a scan replaces with the least that works
 VERDICTS = ("proved", "tested", "wrong", "refused")
 # What does not apply to a row is None. docs/sweeps.md says what each column means.
 COLUMNS: dict[str, type] = {

@@ -41,12 +41,13 @@ class Axes:
             return cls(options, [DEFAULT_LENGTH if fixed.max_length is None else fixed.max_length])
         return cls(options, [_length(text) for text in _values("lengths", lengths)])
 
-    def for_kind(self, kind: str | None) -> list[tuple[Options, int | None]]:
+    def for_kind(self, kind: str | None, scan: bool) -> list[tuple[Options, int | None]]:
         """The combinations that differ for a source of this kind."""
         if kind != "program":
             return [(options, None) for options in dict.fromkeys(map(_for_circuit, self.options))]
         patterns.check_size(len(self.options) * len(self.lengths), "this grid")
-        return list(dict.fromkeys((_for_program(*pair), pair[1]) for pair in product(self.options, self.lengths)))
+        pairs = product(self.options, self.lengths)
+        return list(dict.fromkeys((_for_program(options, length, scan), length) for options, length in pairs))
 
 
 def lay_out(given: Iterable[Source], axes: Axes, effort: Effort) -> list[Cell]:
@@ -55,7 +56,9 @@ def lay_out(given: Iterable[Source], axes: Axes, effort: Effort) -> list[Cell]:
         subjects |= {_digest(subject): subject for subject in _subjects(source, axes.options[0].alphabet)}
     if not subjects:
         raise InputError("there is nothing to sweep; give at least one source")
-    settings = {kind: axes.for_kind(kind) for kind in dict.fromkeys(subject.kind for subject in subjects.values())}
+    settings = {
+        kind: axes.for_kind(kind, effort.scan) for kind in dict.fromkeys(subject.kind for subject in subjects.values())
+    }
     patterns.check_size(sum(len(settings[subject.kind]) for subject in subjects.values()), "this grid")
     # The letter keeps a spreadsheet from reading it as a number.
     grid = "g" + hashlib.sha256(ascii((list(subjects), settings, effort)).encode()).hexdigest()[:12]
@@ -83,16 +86,17 @@ def _length(text: str) -> int:
 def _for_circuit(options: Options) -> Options:
     """The defaults are spelled out, for the row to state."""
     lowering = options.lowering or {"constant": "fit", "log": "shallow"}.get(options.precision, "plain")
-    return _with_modes(replace(options, lowering=lowering, max_length=None, alphabet=None), "stepwise")
+    return _with_modes(replace(options, lowering=lowering, max_length=None, alphabet=None), "stepwise", FLOATS)
 
 
-def _for_program(options: Options, length: int) -> Options:
+def _for_program(options: Options, length: int, scan: bool) -> Options:
     max_length = length if options.precision == "log" and options.max_length is None else options.max_length
-    return _with_modes(replace(options, lowering=None, minimize=False, max_length=max_length, alphabet=None), "exact")
+    options = replace(options, lowering=None, minimize=False, max_length=max_length, alphabet=None)
+    return _with_modes(options, "exact", FLOATS if scan else (*FLOATS, "auto"))
 
 
-def _with_modes(options: Options, accumulate: str) -> Options:
-    if options.precision in FLOATS:  # which have one way to round and to add
+def _with_modes(options: Options, accumulate: str, floats: Sequence[str]) -> Options:
+    if options.precision in floats:  # which have one way to round and to add
         return replace(options, allow_inexact=True, rounding="zero", accumulate=None)
     return replace(options, allow_inexact=True, accumulate=options.accumulate or accumulate)
 

@@ -14,7 +14,7 @@ from pausecomp.errors import InexactError, InputError
 from pausecomp.limits import size_limits
 from pausecomp.lowering.circuit.precision import obstacle
 from pausecomp.options import Options
-from pausecomp.sweeps.cells import Cell, Row
+from pausecomp.sweeps.cells import SCANNED, Cell, Row
 from pausecomp.sweeps.trials import CircuitTrial, ProgramTrial, since
 
 Trial = CircuitTrial | ProgramTrial
@@ -51,7 +51,7 @@ def _findings(cell: Cell) -> Iterator[Row]:
     else:
         trial = ProgramTrial(source, cell.length or 0, cell.effort)
     yield trial.sizes()
-    if cell.effort.scan and cell.options.precision in ("auto", "log"):
+    if cell.effort.scan and cell.options.precision in SCANNED:
         yield from _scan(trial, cell.options)
         return
     model, facts = _build(trial, cell.options)

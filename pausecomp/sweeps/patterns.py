@@ -48,7 +48,8 @@ def doubling(text: str) -> list[str]:
 
 def listed(text: str) -> list[str]:
     """The values of an option, as in `auto,fixed:{2..4}.1` or `10,16..64`."""
-    items = [item for expanded in expand_braces(text) for item in expanded.split(",")]
+    outside_braces = re.split(r",(?![^{}]*\})", text)
+    items = [item for part in outside_braces for item in expand_braces(part)]
     return [value for item in items for value in doubling(item.strip())]
 
 

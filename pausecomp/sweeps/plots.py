@@ -12,7 +12,8 @@ from pausecomp.errors import InputError, Notice
 from pausecomp.options import choose
 from pausecomp.sweeps import patterns
 from pausecomp.sweeps.cells import Row
-from pausecomp.sweeps.panels import PANELS, Panel
+from pausecomp.sweeps.drawing import Panel
+from pausecomp.sweeps.panels import PANELS
 
 # Without dates, the same rows give the same file.
 _METADATA: dict[str, dict[str, None]] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
@@ -28,8 +29,8 @@ _STYLE: Any = {
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "svg.hashsalt": "pausecomp",
 }
-WIDTH, PANEL_HEIGHT, LEGEND_LINE = 7.0, 2.5, 0.17  # inches; the width is that of a page's text
-LEGEND_LETTERS, LEGEND_MARGIN = 116, 11  # letters that fit across it, and that an entry's marker takes
+WIDTH, LEGEND_LINE = 7.0, 0.17  # inches; the width is that of a page's text
+LEGEND_LETTERS, LEGEND_MARGIN = 116, 10  # letters that fit across it, and that an entry's marker takes
 
 
 @dataclass(frozen=True)
@@ -74,11 +75,12 @@ class _Block:
 
     def legend_columns(self, beside: int) -> int:
         letters = max(map(len, self.labels)) + LEGEND_MARGIN
-        return max(1, min(len(self.labels), 4, LEGEND_LETTERS // beside // letters))
+        return max(1, min(len(self.labels), 6, LEGEND_LETTERS // beside // letters))
 
     def height(self, beside: int) -> float:
         lines = ceil(len(self.labels) / self.legend_columns(beside))
-        return PANEL_HEIGHT * ceil(len(self.panels) / 2) + LEGEND_LINE * (1 + lines)
+        tallest = max(panel.height for panel in self.panels)
+        return tallest * ceil(len(self.panels) / 2) + LEGEND_LINE * (1 + lines)
 
     def draw(self, part: Any, beside: int) -> None:
         places = part.add_gridspec(ceil(len(self.panels) / 2), min(len(self.panels), 2))

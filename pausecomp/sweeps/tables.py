@@ -16,7 +16,7 @@ from typing import Any
 
 from pausecomp import files
 from pausecomp.errors import InputError
-from pausecomp.sweeps.cells import COLUMNS, VERDICTS, Cell, Row
+from pausecomp.sweeps.cells import COLUMNS, SCANNED, VERDICTS, Cell, Row
 
 MARK = "pausecomp sweep"
 _REMEDY = "name another file, or use --overwrite"
@@ -50,7 +50,7 @@ def shown_columns(rows: Sequence[Row], scan: bool) -> list[str]:
         "tokens": True,
         "pause_tokens": circuits,
         **dict.fromkeys(("layers", "width", "precision", "bits"), True),
-        **dict.fromkeys(("bound_precision", "bound_bits"), scan),
+        **dict.fromkeys(("bound_precision", "bound_bits"), scan and any(row["requested"] in SCANNED for row in rows)),
         **dict.fromkeys(("max_length", "failing_length"), programs),
         **dict.fromkeys(("accuracy", "verdict"), True),
     }

@@ -7,15 +7,25 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import replace
 
 import pytest
 
 import pausecomp
+from pausecomp.errors import Notice
 from pausecomp.sweeps import executors
 from tests.support.paths import DATA
 from tests.support.sweeps import cells_of, untimed
+
+# A scheduler opens a status port even without a dashboard, by default on every interface.
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    "silence_logs": 50,
+}
 
 
 class Fatal:
@@ -35,7 +45,7 @@ def wait_for(condition):
 def test_a_killed_sweep_resumes_to_the_same_rows(tmp_path):
     path, sources, precision = tmp_path / "rows.json", ["majority:{5..24}", "dyck"], "auto,fixed:3.2"
     command = [sys.executable, "-m", "pausecomp", "sweep", *sources, "--precision", precision, "--lengths", "12"]
-    with subprocess.Popen([*command, "--jobs", "2", "-o", path], start_new_session=True) as process:
+    with subprocess.Popen([*command, "--jobs", "2", "-o", path]) as process:
         try:
             wait_for(lambda: path.exists() and len(json.loads(path.read_text())) >= 10)
         finally:
@@ -78,10 +88,9 @@ def test_a_cluster_loses_no_row_when_a_worker_is_killed(tmp_path):
     expected = list(executors.in_this_process(cells))
     os.remove(source)
 
-    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path), "silence_logs": 50}
     with (
         distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **local
+            n_workers=2, threads_per_worker=1, local_directory=str(tmp_path), **LOOPBACK
         ) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
@@ -93,6 +102,17 @@ def test_a_cluster_loses_no_row_when_a_worker_is_killed(tmp_path):
                 os.kill(pids[busy], signal.SIGKILL)
         assert pids[busy] not in client.run(os.getpid).values()
     assert untimed(sorted(rows, key=lambda row: row["cell"])) == untimed(expected)
+
+
+def test_a_lost_scheduler_ends_the_sweep_with_a_message(tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(executors, "CONNECT_SECONDS", 1)
+    with distributed.LocalCluster(n_workers=0, local_directory=str(tmp_path), **LOOPBACK) as cluster:
+        closing = threading.Thread(target=lambda: (wait_for(lambda: cluster.scheduler.tasks), cluster.close()))
+        closing.start()
+        with pytest.warns(Notice, match="no workers yet"), pytest.raises(ValueError, match="scheduler was lost"):
+            pausecomp.sweep("or:2", scheduler=cluster.scheduler_address)
+        closing.join()
 
 
 def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch):

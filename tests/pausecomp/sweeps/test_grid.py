@@ -45,6 +45,7 @@ def test_options_multiply_only_where_they_matter():
     kinds = [cell.subject.kind for cell in cells_of("or:4", "dyck", lengths="4..16", **options)]
     assert kinds.count("circuit") == (1 + 2 * 2) * 2
     assert kinds.count("program") == (1 + 2 * 2) * 3
+    assert [len(cells_of("dyck", rounding="zero,even", scan=scan)) for scan in (False, True)] == [1, 2]
 
 
 def test_a_cell_carries_its_source_and_the_limits(tmp_path):
