@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test install
+.PHONY: demo test bench install
 
 demo: install
 	mkdir -p build
@@ -17,6 +17,14 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+
+# make bench CORPUS=folder adds the public benchmarks; see docs/performance.md.
+bench: install
+	$(BIN)/python bench/speed.py $(if $(CORPUS),--corpus "$(CORPUS)")
+	$(BIN)/python bench/corpus.py $(if $(CORPUS),--corpus "$(CORPUS)")
+	$(BIN)/python bench/scaling.py
+	$(BIN)/python bench/readers.py
+	$(BIN)/python bench/jobs.py
 
 install: .venv/installed
 

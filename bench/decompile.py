@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 import logic
 from pausecomp.compiler import compile
 from pausecomp.custom import from_tensors
-from pausecomp.decompile import decompile
+from pausecomp.decompiler import decompile
 from pausecomp.errors import LimitError
 from pausecomp.models.program import ProgramModel
 from pausecomp.options import ROUNDINGS

@@ -19,11 +19,11 @@ import torch
 
 from circuits import Circuit, evaluate
 from pausecomp import compiler, sources
-from pausecomp.decompile.circuit import extract
+from pausecomp.decompiler.circuit import extract
 from pausecomp.errors import Unsupported
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.prove import prove
-from pausecomp.prove.samples import every_input
+from pausecomp.prover import prove
+from pausecomp.prover.samples import every_input
 
 # An output depends on every gate of each.
 MODELS: list[tuple[str, dict[str, Any]]] = [

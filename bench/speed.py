@@ -105,9 +105,8 @@ def main() -> None:
     table("Small jobs, sparse engine", ("job", "format", "stored numbers", "batch 1,024", "batch 1"), small_jobs())
     if corpus:
         model = pausecomp.compile(corpus / "epfl" / "multiplier.aig")
-        print(
-            f"\nExtracting the multiplier's circuit for `traced`: {duration(seconds(lambda: pausecomp.decompile(model)))}"
-        )
+        time = seconds(lambda: pausecomp.decompile(model))
+        print(f"\nExtracting the multiplier's circuit for `traced` takes {duration(time)}.")
 
 
 if __name__ == "__main__":

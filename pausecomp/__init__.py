@@ -19,13 +19,13 @@ if TYPE_CHECKING:
     from pausecomp.conversion import convert
     from pausecomp.custom import from_tensors
     from pausecomp.datasets import dataset
-    from pausecomp.decompile import decompile
+    from pausecomp.decompiler import decompile
     from pausecomp.explainer import explain
     from pausecomp.exporter import export
-    from pausecomp.generate import generate
+    from pausecomp.generation import generate
     from pausecomp.limits import size_limits
     from pausecomp.models.base import Model
-    from pausecomp.prove import prove
+    from pausecomp.prover import prove
     from pausecomp.sources import evaluate, parse, read
     from pausecomp.sweeps import sweep
 
@@ -66,13 +66,13 @@ _HOMES = {
     "pausecomp.conversion": ("convert",),
     "pausecomp.custom": ("from_tensors",),
     "pausecomp.datasets": ("dataset",),
-    "pausecomp.decompile": ("decompile",),
-    "pausecomp.generate": ("generate",),
+    "pausecomp.decompiler": ("decompile",),
+    "pausecomp.generation": ("generate",),
     "pausecomp.explainer": ("explain",),
     "pausecomp.exporter": ("export",),
     "pausecomp.limits": ("size_limits",),
     "pausecomp.models.base": ("Model",),
-    "pausecomp.prove": ("prove",),
+    "pausecomp.prover": ("prove",),
     "pausecomp.sources": ("evaluate", "parse", "read"),
     "pausecomp.sweeps": ("sweep",),
 }

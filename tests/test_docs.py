@@ -1,6 +1,7 @@
 """The examples of each page run in order, in a folder that holds a copy of data/.
 
-In a `console` block, each `$ pausecomp ...` is followed by its standard output. A `python` block is a doctest.
+In a `console` block, each `$ pausecomp ...` is followed by its standard output, or by the message that refuses it.
+A `python` block is a doctest.
 """
 
 import doctest
@@ -34,10 +35,10 @@ def test_examples(page, tmp_path, monkeypatch):
         for example in re.split(r"(?m)^\$ ", block.replace("\\\n", ""))[1:]:
             command, _, expected = example.partition("\n")
             status, out, err = pausecomp(command.removeprefix("pausecomp "))
-            assert status in (0, 1, 3) or doctest.OutputChecker().check_output(expected, err, FLAGS), (
-                f"{command}\n{err}"
-            )
-            assert status == 2 or doctest.OutputChecker().check_output(expected, out, FLAGS), f"{command}\n{out}"
+            shows_a_refusal = status == 2 and not expected.startswith("...")
+            assert status in (0, 1, 3) or shows_a_refusal, f"{command}\n{err}"
+            shown = err if shows_a_refusal else out
+            assert doctest.OutputChecker().check_output(expected, shown, FLAGS), f"{command}\n{shown}"
 
 
 @pages

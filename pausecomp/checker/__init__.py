@@ -8,12 +8,13 @@ from logic import Program
 from pausecomp import files, sources
 from pausecomp.checker import circuit, program
 from pausecomp.checker.report import Failure, Finding, Report
-from pausecomp.compiler import compile, saved_model
+from pausecomp.compiler import compile
 from pausecomp.errors import InputError
 from pausecomp.models.base import Model, on_device
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import ProgramModel
 from pausecomp.options import ENGINES, choose
+from pausecomp.subjects import subjects
 
 __all__ = ["Failure", "Report", "check"]
 
@@ -32,7 +33,10 @@ def check(
     """Check `model`, or without one a new compile of the source. With `vectors`, the source may itself be a model."""
     if not all(isinstance(number, int) and number >= 0 for number in (seed, 0 if samples is None else samples - 1)):
         raise InputError("samples must be a whole number from 1 up, and seed one from 0 up")
-    parsed, checked = _subjects(source, model, vectors is not None, options)
+    parsed, checked = subjects(source, model, options)
+    if parsed is not None and checked is None:
+        checked = compile(parsed, **options)
+    assert checked is not None
     checked = on_device(checked, device) if device else checked
     choose(f"the engine for a {checked.kind}", engine, ENGINES if isinstance(checked, CircuitModel) else ENGINES[:2])
     beyond, length = options.get("allow_inexact", False), options.get("max_length")
@@ -47,17 +51,6 @@ def check(
         case Program(), ProgramModel():
             found = program.against_source(parsed, checked, samples, seed, engine, length, beyond)
         case _:
-            raise InputError(f"the model is that of a {checked.kind}, but the source is not one; give its own source")
+            raise InputError("a model is checked against something; use SOURCE --model MODEL, or MODEL --vectors FILE")
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else source.name
     return Report(**vars(found), source=name, precision=checked.transformer.arithmetic.name, engine=engine)
-
-
-def _subjects(
-    source: sources.Source | Model, model: Model | files.PathLike | None, has_vectors: bool, options: dict[str, Any]
-) -> tuple[Circuit | Program | None, Model]:
-    if isinstance(source, Model) or (isinstance(source, str | os.PathLike) and sources.is_model(source)):
-        if not has_vectors or model is not None:
-            raise InputError("a model is checked against something; use SOURCE --model MODEL, or MODEL --vectors FILE")
-        return None, saved_model(source, **options)
-    parsed = sources.read(source, alphabet=options.get("alphabet"))
-    return parsed, compile(parsed, **options) if model is None else saved_model(model, **options | {"alphabet": None})

@@ -8,24 +8,18 @@ from tqdm import tqdm
 from circuits import Circuit, evaluate, evaluate_signals
 from pausecomp import files
 from pausecomp.checker.report import Failure, Finding
-from pausecomp.errors import InputError
 from pausecomp.inputs import read_vectors
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.ports import Bits, bit_strings
 from pausecomp.sampling import every_input, sample_inputs
 
 SAMPLES = 2048
+SAMPLED_BITS = 1 << 27  # a very wide circuit gets fewer samples
 EXHAUSTIVE = 16  # up to so many input bits, all inputs are tried unless a number of samples is given
 FIRST_BATCH = {"dense": 4, "sparse": 4096, "traced": 1 << 16}
 
 
 def against_source(circuit: Circuit, model: CircuitModel, samples: int | None, seed: int, engine: str) -> Finding:
-    ours, theirs = ((len(each.input_names), len(each.output_names)) for each in (circuit, model))
-    if ours != theirs:
-        raise InputError(
-            f"{circuit.name} has {ours[0]} inputs and {ours[1]} outputs, but the model of {model.name} has "
-            f"{theirs[0]} and {theirs[1]}; give the source that it was compiled from"
-        )
     inputs, method, summary = choose_inputs(circuit, samples, seed)
 
     def where(row: int, output: str) -> str:
@@ -45,7 +39,7 @@ def choose_inputs(circuit: Circuit, samples: int | None, seed: int) -> tuple[Bit
     width = circuit.num_inputs
     if width <= (EXHAUSTIVE if samples is None else samples.bit_length() - 1):
         return every_input(width), "all", f"all {1 << width:,} inputs"
-    count = samples or SAMPLES
+    count = samples or max(16, min(SAMPLES, SAMPLED_BITS // width))
     summary = f"{count:,} of the 2^{width} inputs (boundary, biased and uniform ones, seed {seed})"
     return sample_inputs(circuit, count, seed), "sampled", summary
 

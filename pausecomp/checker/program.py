@@ -9,12 +9,12 @@ from tqdm import tqdm
 
 from logic import EOS, Program, evaluate, evaluate_lines, evaluate_nodes, spell
 from logic.sampling import edge_words, short_words
-from logic.words import Codes, show_alphabet
+from logic.words import Codes
 from pausecomp import files
 from pausecomp.checker.report import Failure, Finding
 from pausecomp.engines import Probe
 from pausecomp.errors import InputError, Notice
-from pausecomp.generate import weights_of_next
+from pausecomp.generation import weights_of_next
 from pausecomp.inputs import read_vectors
 from pausecomp.limits import check_limit
 from pausecomp.models.program import ProgramModel
@@ -29,11 +29,6 @@ def against_source(
     program: Program, model: ProgramModel, samples: int | None, seed: int, engine: str, length: int | None, beyond: bool
 ) -> Finding:
     """`length` is one more to try; `beyond` goes past the model's `max_length`."""
-    if missing := [symbol for symbol in program.alphabet if symbol not in model.alphabet]:
-        raise InputError(
-            f"the model has no symbol {missing[0]!r}, only {show_alphabet(model.alphabet)}; "
-            "give the source that it was compiled from"
-        )
     bound = model.max_length
     longest = LONGEST[engine] if beyond or bound is None else max(0, min(bound, LONGEST[engine]))
     check_limit("numbers", 200 * (samples or 0), "listing this many words", "take fewer samples")

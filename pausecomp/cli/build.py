@@ -59,7 +59,7 @@ def decompile_command(source: str | None, output: str, expr: str | None, options
     """Extract a circuit or a program from a fixed-point model's weights."""
     from pausecomp.compiler import model_of
     from pausecomp.conversion import check_extension, convert
-    from pausecomp.decompile import decompile
+    from pausecomp.decompiler import decompile
 
     common.protect_sources(output, [source])
     model = model_of(common.one_source(source, expr, options), **options)

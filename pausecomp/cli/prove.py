@@ -20,7 +20,7 @@ _STATUS = {"proved": 0, "different": common.DIFFERENT, "undecided": common.UNDEC
 @common.compile_options
 def prove_command(source: str | None, as_json: bool, expr: str | None, options: dict[str, Any], **settings: Any) -> int:
     """Prove a model equal to its circuit on all inputs, or compare two sources."""
-    from pausecomp.prove import prove
+    from pausecomp.prover import prove
 
     given = {name: value for name, value in settings.items() if value is not None}
     proof = prove(common.one_source(source, expr, options), **given, **options)

@@ -74,7 +74,7 @@ def generate_command(
     A word that did not end with EOS is reported on standard error.
     """
     from pausecomp.compiler import model_of
-    from pausecomp.generate import generate
+    from pausecomp.generation import generate
 
     model = model_of(common.one_source(source, expr, options), device=device, **options)
     samples = generate(model, allow_inexact=options.get("allow_inexact", False), **settings)

@@ -1,13 +1,12 @@
 """Shows one run of a model beside direct evaluation of its source: as a table, and as a page."""
 
-import os
 from typing import Any
 
 from circuits import Circuit
 from logic import Program, Word, read_word
 from logic.words import show_alphabet
 from pausecomp import files, sources
-from pausecomp.compiler import compile, saved_model
+from pausecomp.compiler import compile
 from pausecomp.errors import InputError
 from pausecomp.explainer.circuit import explain_circuit
 from pausecomp.explainer.explanation import Explanation
@@ -16,6 +15,7 @@ from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import ProgramModel
 from pausecomp.options import Options
+from pausecomp.subjects import subjects
 
 __all__ = ["Explanation", "explain"]
 
@@ -32,29 +32,18 @@ def explain(
 
     A model in place of the source is shown without expected values.
     """
-    chosen, parsed, notes = Options.of(options), None, []
-    if isinstance(source, Model) or (isinstance(source, str | os.PathLike) and sources.is_model(source)):
-        if model is not None:
-            raise InputError("a model is explained against its source; use SOURCE --model MODEL, or MODEL alone")
-        shown = saved_model(source, **options)
-    else:
-        parsed = sources.read(source, alphabet=chosen.alphabet)
-        if model is not None:
-            shown = saved_model(model, **{name: value for name, value in options.items() if name != "alphabet"})
-        elif isinstance(parsed, Program) and (roomy := _with_every_line(parsed, input, options)):
-            shown, notes = roomy, ["compiled with --keep-all, so that every line can be read"]
-        else:
-            shown = compile(parsed, **options)
-
+    chosen, notes = Options.of(options), []
+    parsed, shown = subjects(source, model, options)
+    if isinstance(parsed, Program) and shown is None and (shown := _with_every_line(parsed, input, options)):
+        notes = ["compiled with --keep-all, so that every line can be read"]
+    if parsed is not None and shown is None:
+        shown = compile(parsed, **options)
     if isinstance(shown, CircuitModel) and not isinstance(parsed, Program):
-        if parsed is not None:
-            _check_ports(parsed, shown)
         return explain_circuit(shown, parsed, input, signal)
-    if isinstance(shown, ProgramModel) and not isinstance(parsed, Circuit):
-        if parsed is not None:
-            _check_alphabet(parsed, shown)
-        return explain_program(shown, parsed, input, signal, chosen, notes)
-    raise InputError(f"the model is that of a {shown.kind}, but the source is not one; give the model's own source")
+    assert isinstance(shown, ProgramModel) and not isinstance(parsed, Circuit)
+    if parsed is not None:
+        _check_alone(parsed, shown)
+    return explain_program(shown, parsed, input, signal, chosen, notes)
 
 
 def _with_every_line(program: Program, word: Word, options: dict[str, Any]) -> Model | None:
@@ -72,16 +61,7 @@ def _with_every_line(program: Program, word: Word, options: dict[str, Any]) -> M
     return model if length <= model.info()["max_length"] else None
 
 
-def _check_ports(source: Circuit, model: CircuitModel) -> None:
-    ours, theirs = ((len(each.input_names), len(each.output_names)) for each in (source, model))
-    if ours != theirs:
-        raise InputError(
-            f"{source.name} has {ours[0]} inputs and {ours[1]} outputs, but the model of {model.name} has "
-            f"{theirs[0]} and {theirs[1]}; give the source that it was compiled from"
-        )
-
-
-def _check_alphabet(source: Program, model: ProgramModel) -> None:
+def _check_alone(source: Program, model: ProgramModel) -> None:
     if len(model.output_names) != 1 or set(model.alphabet) != set(source.alphabet):
         raise InputError(
             f"the model of {model.name} has {len(model.output_names)} outputs over the alphabet "

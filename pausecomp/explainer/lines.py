@@ -13,7 +13,7 @@ from logic import EOS, Line, Node, Program, evaluate_nodes, format_program, synt
 from pausecomp.arithmetic import Arithmetic, Fixed
 from pausecomp.engines import Probe
 from pausecomp.limits import check_limit
-from pausecomp.lowering.program.naming import _subformulas
+from pausecomp.lowering.program import naming
 from pausecomp.lowering.program.translate import translate
 from pausecomp.models.program import ProgramModel
 from pausecomp.models.signals import Signal
@@ -71,7 +71,7 @@ def _nodes(model: ProgramModel, source: Program, subformulas: bool) -> dict[str,
     rules = [replace(rule, name=f"next {rule.name}") for rule in source.next]
     lines = list(source.lines)
     if subformulas and len(model.signals) > len(lines) + len(rules):
-        lines += _subformulas(translate([source], keep_all=True).programs[0], lines + rules)
+        lines += naming.subformulas(translate([source], keep_all=True).programs[0], lines + rules)
         order = {node: number for number, node in enumerate(source.nodes)}
         lines.sort(key=lambda line: order[line.node])
     nodes = {line.name: line.node for line in (*lines, Line(model.output_names[0], source.accept), *rules)}

@@ -62,7 +62,7 @@ class CircuitModel(Model):
         """Each output's value, and whether it is still pending: two arrays (inputs, outputs)."""
         choose("the engine", engine, ENGINES)
         if engine == "traced":
-            from pausecomp.decompile import traced  # it stands above the models, on the decompiler
+            from pausecomp.decompiler import traced  # it stands above the models, on the decompiler
 
             self._require_untouched("use the traced engine on")
             values = traced.run(self, self._ports.read(inputs))

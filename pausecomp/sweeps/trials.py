@@ -20,7 +20,7 @@ from pausecomp.limits import check_limit
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import ProgramModel
 from pausecomp.ports import Bits, bit_strings
-from pausecomp.prove import prove
+from pausecomp.prover import prove
 from pausecomp.sweeps.cells import Effort, Row
 
 # What a cell spends, unless a number of samples was asked for. These are not seconds, so that rows can be reproduced.

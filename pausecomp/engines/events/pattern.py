@@ -79,7 +79,7 @@ def starts_of(owners: NDArray[np.integer], count: int) -> NDArray[np.int64]:
 
 
 def _visible(key_of: NDArray, count: int, keys: NDArray, positions: NDArray) -> tuple[NDArray, NDArray]:
-    """For each pair of a distinct key and a position, the places up to it that have that key, with the pair's number."""
+    """For each pair of a distinct key and a position, the places up to it with that key, and the pair's number."""
     length, starts = len(key_of), starts_of(key_of, count)
     by_key = np.sort(key_of * length + np.arange(length))
     low, high, last = starts[keys], starts[keys + 1], keys * length + positions

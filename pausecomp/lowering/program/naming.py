@@ -54,7 +54,7 @@ class _Finder:
         program = translated.program
         lines = [*program.lines, *(replace(rule, name=f"next {rule.name}") for rule in program.next)]
         if self._translation.keep_all:
-            lines += _subformulas(translated, lines)
+            lines += subformulas(translated, lines)
         first_name = {line.node: prefix + line.name for line in reversed(lines)}
         readers = Counter([arg for node in program.nodes for arg in node.args] + [line.node for line in lines])
         for line in lines:
@@ -93,7 +93,7 @@ class _Finder:
         )
 
 
-def _subformulas(translated: Translated, lines: list[Line]) -> list[Line]:
+def subformulas(translated: Translated, lines: list[Line]) -> list[Line]:
     """A line for each subformula and count that has none: named by its text, or if that is long by where it is."""
     named, taken = {line.node for line in lines}, {line.name for line in lines}
     sizes: dict[Node, int] = {}
@@ -115,16 +115,17 @@ def _text(program: Program, node: Node) -> str:
 
 def _channels(translation: Translation, layout: Layout, signals: list[Signal]) -> list[str]:
     """A pair is named after the first few things that it holds; its second channel has a minus sign in front."""
-    holds: dict[tuple[int, int], str] = {}  # by layer and pair
+    holds: dict[tuple[int, bool, int], str] = {}  # by layer, whether its network has run, and pair
     for signal in signals:
         for site in signal.sites:
-            holds.setdefault((site.layer, site.channel // 2), f"{'not ' * (signal.polarity < 0)}{signal.name}")
+            place = (site.layer, site.stage == "output", site.channel // 2)
+            holds.setdefault(place, f"{'not ' * (signal.polarity < 0)}{signal.name}")
     tokens = [*(f'"{symbol}"' for symbol in translation.alphabet), "bos"]
     for pair, bit in layout.embedded.items():
         if bit.table.shape[1] == 1 and bit.table.sum() == 1:
-            holds.setdefault((0, pair), tokens[bit.table.argmax()])
+            holds.setdefault((0, True, pair), tokens[bit.table.argmax()])
     labels = defaultdict(list)
-    for (_, pair), label in sorted(holds.items()):
+    for (_, _, pair), label in sorted(holds.items()):
         labels[pair].append(label)
     labels |= {ONE: ["one"], UNIT: ["unit"]}
     channels: dict[str, None] = {}

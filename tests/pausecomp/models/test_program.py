@@ -189,3 +189,8 @@ def test_a_transformer_of_the_users_own(tokens, tmp_path):
 def test_a_transformer_without_bos_is_refused():
     with pytest.raises(InputError, match="BOS"):
         ProgramModel(own_majority(("a", "b")))
+
+
+def test_a_channel_is_named_after_what_it_holds_at_either_stage():
+    model = lower([example("dyck1")], Options(keep_all=True))
+    assert all(line in model.locate(line).channel for line in ("lefts", "violation"))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import pausecomp
-from pausecomp.prove import Proof
+from pausecomp.prover import Proof
 from pausecomp.sweeps import trials
 from tests.support.paths import DATA
 

@@ -1,0 +1,19 @@
+"""From weights back to a source language."""
+
+from circuits import Circuit
+from logic import Program
+from pausecomp import files
+from pausecomp.compiler import saved_model
+from pausecomp.decompiler import circuit, program
+from pausecomp.models.base import Model
+from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.program import ProgramModel
+
+
+def decompile(model: Model | files.PathLike) -> Circuit | Program:
+    """The circuit or program that a fixed-point model, or a model file, computes."""
+    found = saved_model(model)
+    if isinstance(found, CircuitModel):
+        return circuit.extract(found)
+    assert isinstance(found, ProgramModel)
+    return program.extract(found)

@@ -1,0 +1,147 @@
+"""The last pass: rules become formulas, layer by layer. They are right from position 1 on."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+
+import numpy as np
+
+from logic import Kind, Line, Node, syntax, walk
+from logic.program import fresh_name
+from pausecomp.decompiler.program.rules import Table
+from pausecomp.decompiler.program.variables import Array, Inequality, LookBack, Test
+
+States = tuple[int, ...]
+Where = Callable[[States], Node]  # the formula that holds where a position is in one of these states
+_OPPOSITE = {">=": "<", ">": "<="}
+
+
+class Writer:
+    """`where` speaks of the states after the last layer that was added."""
+
+    def __init__(self, alphabet: Sequence[str], embedded: Array) -> None:
+        self.where: Where = cache(partial(_embedded, alphabet, embedded))
+        self._layers = 0
+        self._stems: dict[Node, tuple[int, str]] = {}  # for what may get a line: its layer, and how its name begins
+
+    def add(self, table: Table) -> None:
+        self._layers += 1
+        tests = self._tests(table)
+        cases: dict[int, list[Node]] = {label: [] for label in table.labels}
+        # Of two classes only one is ever written, since the other is its negation.
+        group = {label: label * (len(cases) == 2) for label in cases}
+        uses = Counter((group[rule.label], test) for rule in table.rules for test, _ in rule.literals)
+        for rule in table.rules:
+            # A test with one reader is written in place, where `x < y` reads better than `not x >= y`.
+            literals = [
+                tests[test] if holds else _not(tests[test], in_place=uses[group[rule.label], test] == 1)
+                for test, holds in rule.literals
+            ]
+            cases[rule.label].append(every([self._states(rule.states), *literals]))
+        members = {label: self._note(some(each), self._layers, "state") for label, each in cases.items()}
+        self.where = cache(partial(_union, table.labels, members, {label: len(cases[label]) for label in cases}))
+
+    def lines(self, roots: Sequence[Node], taken: Iterable[str]) -> list[Line]:
+        """Lines for what the roots read more than once or count, named `state2_1`, `test2_1` and so on."""
+        nodes, names = walk(roots), set(taken)
+        reads = Counter(roots)
+        for node in nodes:
+            reads.update(node.args * (2 if node.kind in (Kind.COUNT, Kind.PREV) else 1))
+        named = [node for node in nodes if node in self._stems and reads[node] > 1 and not _is_short(node)]
+        numbers, lines = Counter[tuple[int, str]](), []
+        for node in sorted(named, key=lambda node: self._stems[node][0]):
+            layer, stem = self._stems[node]
+            numbers[layer, stem] += 1
+            lines.append(Line(fresh_name(f"{stem}{layer}_{numbers[layer, stem]}", names), node))
+        return lines
+
+    def _note(self, node: Node, layer: int, stem: str) -> Node:
+        self._stems.setdefault(node, (layer, stem))
+        return node
+
+    def _states(self, states: Iterable[int]) -> Node:
+        """The formula for states before the layer that is being added."""
+        return self._note(self.where(tuple(sorted(states))), self._layers - 1, "state")
+
+    def _tests(self, table: Table) -> dict[Test, Node]:
+        inequalities = [test for test in table.tests if isinstance(test, Inequality)]
+        alike = defaultdict(list)  # keys that have the same weight in every inequality are counted together
+        for key in range(len(table.keys)):
+            alike[tuple(test.weights[key] for test in inequalities)].append(key)
+        counts = {
+            keys[0]: syntax.count(self._states(state for key in keys for state in table.keys[key]))
+            for weights, keys in alike.items()
+            if any(weights)
+        }
+        nodes = {}
+        for test in table.tests:
+            node = _comparison(test, counts) if isinstance(test, Inequality) else self._look_back(test, table)
+            nodes[test] = self._note(node, self._layers, "test")
+        return nodes
+
+    def _look_back(self, test: LookBack, table: Table) -> Node:
+        chosen = [state for states, weight in zip(table.keys, test.weights, strict=True) if weight for state in states]
+        at_bos = syntax.compare(syntax.count(syntax.TRUE), "=", syntax.constant(test.offset))
+        return some([syntax.prev(self._states(chosen), test.offset)] * bool(chosen) + [at_bos] * test.at_bos)
+
+
+def every(nodes: Iterable[Node]) -> Node:
+    parts = dict.fromkeys(node for node in nodes if node is not syntax.TRUE)
+    return syntax.FALSE if syntax.FALSE in parts else syntax.and_(*parts)
+
+
+def some(nodes: Iterable[Node]) -> Node:
+    parts = dict.fromkeys(node for node in nodes if node is not syntax.FALSE)
+    return syntax.TRUE if syntax.TRUE in parts else syntax.or_(*parts)
+
+
+def _not(node: Node, in_place: bool = True) -> Node:
+    if node.kind in (Kind.TRUE, Kind.FALSE):
+        return syntax.FALSE if node is syntax.TRUE else syntax.TRUE
+    if in_place and node.kind is Kind.COMPARE and node.value in _OPPOSITE:
+        return syntax.compare(node.args[0], _OPPOSITE[node.value], node.args[1])
+    return node.args[0] if node.kind is Kind.NOT else syntax.not_(node)
+
+
+def _is_short(node: Node) -> bool:
+    return not node.args or node.kind is Kind.NOT
+
+
+def _comparison(test: Inequality, counts: dict[int, Node]) -> Node:
+    """Written without negative numbers."""
+    strict = test.constant == -1
+    sides = []
+    for sign in (1, -1):
+        addends = [(sign * test.weights[key], count) for key, count in counts.items() if sign * test.weights[key] > 0]
+        if not strict and sign * test.constant > 0:
+            addends.append((1, syntax.constant(sign * test.constant)))
+        sides.append(syntax.weighted_sum(addends))
+    return syntax.compare(sides[0], ">" if strict else ">=", sides[1])
+
+
+def _union(labels: list[int], members: dict[int, Node], sizes: dict[int, int], states: States) -> Node:
+    """Whole classes: their disjunction, or the negation of that of the others. Class 0 breaks a tie in size."""
+    inside = {labels[state] for state in states}
+    if (2 * sum(sizes[label] for label in inside), 0 in inside) > (sum(sizes.values()), False):
+        return _not(some(node for label, node in members.items() if label not in inside))
+    return some(members[label] for label in sorted(inside))
+
+
+def _embedded(alphabet: Sequence[str], embedded: Array, states: States) -> Node:
+    """Lemma C.8. Symbols that are in the states at the same positions share a conjunction."""
+    rows = defaultdict(list)
+    for symbol, row in zip(alphabet, np.isin(embedded, states).tolist(), strict=True):
+        rows[tuple(row)].append(symbol)
+    cases = []
+    for row, symbols in rows.items():
+        among = _one_of([syntax.symbol(symbol) for symbol in alphabet], [symbol in symbols for symbol in alphabet])
+        period = next(p for p in range(1, len(row) + 1) if len(row) % p == 0 and row[p:] == row[: len(row) - p])
+        cases.append(every([among, _one_of([syntax.mod(period, k) for k in range(period)], row[:period])]))
+    return some(cases)
+
+
+def _one_of(atoms: list[Node], chosen: Sequence[bool]) -> Node:
+    """Exactly one of the atoms holds at any position; whether it is a chosen one."""
+    most = 2 * sum(chosen) > len(atoms)
+    fewer = some(atom for atom, flag in zip(atoms, chosen, strict=True) if flag != most)
+    return _not(fewer) if most else fewer
