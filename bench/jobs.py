@@ -25,6 +25,8 @@ def main(cells: int) -> int:
     (one, rows), (two, same) = timed(source, 1), timed(source, 2)
     verdicts = ", ".join(sorted({str(row["verdict"]) for row in rows}))
     print(f"{len(rows)} cells of {source} ({verdicts}); the rows {'agree' if rows == same else 'DIFFER'}")
+    for note in sorted({str(row["note"]) for row in rows + same if row["note"]})[:3]:
+        print(f"note: {note}")
     print(f"one job {one:.1f} s, two jobs {two:.1f} s: {one / two:.2f} times as fast")
     return 0 if rows == same and verdicts == "proved" and two < 0.75 * one else 1
 

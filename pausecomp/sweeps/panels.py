@@ -69,8 +69,9 @@ def _accuracy_against_bits(rows: Sequence[Row]) -> list[Panel]:
         largest = {row["family"] or row["source"]: row["n"] for row in sorted(rows, key=itemgetter("n"))}
         rows = [row for row in rows if row["n"] == largest[row["family"] or row["source"]]]
     # `constant` and `log` each bring their own lowering, which would leave every series with one point.
-    apart = panel(rows, ["lowering", "rounding", "accumulate"])
-    return [apart if apart.compares else panel(rows, ["rounding", "accumulate"])] if rows else []
+    modes = ["rounding", "accumulate"]
+    by_lowering = panel([row for row in rows if row["lowering"]], ["lowering", *modes]).compares
+    return [panel(rows, ["lowering", *modes] if by_lowering else modes)] if rows else []
 
 
 def _accuracy_against_n(rows: Sequence[Row]) -> list[Panel]:
