@@ -133,7 +133,7 @@ def test_names_do_not_steer_the_terminal():
         ("or:3 10", "3"),
         ("or:4 1010 --model or.safetensors", "4 inputs"),
         ("dyck () --model or.safetensors", "that of a circuit"),
-        ("or.safetensors 101 --model or.safetensors", "MODEL alone"),
+        ("or.safetensors 101 --model or.safetensors", "two models"),
         ("or:3 101 --model or.safetensors --keep-all", "already compiled"),
         ("or:3 101 --model or.safetensors -o or.safetensors", "would be lost"),
     ],

@@ -86,5 +86,5 @@ def test_models_without_their_source():
     explanation = pausecomp.explain(built, "ab")
     assert explanation.actual["accept"].tolist() == [False, True, False] and page_data(explanation)
     assert pausecomp.explain(pausecomp.parse('"a" or "b"'), "ab", built).disagreement.startswith("accept at position 2")
-    with pytest.raises(InputError, match="does not fit dyck1"):
+    with pytest.raises(InputError, match="has no symbol"):
         pausecomp.explain(DYCK, "()", built)
