@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from logic.builder import Expression, ProgramBuilder
 from logic.errors import MAX_CASES, ProgramError, check_cases, show_integer
@@ -13,6 +14,12 @@ _BRACKETS = ("()", "[]", "{}", "<>")
 _TERMS_PER_STEP = 10  # at most, for one letter of a subsequence or one kind of bracket
 
 _State = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class _Subsequence:
+    pattern: list[str]
+    seen: list[Expression]  # for each prefix of the pattern, whether it has occurred
 
 
 @dataclass(frozen=True)
@@ -36,30 +43,28 @@ def piecewise(
 ) -> Program:
     """A model of the words that hold every subsequence in `contains` and none in `avoids`; `+` separates them.
 
-    Corollary 8.3 allows every symbol everywhere, so after an avoided subsequence its model could never stop. Here a
-    symbol is allowed only if the word can still be completed.
+    `/` separates the parts of a union, so every piecewise testable language can be written. Corollary 8.3 allows every
+    symbol everywhere, so after an avoided subsequence its model could never stop. Here a symbol is allowed only if the
+    word can still be completed.
     """
-    wanted, unwanted = ([word for word in words.split("+") if word.strip()] for words in (contains, avoids))
-    symbols, patterns = _patterns(wanted + unwanted, alphabet, max_cases)
+    parts = _union_parts(contains, avoids)
+    words = [word for wanted, unwanted in parts for word in wanted + unwanted]
+    symbols, patterns = _patterns(words, alphabet, max_cases)
     builder = ProgramBuilder("piecewise", symbols)
-    seen = [_progress(builder, pattern, f"ends{place}_") for place, pattern in enumerate(patterns, 1)]
-    signs = [1] * len(wanted) + [-1] * len(unwanted)
-
-    def at_least_as_good(state: _State) -> Expression:
-        reached = [steps[k - 1] for steps, k, sign in zip(seen, state, signs, strict=True) if sign > 0 and k > 0]
-        return builder.all(
-            *reached, *(~steps[k] for steps, k in zip(seen[len(wanted) :], state[len(wanted) :], strict=True))
-        )
-
-    moves, live = _live_states(patterns, len(wanted), symbols, max_cases)
-    if not live:
+    subsequences = {
+        word: _Subsequence(pattern, _progress(builder, pattern, f"ends{place}_"))
+        for place, (word, pattern) in enumerate(dict(zip(words, patterns, strict=True)).items(), 1)
+    }
+    models = [
+        _next_rules(builder, symbols, [subsequences[word] for word in wanted + unwanted], len(wanted), max_cases)
+        for wanted, unwanted in parts
+    ]
+    if not any(models):
         raise ProgramError("piecewise: no word holds all of `contains` and none of `avoids`; drop one of the words")
-    for symbol in symbols:
-        worst = _worst([state for state in moves if moves[state][symbol] in live], signs, max_cases)
-        builder.next(symbol, builder.any(*map(at_least_as_good, worst)))
-    accept = at_least_as_good(tuple(len(pattern) - (sign < 0) for pattern, sign in zip(patterns, signs, strict=True)))
-    builder.next(EOS, accept)
-    return builder.build(accept)
+    rules = {symbol: builder.any(*(model[symbol] for model in models if model)) for symbol in (*symbols, EOS)}
+    for symbol, rule in rules.items():
+        builder.next(symbol, rule)
+    return builder.build(rules[EOS])
 
 
 def blocks(k: int, *, max_cases: int = MAX_CASES) -> Program:
@@ -136,6 +141,45 @@ def _progress(builder: ProgramBuilder, pattern: Sequence[str], name: str) -> lis
     return [count >= 1 for count in ends]
 
 
+def _union_parts(contains: str, avoids: str) -> list[tuple[list[str], list[str]]]:
+    """The wanted and the unwanted words of each part. A list without `/` belongs to every part."""
+    wanted, unwanted = (
+        [[word for word in part.split("+") if word.strip()] for part in text.split("/")] for text in (contains, avoids)
+    )
+    if len(wanted) == 1 or len(unwanted) == 1:
+        return list(product(wanted, unwanted))
+    if len(wanted) != len(unwanted):
+        raise ProgramError(
+            f"piecewise: `contains` has {len(wanted)} parts and `avoids` has {len(unwanted)}; "
+            "give both as many, as in contains=ab/ba,avoids=ba/ab"
+        )
+    return list(zip(wanted, unwanted, strict=True))
+
+
+def _next_rules(
+    builder: ProgramBuilder, symbols: Sequence[str], subsequences: list[_Subsequence], wanted: int, max_cases: int
+) -> dict[str, Expression]:
+    """For the words that hold the first `wanted` subsequences and no other. Empty if there are no such words."""
+    patterns = [each.pattern for each in subsequences]
+    signs = [1 if place < wanted else -1 for place in range(len(patterns))]
+
+    def at_least_as_good(state: _State) -> Expression:
+        progress = list(zip(subsequences, state, strict=True))
+        reached = [each.seen[k - 1] for each, k in progress[:wanted] if k > 0]
+        not_passed = [~each.seen[k] for each, k in progress[wanted:]]
+        return builder.all(*reached, *not_passed)
+
+    moves, live = _live_states(patterns, wanted, symbols, max_cases)
+    if not live:
+        return {}
+    rules = {}
+    for symbol in symbols:
+        worst = _worst([state for state in moves if moves[state][symbol] in live], signs, max_cases)
+        rules[symbol] = builder.any(*map(at_least_as_good, worst))
+    worst_accepting = tuple(len(pattern) - (sign < 0) for pattern, sign in zip(patterns, signs, strict=True))
+    return rules | {EOS: at_least_as_good(worst_accepting)}
+
+
 def _live_states(
     patterns: list[list[str]], wanted: int, symbols: Sequence[str], max_cases: int
 ) -> tuple[dict[_State, dict[str, _State]], set[_State]]:
@@ -181,7 +225,11 @@ def _worst(states: list[_State], signs: list[int], max_cases: int) -> list[_Stat
 FAMILIES = {
     "subsequence": Family(subsequence, "words that hold WORD as a subsequence", "K_t[#]", "|WORD|", "O(|WORD|)"),
     "piecewise": Family(
-        piecewise, "words with some subsequences and without others", "K_t[#] language model", "longest word", "varies"
+        piecewise,
+        "piecewise testable: by subsequences held or avoided",
+        "K_t[#] language model",
+        "longest word",
+        "varies",
     ),
     "blocks": Family(blocks, "K alternating runs of a and b, starting with a", "K_t[#]", "K", "O(K)"),
     "dyck": Family(dyck, "balanced brackets, of any or of bounded depth", "K_t[#] language model", "2", "O(1)"),

@@ -101,6 +101,22 @@ def test_piecewise(contains, avoids):
     assert_generates(program, language, 4, 3)
 
 
+@pytest.mark.parametrize(
+    ("contains", "avoids", "language"),
+    [
+        ("ab/ba", "ba/ab", lambda word: holds(word, "ab") != holds(word, "ba")),
+        ("ab/c", "bb", lambda word: (holds(word, "ab") or "c" in word) and not holds(word, "bb")),
+        ("aa/", "/b", lambda word: holds(word, "aa") or "b" not in word),
+        ("aab/c", "ab/", lambda word: "c" in word),
+        ("a/", "", lambda word: True),
+    ],
+)
+def test_piecewise_unions(contains, avoids, language):
+    program = families.piecewise(contains, avoids, "abc")
+    assert_recognises(program, language)
+    assert_generates(program, language, 4, 3)
+
+
 @pytest.mark.parametrize("k", [1, 2, 3, 6])
 def test_blocks(k):
     assert families.blocks(k).modal_depth == k
@@ -126,6 +142,7 @@ def test_shuffle():
         ("subsequence", ["abc", "ab"], "unknown symbol 'c'"),
         ("piecewise", [], "at least one symbol"),
         ("piecewise", ["aab", "ab"], "no word holds"),
+        ("piecewise", ["a/b", "c/a/b"], "2 parts and `avoids` has 3"),
         ("blocks", [0], "give 1 or more"),
         ("blocks", [10**30], "--limit cases=N"),
         ("dyck", [-1], "give 1 or more"),
