@@ -23,7 +23,7 @@ from pausecomp.decompiler.circuit import extract
 from pausecomp.errors import Unsupported
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.prover import prove
-from pausecomp.prover.samples import every_input
+from pausecomp.sampling import every_input
 
 # An output depends on every gate of each.
 MODELS: list[tuple[str, dict[str, Any]]] = [
@@ -81,7 +81,7 @@ def changed(model: CircuitModel, change: Change) -> Iterator[None]:
 
 def judge(source: Circuit, model: CircuitModel) -> list[str]:
     """The columns in which this model counts."""
-    rows = next(every_input(source.num_inputs, 1 << source.num_inputs))
+    rows = every_input(source.num_inputs)
     values, pending = model.readout(rows, "dense")
     wrong = (pending | (values != evaluate(source, rows))).any(axis=1)
     proof = prove(source, model)
@@ -92,7 +92,7 @@ def judge(source: Circuit, model: CircuitModel) -> list[str]:
         "contradicted": proof.verdict == "proved" and wrong.any(),
     }
     if proof.counterexample is not None:
-        found["contradicted"] = not wrong[int(proof.counterexample[::-1], 2)]
+        found["contradicted"] = not wrong[int(proof.counterexample, 2)]
     # A wrong circuit would still give the right verdict on a broken model, so it is checked in its own right.
     try:
         found["contradicted"] |= pending.any() | np.any(evaluate(extract(model), rows) != values)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
+from typing import TypeVar
 
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Cover, Op
-from circuits.errors import MAX_GATES, CircuitError
+from circuits.errors import MAX_GATES, CircuitError, check_size
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,29 +42,34 @@ class CircuitBuilder:
     """Ports are ordered as they are declared. A gate given a `name` can be looked up in the compiled model."""
 
     def __init__(self, name: str = "circuit", *, max_gates: int = MAX_GATES) -> None:
-        self._assembler = Assembler(name, max_gates)
+        self._assembler = Assembler(_text(name), max_gates)
         self._names: set[str] = set()
 
     def input(self, name: str) -> Wire:
-        if not name:
+        if not _text(name):
             raise CircuitError("an input needs a name")
         return self._gate(Op.INPUT, (), name)
 
     def inputs(self, name: str, width: int) -> list[Wire]:
         """The bus `name[0]`, `name[1]`, ..., least significant bit first."""
+        if not isinstance(width, Integral) or width < 0:
+            raise CircuitError(f"the width of the bus {name} must be a whole number, 0 or more, not {width!r}")
+        check_size(f"the bus {name}", int(width), self._assembler.max_gates)
         return [self.input(f"{name}[{bit}]") for bit in range(width)]
 
     def output(self, name: str, wire: Wire) -> None:
-        if not name:
+        if not _text(name):
             raise CircuitError("an output needs a name")
         self._assembler.output(name, self._literals([wire])[0])
 
     def outputs(self, name: str, wires: Iterable[Wire]) -> None:
         """The bus `name[0]`, `name[1]`, ..., least significant bit first."""
-        for bit, wire in enumerate(wires):
+        for bit, wire in enumerate(_listed(wires, "wires")):
             self.output(f"{name}[{bit}]", wire)
 
     def constant(self, value: bool, *, name: str = "") -> Wire:
+        if not isinstance(value, Hashable) or value not in (False, True):
+            raise CircuitError(f"a constant is 0 or 1, not {value!r:.40}")
         return self._gate(Op.TRUE if value else Op.FALSE, (), name)
 
     def buf(self, wire: Wire, *, name: str = "") -> Wire:
@@ -89,12 +98,14 @@ class CircuitBuilder:
 
     def cover(self, wires: Sequence[Wire], cubes: Iterable[str], *, value: bool = True, name: str = "") -> Wire:
         """`value` where one of the cubes (such as `"1-0"`) matches the wires, and its opposite elsewhere."""
-        return Wire(self, self._assembler.cover(self._literals(wires), Cover(tuple(cubes), value), self._claim(name)))
+        cover = Cover(tuple(map(_text, _listed(cubes, "cubes"))), bool(value))
+        return Wire(self, self._assembler.cover(self._literals(_listed(wires, "wires")), cover, self._claim(name)))
 
     def threshold(
         self, wires: Sequence[Wire], at_least: int, *, weights: Sequence[int] | None = None, name: str = ""
     ) -> Wire:
         """1 where Σ weight × wire ≥ `at_least`. Weights are integers of either sign, 1 by default."""
+        wires = _listed(wires, "wires")
         try:
             whole = [1] * len(wires) if weights is None else [operator.index(weight) for weight in weights]
             at_least = operator.index(at_least)
@@ -118,8 +129,20 @@ class CircuitBuilder:
         return [wire.literal for wire in wires]
 
     def _claim(self, name: str) -> str:
-        if name in self._names:
+        if _text(name) in self._names:
             raise CircuitError(f"the signal {name!r} is defined twice; give one of them another name")
         if name:
             self._names.add(name)
         return name
+
+
+def _text(value: str) -> str:
+    if not isinstance(value, str):
+        raise CircuitError(f"names and cubes are text, not {value!r:.40}; write it as a string")
+    return value
+
+
+def _listed(items: Iterable[T], what: str) -> list[T]:
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        raise CircuitError(f"expected a list of {what}, not a {type(items).__name__}; put it in brackets")
+    return list(items)

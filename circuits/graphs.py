@@ -29,6 +29,8 @@ def to_networkx(circuit: Circuit) -> nx.MultiDiGraph:
     """The circuit as a graph whose nodes are the signals' names. `from_networkx` gives the same circuit back."""
     import networkx as nx
 
+    if not isinstance(circuit, Circuit):
+        raise CircuitError(f"expected a Circuit, not a {type(circuit).__name__}; pausecomp.read gives one")
     graph: nx.MultiDiGraph = nx.MultiDiGraph(name=circuit.name)
     nodes: list[str] = []
     for vertex, op in enumerate(map(Op, circuit.ops.tolist())):

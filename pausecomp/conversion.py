@@ -10,6 +10,7 @@ from circuits import Circuit, formats
 from pausecomp import files, sources
 from pausecomp.errors import InputError
 from pausecomp.limits import current
+from pausecomp.options import choose, whole_number
 
 _WRITABLE = {"circuit": formats.WRITABLE, "program": (".crasp",)}
 
@@ -27,6 +28,10 @@ def convert(
 
     A program can become a pure `to="formula"` or `to="steps"`, or be unrolled to a circuit on words of one `length`.
     """
+    if to is not None:
+        choose("--to", to, ("formula", "steps"))
+    if length is not None:
+        length = whole_number("--length", length)
     source = sources.read(source, alphabet=alphabet)
     if isinstance(source, Circuit) and (to is not None or length is not None):
         raise InputError(f"--to and --length are for programs, but {source.name} is a circuit; leave them out")
@@ -55,7 +60,7 @@ def convert(
 
 def check_extension(path: files.PathLike, kind: str) -> str:
     """The path's extension, if a source of this kind can be written with it."""
-    extension = PurePath(os.fspath(path).lower().removesuffix(".gz")).suffix
+    extension = PurePath(files.name_of(path).lower().removesuffix(".gz")).suffix
     if extension not in _WRITABLE[kind]:
         unroll = ", or unroll it to a circuit with convert --length N" if extension in _WRITABLE["circuit"] else ""
         raise InputError(f"{path}: a {kind} is written as {', '.join(_WRITABLE[kind])}; use that ending{unroll}")

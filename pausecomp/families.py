@@ -49,7 +49,7 @@ class Family:
         values: dict[str, Any] = {}
         for parameter in self.parameters:
             if parameter.name in arguments:
-                values[parameter.name] = self._value(parameter, arguments[parameter.name])
+                values[parameter.name] = self.value_of(parameter, arguments[parameter.name])
             elif parameter.default is parameter.empty:
                 raise InputError(f"{self.name} needs a value for {parameter.name}; write {self.usage}")
         if "max_gates" in inspect.signature(self.build).parameters:
@@ -61,16 +61,18 @@ class Family:
         names, bound = [parameter.name for parameter in self.parameters], {}
         for place, text in enumerate(texts):
             named = re.fullmatch(r"\s*([A-Za-z_]+)\s*=(.*)", text, re.DOTALL)
-            name, value = (named[1].lower(), named[2]) if named else ([*names[place:], None][0], text)
-            if name is None or name not in names:
-                problem = f"has no parameter {name}" if name else "was given too many arguments"
-                raise InputError(f"{self.name} {problem}; write {self.usage}")
+            if not named and place >= len(names):
+                raise InputError(f"{self.name} was given too many arguments; write {self.usage}")
+            name, value = (named[1].lower(), named[2]) if named else (names[place], text)
+            if name not in names:
+                raise InputError(f"{self.name} has no parameter {name}; write {self.usage}")
             if name in bound:
                 raise InputError(f"{self.name} was given {name} twice; write {self.usage}")
             bound[name] = value.strip()
         return bound
 
-    def _value(self, parameter: inspect.Parameter, text: str) -> Any:
+    def value_of(self, parameter: inspect.Parameter, text: str) -> Any:
+        """An argument as the parameter's type wants it."""
         choices = typing.get_args(parameter.annotation)
         if int not in (parameter.annotation, *choices):
             return text.lower() if text.lower() in choices else text

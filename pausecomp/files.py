@@ -1,5 +1,6 @@
 """Reading files within the size limit, and writing them whole or not at all."""
 
+import errno
 import gzip
 import io
 import os
@@ -20,10 +21,18 @@ from pausecomp.limits import check_limit, current
 PathLike = str | os.PathLike[str]
 
 
+def name_of(path: PathLike) -> str:
+    """The path as text. Anything else is refused: `open` would take a number for a descriptor, and close it."""
+    name = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise InputError(f"{path!r:.60} is not a path; give the name of a file")
+    return name
+
+
 def read_bytes(path: PathLike) -> bytes:
     """A file's content, decompressed if it is gzip. `-` is standard input."""
     try:
-        if os.fspath(path) == "-":
+        if name_of(path) == "-":
             data = _read_within_limit(sys.stdin.buffer, "standard input")
         else:
             check_limit("bytes", os.stat(path).st_size, f"{path}: reading this file")
@@ -54,12 +63,17 @@ def _read_within_limit(file: BinaryIO | gzip.GzipFile, name: PathLike) -> bytes:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yields a path to write, which takes the place of `path` only if the block succeeds."""
+    name = name_of(path)
+    if name == "-":
+        raise InputError("this cannot be written to standard output; name a file")
     try:
-        target = Path(path)
-        if target.is_dir():
+        target = Path(name)
+        if target.is_dir() or name.endswith(("/", os.sep)):
             raise InputError(f"{path} is a folder; name a file")
         special = target.exists() and not target.is_file()  # /dev/stdout or a pipe, which must not be replaced
-        target = target if special else target.resolve()
+        target = target if special else Path(os.path.realpath(target))
+        if target.is_symlink():
+            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
         with tempfile.TemporaryDirectory(prefix=".pausecomp-", dir=None if special else target.parent) as folder:
             scratch = Path(folder, Path(path).name)
             yield scratch

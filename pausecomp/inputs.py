@@ -1,5 +1,6 @@
 """Inputs files and vectors files: one input, or one `INPUT OUTPUT` pair, on each line."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,6 +8,8 @@ from logic import ProgramError, read_word
 from pausecomp import files
 from pausecomp.errors import InputError
 from pausecomp.ports import Bits, Ports
+
+_COMMENT = re.compile(r"(?<!\S)#.*")  # inside a name, # is a letter
 
 
 @dataclass(frozen=True)
@@ -22,12 +25,13 @@ class Lines:
 
     @classmethod
     def of_file(cls, path: files.PathLike | None, model: Any) -> Self:
-        """Blank lines are skipped, and so are those that begin with `#`, unless that can begin a word."""
+        """Blank lines are skipped, and so is a comment from `#` on, unless that can begin a symbol."""
         if path is None:
             return cls([], [])
-        comments = not any(symbol.startswith("#") for symbol in getattr(model, "alphabet", ()))
-        numbered = enumerate(map(str.strip, files.read_text(path).split("\n")), 1)
-        kept = {number: text for number, text in numbered if text and not (comments and text[0] == "#")}
+        content = files.read_text(path)
+        if "#" in content and not any(symbol.startswith("#") for symbol in getattr(model, "alphabet", ())):
+            content = _COMMENT.sub("", content)
+        kept = {number: text for number, text in enumerate(map(str.strip, content.split("\n")), 1) if text}
         name = "standard input" if path == "-" else str(path)
         return cls(list(kept.values()), [(name, number) for number in kept])
 

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 
 from pausecomp.errors import InputError, LimitError
+from pausecomp.options import whole_number
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class Limits:
     bytes: int = 2**30  # a source or inputs file, after decompression
     gates: int = 20_000_000  # gates, wires or bus bits of a circuit
     cases: int = 1_000_000  # terms that a case split or a program family may grow to
-    states: int = 20_000  # residual states that the decompiler may enumerate in one layer
+    states: int = 500_000  # residual states that the decompiler may enumerate in one layer
     scores: int = 10**11  # attention scores that dense attention may form for one input
     numbers: int = 2**31  # entries of a model, a trace, an export or a data set
 
@@ -30,12 +31,11 @@ def current() -> Limits:
 def size_limits(**limits: int) -> Iterator[None]:
     """Change limits for the length of a `with` block, as in `size_limits(gates=50_000_000)`."""
     names = [field.name for field in fields(Limits)]
-    for name, value in limits.items():
+    for name in limits:
         if name not in names:
             raise InputError(f"there is no limit {name!r}; choose from {', '.join(names)}")
-        if not isinstance(value, int) or value < 1:
-            raise InputError(f"the limit {name} must be a positive whole number, not {value!r}")
-    token = _current.set(replace(current(), **limits))
+    values = {name: whole_number(f"the limit {name}", value, least=1) for name, value in limits.items()}
+    token = _current.set(replace(current(), **values))
     try:
         yield
     finally:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from numbers import Integral
 from typing import Any
 
 from pausecomp.errors import InputError
@@ -38,8 +39,13 @@ class Options:
             choose("lowering", self.lowering, LOWERINGS)
         if self.accumulate is not None:
             choose("accumulate", self.accumulate, ACCUMULATIONS)
-        if self.max_length is not None and (not isinstance(self.max_length, int) or self.max_length < 0):
-            raise InputError(f"--max-length must be a whole number, 0 or more, not {self.max_length!r}")
+        if self.max_length is not None:
+            object.__setattr__(self, "max_length", whole_number("--max-length", self.max_length))
+
+    @property
+    def circuit_lowering(self) -> str:
+        """The lowering that was asked for, or else the one that goes with the precision."""
+        return self.lowering or {"constant": "fit", "log": "shallow"}.get(self.precision, "plain")
 
     @classmethod
     def of(cls, keywords: dict[str, Any]) -> "Options":
@@ -49,8 +55,15 @@ class Options:
 
 
 def choose(what: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
+    if not isinstance(value, str) or value not in choices:
         raise InputError(f"{what} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def whole_number(what: str, value: object, least: int = 0) -> int:
+    """A Python or NumPy integer as an `int`."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{what} must be a whole number, {least} or more, not {value!r}")
+    return int(value)
 
 
 def fixed_bits(name: str) -> tuple[int, int]:

@@ -92,12 +92,15 @@ class Ports:
             if bus is None:
                 raise InputError(f"there is no port {name!r}; the ports are {self._listing}")
             if value < 0 or value.bit_count() != sum(value >> place & 1 for place in bus):
-                raise InputError(f"{name} has {len(bus)} bit{'s' * (len(bus) > 1)} and cannot hold that value")
+                gaps = f", at the places {_some([str(p) for p in sorted(bus)])}," if max(bus) >= len(bus) else ""
+                raise InputError(f"{name} has {len(bus)} bit{'s' * (len(bus) > 1)}{gaps} and cannot hold that value")
             if not bits.keys().isdisjoint(bus.values()):
                 raise InputError(f"{name} is given twice; give each port once")
             bits.update({port: "01"[value >> place & 1] for place, port in bus.items()})
         if missing := [name for name, bus in self._groups if not bits.keys() >= set(bus.values())]:
-            raise InputError(f"no value for {_some(missing)}; give one for every port")
+            if self.names.count(missing[0]) > 1:
+                raise InputError(f"several ports are called {missing[0]}, so names cannot set them; give a bit string")
+            raise InputError(f"no value for {_some(missing)}; give one for every port, with commas between them")
         return "".join(bits[port] for port in range(len(self.names)))
 
     @cached_property

@@ -29,8 +29,8 @@ def read(source: Source, *, alphabet: Alphabet = None) -> Circuit | Program:
         return source
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a path, a family, a Circuit or a Program, not {type(source).__name__}")
-    name = os.fspath(source)
-    if "\0" in name or "\n" in name:
+    name = files.name_of(source)
+    if "\n" in name:
         raise InputError(f"{name!r:.60} is no path; to read text, use pausecomp.parse")
     if isinstance(source, str) and not os.path.isfile(name) and re.match(r"[A-Za-z][\w-]+(:|$)", name):
         from pausecomp import families  # it imports networkx, which takes a while
@@ -40,18 +40,15 @@ def read(source: Source, *, alphabet: Alphabet = None) -> Circuit | Program:
     if is_model(name):
         raise InputError(f"{name} is a compiled model; this needs the circuit or program that it came from")
     data = files.read_bytes(name)
-    plain = PurePath(name[:-3] if name.lower().endswith(".gz") else name)
-    if plain.suffix.lower() in logic.EXTENSIONS:
-        is_program = formats.recognise(data, "") is None
-    else:
-        is_program = formats.recognise(data, "") is None and _holds_program(data)
-    if is_program:
+    if formats.recognise(data, "") is None and (_extension(name) in logic.EXTENSIONS or _holds_program(data)):
         return logic.parse(decode(data, name), name.removesuffix(".gz"), alphabet, current().cases)
     return formats.parse(data, name, current().gates)
 
 
 def parse(text: str, *, alphabet: Alphabet = None) -> Circuit | Program:
     """The circuit or program in a text: a netlist, a program, a formula, or an expression such as `a & ~b | c`."""
+    if not isinstance(text, str):
+        raise InputError(f"expected text, not {type(text).__name__}; to read a file, use pausecomp.read")
     data = text.encode(errors="replace")
     if formats.recognise(data, ""):
         return formats.parse(data, "circuit", current().gates)
@@ -72,7 +69,7 @@ def is_model(source: object) -> bool:
     """Whether this is the path of a safetensors file, or of what is meant to be one."""
     if not isinstance(source, str | os.PathLike):
         return False
-    if os.fspath(source).lower().endswith(".safetensors"):
+    if os.fspath(source).lower().endswith((".safetensors", ".safetensors.gz")):
         return True
     try:
         if not os.path.isfile(source):  # reading a pipe would use it up
@@ -82,6 +79,15 @@ def is_model(source: object) -> bool:
     except OSError:
         return False
     return start[4:] == b'\0\0\0\0{"'
+
+
+def named_like_source(path: str) -> bool:
+    """Whether the extension is that of a circuit or a program."""
+    return formats.recognise(b"", path) is not None or _extension(path) in logic.EXTENSIONS
+
+
+def _extension(path: str) -> str:
+    return PurePath(path.lower().removesuffix(".gz")).suffix
 
 
 def _holds_program(data: bytes) -> bool:

@@ -57,13 +57,13 @@ class Head(nn.Module):
         """Causal attention, a tile of queries at a time. The queries are those of the last positions."""
         batch, length, _ = keys.shape
         first, step = length - queries.shape[1], max(1, TILE // max(batch * length, 1))
-        tiles = [values[:, :0]]
-        for start in range(first, length, step):
+        tiles = []
+        for start in reversed(range(first, length, step)):  # the largest first, so that its memory serves the rest
             end = min(start + step, length)
             scores = arithmetic.linear(queries[:, start - first : end - first], keys[:, :end])
             rows, columns = torch.arange(start, end, device=keys.device), torch.arange(end, device=keys.device)
             tiles.append(arithmetic.attend(scores, self.visible(rows[:, None], columns), values[:, :end]))
-        return torch.cat(tiles, dim=1)
+        return torch.cat([values[:, :0], *reversed(tiles)], dim=1)
 
     def visible(self, query: Tensor, key: Tensor) -> Tensor:
         return key <= query if self.offset is None else key == query - self.offset
@@ -152,6 +152,10 @@ class Transformer(nn.Module):
             raise InputError(f"{given} tokens are more than the {self.table_length} positions of this model")
         return given if self.pause is None else self.table_length
 
+    def scores(self, length: int) -> int:
+        """The query and key pairs of a dense run on one input, over all layers."""
+        return length * (length + 1) // 2 * self.depth
+
     def embed(self, tokens: Tensor, start: int = 0) -> Tensor:
         """(batch, n) token numbers at the positions from `start` give (batch, n, width)."""
         x = self.embedding[tokens.long()]
@@ -166,8 +170,8 @@ class Transformer(nn.Module):
 
     def residual(self, tokens: Tensor, hook: Callable[[int, str, Tensor], Tensor] = lambda _, __, x: x) -> Tensor:
         """The final residual stream. `hook(layer, stage, x)` sees every state, and returns the one to go on with."""
-        n = self.length(tokens.shape[1])
-        check_limit("scores", n * (n + 1) // 2 * self.depth, "dense attention", "use a smaller model or input")
+        scores = self.scores(self.length(tokens.shape[1]))
+        check_limit("scores", scores, "dense attention", "use a smaller model or input")
         x = hook(0, "output", self.embed(self.padded(tokens)))
         for number, layer in enumerate(self.each_layer() * self.repeats, start=1):
             x = hook(number, "attention", layer.attention(self.arithmetic, x))

@@ -13,7 +13,7 @@ from pausecomp.errors import InputError
 from pausecomp.models.base import Model, on_device
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import ProgramModel
-from pausecomp.options import ENGINES, choose
+from pausecomp.options import ENGINES, choose, whole_number
 from pausecomp.subjects import subjects
 
 __all__ = ["Failure", "Report", "check"]
@@ -31,8 +31,11 @@ def check(
     **options: Any,
 ) -> Report:
     """Check `model`, or without one a new compile of the source. With `vectors`, the source may itself be a model."""
-    if not all(isinstance(number, int) and number >= 0 for number in (seed, 0 if samples is None else samples - 1)):
-        raise InputError("samples must be a whole number from 1 up, and seed one from 0 up")
+    seed = whole_number("--seed", seed)
+    if samples is not None:
+        samples = whole_number("--samples", samples, least=1)
+        if vectors is not None:
+            raise InputError("every line of --vectors is tried; leave out --samples")
     parsed, checked = subjects(source, model, options)
     if parsed is not None and checked is None:
         checked = compile(parsed, **options)

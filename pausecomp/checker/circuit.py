@@ -1,36 +1,45 @@
 """A circuit's model against direct evaluation."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
-from tqdm import tqdm
 
 from circuits import Circuit, evaluate, evaluate_signals
-from pausecomp import files
+from pausecomp import engines, files
 from pausecomp.checker.report import Failure, Finding
+from pausecomp.errors import Notice
 from pausecomp.inputs import read_vectors
 from pausecomp.models.circuit import CircuitModel
+from pausecomp.pairing import pair_ports
 from pausecomp.ports import Bits, bit_strings
+from pausecomp.progress import progress_bar
 from pausecomp.sampling import every_input, sample_inputs
 
 SAMPLES = 2048
 SAMPLED_BITS = 1 << 27  # a very wide circuit gets fewer samples
 EXHAUSTIVE = 16  # up to so many input bits, all inputs are tried unless a number of samples is given
-FIRST_BATCH = {"dense": 4, "sparse": 4096, "traced": 1 << 16}
+FIRST_BATCH = {"dense": 1, "sparse": 4096, "traced": 1 << 16}
 
 
 def against_source(circuit: Circuit, model: CircuitModel, samples: int | None, seed: int, engine: str) -> Finding:
+    circuit = _in_order_of(model, circuit)
     inputs, method, summary = choose_inputs(circuit, samples, seed)
 
     def where(row: int, output: str) -> str:
         return _first_wrong_signal(circuit, model, inputs[row]) or f"output {output}"
 
-    return Finding(method, summary, *_compare(model, inputs, evaluate(circuit, inputs), engine, where))
+    outcome = _compare(model, inputs, lambda rows: evaluate(circuit, inputs[rows]), engine, where)
+    return Finding(method, summary, *outcome)
 
 
 def against_vectors(model: CircuitModel, path: files.PathLike, engine: str) -> Finding:
     inputs, expected, lines = read_vectors(path, model)
-    outcome = _compare(model, inputs, expected, engine, lambda row, output: f"output {output} ({lines.where(row)})")
+
+    def where(row: int, output: str) -> str:
+        return f"output {output} ({lines.where(row)})"
+
+    outcome = _compare(model, inputs, lambda rows: expected[rows], engine, where)
     return Finding("vectors", f"the {len(inputs):,} vectors of {path}", *outcome)
 
 
@@ -44,22 +53,37 @@ def choose_inputs(circuit: Circuit, samples: int | None, seed: int) -> tuple[Bit
     return sample_inputs(circuit, count, seed), "sampled", summary
 
 
+def _in_order_of(model: CircuitModel, circuit: Circuit) -> Circuit:
+    """The circuit with its ports paired to the model's, as `prove` pairs them."""
+    if (model.input_names, model.output_names) == (circuit.input_names, circuit.output_names):
+        return circuit
+    pairing = pair_ports(model, circuit, ("the model", circuit.name))
+    if not pairing.keeps_order:
+        message = f"{circuit.name} lists its ports in another order; they are matched {pairing.how}"
+        warnings.warn(f"{message}, and bits are shown in the model's order", Notice, stacklevel=4)
+    return pairing.aligned(circuit)
+
+
 def _compare(
-    model: CircuitModel, inputs: Bits, expected: Bits, engine: str, where: Callable[[int, str], str]
+    model: CircuitModel, inputs: Bits, answers: Callable[[slice], Bits], engine: str, where: Callable[[int, str], str]
 ) -> tuple[int, Failure | None]:
     """How many inputs were run, and the first that fails. Batches grow, so that a broken model is found out early."""
-    done, step = 0, FIRST_BATCH[engine]
-    with tqdm(total=len(inputs), desc=model.name, unit="input", disable=None, leave=False, delay=2) as progress:
+    falls_back = engine == "sparse" and engines.static_structure(model.transformer, ()) is None
+    first_batch = FIRST_BATCH["dense" if falls_back else engine]
+    done, step = 0, first_batch
+    with progress_bar(model.name, "input", len(inputs)) as advance:
         while done < len(inputs):
-            values, pending = model.readout(inputs[done : done + step], engine)
-            wrong = pending | (values != expected[done : done + step])
+            rows = slice(done, done + step)
+            values, pending = model.readout(inputs[rows], engine)
+            expected = answers(rows)
+            wrong = pending | (values != expected)
             if wrong.any():
                 row, output = np.argwhere(wrong)[0]
                 actual = "".join(np.where(pending[row], "?", np.where(values[row], "1", "0")))
-                given, wanted = (bit_strings(array[None, done + row])[0] for array in (inputs, expected))
+                given, wanted = (bit_strings(array[[row]])[0] for array in (inputs[rows], expected))
                 return done + len(values), Failure(given, wanted, actual, where(done + row, model.output_names[output]))
-            done, step = done + len(values), min(4 * step, 64 * FIRST_BATCH[engine])
-            progress.update(len(values))
+            done, step = done + len(values), min(4 * step, 64 * first_batch)
+            advance(len(values))
     return done, None
 
 
@@ -74,4 +98,7 @@ def _first_wrong_signal(circuit: Circuit, model: CircuitModel, bits: Bits) -> st
             if pending > 0.5 or (actual > 0.5) != expected:
                 state = "still pending" if pending > 0.5 else f"{actual:g}"
                 wrong.append((place.layer, vertex, f"(token {place.token}) is {state}, not {expected:d}"))
-    return f"signal {circuit.label(min(wrong)[1])} {min(wrong)[2]}" if wrong else None
+    if not wrong:
+        return None
+    _, vertex, problem = min(wrong)
+    return f"signal {circuit.label(vertex)} {problem}"

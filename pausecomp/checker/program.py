@@ -5,7 +5,6 @@ from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
-from tqdm import tqdm
 
 from logic import EOS, Program, evaluate, evaluate_lines, evaluate_nodes, spell
 from logic.sampling import edge_words, short_words
@@ -19,6 +18,7 @@ from pausecomp.inputs import read_vectors
 from pausecomp.limits import check_limit
 from pausecomp.models.program import ProgramModel
 from pausecomp.ports import Bits, bit_strings
+from pausecomp.progress import progress_bar
 
 SHORT_WORDS = 4096
 EDGE_WORDS = {50: 48, 1024: 16, 16_384: 6}  # how many of each length
@@ -46,13 +46,13 @@ def against_source(
     model.check_length(len(words[-1]), beyond)
     done, failure = 0, None
     with (
-        tqdm(total=sum(map(len, words)), desc=model.name, unit="symbol", disable=None, leave=False, delay=2) as bar,
+        progress_bar(model.name, "symbol", sum(map(len, words))) as advance,
         warnings.catch_warnings(action="ignore", category=Notice),  # it was just given, for the longest word
     ):
         for size, alike in groupby(words, len):
             batch = np.stack(list(alike))
             done, failure = done + len(batch), _first_failure(program, model, batch, engine, beyond)
-            bar.update(size * len(batch))
+            advance(size * len(batch))
             if failure:
                 break
     return Finding("sampled", summary, done, failure, int(accepted.sum()), int((~accepted).sum()))

@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -53,6 +53,7 @@ def group() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and turn whatever stops it into one message and an exit status."""
+    _replace_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -66,10 +67,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except (KeyboardInterrupt, click.Abort):
             return _stop("interrupted", INTERRUPTED)
         except BrokenPipeError:
-            _discard_stdout()
+            _discard(sys.stdout)
             return PIPE_CLOSED
         except Exception as error:
             return _explain(error)
+
+
+def _replace_closed_streams() -> None:
+    """Python gives None for a standard stream that the caller has closed."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 (it lasts as long as the process)
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -89,7 +97,7 @@ def _explain(error: Exception) -> int:
     if isinstance(error, MemoryError) or "allocate memory" in str(error) or "out of memory" in str(error):
         return _stop("out of memory; use a smaller source or fewer inputs, or free some memory", BAD_INPUT)
     if isinstance(error, OSError):
-        _discard_stdout()
+        _discard(sys.stdout)
         return _stop(f"{error.filename or 'pausecomp'}: {error.strerror or error}", BAD_INPUT)
     if isinstance(error, ImportError):
         return _stop(f"pausecomp: {error}", BAD_INPUT)
@@ -97,17 +105,25 @@ def _explain(error: Exception) -> int:
 
 
 def _stop(message: str, status: int) -> int:
-    click.echo(message, err=True)
+    _tell(message)
     return status
 
 
 def _show_notice(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"note: {message}", err=True)
+    _tell(f"note: {message}")
 
 
-def _discard_stdout() -> None:
-    """Python flushes standard output once more as it exits, which would fail again, and loudly."""
+def _tell(message: str) -> None:
+    """A standard error that cannot be written changes neither the work nor the exit status."""
     try:
-        sys.stdout.flush()
+        click.echo(message, err=True)
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    """Python flushes the standard streams once more as it exits, which would fail again, and loudly."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -14,8 +14,11 @@ from pausecomp.cli import common
 def compile_command(sources: tuple[str, ...], output: str, expr: str | None, options: dict[str, Any]) -> None:
     """Compile a circuit, or programs side by side, to a model file."""
     from pausecomp.compiler import compile
+    from pausecomp.sources import named_like_source
 
     common.protect_sources(output, sources)
+    if named_like_source(output):
+        raise click.UsageError(f"{output} is the name of a source; end a model's in .safetensors, or use convert")
     model = compile(common.all_sources(sources, expr, options), **options)
     model.save(output)
     facts = model.info()

@@ -4,6 +4,7 @@
 static attention pattern, `stream` for uniform and offset heads, and otherwise the dense one.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -14,11 +15,13 @@ from pausecomp.engines import dense, stream
 from pausecomp.engines.events import bits
 from pausecomp.engines.events.structure import Structure, analyse
 from pausecomp.engines.probes import Edit, Probe
-from pausecomp.errors import InputError, Unsupported
+from pausecomp.errors import InputError, Notice, Unsupported
 from pausecomp.options import choose
 from pausecomp.transformer import Transformer
 
 __all__ = ["Edit", "Probe", "run", "static_structure"]
+
+SLOW_SCORES = 10**8  # dense attention takes tens of seconds over so many
 
 
 @torch.no_grad()
@@ -47,6 +50,8 @@ def run(
         execute, step = partial(bits.run, structure), bits.batch_size(structure)
     else:
         chosen = stream if engine == "sparse" and stream.suits(transformer) else dense
+        if engine == "sparse" and chosen is dense:
+            _note_slow_fallback(transformer.scores(length) * len(tokens))
         execute, step = partial(chosen.run, transformer), chosen.batch_size(transformer, length)
     batches = (slice(start, start + step) for start in range(0, len(tokens), step))
     parts = [execute(tokens[rows], probes, [edit.for_rows(rows) for edit in edits]) for rows in batches]
@@ -60,3 +65,9 @@ def static_structure(transformer: Transformer, edits: Sequence[Edit], split: boo
         return analyse(transformer, {edit.channel for edit in edits}, split)
     except Unsupported:
         return None
+
+
+def _note_slow_fallback(scores: int) -> None:
+    if scores > SLOW_SCORES:
+        cause = "these weights lack the structure that the sparse engine relies on"
+        warnings.warn(f"{cause}, so they run with dense attention, which is slow", Notice, stacklevel=2)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from pausecomp.engines.probes import Edit, Observer, Probe
+from pausecomp.progress import progress_bar
 from pausecomp.transformer import Transformer
 
 ACTIVATIONS = 1 << 22  # residual entries held at a time
@@ -16,5 +17,11 @@ def batch_size(transformer: Transformer, length: int) -> int:
 
 def run(transformer: Transformer, tokens: Tensor, probes: Sequence[Probe], edits: Sequence[Edit]) -> list[Tensor]:
     observer = Observer(transformer.arithmetic, probes, edits)
-    transformer.residual(tokens, observer)
+    with progress_bar("dense attention", "layer", transformer.depth) as advance:
+
+        def hook(layer: int, stage: str, x: Tensor) -> Tensor:
+            advance(int(stage == "attention"))
+            return observer(layer, stage, x)
+
+        transformer.residual(tokens, hook)
     return observer.results()

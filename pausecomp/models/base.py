@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -87,6 +88,10 @@ class Model(nn.Module, ABC):
 
     def forward(self, tokens: Tensor) -> Tensor:
         self._require_untouched("call")
+        count = len(self.transformer.tokens)
+        is_batch = isinstance(tokens, Tensor) and tokens.ndim == 2 and not tokens.is_floating_point()
+        if not is_batch or ((tokens < 0) | (tokens >= count)).any():
+            raise InputError(f"a model is called on a tensor (batch, n) of token numbers below {count}; see tokenize")
         return self.transformer(tokens)
 
     def _record(self, tokens: Tensor, probes: Sequence[Probe], engine: str, rows: Tensor | None = None) -> list[Tensor]:
@@ -136,6 +141,8 @@ class Model(nn.Module, ABC):
 
     def force(self, signals: Mapping[str, int]) -> Self:
         """A view of this model in which the named signals are held at the given values."""
+        if not isinstance(signals, Mapping) or not all(isinstance(name, str) for name in signals):
+            raise InputError("force takes a dictionary from names to values, as in force({'carry': 1})")
         return self._with([edit for name, value in signals.items() for edit in self._holding(name, value)])
 
     def patch(
@@ -154,6 +161,8 @@ class Model(nn.Module, ABC):
         """
         if (value is None) == (donor is None):
             raise InputError("patch needs either value= or donor=")
+        if not isinstance(layer, Integral):
+            raise InputError(f"patch takes the number of one layer, not {layer!r}")
         transformer = self.transformer
         given = None if donor is None else self.tokenize(donor)
         length = transformer.table_length if given is None else transformer.length(given.shape[1])

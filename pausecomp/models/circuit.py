@@ -47,14 +47,21 @@ class CircuitModel(Model):
     def tokenize(self, inputs: Any) -> Tensor:
         return torch.from_numpy(self._ports.read(inputs).astype(np.uint8))
 
+    def forward(self, tokens: Tensor) -> Tensor:
+        """The tokens are the input bits, with or without the pauses that follow them."""
+        if isinstance(tokens, Tensor) and tokens.ndim == 2 and tokens.shape[1] < self._layout.inputs:
+            raise InputError(f"expected {self._layout.inputs} input bits but found {tokens.shape[1]}; see tokenize")
+        return super().forward(tokens)
+
     def run(self, inputs: Any, engine: str = "sparse") -> NDArray[np.bool_]:
         """The outputs, (inputs, outputs). An input is a bit string, named values, or a row of a 0/1 array."""
         values, pending = self.readout(inputs, engine)
         if pending.any():
             row, output = np.argwhere(pending)[0]
+            cause = "was changed or has too few loops" if self._exact else "is not exact in its format"
             raise InexactError(
                 f"the output {self.output_names[output]} is still pending after {self.transformer.depth} layers on "
-                f"input number {row + 1}; the model was changed or has too few loops, so compile it again"
+                f"input number {row + 1}; the model {cause}, so compile it again"
             )
         return values
 
@@ -126,12 +133,14 @@ class CircuitModel(Model):
         return self._layout.owners[self.transformer.read_at.cpu().numpy()]
 
     def _literal(self, name: str) -> int:
+        if not isinstance(name, str):
+            raise InputError(f"a signal is chosen by its name, which is text, not by {name!r:.40}")
         known = self._layout.signal_numbers
         if name in known:
             return int(self._layout.signals[known[name]])
         if name in self.output_names:
             return 2 * int(self._output_vertices()[self.output_names.index(name)])
-        close = get_close_matches(str(name), [*self.output_names, *known][:20_000], n=3)
+        close = get_close_matches(name, [*self.output_names, *known][:20_000], n=3)
         remedy = f"did you mean {', '.join(close)}?" if close else "pausecomp tokens lists them"
         raise InputError(f"{self.name} has no signal {name!r}; {remedy}")
 

@@ -56,7 +56,9 @@ def write(path: files.PathLike, contents: Contents) -> None:
 
 def read(path: files.PathLike) -> Contents:
     try:
-        open(path, "rb").close()  # for the system's own words on what is wrong
+        with open(files.name_of(path), "rb") as stream:  # for the system's own words on what is wrong
+            if stream.read(3) == b"\x1f\x8b\x08" and os.fspath(path).lower().endswith(".gz"):
+                raise InputError(f"{path}: a model is not read compressed; run gunzip on it first")
         with safetensors.safe_open(os.fspath(path), "pt") as file:
             metadata = file.metadata() or {}
             names = file.keys() if KEY in metadata else []

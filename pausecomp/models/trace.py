@@ -41,14 +41,13 @@ class Selection:
         if layers is not None and min(layers, default=1) < first:
             raise InputError("layer 0 is the embedding, which has no attention stage")
         tokens = _numbers("token", self.tokens, length)
-        names = [self.channels] if isinstance(self.channels, str) else self.channels
+        names = transformer.channels if self.channels is None else self.channels
+        if isinstance(names, str) or not isinstance(names, Iterable):
+            names = [names]
         return (
             list(range(first, transformer.depth + 1)) if layers is None else layers,
             None if tokens is None else torch.tensor(tokens, dtype=torch.int64),
-            [
-                _index("channel", name, transformer.channels)
-                for name in (transformer.channels if names is None else names)
-            ],
+            [_index("channel", name, transformer.channels) for name in names],
         )
 
 
@@ -73,7 +72,7 @@ class Trace:
             raise InputError("index a trace as trace[layer, token, channel], with : for a whole axis")
         for axis, item, (what, known) in reversed(list(zip((1, 2, 3), key, axes, strict=True))):
             if item is not None and not isinstance(item, slice):
-                from_end = not isinstance(item, str) and -len(known) <= item < 0
+                from_end = isinstance(item, int | np.integer) and -len(known) <= item < 0
                 result = result.take(item if from_end else _index(what, item, known), axis)
         return result
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from circuits import Circuit
 from logic import Program
 from pausecomp import sources
 from pausecomp.errors import InputError
-from pausecomp.options import Options
+from pausecomp.options import Options, whole_number
 from pausecomp.prover.netlists import prove_circuits
 from pausecomp.prover.programs import prove_programs
 from pausecomp.prover.proof import Proof
@@ -38,8 +38,8 @@ def prove(
     chosen = Options.of(options)
     if not isinstance(time_limit, Real) or not time_limit > 0:
         raise InputError(f"--time-limit must be a positive number of seconds, not {time_limit!r}")
-    if up_to is not None and (not isinstance(up_to, Integral) or up_to < 0):
-        raise InputError(f"--up-to must be a whole number, 0 or more, not {up_to!r}")
+    if up_to is not None:
+        up_to = whole_number("--up-to", up_to)
     if not isinstance(model, str | os.PathLike | None) and not hasattr(model, "transformer"):
         raise InputError(f"a {type(model).__name__} is not a model; to compare two sources, give it as against=")
     if model is not None and against is not None:

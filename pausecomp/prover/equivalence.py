@@ -6,10 +6,11 @@ from itertools import islice
 import numpy as np
 
 from circuits import Circuit, evaluate
+from pausecomp.ports import Bits
 from pausecomp.prover.deadline import Deadline
 from pausecomp.prover.match import match
-from pausecomp.prover.samples import Rows, every_input, random_inputs
 from pausecomp.prover.sweep import sweep
+from pausecomp.sampling import every_batch, random_batches
 
 _SAMPLES = 1 << 12
 _EXHAUSTIVE = 1 << 34  # inputs × wires
@@ -19,18 +20,18 @@ def find_difference(source: Circuit, target: Circuit, deadline: Deadline) -> lis
     """An input on which the circuits differ, or None if they are proved equal. Raises `OutOfTime` otherwise."""
     width = source.num_inputs
     if 1 << width <= _SAMPLES:
-        return _try(source, target, every_input(width, _SAMPLES), deadline)
-    if witness := _try(source, target, islice(random_inputs(width, _SAMPLES), 1), deadline):
+        return _try(source, target, every_batch(width, _SAMPLES), deadline)
+    if witness := _try(source, target, islice(random_batches(width, _SAMPLES), 1), deadline):
         return witness
     graph, pairs = match(source, target, deadline)
     if all(first == second for first, second in pairs):
         return None
     if (source.num_wires + target.num_wires + 256 * (width + len(pairs))) << width <= _EXHAUSTIVE:
-        return _try(source, target, every_input(width, 4 * _SAMPLES), deadline)
+        return _try(source, target, every_batch(width, 4 * _SAMPLES), deadline)
     return sweep(graph, pairs, deadline)
 
 
-def _try(source: Circuit, target: Circuit, batches: Iterable[Rows], deadline: Deadline) -> list[bool] | None:
+def _try(source: Circuit, target: Circuit, batches: Iterable[Bits], deadline: Deadline) -> list[bool] | None:
     for rows in batches:
         deadline.check()
         differing = np.flatnonzero((evaluate(source, rows) != evaluate(target, rows)).any(axis=1))

@@ -10,13 +10,13 @@ from pausecomp.decompiler.circuit import extract
 from pausecomp.errors import LimitError, Unsupported
 from pausecomp.limits import current, size_limits
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.ports import bit_strings
+from pausecomp.pairing import Pairing, pair_ports
+from pausecomp.ports import Bits, bit_strings
 from pausecomp.prover.deadline import Deadline, OutOfTime
 from pausecomp.prover.equivalence import find_difference
 from pausecomp.prover.netlists import all_inputs
-from pausecomp.prover.pairing import Pairing, pair_ports
 from pausecomp.prover.proof import Proof
-from pausecomp.prover.samples import Rows, every_input, random_inputs
+from pausecomp.sampling import every_input, random_batches
 
 _SAMPLES = 1 << 12
 _SCORES_A_SECOND = 2_000_000  # a dense run cannot be stopped, so one that is bound to take too long is not begun
@@ -52,7 +52,7 @@ class _Trial:
     pairing: Pairing
     label: str
 
-    def refute(self, rows: Rows) -> Proof | None:
+    def refute(self, rows: Bits) -> Proof | None:
         """The first of the inputs on which an output is wrong or pending."""
         values, pending = (flags[:, self.pairing.outputs] for flags in self.model.readout(self.pairing.for_other(rows)))
         expected = evaluate(self.source, rows)
@@ -67,7 +67,7 @@ class _Trial:
     def simulate(self, obstacle: str, deadline: Deadline) -> Proof:
         """Look for a counterexample where there can be no proof, in batches that grow as far as the time allows."""
         width = self.source.num_inputs
-        rows = next(every_input(width, _SAMPLES) if 1 << width <= _SAMPLES else random_inputs(width, _SAMPLES))
+        rows = every_input(width) if 1 << width <= _SAMPLES else next(random_batches(width, _SAMPLES))
         scores = int(min(current().scores, max(deadline.remaining, 1) * _SCORES_A_SECOND))
         tried, batch = 0, 4
         while tried < len(rows) and batch > 0:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from circuits import Circuit, evaluate
+from pausecomp.pairing import pair_ports
 from pausecomp.ports import bit_strings
 from pausecomp.prover.deadline import Deadline, OutOfTime
 from pausecomp.prover.equivalence import find_difference
-from pausecomp.prover.pairing import pair_ports
 from pausecomp.prover.proof import Proof
 
 

@@ -25,11 +25,14 @@ class Solver:
         self._variables = _TRUE
         self._signals = {0: -_TRUE}  # by node
         self._written: dict[tuple[object, ...], int] = {}
+        self._worker = ThreadPoolExecutor(1)
 
     def __enter__(self) -> "Solver":
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self._solver.interrupt()
+        self._worker.shutdown()
         self._solver.delete()
 
     def satisfiable(self, literals: list[int], effort: int) -> bool | None:
@@ -43,14 +46,11 @@ class Solver:
         if effort <= _BRIEF:
             return self._solve(assumptions)
         # Python sees neither the clock nor Ctrl-C while it is inside the solver, so the solver gets its own thread.
-        with ThreadPoolExecutor(1) as pool:
-            try:
-                answer = pool.submit(self._solve, assumptions)
-                while not wait([answer], timeout=0.05).done:
-                    self._deadline.check()
-            except BaseException:
-                self._solver.interrupt()
-                raise
+        # Ctrl-C while a pool starts its thread leaves that thread unjoined, so it must not start on real work.
+        self._worker.submit(lambda: None).result()
+        answer = self._worker.submit(self._solve, assumptions)
+        while not wait([answer], timeout=0.05).done:
+            self._deadline.check()
         return answer.result()
 
     def different(self, first: int, second: int, effort: int) -> bool | None:

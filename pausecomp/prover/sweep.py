@@ -15,9 +15,9 @@ from pausecomp.prover.diagrams import TooLarge, satisfying_input
 from pausecomp.prover.graph import Graph
 from pausecomp.prover.match import Pairs
 from pausecomp.prover.parity import same_parity
-from pausecomp.prover.samples import random_inputs
 from pausecomp.prover.sat import Solver
 from pausecomp.prover.words import simulate, word_of
+from pausecomp.sampling import random_batches
 
 _LANES = 1024
 _FIRST_PATTERNS = 8
@@ -33,7 +33,7 @@ class _Refuted(Exception):
 
 def sweep(graph: Graph, pairs: Pairs, deadline: Deadline) -> list[bool] | None:
     """An input on which the literals of some pair differ, or None if there is none."""
-    batches = itertools.islice(random_inputs(len(graph.inputs), _LANES), _FIRST_PATTERNS)
+    batches = itertools.islice(random_batches(len(graph.inputs), _LANES), _FIRST_PATTERNS)
     patterns = [pack(rows.T) for rows in batches]
     round_ = 0
     while pairs := [(first, second) for first, second in pairs if first != second]:

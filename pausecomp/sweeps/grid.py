@@ -85,7 +85,7 @@ def _length(text: str) -> int:
 
 def _for_circuit(options: Options) -> Options:
     """The defaults are spelled out, for the row to state."""
-    lowering = options.lowering or {"constant": "fit", "log": "shallow"}.get(options.precision, "plain")
+    lowering = options.circuit_lowering
     return _with_modes(replace(options, lowering=lowering, max_length=None, alphabet=None), "stepwise", FLOATS)
 
 
@@ -136,7 +136,7 @@ def _members(family: families.Family, arguments: str) -> Iterator[Subject]:
     patterns.check_size(math.prod(map(len, values)), f"{family.name}:{arguments}")
     kind = "program" if family.name in logic.families.FAMILIES else "circuit"
     for chosen in product(*values):
-        member = {p.name: family._value(p, text) for p, text in zip(parameters, chosen, strict=True)}
+        member = {p.name: family.value_of(p, text) for p, text in zip(parameters, chosen, strict=True)}
         others = [f"{name}={value}" for name, value in member.items() if name != "n"]
         written = [f"{name}={value}" for name, value in member.items()]
         if names[:1] == [family.parameters[0].name] and "=" not in chosen[0]:

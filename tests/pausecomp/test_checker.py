@@ -3,7 +3,7 @@ import pytest
 
 import pausecomp
 from pausecomp.errors import InputError
-from pausecomp.sampling import boundary_pairs, random_inputs
+from pausecomp.sampling import boundary_pairs, every_input, random_inputs, sample_inputs
 from tests.support.paths import DATA
 
 DYCK = (DATA / "dyck1_lm.crasp").read_text(encoding="utf-8")
@@ -81,3 +81,34 @@ def test_one_of_several_programs_in_a_model():
 def test_a_model_of_something_else_is_refused(source, other, message):
     with pytest.raises(InputError, match=message):
         pausecomp.check(source, pausecomp.compile(other))
+
+
+def test_ports_are_matched_as_prove_matches_them():
+    gates = "n = NOT(b)\ny = AND(a, n)\nz = OR(a, n)\n"
+    model = pausecomp.compile(pausecomp.parse(f"INPUT(a)\nINPUT(b)\nOUTPUT(y)\nOUTPUT(z)\n{gates}"))
+    reordered = f"INPUT(b)\nINPUT(a)\nOUTPUT(z)\nOUTPUT(y)\n{gates}"
+    for text, equal in ((reordered, True), (reordered.replace("OR(a, n)", "OR(a, b)"), False)):
+        with pytest.warns(UserWarning, match="matched by name"):
+            assert pausecomp.check(pausecomp.parse(text), model).passed == equal
+        assert bool(pausecomp.prove(pausecomp.parse(text), model)) == equal
+
+
+def test_a_model_that_needs_dense_attention_is_found_out_on_its_first_inputs():
+    model = pausecomp.compile("or:30")
+    head = model.transformer.layers[0].heads[0]
+    head.query.data[0, model.transformer.channels.index("value")] = 1
+    head.value.data[model.transformer.channels.index("got_value")] = 0
+    report = pausecomp.check("or:30", model)
+    assert not report.passed
+    assert report.inputs < 100
+
+
+def test_many_samples_are_drawn_in_blocks():
+    inputs = sample_inputs(pausecomp.read("or:40"), 70_000, seed=0)
+    assert inputs[:2].sum(1).tolist() == [0, 40]
+    assert 0.4 < inputs[65_536:].mean() < 0.6
+
+
+def test_all_inputs_are_listed_in_counting_order():
+    assert every_input(17)[65_535:65_538].tolist() == [[c == "1" for c in f"{n:017b}"] for n in range(65_535, 65_538)]
+    assert every_input(0).shape == (1, 0)

@@ -43,3 +43,12 @@ def test_the_size_limit_counts_decompressed_bytes(tmp_path):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match="truncated or damaged"):
         files.read_bytes(path)
+
+
+def test_names_that_are_not_those_of_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.symlink("loop", "loop")
+    for name, message in (("-", "standard output"), ("new/", "is a folder"), ("", "not a path"), ("loop", "links")):
+        with pytest.raises(InputError, match=message):
+            files.write_bytes(name, b"")
+    assert os.listdir() == ["loop"]

@@ -50,3 +50,10 @@ def test_a_value_wider_than_python_prints_in_decimal():
 def test_bad_inputs(given, message):
     with pytest.raises(InputError, match=message):
         PORTS.read(given)
+
+
+def test_repeated_names_and_gaps_in_a_bus_are_named_as_the_cause():
+    with pytest.raises(InputError, match="several ports are called a"):
+        Ports(["a", "a"]).read("a=1")
+    with pytest.raises(InputError, match="at the places 0, 2,"):
+        Ports(["a[1]", "a[3]"]).read("a=2")

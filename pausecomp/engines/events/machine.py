@@ -14,6 +14,7 @@ from pausecomp.engines.events import partition
 from pausecomp.engines.events.partition import Mask, Row
 from pausecomp.engines.events.structure import Structure
 from pausecomp.engines.events.tables import Table
+from pausecomp.progress import progress_bar
 
 Plan = tuple[int, int | Callable[[Sequence[Mask]], Mask] | None]
 """A token's next palette, and its next mask: that of the operand with this number, a function of the operands' masks,
@@ -67,10 +68,12 @@ class Machine(ABC):
         transformer = self.structure.transformer
         stages = ("attention", "output") if len(self.structure.steps) > len(transformer.layers) else ("output",)
         yield 0, "output"
-        for layer in range(1, transformer.depth + 1):
-            for stage in stages:
-                self._advance()
-                yield layer, stage
+        with progress_bar("running", "layer", transformer.depth) as advance:
+            for layer in range(1, transformer.depth + 1):
+                for stage in stages:
+                    self._advance()
+                    yield layer, stage
+                advance(1)
 
     def _advance(self) -> None:
         palette_in, mask_in = self._palette_of[self._at], self._mask_of[self._at]

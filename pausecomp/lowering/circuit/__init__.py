@@ -4,7 +4,7 @@ The passes: rewrite as threshold gates, give each vertex a polarity, tune the ga
 """
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from circuits import Circuit
 from circuits.rewrite import to_thresholds
+from circuits.rewrite.expander import Fits
 from pausecomp import arithmetic
 from pausecomp.arithmetic import Arithmetic
 from pausecomp.errors import InexactError, InputError, Notice
@@ -26,7 +27,8 @@ from pausecomp.options import Options
 from pausecomp.transformer import Transformer
 from pausecomp.weights import Weights
 
-Fits = Callable[[tuple[int, ...], int], bool]
+MANY_TOKENS = 4_000_000  # from here on, the user is told what to expect
+BYTES_A_TOKEN = 400  # of memory in a sparse run, as bench/scaling.py measures it
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class _Lowered:
 def lower(circuit: Circuit, options: Options) -> CircuitModel:
     if not len(circuit.ops):
         raise InputError(f"{circuit.name} has no inputs and no gates, so there is nothing to compile")
-    lowering = options.lowering or {"constant": "fit", "log": "shallow"}.get(options.precision, "plain")
+    lowering = options.circuit_lowering
     modes = options.rounding, options.accumulate or "stepwise"
     if options.precision in ("auto", "log") and lowering != "fit":
         lowered = _rewrite(circuit, options, lowering)
@@ -51,7 +53,8 @@ def lower(circuit: Circuit, options: Options) -> CircuitModel:
 
     name = "fixed:2.1" if options.precision in ("auto", "log", "constant") else options.precision
     chosen = arithmetic.named(name, *modes)
-    for lowered in _fitted(circuit, options, chosen) if lowering == "fit" else [_rewrite(circuit, options, lowering)]:
+    attempts = _fitted(circuit, options, chosen) if lowering == "fit" else [_rewrite(circuit, options, lowering)]
+    for lowered in attempts:
         if tuning := precision.tune(chosen, lowered.gates, lowered.heaviest):
             return _model(circuit, lowered, tuning, options)
     return _inexact(circuit, lowered, chosen, options, f"{name} is not exact")
@@ -113,6 +116,9 @@ def _inexact(circuit: Circuit, lowered: _Lowered, chosen: Arithmetic, options: O
 
 def _model(circuit: Circuit, lowered: _Lowered, tuning: Tuning, options: Options, exact: bool = True) -> CircuitModel:
     layout, outputs = lowered.vertices.layout, lowered.vertices.outputs
+    if layout.length >= MANY_TOKENS:
+        cost = f"minutes and about {layout.length * BYTES_A_TOKEN / 1e9:.0f} GB of memory"
+        warnings.warn(f"{circuit.name} has {layout.length:,} tokens; a run takes {cost}", Notice, stacklevel=4)
     weights = Weights(tuning.arithmetic, layers.channels(layout.address_bits))
     transformer = Transformer(
         tuning.arithmetic,

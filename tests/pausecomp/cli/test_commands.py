@@ -1,3 +1,4 @@
+import gzip
 import json
 import shutil
 
@@ -146,3 +147,33 @@ def test_corpus_refusals(path):
     status, out, err = pausecomp("check", path.with_suffix(""))
     assert (status, out) == (2, "")
     assert path.read_text().strip().lower() in err.lower().replace(str(path.with_suffix("")).lower(), "")
+
+
+def test_a_model_is_not_written_over_another_source(folder):
+    for name in ("adder4.bench", "dyck1.crasp"):
+        assert pausecomp(f"compile -o {name} or:2").status == 2
+        assert (folder / name).read_bytes() == (DATA / name).read_bytes()
+
+
+def test_comments_after_inputs_and_vectors(folder):
+    assert pausecomp("run and:2 --inputs -", stdin=b"# two\n11 # both\n10\t#one\n") == (0, "1\n0\n", "")
+    assert pausecomp("check and:2 --vectors -", stdin=b"11 1 # both\n").status == 0
+    (folder / "hash.aag").write_text("aag 1 1 0 1 0\n2\n3\ni0 rst#\n")
+    assert pausecomp("run hash.aag --inputs -", stdin=b"rst#=0 # low\n").out == "1\n"
+
+
+def test_a_compressed_model_is_named_as_such(folder):
+    api.compile("or:2").save("m.safetensors")
+    (folder / "m.safetensors.gz").write_bytes(gzip.compress((folder / "m.safetensors").read_bytes()))
+    assert "gunzip" in pausecomp("run m.safetensors.gz 00").err
+
+
+def test_slow_runs_are_announced(monkeypatch):
+    monkeypatch.setattr("pausecomp.lowering.circuit.MANY_TOKENS", 5)
+    monkeypatch.setattr("pausecomp.engines.SLOW_SCORES", 10)
+    assert "has 5 tokens" in pausecomp("compile or:2 -o m").err
+    assert pausecomp("run m 00").err == ""
+    model = api.load("m")
+    model.transformer.layers[0].heads[0].query.data[0, model.transformer.channels.index("value")] = 1
+    model.save("m")
+    assert "dense attention" in pausecomp("run m 00").err

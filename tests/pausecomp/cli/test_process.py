@@ -1,6 +1,7 @@
 """What only a real process shows: imports, signals and closed or full streams."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -63,3 +64,12 @@ def test_ctrl_c(tmp_path):
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == (b"interrupted\n", cli.INTERRUPTED)
     assert os.listdir(tmp_path) == ["slow.bench"]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [("convert counter3.bench >&- 2>/dev/full", 0), ("convert - <&- 2>/dev/full", 2)],
+)
+def test_closed_streams_and_a_full_standard_error_leave_the_status_alone(command, status):
+    assert subprocess.run(f"{shlex.join(COMMAND)} {command}", shell=True, cwd=DATA).returncode == status

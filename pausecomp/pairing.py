@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from circuits import Circuit
 from pausecomp.errors import InputError
-from pausecomp.prover.samples import Rows
+from pausecomp.ports import Bits
 
 
 class Ported(Protocol):
@@ -28,6 +28,10 @@ class Pairing:
     outputs: NDArray[np.intp]  # for each output of the source, the other side's
     how: str
 
+    @property
+    def keeps_order(self) -> bool:
+        return all((np.diff(places) > 0).all() for places in (self.inputs, self.outputs))
+
     def aligned(self, other: Circuit) -> Circuit:
         """The other side's circuit with its ports in the source's order."""
         moved = np.arange(len(other.ops), dtype=np.int32)
@@ -41,7 +45,7 @@ class Pairing:
             output_names=tuple(other.output_names[output] for output in self.outputs),
         )
 
-    def for_other(self, rows: Rows) -> Rows:
+    def for_other(self, rows: Bits) -> Bits:
         """Inputs of the source, as the other side takes them."""
         return rows[:, self.inputs]
 

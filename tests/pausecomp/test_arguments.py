@@ -1,0 +1,66 @@
+"""Arguments of the wrong kind are refused with one of our own errors, and NumPy's integers are integers."""
+
+import numpy as np
+import pytest
+import torch
+
+import pausecomp
+from circuits import CircuitError
+from pausecomp.errors import InputError
+
+MODEL_CALLS = {
+    "load a descriptor": lambda _: pausecomp.load(0),
+    "load a zero byte": lambda _: pausecomp.load("a\0"),
+    "parse bytes": lambda _: pausecomp.parse(b"a & b"),
+    "convert to a number": lambda _: pausecomp.convert("or:2", 5),
+    "a length that is text": lambda _: pausecomp.convert("dyck", length="4"),
+    "samples that are text": lambda model: pausecomp.check("or:2", model, samples="4"),
+    "vectors that are a list": lambda model: pausecomp.check(model, vectors=["00 0"]),
+    "samples of vectors": lambda model: pausecomp.check(model, vectors=__file__, samples=4),
+    "save to None": lambda model: model.save(None),
+    "locate a list": lambda model: model.locate(["y"]),
+    "force a name alone": lambda model: model.force("y"),
+    "patch no layer": lambda model: model.patch(None, value=1),
+    "a channel by number": lambda model: model.trace("00", channels=3),
+    "a trace by a list": lambda model: model.trace("00")[[0], 0, "value"],
+    "call on text": lambda model: model("00"),
+    "call without a batch": lambda model: model(torch.tensor([0, 1])),
+    "call on no token": lambda model: model(torch.tensor([[0, -1]])),
+    "call on too few bits": lambda model: model(torch.tensor([[0]])),
+    "a graph of a name": lambda _: pausecomp.to_networkx("or:2"),
+}
+BUILDER_CALLS = {
+    "a circuit's name": lambda *_: pausecomp.CircuitBuilder(None),
+    "an input's name": lambda builder, _: builder.input(1),
+    "an output's name": lambda builder, wire: builder.output(1, wire),
+    "a gate's name": lambda builder, wire: builder.not_(wire, name=1),
+    "a negative width": lambda builder, _: builder.inputs("x", -1),
+    "a huge width": lambda builder, _: builder.inputs("x", 10**12),
+    "a constant that is text": lambda builder, _: builder.constant("0"),
+    "one wire as a bus": lambda builder, wire: builder.outputs("y", wire),
+    "one cube as a list": lambda builder, wire: builder.cover([wire], "10"),
+    "a cube that is a number": lambda builder, wire: builder.cover([wire], [1]),
+}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return pausecomp.compile("or:2")
+
+
+@pytest.mark.parametrize("call", MODEL_CALLS.values(), ids=MODEL_CALLS)
+def test_functions_and_models(call, model):
+    with pytest.raises((InputError, CircuitError)):
+        call(model)
+
+
+@pytest.mark.parametrize("call", BUILDER_CALLS.values(), ids=BUILDER_CALLS)
+def test_the_builder(call):
+    builder = pausecomp.CircuitBuilder()
+    with pytest.raises(CircuitError):
+        call(builder, builder.input("a"))
+
+
+def test_numpy_integers():
+    with pausecomp.size_limits(gates=np.int64(100)):
+        assert pausecomp.check("or:20", samples=np.int64(9), seed=np.int64(1)).inputs == 9
