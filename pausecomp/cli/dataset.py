@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from pausecomp.cli import common
+from pausecomp.text import counted, printable
 
 
 @click.command("dataset")
@@ -28,4 +29,4 @@ def dataset_command(
     arrays = dataset(common.one_source(source, expr, options), output, **settings, **options)
     labels, misses = arrays["labels"], int(arrays["near_miss"].sum())
     ones = f"{int(labels.sum()):,} positive" if labels.shape[1] == 1 else f"{labels.shape[1]:,} outputs"
-    click.echo(f"{common.printable(output)}: {len(labels):,} inputs, {ones}, {misses:,} near misses")
+    click.echo(f"{printable(output)}: {counted(len(labels), 'input')}, {ones}, {counted(misses, 'near miss')}")

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from pausecomp.cli import common
+from pausecomp.text import counted, printable
 
 
 @click.command("export")
@@ -21,11 +22,11 @@ def export_command(sources: tuple[str, ...], output: str, expr: str | None, opti
     given = common.all_sources(sources, expr, options)
     done = export(given if len(given) > 1 else given[0], output, **options)
     click.echo(
-        f"{output}: {done.architecture} with {done.layers:,} layers of width {done.width:,} in {done.precision}, "
-        f"{done.parameters:,} parameters"
+        f"{printable(output)}: {done.architecture} with {counted(done.layers, 'layer')} of width {done.width:,} "
+        f"in {done.precision}, {done.parameters:,} parameters"
     )
     reach = f"sequences of {done.positions:,} tokens"
     if done.safe_length is not None:
         safe = f"safe length {done.safe_length:,}" if done.safe_length >= 0 else "no safe length"
-        reach = f"words of up to {done.positions - 1:,} symbols ({safe})"
-    click.echo(f"it takes {reach}, and was checked in stock transformers on {done.checked:,} inputs")
+        reach = f"words of up to {counted(done.positions - 1, 'symbol')} ({safe})"
+    click.echo(f"it takes {reach}, and was checked in stock transformers on {counted(done.checked, 'input')}")

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from pausecomp.cli import common
+from pausecomp.text import counted, printable
 
 _SHOWN_REFUSALS = 5
 
@@ -48,8 +49,7 @@ def sweep_command(sources: tuple[str, ...], expr: str | None, **settings: Any) -
     if settings["output"]:
         verdicts = Counter(row["verdict"] for row in rows)
         tally = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS if verdicts[verdict])
-        count = f"{len(rows):,} row{'s' * (len(rows) != 1)}"
-        click.echo(f"{common.printable(', '.join(settings['output']))}: {count} ({tally})")
+        click.echo(f"{printable(', '.join(settings['output']))}: {counted(len(rows), 'row')} ({tally})")
     else:
         columns = tables.shown_columns(rows, settings["scan"])
         common.print_table(columns, ([tables.shown(row, name) for name in columns] for row in rows))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pausecomp import files
 from pausecomp.limits import check_limit
 from pausecomp.models.base import Model
+from pausecomp.text import counted, printable
 
 SHOWN = 200  # characters of an input or an output
 SCRIPTS = {"circuit": ("page.js", "picture.js", "strip.js", "circuit.js"), "program": ("page.js", "program.js")}
@@ -72,7 +73,8 @@ class Summary:
     def sizes(self) -> str:
         transformer = self.model.transformer
         tokens = f"{transformer.table_length:,} tokens, " if transformer.table_length else ""
-        return f"{tokens}{transformer.depth:,} layers of width {transformer.width:,} in {transformer.arithmetic.name}"
+        layers = counted(transformer.depth, "layer")
+        return f"{tokens}{layers} of width {transformer.width:,} in {transformer.arithmetic.name}"
 
     @property
     def verdict(self) -> str | None:
@@ -109,11 +111,6 @@ def aligned(rows: Sequence[Sequence[object]], left: int) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     pad = [str.ljust if column < left else str.rjust for column in range(len(widths))]
     return ["  ".join(how(cell, width) for how, cell, width in zip(pad, row, widths, strict=True)) for row in cells]
-
-
-def printable(text: str) -> str:
-    """A name from a file must not steer the terminal."""
-    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def changes(frames: NDArray[np.float64]) -> list[list[Any]]:

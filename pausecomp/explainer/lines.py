@@ -39,7 +39,7 @@ def compare(model: ProgramModel, source: Program | None, tokens: Tensor, subform
     nodes = {} if source is None else _nodes(model, source, subformulas)
     names = list(nodes or dict.fromkeys([*model.signals, *answers]))
     check_limit("numbers", 32 * len(names) * tokens.shape[1], "explaining this word", "use a shorter one")
-    signals = [model.signals.get(name, Signal(name, True)) for name in names]
+    signals = [_signal(model, name, nodes.get(name)) for name in names]
     placed = [signal for signal in signals if signal.sites and signal.name not in answers]
     transformer = model.transformer
     probes = [
@@ -64,6 +64,12 @@ def compare(model: ProgramModel, source: Program | None, tokens: Tensor, subform
             wrong = actual != wanted if signal.boolean else _too_far(transformer.arithmetic, actual, wanted)
         rows.append(Row(signal, definitions.get(signal.name, ""), layer, actual, wanted, wrong))
     return rows
+
+
+def _signal(model: ProgramModel, name: str, node: Node | None) -> Signal:
+    """A model of another program may lack a line of the source, or have one of that name and the other type."""
+    signal = model.signals.get(name, Signal(name, True))
+    return signal if node is None or node.is_formula == signal.boolean else Signal(name, node.is_formula)
 
 
 def _nodes(model: ProgramModel, source: Program, subformulas: bool) -> dict[str, Node]:

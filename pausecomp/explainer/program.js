@@ -37,12 +37,14 @@ function drawLine(parent, row, index) {
 
 function drawLines(parent) {
   const scroll = html(parent, "div", { class: "scroll" });
-  const cell = clamp((scroll.clientWidth - 400) / symbols.length, 34, 72);
-  const table = html(scroll, "table", { id: "lines", style: `--cell: ${cell}px` });
-  const head = html(html(table, "thead"), "tr", {}, html(null, "th", { colspan: 2 }));
+  const table = html(scroll, "table", { id: "lines" });
+  const head = html(html(table, "thead"), "tr", {}, html(null, "th"), html(null, "th"));
   symbols.forEach((symbol, column) => html(head, "th", {}, data.start + column, html(null, "b", {}, symbol)));
   const body = html(table, "tbody");
   const drawn = rows.map((row, index) => drawLine(body, row, index));
+  // The cells share what the names leave, less the spacing between them.
+  const room = scroll.clientWidth - head.children[0].offsetWidth - head.children[1].offsetWidth - 6;
+  table.style.setProperty("--cell", `${clamp(Math.floor(room / symbols.length) - 3, 34, 72)}px`);
   scroll.scrollLeft = table.querySelector(".first")?.offsetLeft - scroll.clientWidth * 0.7 || 0;
   return drawn;
 }
@@ -82,15 +84,17 @@ function drawFrame(parent, number, shape) {
   return group;
 }
 
+const held = (row) => row && (row.negated ? `not ${row.name}` : row.name);
+
 // Channels are reused, so this names the lines that one block writes into a channel, in order.
 function written(layer, channel) {
   const inFrame = (number) => rows.find((row) => row.sites.some((site) => site[0] === number && site[1] === channel));
-  return [2 * layer - 1, 2 * layer].flatMap((number) => inFrame(number)?.name ?? []).join(" → ");
+  return [2 * layer - 1, 2 * layer].flatMap((number) => held(inFrame(number)) ?? []).join(" → ");
 }
 
 function carried(layer, channel) {
   const earlier = rows.filter((row) => row.boolean && row.layer < layer && row.sites[0]?.[1] === channel);
-  return earlier.sort((a, b) => b.layer - a.layer)[0]?.name ?? channels[channel];
+  return held(earlier.sort((a, b) => b.layer - a.layer)[0]) ?? channels[channel];
 }
 
 function drawStream(parent) {
@@ -162,7 +166,8 @@ function describe(row) {
   const when = number
     ? `after the ${number % 2 ? "attention" : "network"} of block ${Math.ceil(number / 2)}`
     : "in the embedding";
-  return `${row.boolean ? "the sign of" : "the ratio to “unit” of"} the channel “${channels[channel]}”, ${when}`;
+  const reading = row.boolean ? `the ${row.negated ? "opposite " : ""}sign of` : "the ratio to “unit” of";
+  return `${reading} the channel “${channels[channel]}”, ${when}`;
 }
 
 function build() {

@@ -133,6 +133,7 @@ def _page(
             "name": row.signal.name,
             "definition": row.definition,
             "boolean": row.signal.boolean,
+            "negated": row.signal.polarity < 0,
             "layer": row.layer,
             "sites": [[2 * site.layer - (site.stage == "attention"), shown.index(site.channel)] for site in sites],
             "actual": _cells(row, row.actual, window),

@@ -124,6 +124,18 @@ def test_a_program(show):
     assert page.locator("#channels .mark").count() == 1 and "block 2" in page.locator("#detail").inner_text()
 
 
+def test_a_short_word_fits_beside_long_names(show):
+    page = show(pausecomp.explain(DATA / "anbncn.crasp", "aaaabbbbcccc").html())
+    assert page.eval_on_selector(".scroll:has(#lines)", "box => box.scrollWidth <= box.clientWidth")
+
+
+def test_a_channel_that_holds_a_negation_says_so(show):
+    model = pausecomp.compile("dyck")
+    assert model.locate("matched").polarity == -1
+    page = show(pausecomp.explain("dyck", "()", model).html())
+    assert "not matched" in page.locator("text.end").all_text_contents()
+
+
 def test_a_symbol_stays_text(show):
     program = dataclasses.replace(pausecomp.parse(f'#["{HOSTILE}"] > 0'), name=HOSTILE)
     assert show(pausecomp.explain(program, HOSTILE).html()).locator("thead b").all_inner_texts() == ["BOS", HOSTILE]

@@ -88,3 +88,10 @@ def test_models_without_their_source():
     assert pausecomp.explain(pausecomp.parse('"a" or "b"'), "ab", built).disagreement.startswith("accept at position 2")
     with pytest.raises(InputError, match="has no symbol"):
         pausecomp.explain(DYCK, "()", built)
+
+
+def test_a_line_keeps_its_type_beside_the_model_of_another_program():
+    source = pausecomp.parse('alphabet: ( )\nheight := #["("] - #[")"]\nviolation := #["("]\nheight = 0')
+    explanation = pausecomp.explain(source, "(())", pausecomp.compile(DYCK))
+    assert explanation.disagreement is None and explanation.actual["violation"] is None
+    assert "height     expected    0  1  2  1  0" in str(explanation)
