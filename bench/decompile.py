@@ -19,12 +19,14 @@ from numpy.typing import NDArray
 import logic
 from pausecomp.compiler import compile
 from pausecomp.custom import from_tensors
-from pausecomp.decompiler import decompile
+from pausecomp.decompiler.program import extract
 from pausecomp.errors import LimitError
+from pausecomp.limits import size_limits
 from pausecomp.models.program import ProgramModel
 from pausecomp.options import ROUNDINGS
 
 SHORT, LONG_WORDS = 8, 4
+STATES = 20_000  # below the default, so that the programs are small enough to compile again
 Codes = NDArray[np.int32]
 
 
@@ -109,7 +111,7 @@ class Result:
 
 
 def round_trip(model: ProgramModel, length: int) -> Result:
-    text = logic.format_program(decompile(model), "crasp")
+    text = logic.format_program(extract(model), "crasp")
     program = logic.parse(text)
     again = compile(program)
     assert isinstance(again, ProgramModel) and again.max_length is not None
@@ -157,7 +159,8 @@ def main() -> int:
         while len(results) < (options.models + 1) // 2:
             model = next(models)
             try:
-                results.append(round_trip(model, options.length))
+                with size_limits(states=STATES):
+                    results.append(round_trip(model, options.length))
                 print(model.name, results[-1], file=sys.stderr)
             except LimitError as error:
                 refused += 1

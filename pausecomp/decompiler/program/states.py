@@ -5,6 +5,7 @@ import random
 import statistics
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 import numpy as np
 import torch
@@ -22,6 +23,9 @@ SMALLER = "use fewer fraction bits, channels or layers"
 FOLLOWED_PERIOD = 12  # remainders of a longer period would cost more than they rule out
 PROBES, ROUNDS = 24, 8  # random paths for an estimate, and how often that many are added while it is in doubt
 FAR, HOPELESS = 10, 10_000  # times the limit: an estimate that needs no more paths, and a path that is given up
+SCOUTED = 1000  # pairs of a large layer that are followed into the next one beforehand
+
+Cells = list[tuple[Role, list[Cell]]]
 
 
 @dataclass(frozen=True)
@@ -55,13 +59,24 @@ def explore(model: ProgramModel, fixed: Fixed) -> Reached:
     layers = transformer.each_layer() * transformer.repeats
     live, attended = _live_channels(layers, transformer.readout)
     states, embedded = _embed(transformer, live[0], f"decompiling the embedding of {model.name}")
-    steps, total = [], 0
+    steps, total, pairs = [], 0, 0
     for number, layer in enumerate(layers, start=1):
-        what = f"decompiling layer {number} of {model.name}"
+        what, this_and_later = f"decompiling layer {number} of {model.name}", len(layers) - number + 1
         attention = Attention(fixed, layer, states, attended[number - 1])
-        states, step = _apply(fixed, layer, states, attention, live[number], what)
+        estimate = _estimate(attention, what)
+        # Later layers are taken to be no smaller than both this one and the one before.
+        projected = total + min(pairs, estimate) * this_and_later
+        check_limit("cases", projected, f"decompiling all layers of {model.name}, by estimate,", SMALLER)
+        check_limit("numbers", 8 * attention.numbers, f"{what}, at 8 a product,", SMALLER)
+        if estimate > 4 * SCOUTED and number < len(layers):
+            # A few of this layer's states often show at once that the next layer is too large.
+            some, _ = _apply(fixed, layer, states, attention, _first_cells(attention), live[number])
+            ahead = Attention(fixed, layers[number], some, attended[number])
+            _estimate(ahead, f"decompiling just a part of layer {number + 1} of {model.name}")
+        states, step = _apply(fixed, layer, states, attention, _all_cells(attention, estimate, what), live[number])
         steps.append(step)
-        total += sum(each.successors.size for each in step.transitions)
+        pairs = sum(each.successors.size for each in step.transitions)
+        total += pairs
         check_limit("cases", total, f"decompiling the first {number:,} layers of {model.name}", SMALLER)
     return Reached(embedded, steps, states.vectors)
 
@@ -95,9 +110,8 @@ def _embed(transformer: Transformer, live: Tensor, what: str) -> tuple[States, A
 
 
 def _apply(
-    fixed: Fixed, layer: Layer, states: States, attention: Attention, live: Tensor, what: str
+    fixed: Fixed, layer: Layer, states: States, attention: Attention, found: Cells, live: Tensor
 ) -> tuple[States, Step]:
-    found = _enumerate(attention, what)
     before, outputs = [], []
     for members, (role, cells) in zip(attention.roles, found, strict=True):
         before.append(torch.tensor(members).repeat_interleave(len(cells)))
@@ -114,10 +128,15 @@ def _apply(
     return reached, Step(attention.keys, transitions)
 
 
-def _enumerate(attention: Attention, what: str) -> list[tuple[Role, list[Cell]]]:
-    """The cells of each role. What is held against the limit is the number of pairs of a state and a cell."""
-    limit, estimate = current().states, _estimate(attention, what)
-    check_limit("numbers", 8 * attention.numbers, f"{what}, at 8 a product,", SMALLER)
+def _first_cells(attention: Attention) -> Cells:
+    share = SCOUTED // sum(map(len, attention.roles)) + 1
+    roles = (attention.role(members[0]) for members in attention.roles)
+    return [(role, list(islice((cell for cell in role.cells() if cell is not None), share))) for role in roles]
+
+
+def _all_cells(attention: Attention, estimate: int, what: str) -> Cells:
+    """What is held against the limit is the number of pairs of a state and a cell."""
+    limit = current().states
     found, pairs, done, states = [], 0, 0, sum(map(len, attention.roles))
     with tqdm(desc=what, total=estimate, unit=" states", delay=2, leave=False, disable=None) as progress:
         for members in attention.roles:

@@ -213,6 +213,18 @@ def test_too_many_states_are_refused_before_they_are_enumerated(monkeypatch):
         decompile(build(precision="fixed:2.20"))
 
 
+def test_a_second_layer_that_is_too_large_is_refused_before_the_first_is_enumerated(monkeypatch):
+    monkeypatch.setattr("pausecomp.decompiler.program.states._all_cells", None)
+    second = {"layers.1.heads.0.value": [[0, 1], [0, 0]], "readout.weight": [[1, 1]]}
+    with pytest.raises(LimitError, match="just a part of layer 2"):
+        decompile(build(second, precision="fixed:2.12"))
+
+
+def test_a_deep_model_is_refused_by_the_size_of_its_first_layers():
+    with size_limits(cases=1000), pytest.raises(LimitError, match=r"all layers.*by estimate"):
+        decompile(build(repeats=900))
+
+
 def test_the_limit_is_exact_where_the_estimate_is_not_clear():
     model = random_model(8, 1)
     needed = pairs(model)
