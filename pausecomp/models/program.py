@@ -98,7 +98,7 @@ class ProgramModel(Model):
         That allows for softmax weights that are rounded before they are summed, for LayerNorm in the format itself,
         and for unused channels that make the model up to four times as wide.
         """
-        if self.compiled is None or precision not in self.compiled.stock_lengths:
+        if self.compiled is None or str(precision) not in self.compiled.stock_lengths:
             raise Unsupported(f"no safe length is known for this model in stock {precision}; compile it in floats")
         return self.compiled.stock_lengths[precision]
 
@@ -226,8 +226,8 @@ class ProgramModel(Model):
         return graph
 
     def _signal(self, name: str) -> Signal:
-        if name in self.signals:
-            return self.signals[name]
+        if str(name) in self.signals:
+            return self.signals[str(name)]
         for signal in self.signals.values():
             if "".join(signal.name.split()) == "".join(str(name).split()):
                 return signal
@@ -245,6 +245,8 @@ class ProgramModel(Model):
         low, high = (0, 1) if signal.boolean else (-FORCE_RANGE, FORCE_RANGE)
         if not isinstance(value, Integral | np.bool_) or not low <= int(value) <= high:
             raise InputError(f"{signal.name} can be forced to an integer from {low} to {high}, not to {value!r}")
+        if twins := [other.name for other in self.signals.values() if _are_twins(signal, other)]:
+            warnings.warn(f"{signal.name} is the same as {', '.join(twins)}; all are forced", Notice, stacklevel=4)
         edits: list[Edit] = []
         for kind, positions, number in ((Edit, None, int(value)), (_Undo, torch.tensor([0]), signal.at_start)):
             held = signal.polarity * (2 * number - 1 if signal.boolean else number)
@@ -283,6 +285,12 @@ class ProgramModel(Model):
             raise ValueError("its outputs are not described properly")
         compiled = None if facts is None else _read_compiled(facts, transformer)
         return cls(transformer, name, outputs, language_model=language_model, compiled=compiled)
+
+
+def _are_twins(signal: Signal, other: Signal) -> bool:
+    """Whether two lines have one definition. A `next` rule that only repeats a line is meant to follow it."""
+    same_place = (other.sites, other.polarity) == (signal.sites, signal.polarity)
+    return same_place and other is not signal and not other.name.startswith("next ")
 
 
 def _read_compiled(facts: dict[str, Any], transformer: Transformer) -> Compiled:

@@ -108,6 +108,12 @@ def test_a_line_that_shares_its_channel_cannot_be_forced():
         model.force({"p": 1})
 
 
+def test_forcing_a_line_with_a_twin_says_so():
+    model = compiled('x := #["a"]\ny := #["a"]\naccept := y = 5', keep_all=True)
+    with pytest.warns(Notice, match="x is the same as y"):
+        assert model.force({"x": 5}).run("a").tolist() == [[True]]
+
+
 def test_forcing_leaves_other_programs_alone():
     programs = [logic.parse('p := #["a"] > 1\nq := #[p] > 0', f"{name}.crasp") for name in "xy"]
     assert lower(programs, Options(keep_all=True)).force({"x.p": 1}).run("a").tolist() == [[True, False]]
