@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from pausecomp.datasets.saving import Arrays
 from pausecomp.errors import InputError, Notice
 from pausecomp.files import PathLike
 from pausecomp.limits import check_limit
-from pausecomp.options import Options
+from pausecomp.options import Options, whole_number
 
 DEFAULT_LENGTHS = "1..50"
 
@@ -36,10 +35,7 @@ def dataset(
     tokens a circuit's `hints` belong to. docs/sweeps.md lists the arrays.
     """
     chosen = Options.of(options)
-    if not isinstance(samples, Integral) or samples < 1:
-        raise InputError(f"the number of samples must be a whole number, 1 or more, not {samples!r}")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"the seed must be a whole number, 0 or more, not {seed!r}")
+    samples, seed = whole_number("the number of samples", samples, 1), whole_number("the seed", seed)
     write = None if output is None else saving.writer(output, hints)
     parsed, rng = sources.read(source, alphabet=chosen.alphabet), np.random.default_rng(seed)
     if isinstance(parsed, Circuit):

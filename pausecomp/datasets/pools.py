@@ -39,6 +39,22 @@ class Pool:
         for row, label in zip(rows, self._label(rows).tolist(), strict=True):
             self.found[label][row.tobytes()] = None
 
+    def add_shortened(self, longer: "Pool", most: int) -> None:
+        """Up to `most` inputs with each label, made by deleting symbols from the first of a longer pool."""
+        for label, keys in enumerate(longer.found):
+            if not keys:
+                continue
+            parents, count = longer._rows(islice(keys, most)), self._batch(most)
+            places = self._rng.permuted(np.tile(np.arange(longer._length), (count, 1)), axis=1)
+            kept = np.sort(places[:, : self._length], axis=1)
+            children = parents[self._rng.integers(len(parents), size=(count, 1)), kept]
+            fitting = children[self._label(children) == label][:most]
+            self.found[label].update(dict.fromkeys(row.tobytes() for row in fitting))
+
+    def knows_both(self) -> bool:
+        """Whether each label has several inputs to breed from."""
+        return min(map(len, self.found)) > 1
+
     def take(self, ones: int, zeros: int) -> tuple[Rows, NDArray[np.bool_]]:
         """Up to so many inputs with each label, and which are near misses: half of the zeros, if there are so many."""
         positives = list(islice(self.found[1], ones))

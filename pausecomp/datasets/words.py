@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from logic import EOS, Program, evaluate_nodes
+from logic import EOS, Program, evaluate, evaluate_nodes
 from logic.sampling import edge_words
 from pausecomp.datasets.pools import SYMBOLS_AT_ONCE, Pool, Rows
 from pausecomp.datasets.saving import PADDING, Arrays
@@ -18,10 +18,11 @@ from pausecomp.limits import check_limit
 
 MOST_LENGTHS = 128  # each may need a search of its own
 MOST_EDGE_WORDS = 64
+NEARBY = 4  # lengths this close share their words, and a search that found few
 
 
 def draw(program: Program, lengths: list[int], count: int, rng: Generator) -> Arrays:
-    check_limit("numbers", 4 * count * max(lengths[-1], 32), f"drawing {count:,} words", "take fewer samples")
+    check_limit("numbers", 4 * max(count, 32) * max(lengths[-1], 32), "this data set", "take fewer or shorter words")
     pools = _pools(program, lengths, count, rng)
     pairs = _shares(pools, count // 2, lambda _, pool, share: pool.grow(0, pool.grow(1, share)))
     sizes = {length: [pairs[length]] * 2 for length in pools}
@@ -68,6 +69,7 @@ def _pools(program: Program, lengths: list[int], count: int, rng: Generator) -> 
         inner = rng.choice(lengths[1:-1], most - 2, replace=False).tolist()
         lengths = sorted([lengths[0], *inner, lengths[-1]])
     share = count // len(lengths) + 1
+    edges = min(share // 2 + 2, MOST_EDGE_WORDS)
     pools: dict[int, Pool] = {}
 
     def pool_of(length: int) -> Pool:
@@ -75,13 +77,26 @@ def _pools(program: Program, lengths: list[int], count: int, rng: Generator) -> 
             pools[length] = Pool(partial(_accepts, program), symbols, length, rng)
         return pools[length]
 
-    for length in tqdm(lengths, desc=program.name, unit="length", disable=None, leave=False, delay=2):
-        if not pool_of(length).list_if_few(share):
+    # A search is slow, so most lengths live on words cut down from longer ones.
+    next_search = lengths[-1]
+    for length in tqdm(lengths[::-1], desc=program.name, unit="length", disable=None, leave=False, delay=2):
+        pool = pool_of(length)
+        if pool.list_if_few(share):
+            continue
+        for longer in range(length + 1, length + NEARBY + 1):
+            if longer in pools:
+                pool.add_shortened(pools[longer], edges)
+        if length <= next_search and not pool.knows_both():
             # A search gives a shorter word where the language has none of this length.
-            for word in edge_words(program, length, min(share // 2 + 2, MOST_EDGE_WORDS), int(rng.integers(2**31))):
+            found = edge_words(program, length, edges, int(rng.integers(2**31)))
+            for word in found:
                 if len(word) in allowed:
                     pool_of(len(word)).add(word[None])
-            pools[length].add(_random_words(symbols, length, max(2 * share, 16), rng))
+            if len(set(evaluate(program, found).tolist())) < 2:  # it looks down to half the length
+                next_search = 3 * length // 4
+            elif not pool.knows_both():
+                next_search = length - NEARBY
+        pool.add(_random_words(symbols, length, max(2 * share, 16), rng))
     return dict(sorted(pools.items()))
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import pausecomp
 from circuits import evaluate_signals
+from logic.sampling import edge_words
 from pausecomp.errors import Notice
 from tests.support import cli
 from tests.support.paths import DATA
@@ -145,6 +146,8 @@ def test_files_are_seeded_and_pass_check(tmp_path, source):
         ("or:4 -o d.npz --lengths 4", "is a circuit"),
         ("or:4 -o d.npz --hints --allow-inexact", "must be exact"),
         ("or:999 -o d.npz --samples 999999999", "--limit numbers"),
+        ("dyck -o missing/d.npz --lengths 9..3", "cannot be written"),
+        ("dyck -o d.npz --lengths 100000000 --samples 1", "--limit numbers"),
         ("dyck -o d.npz --lengths 9..3", "not a length or a range"),
         ("dyck -o d.npz --lengths 1..99999999999", "--limit cases"),
         ("dyck -o d.npz --lengths 99999999999", "--limit numbers"),
@@ -155,3 +158,20 @@ def test_refusals(tmp_path, monkeypatch, arguments, message):
     status, _, err = cli.pausecomp(f"dataset {arguments}")
     assert (status, list(tmp_path.iterdir())) == (2, [])
     assert message in err
+
+
+@pytest.mark.parametrize(
+    ("source", "positive_lengths"),
+    [("dyck", range(14, 41, 2)), (pausecomp.parse('#["a"] >= 30 and #["b"] <= 1'), range(30, 41))],
+)
+def test_few_searches_give_positives_of_every_length(monkeypatch, source, positive_lengths):
+    searched = []
+
+    def search(program, length, *rest):
+        searched.append(length)
+        return edge_words(program, length, *rest)
+
+    monkeypatch.setattr("pausecomp.datasets.words.edge_words", search)
+    data = pausecomp.dataset(source, lengths="14..40", samples=60)
+    assert set(data["lengths"][data["labels"][:, 0] == 1]) == set(positive_lengths)
+    assert len(searched) <= 8
