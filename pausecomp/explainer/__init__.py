@@ -11,6 +11,7 @@ from pausecomp.errors import InputError
 from pausecomp.explainer.circuit import explain_circuit
 from pausecomp.explainer.explanation import Explanation
 from pausecomp.explainer.program import explain_program
+from pausecomp.limits import current, size_limits
 from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import ProgramModel
@@ -18,6 +19,9 @@ from pausecomp.options import Options
 from pausecomp.subjects import subjects
 
 __all__ = ["Explanation", "explain"]
+
+# Keeping every line takes a pair of channels for each node and a block for each level, so only small programs get it.
+MOST_KEPT_NODES, MOST_KEPT_WEIGHTS = 500, 50_000_000
 
 
 def explain(
@@ -51,11 +55,12 @@ def _with_every_line(program: Program, word: Word, options: dict[str, Any]) -> M
 
     With `allow_inexact` it could, and then the point is to see why the very model that `run` uses goes wrong.
     """
-    if "keep_all" in options or options.get("allow_inexact"):
+    if "keep_all" in options or options.get("allow_inexact") or len(program.nodes) > MOST_KEPT_NODES:
         return None
     length = len(read_word(word, program.alphabet))
     try:
-        model = compile(program, **options, keep_all=True)
+        with size_limits(numbers=min(current().numbers, MOST_KEPT_WEIGHTS)):
+            model = compile(program, **options, keep_all=True)
     except InputError:
         return None  # the plain model may still fit, and otherwise its refusal is the one to show
     return model if length <= model.info()["max_length"] else None

@@ -95,3 +95,9 @@ def test_a_line_keeps_its_type_beside_the_model_of_another_program():
     explanation = pausecomp.explain(source, "(())", pausecomp.compile(DYCK))
     assert explanation.disagreement is None and explanation.actual["violation"] is None
     assert "height     expected    0  1  2  1  0" in str(explanation)
+
+
+def test_a_large_program_is_explained_without_keeping_every_line():
+    explanation = pausecomp.explain(pausecomp.parse("not " * 2001 + '"a"'), "aa")
+    assert explanation.actual["accept"].tolist() == [True, False, False]
+    assert "compiled with --keep-all" not in str(explanation)
