@@ -31,7 +31,9 @@ _CELLS_PER_BATCH = 2**18
 
 def evaluate(program: Program, words: Iterable[Word], force: Force | None = None) -> NDArray[np.bool_]:
     """Whether the program accepts each word: (words,). Lengths may differ."""
-    codes = [read_word(word, program.alphabet) for word in ([words] if isinstance(words, str) else words)]
+    several = isinstance(words, Iterable) and not isinstance(words, str)
+    listed: Iterable[Any] = words if several else [words]
+    codes = [read_word(word, program.alphabet) for word in listed]
     by_length = defaultdict(list)
     for index, word in enumerate(codes):
         by_length[len(word)].append(index)

@@ -1,7 +1,7 @@
 """Words: text on the outside, and inside an array of *codes*, the places of the symbols in the alphabet."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,8 @@ def check_symbol(symbol: str) -> None:
 
 def read_alphabet(alphabet: str | Sequence[str]) -> tuple[str, ...]:
     """Check a list of symbols, or read one from text in which blanks separate them."""
+    if not isinstance(alphabet, Iterable):
+        raise ProgramError(f'{alphabet!r:.40} is not an alphabet; list the symbols, as in "a b" or ["a", "b"]')
     symbols = tuple(alphabet.split() if isinstance(alphabet, str) else alphabet)
     if not symbols:
         raise ProgramError('the alphabet is empty; list the symbols, as in `alphabet: a b` or --alphabet "a b"')

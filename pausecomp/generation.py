@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Literal
 
 import numpy as np
@@ -17,6 +16,7 @@ from pausecomp.errors import InputError
 from pausecomp.limits import check_limit
 from pausecomp.models.base import Model
 from pausecomp.models.program import BOS, ProgramModel
+from pausecomp.options import whole_number
 
 MAX_SYMBOLS = 1000
 BATCH = 256  # words written side by side
@@ -45,6 +45,9 @@ def generate(
 
     By default that is 1,000, or fewer if the model is not exact that far.
     """
+    count, seed = whole_number("count", count), whole_number("seed", seed)
+    if not isinstance(model, Model):
+        raise InputError(f"{model!r:.60} is not a model; pass it through pausecomp.compile or pausecomp.load first")
     if not isinstance(model, ProgramModel) or not model.language_model:
         raise InputError(f'{model.name} is not a language model; compile a program with lines like `next "a" := P`')
     model._require_untouched("generate from")
@@ -52,9 +55,7 @@ def generate(
     if max_symbols is None:
         room = MAX_SYMBOLS if model.max_length is None or allow_inexact else model.max_length - len(start)
         max_symbols = min(MAX_SYMBOLS, room) if room > 0 else MAX_SYMBOLS
-    for name, number in (("count", count), ("seed", seed), ("max_symbols", max_symbols)):
-        if not isinstance(number, Integral) or number < 0:
-            raise InputError(f"{name} must be a whole number, 0 or more, not {number!r}")
+    max_symbols = whole_number("max_symbols", max_symbols)
     check_limit(
         "numbers", count * (len(start) + max_symbols + 1), "generating these words", "ask for fewer or shorter ones"
     )

@@ -12,15 +12,16 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from circuits import Circuit, Op
 from circuits.assembler import MAX_WEIGHT_SUM, Assembler
 from circuits.errors import MAX_GATES, check_size
-from logic import Kind, Node, Program, Word, read_word, spell, walk
+from logic import Kind, Node, Program, spell, walk
 from logic.program import fresh_name
 from logic.words import show_alphabet
 from pausecomp.errors import InputError
+from pausecomp.options import whole_number
 
 _FALSE, _TRUE = -2, -1  # like literals, each is the other ^ 1
 _Form = Mapping[int, int]
@@ -41,8 +42,7 @@ def unroll(
     programs = [programs] if isinstance(programs, Program) else list(programs)
     if not programs:
         raise InputError("there is no program to unroll; give at least one")
-    if length < 0:
-        raise InputError(f"the length is {length}; give 0 or more")
+    length = whole_number("the length", length)
     alphabet = tuple(alphabet or programs[0].alphabet)
     for program in programs:
         if set(program.alphabet) != set(alphabet):
@@ -58,17 +58,6 @@ def unroll(
         names.add(name)
         gates.output(name, unrolled.wires[program.accept][length])
     return gates.assembler.build()
-
-
-def encode_words(words: Iterable[Word], alphabet: Sequence[str], length: int) -> NDArray[np.bool_]:
-    """The inputs that stand for words of this length: (words, inputs)."""
-    rows = [read_word(word, alphabet) for word in ([words] if isinstance(words, str) else words)]
-    for row in rows:
-        if len(row) != length:
-            raise InputError(f"a word has {len(row):,} symbols, but the circuit takes {length:,}; give such a word")
-    width = _width(alphabet)
-    codes = np.array(rows, dtype=np.int64).reshape(len(rows), length, 1)
-    return (codes >> np.arange(width) & 1).astype(np.bool_).reshape(len(rows), length * width)
 
 
 def decode_word(bits: ArrayLike, alphabet: Sequence[str]) -> str:

@@ -17,9 +17,9 @@ FORMAT = "pausecomp export"
 
 def check_target(path: PathLike) -> None:
     """Refuse a place where the export would replace anything but an earlier export."""
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise InputError(f"{path!r:.60} is not a folder's name; name a folder")
     target = Path(path)
-    if not os.fspath(path):
-        raise InputError("the folder's name is empty; name a folder")
     if os.path.lexists(target) and not target.is_dir():
         raise InputError(f"{path} is not a folder; name a new or an empty folder")
     ours = _holds_export(target)

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from tqdm import tqdm
 
 from pausecomp.errors import InputError
-from pausecomp.files import PathLike
+from pausecomp.files import PathLike, name_of
+from pausecomp.options import whole_number
 from pausecomp.sources import Source
 from pausecomp.sweeps import executors, grid, plots, tables
 from pausecomp.sweeps.cells import Cell, Effort, Row
@@ -39,9 +40,10 @@ def sweep(
     """
     cells = grid.lay_out(_several(sources), grid.Axes.of(options, lengths), _effort(scan, samples, seed, time_limit))
     execute = executors.choose(jobs, scheduler)
-    saving = [tables.open_table(path, cells) for path in ([] if output is None else _several(output))]
-    figure = plots.Request.of(plot, panels)
-    _check_outputs([*(table.path for table in saving), *([] if plot is None else [plot])], cells)
+    outputs = [] if output is None else _several(output)
+    _check_outputs(outputs if plot is None else [*outputs, plot], cells)
+    saving = [tables.open_table(path, cells) for path in outputs]
+    figure = plots.Request.of(plot, [] if panels is None else _several(panels))
 
     saved = [] if overwrite else [row for table in saving for row in table.saved()]
     # A refusal is tried again, since a limit may have been raised or memory freed.
@@ -67,19 +69,17 @@ def _several(given: Any) -> list[Any]:
 
 
 def _effort(scan: bool, samples: int | None, seed: int, time_limit: float) -> Effort:
-    if samples is not None and (not isinstance(samples, Integral) or samples < 1):
-        raise InputError(f"the number of samples must be a whole number, 1 or more, not {samples!r}")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"the seed must be a whole number, 0 or more, not {seed!r}")
+    if samples is not None:
+        samples = whole_number("the number of samples", samples, 1)
     if not isinstance(time_limit, Real) or not time_limit >= 0:
         raise InputError(f"--time-limit must be a number of seconds, or 0 for no proofs, not {time_limit!r}")
-    return Effort(bool(scan), None if samples is None else int(samples), int(seed), float(time_limit))
+    return Effort(bool(scan), samples, whole_number("the seed", seed), float(time_limit))
 
 
 def _check_outputs(outputs: Sequence[PathLike], cells: Sequence[Cell]) -> None:
     """Before any time is spent."""
     read = [label for label in {cell.subject.label for cell in cells} if os.path.isfile(label)]
-    for output in outputs:
+    for output in map(name_of, outputs):
         if os.path.isdir(output) or not os.access(os.path.dirname(os.path.realpath(output)), os.W_OK):
             raise InputError(f"{output}: cannot be written; name a file in a folder that exists and is writable")
         if os.path.isfile(output) and any(os.path.samefile(output, source) for source in read):

@@ -15,6 +15,7 @@ from threading import Lock
 
 from pausecomp import extras
 from pausecomp.errors import InputError, Notice
+from pausecomp.options import whole_number
 from pausecomp.sweeps import worker
 from pausecomp.sweeps.cells import Cell, Row
 
@@ -35,8 +36,7 @@ def choose(jobs: int | None, scheduler: str | None) -> Executor:
         return partial(on_cluster, address=scheduler)
     if jobs is None:
         jobs = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not isinstance(jobs, int) or jobs < 0:
-        raise InputError(f"--jobs must be a whole number, 0 or more, not {jobs!r}")
+    jobs = whole_number("--jobs", jobs)
     return partial(in_processes, jobs=jobs) if jobs else in_this_process
 
 

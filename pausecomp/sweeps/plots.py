@@ -39,9 +39,8 @@ class Request:
     panels: tuple[str, ...] = ()  # none: all that have something to show
 
     @classmethod
-    def of(cls, path: files.PathLike | None, panels: str | Iterable[str] | None) -> "Request | None":
-        given = [panels] if isinstance(panels, str) else panels or []
-        names = tuple(dict.fromkeys(name.lower() for item in given for name in patterns.listed(item)))
+    def of(cls, path: files.PathLike | None, panels: Iterable[str]) -> "Request | None":
+        names = tuple(dict.fromkeys(name.lower() for item in panels for name in patterns.listed(str(item))))
         for name in names:
             choose("a panel", name, list(PANELS))
         if path is None:

@@ -43,6 +43,5 @@ def main() -> None:
             rows.flush()
     except BaseException as error:
         print(f"{type(error).__name__}: {error}", file=sys.stderr, flush=True)
-        os._exit(
-            BROKEN if isinstance(error, ImportError) else 1
-        )  # an orderly exit would wait for the listener's lock on the input
+        # An orderly exit would wait for the listener's lock on the input.
+        os._exit(BROKEN if isinstance(error, ImportError) else 1)

@@ -71,3 +71,9 @@ def test_refusals():
         generate(compiled(example("dyck1_lm")), count=-1)
     with pytest.raises(InexactError, match="--max-length 5000"):
         generate(compiled(example("dyck1_lm"), precision="float32"), max_symbols=5000)
+
+
+def test_numpy_integers_are_taken_and_a_source_is_not():
+    assert len(generate(compiled(example("dyck1_lm")), count=np.int64(2), max_symbols=np.int64(4))) == 2
+    with pytest.raises(InputError, match=r"pausecomp\.compile"):
+        generate("dyck")

@@ -5,15 +5,22 @@ import pytest
 
 import circuits
 import pausecomp
-from logic import evaluate, families, parse
+from logic import evaluate, families, parse, read_word
 from pausecomp.errors import InputError
-from pausecomp.unroll import decode_word, encode_words, unroll
+from pausecomp.unroll import decode_word, unroll
 from tests.support.paths import DATA
 from tests.support.programs import random_program
 
 
 def every_input(circuit):
     return np.array(list(itertools.product([0, 1], repeat=circuit.num_inputs)), dtype=bool)
+
+
+def encode_words(words, alphabet, length):
+    """Each symbol's place in the alphabet, least significant bit first."""
+    width = max(1, (len(alphabet) - 1).bit_length())
+    codes = np.array([read_word(word, alphabet) for word in words]).reshape(len(words), length, 1)
+    return (codes >> np.arange(width) & 1).astype(bool).reshape(len(words), length * width)
 
 
 def assert_agrees(programs, length):
@@ -90,7 +97,6 @@ def test_the_size_is_checked_first(length):
         (lambda: unroll([parse('"a"'), parse('"b"')], 1), "the same symbols"),
         (lambda: unroll([], 1), "no program"),
         (lambda: unroll(parse('"a"'), -1), "0 or more"),
-        (lambda: encode_words(["ab"], "ab", 3), "has 2 symbols"),
         (lambda: decode_word([0, 1, 1], "abc"), "2 for each symbol"),
     ],
 )
