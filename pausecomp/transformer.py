@@ -200,13 +200,17 @@ class Transformer(nn.Module):
                 raise InputError(
                     f"{name} is {tensor.dtype}, but {self.arithmetic.name} is held in {self.arithmetic.dtype}"
                 )
-            fixed = isinstance(self.arithmetic, Fixed)
-            if magnitude(tensor) > self.arithmetic.largest if fixed else not tensor.isfinite().all():
+            if not self._in_range(tensor):
                 raise InputError(f"{name} holds a value outside the range of {self.arithmetic.name}")
         for holds, problem in self._conditions():
             if not holds:
                 raise InputError(f"this is not a valid model: {problem}")
         check_limit("gates", self.repeats, "a model with this many loops")
+
+    def _in_range(self, tensor: Tensor) -> bool:
+        if isinstance(self.arithmetic, Fixed):
+            return magnitude(tensor) <= self.arithmetic.largest
+        return bool(tensor.isfinite().all())
 
     def _shapes(self) -> Iterator[tuple[str, Tensor, tuple[int | None, ...]]]:
         d = self.width

@@ -1,4 +1,4 @@
-"""Read ISCAS .bench, with ABC's `LUT`, `gnd` and `vdd`, and with our `y = THRESHOLD(2*a, -3*b, c) >= 1`."""
+"""Read ISCAS .bench, with ABC's `LUT`, `DFFRSE`, `gnd` and `vdd`, and our `y = THRESHOLD(2*a, -3*b, c) >= 1`."""
 
 import re
 
@@ -20,7 +20,7 @@ _HEX = re.compile(r"(?:0x)?[0-9a-f]+", re.IGNORECASE)
 _WIDE = {op.name: op for op in (Op.AND, Op.NAND, Op.OR, Op.NOR, Op.XOR, Op.XNOR)} | {"NXOR": Op.XNOR}
 _UNARY = {"NOT": Op.NOT, "BUF": Op.BUF, "BUFF": Op.BUF}
 _CONSTANTS = {"GND": Op.FALSE, "VDD": Op.TRUE}
-_KNOWN = (*_WIDE, *_UNARY, "DFF", "LUT", "THRESHOLD", *_CONSTANTS)
+_KNOWN = (*_WIDE, *_UNARY, "DFF", "DFFRSE", "LUT", "THRESHOLD", *_CONSTANTS)
 
 
 def read(text: str, source: Source) -> Netlist:
@@ -73,6 +73,8 @@ class _Reader:
         if not _ARGUMENTS.fullmatch(arguments) and (kind != "LUT" or arguments.strip()):
             raise self.source.error(line, f"{spelled} of {quote(name)} lacks an argument or a comma; write (a, b, ...)")
         names = arguments.replace(",", " ").split()
+        if kind == "DFFRSE":
+            kind, names = "DFF", [self.data_input(name, names, line)]
         fanins = list(map(self.net, names))
         if kind in _WIDE:
             self.netlist.drive(target, _WIDE[kind], fanins, line)
@@ -88,6 +90,15 @@ class _Reader:
         else:
             self.netlist.drive(target, _UNARY[kind], fanins, line)
         return True
+
+    def data_input(self, name: str, arguments: list[str], line: int) -> str:
+        """ABC writes a plain latch as `DFFRSE(d, gnd, gnd, gnd, gnd)`."""
+        data, *controls = arguments
+        if [control.lower() for control in controls] != ["gnd"] * 4:
+            raise self.source.error(
+                line, f"the DFFRSE {quote(name)} has control inputs; turn them into gates in front of a DFF(d)"
+            )
+        return data
 
     def unknown(self, spelled: str, line: int) -> CircuitError:
         if spelled.upper() == "MUX":

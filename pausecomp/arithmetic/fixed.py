@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ class Fixed:
     @property
     def largest(self) -> int:
         """How B is held."""
-        return (1 << self.integer_bits + self.fraction_bits) - 1
+        return (1 << (self.integer_bits + self.fraction_bits)) - 1
 
     @property
     def stepwise(self) -> bool:
@@ -100,7 +101,7 @@ class Fixed:
         a, b, shift = a.long(), b.long(), self.fraction_bits
         bound = self.largest**2
         if bound >= SAFE:
-            if not (b & self.one - 1).any():
+            if not (b & (self.one - 1)).any():
                 b, shift = b >> shift, 0
             bound = magnitude(a) * magnitude(b)
         return self.clamped(lambda a, b: self._shift(a * b, shift), bound, a, b)
@@ -138,7 +139,7 @@ class Fixed:
         channels = weight.flatten(0, -2).any(0).nonzero()[:, 0].tolist()
         products = (self.multiply(x[..., c, None], weight[..., None, :, c]) for c in channels)
         start = start.expand(*x.shape[:-1], weight.shape[-2])
-        return self._sum((term for terms in ([start], products) for term in terms), 1 + len(channels))
+        return self._sum(chain([start], products), 1 + len(channels))
 
     def weigh(self, scores: Tensor, visible: Tensor) -> Tensor:
         """What each attended value is multiplied by: round(e / Z) stepwise, and e itself otherwise."""
@@ -174,7 +175,8 @@ class Fixed:
         """`round(x, 2^places)` without a division."""
         if self.rounding == "floor" or not places:
             return x >> places
-        return x + ((1 << places - 1) - 1) + self._tie_up(x, lambda: x >> places) >> places
+        half = 1 << (places - 1)
+        return (x + (half - 1) + self._tie_up(x, lambda: x >> places)) >> places
 
     def _quotient(self, a: Any, b: Any) -> Any:
         return self.round(a * self.one, b + (b == 0)) * (b != 0)
@@ -196,7 +198,7 @@ class Fixed:
         return self.clamped(lambda *terms: sum(terms), sum(map(magnitude, terms)), *terms)
 
     def _never_rounds_or_clamps(self, x: Tensor, weight: Tensor, bias: Tensor) -> bool:
-        if (weight & self.one - 1).any() or magnitude(weight) * weight.shape[-1] >= SAFE:
+        if (weight & (self.one - 1)).any() or magnitude(weight) * weight.shape[-1] >= SAFE:
             return False
         row_sum = magnitude(weight.abs().sum(-1)) >> self.fraction_bits
         return row_sum * magnitude(x) + magnitude(bias) <= self.largest

@@ -15,6 +15,7 @@ from pausecomp.pairing import pair_ports
 from pausecomp.ports import Bits, bit_strings
 from pausecomp.progress import progress_bar
 from pausecomp.sampling import every_input, sample_inputs
+from pausecomp.text import counted
 
 SAMPLES = 2048
 SAMPLED_BITS = 1 << 27  # a very wide circuit gets fewer samples
@@ -40,7 +41,7 @@ def against_vectors(model: CircuitModel, path: files.PathLike, engine: str) -> F
         return f"output {output} ({lines.where(row)})"
 
     outcome = _compare(model, inputs, lambda rows: expected[rows], engine, where)
-    return Finding("vectors", f"the {len(inputs):,} vectors of {path}", *outcome)
+    return Finding("vectors", f"the {counted(len(inputs), 'vector')} of {path}", *outcome)
 
 
 def choose_inputs(circuit: Circuit, samples: int | None, seed: int) -> tuple[Bits, str, str]:

@@ -9,6 +9,8 @@ from typing import Any, TextIO
 
 import click
 
+from pausecomp.text import printable
+
 BAD_INPUT, BUG, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
 
 # Each command is the function `<name>_command` in one of this package's modules.
@@ -116,7 +118,7 @@ def _show_notice(message: Warning | str, *_: Any, **__: Any) -> None:
 def _tell(message: str) -> None:
     """A standard error that cannot be written changes neither the work nor the exit status."""
     try:
-        click.echo(message, err=True)
+        click.echo("\n".join(map(printable, message.split("\n"))), err=True)
     except OSError:
         _discard(sys.stderr)
 

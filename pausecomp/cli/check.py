@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pausecomp.cli import common
+from pausecomp.text import printable
 
 if TYPE_CHECKING:
     from pausecomp.checker import Report
@@ -41,11 +42,11 @@ def check_command(
 
 
 def _print(report: "Report") -> None:
-    source, failure = common.printable(report.source), report.failure
+    source, failure = printable(report.source), report.failure
     if failure is None:
         click.echo(f"{source}: ok in {report.precision} on {report.summary}")
         return
     click.echo(f"{source}: DIFFERENT in {report.precision}, among {report.summary}")
     for label, text in asdict(failure).items():
         cut = f"... ({len(text):,} characters; --json has them all)" if len(text) > SHOWN else ""
-        click.echo(f"  {label:9}{common.printable(text[:SHOWN])}{cut}")
+        click.echo(f"  {label:9}{printable(text[:SHOWN])}{cut}")

@@ -14,6 +14,7 @@ import click
 
 from pausecomp.limits import size_limits
 from pausecomp.options import ACCUMULATIONS, ENGINES, LOWERINGS, ROUNDINGS
+from pausecomp.text import printable
 
 if TYPE_CHECKING:
     from pausecomp.sources import Source
@@ -121,8 +122,3 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     cells = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     print_lines("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-
-
-def printable(text: str) -> str:
-    """A name from a file must not steer the terminal."""
-    return text if text.isprintable() else repr(text)[1:-1]

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from pausecomp.cli import common
+from pausecomp.text import printable
 
 
 @click.command("info")
@@ -22,7 +23,7 @@ def info_command(source: str | None, as_json: bool, expr: str | None, options: d
     width = max(map(len, facts))
     for name, value in facts.items():
         if value is not None:
-            click.echo(f"{name:{width}}  {common.printable(_shown(value))}")
+            click.echo(f"{name:{width}}  {printable(_shown(value))}")
 
 
 def _shown(value: object) -> str:

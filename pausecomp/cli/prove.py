@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from pausecomp.cli import common
+from pausecomp.text import printable
 
 _STATUS = {"proved": 0, "different": common.DIFFERENT, "undecided": common.UNDECIDED}
 
@@ -27,5 +28,5 @@ def prove_command(source: str | None, as_json: bool, expr: str | None, options: 
     if as_json:
         common.print_json(asdict(proof))
     else:
-        common.print_lines(map(common.printable, str(proof).split("\n")))
+        common.print_lines(map(printable, str(proof).split("\n")))
     return _STATUS[proof.verdict]

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from pausecomp.cli import common
+from pausecomp.text import printable
 
 _UNFINISHED = {
     "dead end": "a dead end, where the model allows no symbol and no EOS",
@@ -51,7 +52,8 @@ def run_command(
     if positions:
         common.print_lines(" ".join(bit_strings(bits.T)) for bits in model.run(inputs, engine, positions=True, **extra))
     elif named:
-        common.print_lines(map(Ports(model.output_names).named, model.run(inputs, engine, **extra)))
+        ports = Ports(model.output_names)
+        common.print_lines(printable(ports.named(row)) for row in model.run(inputs, engine, **extra))
     else:
         common.print_lines(bit_strings(model.run(inputs, engine, **extra)))
 

@@ -30,7 +30,7 @@ class Signal(int):
         a, b = int(self), int(other)
         if min(a, b) < 2 or a >> 1 == b >> 1:
             return type(self)(a ^ b)
-        return (self | b) & (type(self)(a ^ 1) | b ^ 1)
+        return (self | b) & (type(self)(a ^ 1) | (b ^ 1))
 
     __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
 
@@ -100,10 +100,10 @@ class Graph:
         for node, (literals, weights, threshold) in enumerate(self._gates, self._first_gate):
             if needed[node]:
                 label, negated = names.get(node, ("", 0))
-                fanins = [made[literal >> 1] ^ literal & 1 for literal in literals]
+                fanins = [made[literal >> 1] ^ (literal & 1) for literal in literals]
                 made[node] = _emit(target, fanins, weights, threshold, negated, label) ^ negated
         for label, literal in outputs:
-            target.output(label, made[literal >> 1] ^ literal & 1)
+            target.output(label, made[literal >> 1] ^ (literal & 1))
         return target.build()
 
 

@@ -129,8 +129,8 @@ class _Fixed(Fixed):
 
     def _rounds(self, x: Tensor, weight: Tensor) -> bool:
         """Whether some product has more fraction bits than the format."""
-        fractions = weight.long() & self.one - 1
+        fractions = weight.long() & (self.one - 1)
         if not fractions.any():
             return False
         finest = int((fractions & -fractions)[fractions != 0].min())
-        return bool((x.long() & self.one // finest - 1).any())
+        return bool((x.long() & (self.one // finest - 1)).any())

@@ -69,8 +69,13 @@ class Observer:
         return x
 
     def results(self) -> list[Tensor]:
-        joined = [(torch.cat([s for s, _ in parts]), torch.cat([x for _, x in parts], 1)) for parts in self._recorded]
-        return [(x if (slots.diff() > 0).all() else x[:, slots.argsort()]).cpu() for slots, x in joined]
+        return [_joined(chunks).cpu() for chunks in self._recorded]
+
+
+def _joined(chunks: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
+    """One probe's chunks, each with its slots, in the order in which the probe lists its positions."""
+    slots, x = torch.cat([slots for slots, _ in chunks]), torch.cat([x for _, x in chunks], dim=1)
+    return x if (slots.diff() > 0).all() else x[:, slots.argsort()]
 
 
 def _within(positions: Tensor | None, start: int, count: int) -> tuple[Tensor, Tensor]:

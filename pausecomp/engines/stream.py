@@ -189,7 +189,7 @@ class _ExactMean(_Memory):
         fixed, counts = self.arithmetic, self.counts(x, start)
         e = min(fixed.one, fixed.largest)
         addends = fixed.multiply(values, x.new_tensor(e))
-        high, low = self.running_sum(0, addends >> 31), self.running_sum(1, addends & 2**31 - 1)
+        high, low = self.running_sum(0, addends >> 31), self.running_sum(1, addends & (2**31 - 1))
         scale, share = (1, 1) if e == fixed.one else (fixed.one, e)
         bound = 4 * max(scale * ((magnitude(high) << 31) + magnitude(low)), share * (start + x.shape[1]))
         return fixed.clamped(

@@ -115,7 +115,7 @@ def _variable(index: int, count: int) -> int:
 def _rule(truth_table: int, operands: tuple[int, ...]) -> int | Callable[[Sequence[int]], int] | None:
     """The function with this truth table, which is 0 in row 0, as an XOR of ANDs."""
     for index in range(len(operands)):
-        truth_table ^= truth_table << (1 << index) & _variable(index, len(operands))
+        truth_table ^= (truth_table << (1 << index)) & _variable(index, len(operands))
     terms = [
         [operand for index, operand in enumerate(operands) if row >> index & 1]
         for row in range(1 << len(operands))

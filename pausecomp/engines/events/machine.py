@@ -132,4 +132,6 @@ class Machine(ABC):
     def _stored(self, states: dict[int, Mask]) -> tuple[int, Mask]:
         palette = tuple(sorted(states, key=lambda state: (not self.holds_first(states[state]), state)))
         masks = tuple([states[state] for state in palette[1:]])
-        return self.palettes.number(palette), masks if len(masks) > 1 else masks[0] if masks else 0
+        if len(masks) > 1:
+            return self.palettes.number(palette), masks
+        return self.palettes.number(palette), masks[0] if masks else 0

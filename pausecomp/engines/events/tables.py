@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -80,10 +81,10 @@ class Table:
 
     def attention(self, kind: int) -> list[Attention]:
         if kind not in self._attention:
-            heads, sources = [], 0
+            heads, sources = [], count(1)
             for head in range(len(self._heads)):
                 entries = [(score, itself) for owner, score, itself in self.rows[kind] if owner == head]
-                operands = [0 if itself else (sources := sources + 1) for _, itself in entries]
+                operands = [0 if itself else next(sources) for _, itself in entries]
                 scores = self.states.zero.new_tensor([score for score, _ in entries])
                 weights = self.arithmetic.weigh(scores, torch.tensor(True)).tolist() if entries else []
                 heads.append(Attention(operands, weights, sum(weights)))

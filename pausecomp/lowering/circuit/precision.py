@@ -94,7 +94,7 @@ def obstacle(arithmetic: Arithmetic) -> str | None:
 
 def tune(arithmetic: Arithmetic, gates: Collection[Gate], heaviest: int) -> Tuning | None:
     """The least gain that is exact for all the gates."""
-    noisy = heaviest > 1 or any(gate.threshold > 1 for gate in gates)
+    noisy = _is_noisy(gates, heaviest)
     for tuning in _candidates(arithmetic, gates, heaviest):
         if all(tuning.separates(gate, noisy) for gate in gates):
             return tuning if obstacle(arithmetic) is None else None
@@ -103,7 +103,7 @@ def tune(arithmetic: Arithmetic, gates: Collection[Gate], heaviest: int) -> Tuni
 
 def best_effort(arithmetic: Arithmetic, gates: Collection[Gate], heaviest: int) -> tuple[Tuning, list[Gate]]:
     """The gain that fails the fewest kinds of gate, and those that it fails."""
-    noisy = heaviest > 1 or any(gate.threshold > 1 for gate in gates)
+    noisy = _is_noisy(gates, heaviest)
     attempts = [
         (tuning, [gate for gate in gates if not tuning.separates(gate, noisy)])
         for tuning in _candidates(arithmetic, gates, heaviest)
@@ -116,10 +116,15 @@ def fewest_bits(gates: Collection[Gate], heaviest: int, rounding: str, accumulat
     hardest_first = sorted(gates, key=lambda gate: (gate.threshold, gate.fanin), reverse=True)
     least_integer_bits = hardest_first[0].threshold.bit_length()  # because θ ≤ T ≤ B
     for total in range(3, MAX_FIXED_BITS + 1):
-        for integer in sorted(range(least_integer_bits, total + 1), key=lambda r: abs(4 * r - 2 * total - 1)):
+        # The most even split comes first, and of two that are equally even, that with more integer bits.
+        for integer in sorted(range(least_integer_bits, total + 1), key=lambda r: (abs(2 * r - total), -r)):
             if tuning := tune(Fixed(integer, total - integer, rounding, accumulate), hardest_first, heaviest):
                 return tuning
     return None
+
+
+def _is_noisy(gates: Collection[Gate], heaviest: int) -> bool:
+    return heaviest > 1 or any(gate.threshold > 1 for gate in gates)
 
 
 def _candidates(arithmetic: Arithmetic, gates: Collection[Gate], heaviest: int) -> Iterator[Tuning]:
@@ -127,7 +132,7 @@ def _candidates(arithmetic: Arithmetic, gates: Collection[Gate], heaviest: int) 
         yield Tuning(arithmetic, heaviest, 1, _power_of_two(2 * max(gate.fanin for gate in gates)))
         return
     whole = max(1, arithmetic.largest // arithmetic.one)
-    most_in_network, most_in_head = (1 << max(1, limit).bit_length() - 1 for limit in (whole, whole // heaviest))
+    most_in_network, most_in_head = _power_of_two_within(whole), _power_of_two_within(whole // heaviest)
     # Exact attention rounds after the head's gain, which so adds resolution; stepwise it adds none.
     useful = arithmetic.one * (1 if arithmetic.stepwise else most_in_head)
     for exponent in range(min(useful, most_in_network * most_in_head).bit_length()):
@@ -143,6 +148,10 @@ def _attention_weight(fixed: Fixed, fanin: int) -> int:
     if not fixed.stepwise:
         return e
     return int(fixed.divide(torch.tensor(e), torch.tensor(min(fanin * e, fixed.largest))))
+
+
+def _power_of_two_within(at_most: int) -> int:
+    return 1 << (max(1, at_most).bit_length() - 1)
 
 
 def _power_of_two(at_least: int) -> int:

@@ -103,3 +103,10 @@ def test_refusals(gates, line, message):
     text = refusal(PORTS + gates, ".bench")
     assert text.startswith(f"f.bench:{line}: ")
     assert message in text
+
+
+def test_a_latch_as_abc_writes_it():
+    text = "INPUT(a)\nOUTPUT(q)\nq = DFFRSE( d, gnd, gnd, gnd, gnd )\nd = LUT 0x6 ( a, q )\n"
+    with pytest.warns(CircuitNotice, match="1 latch"):
+        assert table(read(text, ".bench")) == tabulate(lambda a, q: [q, a ^ q], 2)
+    assert "f.bench:3: the DFFRSE 'q' has control inputs" in refusal(text.replace("d, gnd", "d, a"), ".bench")

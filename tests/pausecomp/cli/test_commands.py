@@ -177,3 +177,9 @@ def test_slow_runs_are_announced(monkeypatch):
     model.transformer.layers[0].heads[0].query.data[0, model.transformer.channels.index("value")] = 1
     model.save("m")
     assert "dense attention" in pausecomp("run m 00").err
+
+
+def test_a_name_from_a_file_cannot_steer_the_terminal(folder):
+    (folder / "escape.bench").write_text("INPUT(a\x1b[2J)\nOUTPUT(a\x1b[2J)\n")
+    assert "the ports are a\\x1b[2J" in pausecomp("run escape.bench 11").err
+    assert pausecomp("run escape.bench 1 --named").out == "a\\x1b[2J=1\n"
