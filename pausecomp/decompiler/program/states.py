@@ -61,18 +61,19 @@ def explore(model: ProgramModel, fixed: Fixed) -> Reached:
     states, embedded = _embed(transformer, live[0], f"decompiling the embedding of {model.name}")
     steps, total, pairs = [], 0, 0
     for number, layer in enumerate(layers, start=1):
-        what, this_and_later = f"decompiling layer {number} of {model.name}", len(layers) - number + 1
+        what, later = f"decompiling layer {number} of {model.name}", len(layers) - number
         attention = Attention(fixed, layer, states, attended[number - 1])
-        estimate = _estimate(attention, what)
-        # Later layers are taken to be no smaller than both this one and the one before.
-        projected = total + min(pairs, estimate) * this_and_later
-        check_limit("cases", projected, f"decompiling all layers of {model.name}, by estimate,", SMALLER)
+        estimate, neighbour = _estimate(attention, what), pairs
         check_limit("numbers", 8 * attention.numbers, f"{what}, at 8 a product,", SMALLER)
-        if estimate > 4 * SCOUTED and number < len(layers):
+        if later and estimate > 4 * SCOUTED:
             # A few of this layer's states often show at once that the next layer is too large.
             some, _ = _apply(fixed, layer, states, attention, _first_cells(attention), live[number])
             ahead = Attention(fixed, layers[number], some, attended[number])
-            _estimate(ahead, f"decompiling just a part of layer {number + 1} of {model.name}")
+            neighbour = _estimate(ahead, f"decompiling just a part of layer {number + 1} of {model.name}")
+        # Each later layer is taken to be as large as this one, or as the one beside it if that is smaller.
+        projected = total + estimate + later * min(estimate, neighbour)
+        check_limit("cases", projected, f"decompiling all layers of {model.name}, by estimate,", SMALLER)
+
         states, step = _apply(fixed, layer, states, attention, _all_cells(attention, estimate, what), live[number])
         steps.append(step)
         pairs = sum(each.successors.size for each in step.transitions)
