@@ -20,11 +20,15 @@ from pausecomp.text import counted
 SAMPLES = 2048
 SAMPLED_BITS = 1 << 27  # a very wide circuit gets fewer samples
 EXHAUSTIVE = 16  # up to so many input bits, all inputs are tried unless a number of samples is given
+DENSE_SCORES = 3 * 10**8  # about a minute of dense attention, which bounds the default number of samples
+FEWEST_SAMPLES = 16
 FIRST_BATCH = {"dense": 1, "sparse": 4096, "traced": 1 << 16}
 
 
 def against_source(circuit: Circuit, model: CircuitModel, samples: int | None, seed: int, engine: str) -> Finding:
     circuit = _in_order_of(model, circuit)
+    if samples is None and _runs_densely(model, engine):
+        samples = _affordable(circuit, model)
     inputs, method, summary = choose_inputs(circuit, samples, seed)
 
     def where(row: int, output: str) -> str:
@@ -49,9 +53,22 @@ def choose_inputs(circuit: Circuit, samples: int | None, seed: int) -> tuple[Bit
     width = circuit.num_inputs
     if width <= (EXHAUSTIVE if samples is None else samples.bit_length() - 1):
         return every_input(width), "all", f"all {1 << width:,} inputs"
-    count = samples or max(16, min(SAMPLES, SAMPLED_BITS // width))
+    count = samples or max(FEWEST_SAMPLES, min(SAMPLES, SAMPLED_BITS // width))
     summary = f"{count:,} of the 2^{width} inputs (boundary, biased and uniform ones, seed {seed})"
     return sample_inputs(circuit, count, seed), "sampled", summary
+
+
+def _runs_densely(model: CircuitModel, engine: str) -> bool:
+    return engine == "dense" or (engine == "sparse" and engines.static_structure(model.transformer, ()) is None)
+
+
+def _affordable(circuit: Circuit, model: CircuitModel) -> int | None:
+    """How many inputs dense attention gets through in good time, or None if that is all that it would be given."""
+    transformer = model.transformer
+    scores = transformer.scores(transformer.length(circuit.num_inputs))
+    count = max(FEWEST_SAMPLES, DENSE_SCORES // max(scores, 1))
+    usual = 1 << circuit.num_inputs if circuit.num_inputs <= EXHAUSTIVE else SAMPLES
+    return count if count < usual else None
 
 
 def _in_order_of(model: CircuitModel, circuit: Circuit) -> Circuit:
@@ -69,8 +86,7 @@ def _compare(
     model: CircuitModel, inputs: Bits, answers: Callable[[slice], Bits], engine: str, where: Callable[[int, str], str]
 ) -> tuple[int, Failure | None]:
     """How many inputs were run, and the first that fails. Batches grow, so that a broken model is found out early."""
-    falls_back = engine == "sparse" and engines.static_structure(model.transformer, ()) is None
-    first_batch = FIRST_BATCH["dense" if falls_back else engine]
+    first_batch = FIRST_BATCH["dense" if _runs_densely(model, engine) else engine]
     done, step = 0, first_batch
     with progress_bar(model.name, "input", len(inputs)) as advance:
         while done < len(inputs):

@@ -112,3 +112,10 @@ def test_many_samples_are_drawn_in_blocks():
 def test_all_inputs_are_listed_in_counting_order():
     assert every_input(17)[65_535:65_538].tolist() == [[c == "1" for c in f"{n:017b}"] for n in range(65_535, 65_538)]
     assert every_input(0).shape == (1, 0)
+
+
+def test_dense_attention_gets_fewer_inputs_unless_they_are_asked_for(monkeypatch):
+    monkeypatch.setattr("pausecomp.checker.circuit.DENSE_SCORES", 20 * 13 * 14)  # or:6 has 13 tokens and 2 layers
+    counts = [pausecomp.check("or:6", **given).inputs for given in ({"engine": "dense"}, {}, {"samples": 30})]
+    assert counts == [20, 64, 30]
+    assert pausecomp.check("or:6", engine="dense", samples=64).method == "all"
