@@ -66,7 +66,7 @@ def circuits() -> Iterator[list[str]]:
     for shape in ("deep", "wide"):
         previous: list = [None] * 3
         for gates in SIZES:
-            runs = [json.loads(process([sys.executable, __file__, shape, gates])[2]) for _ in range(2)]
+            runs = [json.loads(process([sys.executable, __file__, shape, gates])[2]) for _ in range(3)]
             values = np.min(runs, axis=0).tolist()
             texts = duration(values[0]), duration(values[1]), f"{figure(values[2])} MB"
             yield [shape, f"{gates:,}", *map(with_ratio, texts, values, previous)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -11,12 +11,14 @@ from torch import Tensor
 
 from logic import Word, read_word, spell
 from pausecomp.arithmetic import Arithmetic, Fixed
+from pausecomp.compiler import model_of
 from pausecomp.engines.stream import Stream
 from pausecomp.errors import InputError
 from pausecomp.limits import check_limit
 from pausecomp.models.base import Model
 from pausecomp.models.program import BOS, ProgramModel
 from pausecomp.options import whole_number
+from pausecomp.sources import Source
 
 MAX_SYMBOLS = 1000
 BATCH = 256  # words written side by side
@@ -33,21 +35,21 @@ class Sample:
 
 
 def generate(
-    model: Model,
+    source: Source | Model,
     *,
     prompt: Word = "",
     count: int = 1,
     seed: int = 0,
     max_symbols: int | None = None,
-    allow_inexact: bool = False,
+    device: str | None = None,
+    **options: Any,
 ) -> list[Sample]:
     """Continue the prompt `count` times, each time by at most `max_symbols` symbols at constant cost per symbol.
 
     By default that is 1,000, or fewer if the model is not exact that far.
     """
     count, seed = whole_number("count", count), whole_number("seed", seed)
-    if not isinstance(model, Model):
-        raise InputError(f"{model!r:.60} is not a model; pass it through pausecomp.compile or pausecomp.load first")
+    model, allow_inexact = model_of(source, device=device, **options), options.get("allow_inexact", False)
     if not isinstance(model, ProgramModel) or not model.language_model:
         raise InputError(f'{model.name} is not a language model; compile a program with lines like `next "a" := P`')
     model._require_untouched("generate from")

@@ -68,18 +68,14 @@ def run_command(
 @common.seed_option
 @common.device_option
 @common.compile_options
-def generate_command(
-    source: str | None, device: str, expr: str | None, options: dict[str, Any], **settings: Any
-) -> None:
+def generate_command(source: str | None, expr: str | None, options: dict[str, Any], **settings: Any) -> None:
     """Sample words from a language model's own logits, one on each line.
 
     A word that did not end with EOS is reported on standard error.
     """
-    from pausecomp.compiler import model_of
     from pausecomp.generation import generate
 
-    model = model_of(common.one_source(source, expr, options), device=device, **options)
-    samples = generate(model, allow_inexact=options.get("allow_inexact", False), **settings)
+    samples = generate(common.one_source(source, expr, options), **settings, **options)
     common.print_lines(sample.word for sample in samples)
     for ending, cause in _UNFINISHED.items():
         if lines := [str(line) for line, sample in enumerate(samples, 1) if sample.ending == ending]:

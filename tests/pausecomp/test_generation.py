@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import logic
+import pausecomp
 from pausecomp.errors import InexactError, InputError
 from pausecomp.generation import Sample, generate
 from tests.support.compiled import compiled, example
@@ -73,7 +74,6 @@ def test_refusals():
         generate(compiled(example("dyck1_lm"), precision="float32"), max_symbols=5000)
 
 
-def test_numpy_integers_are_taken_and_a_source_is_not():
+def test_numpy_integers_and_sources_are_taken():
     assert len(generate(compiled(example("dyck1_lm")), count=np.int64(2), max_symbols=np.int64(4))) == 2
-    with pytest.raises(InputError, match=r"pausecomp\.compile"):
-        generate("dyck")
+    assert generate("dyck", count=3, max_symbols=9) == generate(pausecomp.compile("dyck"), count=3, max_symbols=9)
