@@ -30,7 +30,7 @@ def layered(gates: int, width: int) -> Circuit:
 
 
 def chain(gates: int) -> Circuit:
-    """Four gates a level, which swap two signals or not as an input says, so that no signal becomes constant."""
+    """Six gates in two levels swap two signals or not, as an input says, so that no signal becomes constant."""
     rng, target = random.Random(0), Assembler()
     inputs = [target.input(f"x{index}") for index in range(64)]
     a, b = inputs[:2]
