@@ -83,6 +83,7 @@ def test_a_forced_view_is_not_proved_from_the_weights_under_it():
         prove("and:3", compile("and:3").force({"x[1]": 1}))
 
 
+@pytest.mark.filterwarnings("ignore::pausecomp.errors.Notice")
 def test_a_model_too_large_to_simulate_is_undecided():
     model = compile("array-multiplier:16")
     transformer = model.transformer
