@@ -83,12 +83,12 @@ def test_a_forced_view_is_not_proved_from_the_weights_under_it():
         prove("and:3", compile("and:3").force({"x[1]": 1}))
 
 
-@pytest.mark.filterwarnings("ignore::pausecomp.errors.Notice")
 def test_a_model_too_large_to_simulate_is_undecided():
     model = compile("array-multiplier:16")
     transformer = model.transformer
     transformer.layers[0].heads[0].query[0, transformer.channels.index("value")] = 1  # only dense attention can run it
-    proof = prove("array-multiplier:16", model, time_limit=1)
+    with pytest.warns(Notice, match="dense attention"):
+        proof = prove("array-multiplier:16", model, time_limit=1)
     assert proof.verdict == "undecided" and "too large to simulate" in proof.reason
 
 
