@@ -17,13 +17,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 import logic
+from pausecomp.basics.errors import LimitError
+from pausecomp.basics.limits import size_limits
+from pausecomp.basics.options import ROUNDINGS
 from pausecomp.compiler import compile
-from pausecomp.custom import from_tensors
+from pausecomp.compiler.custom import from_tensors
 from pausecomp.decompiler.program import extract
-from pausecomp.errors import LimitError
-from pausecomp.limits import size_limits
 from pausecomp.models.program import ProgramModel
-from pausecomp.options import ROUNDINGS
 
 SHORT, LONG_WORDS = 8, 4
 STATES = 20_000  # below the default, so that the programs are small enough to compile again

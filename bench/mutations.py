@@ -19,11 +19,11 @@ import torch
 
 from circuits import Circuit, evaluate
 from pausecomp import compiler, sources
+from pausecomp.basics.errors import Unsupported
 from pausecomp.decompiler.circuit import extract
-from pausecomp.errors import Unsupported
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.prover import prove
-from pausecomp.sampling import every_input
+from pausecomp.sources.sampling import every_input
+from pausecomp.tools.prover import prove
 
 # An output depends on every gate of each.
 MODELS: list[tuple[str, dict[str, Any]]] = [

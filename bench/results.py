@@ -21,9 +21,9 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from pausecomp import files
+from pausecomp.basics import files
 from pausecomp.cli import main as pausecomp
-from pausecomp.sweeps.cells import COLUMNS, Row
+from pausecomp.experiments.sweeps.cells import COLUMNS, Row
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 FORMATS = "fixed:{2.1,3.2,4.3,5.4,6.5}"

@@ -2,14 +2,11 @@
 
 from circuits.builder import CircuitBuilder, Wire
 from circuits.circuit import Circuit, Cover, Op
-from circuits.errors import CircuitError, CircuitNotice
 from circuits.evaluate import evaluate, evaluate_signals
 
 __all__ = [
     "Circuit",
     "CircuitBuilder",
-    "CircuitError",
-    "CircuitNotice",
     "Cover",
     "Op",
     "Wire",

@@ -10,15 +10,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from circuits.circuit import Circuit, Cover, Op
-from circuits.errors import MAX_GATES, CircuitError, check_size
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import check_limit, current
 
 MAX_WEIGHT_SUM = 2**62
 
 
 class Assembler:
-    def __init__(self, name: str = "circuit", max_gates: int = MAX_GATES) -> None:
+    def __init__(self, name: str = "circuit") -> None:
         self.name = name
-        self.max_gates = max_gates
+        self._limit = current().gates
         self.names: list[str] = []
         self._ops = bytearray()
         self._offsets = array("q", [0])
@@ -36,8 +37,8 @@ class Assembler:
         """Append a vertex and return its literal."""
         vertex = len(self._ops)
         wires = len(self._fanins) + len(fanins)
-        if wires > self.max_gates or vertex >= self.max_gates:
-            check_size(self.name, max(wires, vertex + 1), self.max_gates)
+        if wires > self._limit or vertex >= self._limit:
+            check_limit("gates", max(wires, vertex + 1), self.name, limit=self._limit)
         self._fanins.extend(fanins)
         self._offsets.append(wires)
         self._ops.append(op)
@@ -49,20 +50,20 @@ class Assembler:
         if cover not in self._covers:
             for cube in cover.cubes:
                 if len(cube) != len(fanins) or cube.strip("01-"):
-                    raise CircuitError(
+                    raise InputError(
                         f"the cube {cube!r} of {name or 'a cover'} must have one of 0, 1 and - for each of its "
                         f"{len(fanins)} fan-ins"
                     )
         elif cover.cubes and len(cover.cubes[0]) != len(fanins):
-            raise CircuitError(f"{name or 'a cover'} has {len(fanins)} fan-ins, but cubes of {len(cover.cubes[0])}")
+            raise InputError(f"{name or 'a cover'} has {len(fanins)} fan-ins, but cubes of {len(cover.cubes[0])}")
         return self.gate(Op.COVER, fanins, name, self._covers.setdefault(cover, len(self._covers)))
 
     def threshold(self, fanins: Sequence[int], weights: Sequence[int], threshold: int, name: str = "") -> int:
         what = name or "a threshold gate"
         if len(weights) != len(fanins):
-            raise CircuitError(f"{what} has {len(fanins)} fan-ins but {len(weights)} weights; give one for each")
+            raise InputError(f"{what} has {len(fanins)} fan-ins but {len(weights)} weights; give one for each")
         if max(sum(map(abs, weights)), abs(threshold)) >= MAX_WEIGHT_SUM:
-            raise CircuitError(f"the weights or the threshold of {what} reach 2^62; split it into smaller gates")
+            raise InputError(f"the weights or the threshold of {what} reach 2^62; split it into smaller gates")
         first_wire = len(self._fanins)
         literal = self.gate(Op.THRESHOLD, fanins, name, threshold)
         if weights.count(1) != len(weights):

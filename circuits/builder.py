@@ -10,7 +10,8 @@ from typing import TypeVar
 
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Cover, Op
-from circuits.errors import MAX_GATES, CircuitError, check_size
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import check_limit, current, size_limits
 
 T = TypeVar("T")
 
@@ -35,31 +36,33 @@ class Wire:
         return self.builder.xor(self, other)
 
     def __bool__(self) -> bool:
-        raise CircuitError("a wire has no truth value yet; combine wires with & | ^ ~, not with and, or, not")
+        raise InputError("a wire has no truth value yet; combine wires with & | ^ ~, not with and, or, not")
 
 
 class CircuitBuilder:
     """Ports are ordered as they are declared. A gate given a `name` can be looked up in the compiled model."""
 
-    def __init__(self, name: str = "circuit", *, max_gates: int = MAX_GATES) -> None:
-        self._assembler = Assembler(_text(name), max_gates)
+    def __init__(self, name: str = "circuit", *, max_gates: int | None = None) -> None:
+        self._limit = max_gates or current().gates
+        with size_limits(gates=self._limit):
+            self._assembler = Assembler(_text(name))
         self._names: set[str] = set()
 
     def input(self, name: str) -> Wire:
         if not _text(name):
-            raise CircuitError("an input needs a name")
+            raise InputError("an input needs a name")
         return self._gate(Op.INPUT, (), name)
 
     def inputs(self, name: str, width: int) -> list[Wire]:
         """The bus `name[0]`, `name[1]`, ..., least significant bit first."""
         if not isinstance(width, Integral) or width < 0:
-            raise CircuitError(f"the width of the bus {name} must be a whole number, 0 or more, not {width!r}")
-        check_size(f"the bus {name}", int(width), self._assembler.max_gates)
+            raise InputError(f"the width of the bus {name} must be a whole number, 0 or more, not {width!r}")
+        check_limit("gates", int(width), f"the bus {name}", limit=self._limit)
         return [self.input(f"{name}[{bit}]") for bit in range(width)]
 
     def output(self, name: str, wire: Wire) -> None:
         if not _text(name):
-            raise CircuitError("an output needs a name")
+            raise InputError("an output needs a name")
         self._assembler.output(name, self._literals([wire])[0])
 
     def outputs(self, name: str, wires: Iterable[Wire]) -> None:
@@ -69,7 +72,7 @@ class CircuitBuilder:
 
     def constant(self, value: bool, *, name: str = "") -> Wire:
         if not isinstance(value, Hashable) or value not in (False, True):
-            raise CircuitError(f"a constant is 0 or 1, not {value!r:.40}")
+            raise InputError(f"a constant is 0 or 1, not {value!r:.40}")
         return self._gate(Op.TRUE if value else Op.FALSE, (), name)
 
     def buf(self, wire: Wire, *, name: str = "") -> Wire:
@@ -110,7 +113,7 @@ class CircuitBuilder:
             whole = [1] * len(wires) if weights is None else [operator.index(weight) for weight in weights]
             at_least = operator.index(at_least)
         except TypeError:
-            raise CircuitError("weights and thresholds must be integers; scale them up until they are") from None
+            raise InputError("weights and thresholds must be integers; scale them up until they are") from None
         return Wire(self, self._assembler.threshold(self._literals(wires), whole, at_least, self._claim(name)))
 
     def build(self) -> Circuit:
@@ -122,7 +125,7 @@ class CircuitBuilder:
     def _literals(self, wires: Sequence[Wire]) -> list[int]:
         for wire in wires:
             if not isinstance(wire, Wire) or wire.builder is not self:
-                raise CircuitError(
+                raise InputError(
                     f"expected a wire of this builder, not a {type(wire).__name__} from elsewhere; "
                     "unpack a list with *, and make constants with constant()"
                 )
@@ -130,7 +133,7 @@ class CircuitBuilder:
 
     def _claim(self, name: str) -> str:
         if _text(name) in self._names:
-            raise CircuitError(f"the signal {name!r} is defined twice; give one of them another name")
+            raise InputError(f"the signal {name!r} is defined twice; give one of them another name")
         if name:
             self._names.add(name)
         return name
@@ -138,11 +141,11 @@ class CircuitBuilder:
 
 def _text(value: str) -> str:
     if not isinstance(value, str):
-        raise CircuitError(f"names and cubes are text, not {value!r:.40}; write it as a string")
+        raise InputError(f"names and cubes are text, not {value!r:.40}; write it as a string")
     return value
 
 
 def _listed(items: Iterable[T], what: str) -> list[T]:
     if isinstance(items, str) or not isinstance(items, Iterable):
-        raise CircuitError(f"expected a list of {what}, not a {type(items).__name__}; put it in brackets")
+        raise InputError(f"expected a list of {what}, not a {type(items).__name__}; put it in brackets")
     return list(items)

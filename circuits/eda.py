@@ -12,7 +12,8 @@ from typing import Any
 
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Cover, Op
-from circuits.errors import MAX_GATES, CircuitError, CircuitNotice, check_size
+from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.limits import check_limit, current, size_limits
 
 MAX_CUBES = 4096
 """Espresso cannot be interrupted, so it gets a cover only if that and its complement have at most this many cubes."""
@@ -22,7 +23,7 @@ def _pyeda(module: str) -> Any:
     try:
         return import_module(f"pyeda.boolalg.{module}")
     except ImportError:
-        raise CircuitError('this needs pyeda, which is not installed; run pip install ".[eda]" in a clone') from None
+        raise InputError('this needs pyeda, which is not installed; run pip install ".[eda]" in a clone') from None
 
 
 def minimize(circuit: Circuit) -> Circuit:
@@ -38,10 +39,10 @@ def minimize(circuit: Circuit) -> Circuit:
     return replace(circuit, covers=tuple(covers))
 
 
-def table_cover(entries: str, max_gates: int) -> Cover:
+def table_cover(entries: str) -> Cover:
     """A small cover for a truth table of `0`, `1` and `-`. Bit k of an entry's place is the value of fan-in k."""
     width = len(entries).bit_length() - 1
-    check_size(f"a truth table of {width} inputs", (len(entries) - entries.count("0")) * (width + 1), max_gates)
+    check_limit("gates", (len(entries) - entries.count("0")) * (width + 1), f"a truth table of {width} inputs")
     ones, free = (
         tuple(format(place, f"0{width}b")[::-1][:width] for place, entry in enumerate(entries) if entry == symbol)
         for symbol in "1-"
@@ -54,7 +55,7 @@ def table_cover(entries: str, max_gates: int) -> Cover:
 
 def _notice(subject: str) -> None:
     reason = f"Espresso takes at most {MAX_CUBES:,} cubes in a cover or its complement"
-    warnings.warn(f"{subject} not minimised: {reason}", CircuitNotice, stacklevel=3)
+    warnings.warn(f"{subject} not minimised: {reason}", Notice, stacklevel=3)
 
 
 def _wires(cubes: Sequence[str]) -> int:
@@ -98,7 +99,7 @@ def _complement_is_small(cubes: Sequence[str]) -> bool:
 
 
 def from_pyeda(
-    functions: Any, *, inputs: Iterable[Any] | None = None, name: str = "circuit", max_gates: int = MAX_GATES
+    functions: Any, *, inputs: Iterable[Any] | None = None, name: str = "circuit", max_gates: int | None = None
 ) -> Circuit:
     """A circuit for one pyeda function (output `y`), a sequence or farray of them (the bus `y`), or a dict by name.
 
@@ -108,7 +109,8 @@ def from_pyeda(
     outputs = _outputs(functions)
     graph = _Graph()
     roots = [graph.add(function) for function in outputs.values()]
-    assembler = Assembler(name, max_gates)
+    with size_limits(gates=max_gates or current().gates):
+        assembler = Assembler(name)
     literals: dict[Hashable, int] = {
         port: assembler.input(port) for port in _ports(list(outputs.values()), graph.variables, inputs)
     }
@@ -129,7 +131,7 @@ def _outputs(functions: Any) -> dict[str, Any]:
         outputs = {"y": functions}
     for name, function in outputs.items():
         if not isinstance(function, kinds):
-            raise CircuitError(
+            raise InputError(
                 f"the output {name} is a {type(function).__name__}; give a pyeda expression, truth table or BDD "
                 "(pyeda.inter.expr makes one from text, 0 or 1)"
             )
@@ -145,9 +147,9 @@ def _ports(functions: list[Any], variables: Mapping[str, Any], inputs: Iterable[
         return sorted(variables, key=lambda name: (variables[name].names, variables[name].indices))
     ports = list(map(str, getattr(inputs, "flat", inputs)))
     if missing := sorted(variables.keys() - ports):
-        raise CircuitError(f"`inputs` lacks the variable {missing[0]}; list every variable that the functions use")
+        raise InputError(f"`inputs` lacks the variable {missing[0]}; list every variable that the functions use")
     if len(set(ports)) != len(ports):
-        raise CircuitError("`inputs` lists a variable twice; list each once")
+        raise InputError("`inputs` lists a variable twice; list each once")
     return ports
 
 
@@ -193,7 +195,7 @@ def _gate(assembler: Assembler, node: Any, args: list[int]) -> int:
             return _OPERATORS["ite"](assembler, args)
         return assembler.gate(Op.TRUE if node is _pyeda("bdd").BDDNODEONE else Op.FALSE, ())
     if isinstance(node, _pyeda("table").TruthTable):
-        return assembler.cover(args, table_cover("".join(" 01-"[code] for code in node.pcdata), assembler.max_gates))
+        return assembler.cover(args, table_cover("".join(" 01-"[code] for code in node.pcdata)))
     if isinstance(node, _pyeda("expr").Constant):
         return assembler.gate(Op.TRUE if node.is_one() else Op.FALSE, ())
     return _OPERATORS[node.ASTOP](assembler, args)

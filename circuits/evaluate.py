@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from circuits.circuit import Circuit, Cover, Op
-from circuits.errors import CircuitError
+from pausecomp.basics.errors import InputError
 
 BATCH = 1 << 16
 LIVE_BITS = 1 << 32  # a bound on vertices × batch, and so on memory
@@ -32,7 +32,7 @@ def evaluate_literals(circuit: Circuit, inputs: ArrayLike, literals: NDArray[np.
         or bits.shape[1] != circuit.num_inputs
         or (bits.dtype != bool and not np.isin(bits, (0, 1)).all())
     ):
-        raise CircuitError(f"inputs must be a 0/1 array of shape (batch, {circuit.num_inputs})")
+        raise InputError(f"inputs must be a 0/1 array of shape (batch, {circuit.num_inputs})")
     result = np.empty((len(literals), len(bits)), dtype=bool)
     step = max(64, min(BATCH, LIVE_BITS // max(len(circuit.ops), 1)))
     for start in range(0, len(bits), step):

@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any
 
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Cover, Op
-from circuits.errors import MAX_GATES, CircuitError
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import current, size_limits
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -30,7 +31,7 @@ def to_networkx(circuit: Circuit) -> nx.MultiDiGraph:
     import networkx as nx
 
     if not isinstance(circuit, Circuit):
-        raise CircuitError(f"expected a Circuit, not a {type(circuit).__name__}; pausecomp.read gives one")
+        raise InputError(f"expected a Circuit, not a {type(circuit).__name__}; pausecomp.read gives one")
     graph: nx.MultiDiGraph = nx.MultiDiGraph(name=circuit.name)
     nodes: list[str] = []
     for vertex, op in enumerate(map(Op, circuit.ops.tolist())):
@@ -65,7 +66,7 @@ def _attributes(circuit: Circuit, vertex: int, node: str) -> dict[str, Any]:
     return attributes
 
 
-def from_networkx(graph: nx.DiGraph, *, max_gates: int = MAX_GATES) -> Circuit:
+def from_networkx(graph: nx.DiGraph, *, max_gates: int | None = None) -> Circuit:
     """The circuit that a DiGraph or MultiDiGraph describes. Only a gate's `op` is required.
 
     A node with no `op` and no incoming edge is an input. By default inputs are in the order of the nodes, fan-ins in
@@ -75,10 +76,11 @@ def from_networkx(graph: nx.DiGraph, *, max_gates: int = MAX_GATES) -> Circuit:
     import networkx as nx
 
     if not isinstance(graph, nx.DiGraph):
-        raise CircuitError(f"expected a networkx DiGraph or MultiDiGraph, not a {type(graph).__name__}")
+        raise InputError(f"expected a networkx DiGraph or MultiDiGraph, not a {type(graph).__name__}")
     ops = {node: _op(graph, node) for node in graph}
     names = _names(graph)
-    assembler = Assembler(str(graph.name) or "circuit", max_gates)
+    with size_limits(gates=max_gates or current().gates):
+        assembler = Assembler(str(graph.name) or "circuit")
     literals = {node: assembler.input(names[node]) for node in _inputs(graph, ops)}
     for node in _in_order(graph):
         if node not in literals:
@@ -86,7 +88,7 @@ def from_networkx(graph: nx.DiGraph, *, max_gates: int = MAX_GATES) -> Circuit:
     for port in _outputs(graph, ops):
         node = port.get("node")
         if node not in graph:
-            raise CircuitError(f"the output {node!r} is not a node of the graph; correct graph.graph['outputs']")
+            raise InputError(f"the output {node!r} is not a node of the graph; correct graph.graph['outputs']")
         negated = _flag(port.get("negated", False), f"`negated` of the output {node!r}")
         assembler.output(str(port.get("name") or names[node] or node), literals[node] ^ negated)
     return assembler.build()
@@ -95,19 +97,19 @@ def from_networkx(graph: nx.DiGraph, *, max_gates: int = MAX_GATES) -> Circuit:
 def _op(graph: nx.DiGraph, node: Hashable) -> Op:
     given, fanins = graph.nodes[node].get("op"), graph.in_degree(node)
     if given is None and fanins:
-        raise CircuitError(f"the node {node!r} has incoming edges but no attribute `op`; set it to one of {_OPS}")
+        raise InputError(f"the node {node!r} has incoming edges but no attribute `op`; set it to one of {_OPS}")
     op = Op.INPUT if given is None else given if isinstance(given, Op) else Op.__members__.get(str(given).upper())
     if op is None:
-        raise CircuitError(f"the node {node!r} has the unknown op {given!r}; use one of {_OPS}")
+        raise InputError(f"the node {node!r} has the unknown op {given!r}; use one of {_OPS}")
     if _FANINS.get(op, fanins) != fanins:
-        raise CircuitError(f"the {op.name.lower()} node {node!r} has {fanins} incoming edges; give it {_FANINS[op]}")
+        raise InputError(f"the {op.name.lower()} node {node!r} has {fanins} incoming edges; give it {_FANINS[op]}")
     return op
 
 
 def _names(graph: nx.DiGraph) -> dict[Hashable, str]:
     for name, count in Counter(str(node) for node, data in graph.nodes.items() if "name" not in data).items():
         if count > 1:
-            raise CircuitError(f"{count} nodes would be named {name!r}; tell them apart with the attribute `name`")
+            raise InputError(f"{count} nodes would be named {name!r}; tell them apart with the attribute `name`")
     return {node: str(data.get("name", node)) for node, data in graph.nodes.items()}
 
 
@@ -116,11 +118,11 @@ def _inputs(graph: nx.DiGraph, ops: Mapping[Hashable, Op]) -> list[Hashable]:
     listed = _list(graph.graph.get("inputs", found), "graph.graph['inputs']")
     for node in listed:
         if node not in graph or ops[node] != Op.INPUT:
-            raise CircuitError(f"graph.graph['inputs'] lists {node!r}, which is not an input node; remove it")
+            raise InputError(f"graph.graph['inputs'] lists {node!r}, which is not an input node; remove it")
     counts = Counter(listed)
     for node in found:
         if counts[node] != 1:
-            raise CircuitError(f"graph.graph['inputs'] lists the input {node!r} {counts[node]} times; list it once")
+            raise InputError(f"graph.graph['inputs'] lists the input {node!r} {counts[node]} times; list it once")
     return listed
 
 
@@ -128,7 +130,7 @@ def _outputs(graph: nx.DiGraph, ops: Mapping[Hashable, Op]) -> list[Mapping[str,
     if "outputs" not in graph.graph:
         sinks = [node for node, op in ops.items() if op != Op.INPUT and not graph.out_degree(node)]
         if not sinks:
-            raise CircuitError("the graph has no gate to serve as an output; list nodes in graph.graph['outputs']")
+            raise InputError("the graph has no gate to serve as an output; list nodes in graph.graph['outputs']")
         return [{"node": node} for node in sinks]
     given = graph.graph["outputs"]
     if isinstance(given, Mapping):
@@ -146,7 +148,7 @@ def _in_order(graph: nx.DiGraph) -> list[Hashable]:
     except nx.NetworkXUnfeasible:
         cycle = [repr(edge[0]) for edge in nx.find_cycle(graph)]
         shown = " -> ".join([*cycle[:8], cycle[0] if len(cycle) <= 8 else "..."])
-        raise CircuitError(f"the graph has a cycle, {shown}; a circuit must have none") from None
+        raise InputError(f"the graph has a cycle, {shown}; a circuit must have none") from None
 
 
 def _gate(
@@ -160,7 +162,7 @@ def _gate(
     if op == Op.THRESHOLD:
         return assembler.threshold(fanins, weights, _whole(data.get("threshold"), f"`threshold` of {node!r}"), name)
     if weights.count(1) != len(weights):
-        raise CircuitError(f"{where} has a weight, but only threshold gates take one; remove it, or set op='threshold'")
+        raise InputError(f"{where} has a weight, but only threshold gates take one; remove it, or set op='threshold'")
     if op == Op.COVER:
         cubes = tuple(map(str, _list(data.get("cubes"), f"`cubes` of {node!r}")))
         return assembler.cover(fanins, Cover(cubes, _flag(data.get("value", True), f"`value` of {node!r}")), name)
@@ -170,16 +172,16 @@ def _gate(
 def _whole(value: Any, what: str) -> int:
     if isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer()):
         return int(value)  # type: ignore[call-overload]
-    raise CircuitError(f"{what} must be an integer, not {value!r}")
+    raise InputError(f"{what} must be an integer, not {value!r}")
 
 
 def _flag(value: Any, what: str) -> bool:
     if not isinstance(value, Hashable) or value not in (False, True):
-        raise CircuitError(f"{what} must be True or False, not {value!r}")
+        raise InputError(f"{what} must be True or False, not {value!r}")
     return bool(value)
 
 
 def _list(value: Any, what: str) -> list[Any]:
     if isinstance(value, str | set | frozenset) or not isinstance(value, Iterable):
-        raise CircuitError(f"{what} must be a list, not {value!r}")
+        raise InputError(f"{what} must be a list, not {value!r}")
     return list(value)

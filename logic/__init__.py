@@ -2,7 +2,6 @@
 
 from logic.builder import Expression, ProgramBuilder
 from logic.convert import format_program, to_formula, to_steps
-from logic.errors import MAX_CASES, ProgramError, ProgramNotice
 from logic.evaluate import evaluate, evaluate_lines, evaluate_nodes
 from logic.formats import EXTENSIONS, looks_like_program, parse
 from logic.program import Line, Program
@@ -12,15 +11,12 @@ from logic.words import EOS, Word, read_alphabet, read_word, spell
 __all__ = [
     "EOS",
     "EXTENSIONS",
-    "MAX_CASES",
     "Expression",
     "Kind",
     "Line",
     "Node",
     "Program",
     "ProgramBuilder",
-    "ProgramError",
-    "ProgramNotice",
     "Word",
     "evaluate",
     "evaluate_lines",

@@ -10,10 +10,10 @@ from numbers import Integral
 from typing import NoReturn, TypeAlias
 
 from logic import syntax
-from logic.errors import ProgramError
 from logic.program import Line, Program, fresh_name, implied_alphabet, is_name
 from logic.syntax import Node
 from logic.words import EOS, check_symbol, read_alphabet
+from pausecomp.basics.errors import InputError
 
 Operand: TypeAlias = "Expression | int | bool"
 
@@ -25,12 +25,12 @@ def _node(operand: Operand) -> Node:
         return syntax.TRUE if operand else syntax.FALSE
     if isinstance(operand, Integral):
         return syntax.constant(int(operand))
-    raise ProgramError(f"{operand!r} is not part of a formula; use an integer, True, False or a builder's expression")
+    raise InputError(f"{operand!r} is not part of a formula; use an integer, True, False or a builder's expression")
 
 
 def _integer(number: object, what: str) -> int:
     if not isinstance(number, Integral):
-        raise ProgramError(f"{what} must be an integer, not {number!r}")
+        raise InputError(f"{what} must be an integer, not {number!r}")
     return int(number)
 
 
@@ -48,7 +48,7 @@ class Expression:
     __array_ufunc__ = None  # so that a NumPy integer on the left defers to us
 
     def __bool__(self) -> NoReturn:
-        raise ProgramError(
+        raise InputError(
             "a formula has no truth value in Python; use & | ~ for and, or, not, "
             "and put each comparison in parentheses: (x < y) & (y < z)"
         )
@@ -157,9 +157,9 @@ class ProgramBuilder:
     def define(self, name: str, expression: Operand) -> Expression:
         """Add the line `name := expression`, and return the expression."""
         if not isinstance(name, str) or not is_name(name):
-            raise ProgramError(f"{name!r} cannot name a line; use letters, digits and _, and no keyword")
+            raise InputError(f"{name!r} cannot name a line; use letters, digits and _, and no keyword")
         if name in self._lines:
-            raise ProgramError(f"`{name}` is defined twice; rename one of the lines")
+            raise InputError(f"`{name}` is defined twice; rename one of the lines")
         self._lines[name] = Line(name, _node(expression))
         return Expression(self._lines[name].node)
 
@@ -168,7 +168,7 @@ class ProgramBuilder:
         if symbol != EOS:
             check_symbol(symbol)
         if symbol in self._rules:
-            raise ProgramError(f"{symbol!r} has two `next` rules; join them with |")
+            raise InputError(f"{symbol!r} has two `next` rules; join them with |")
         self._rules[symbol] = Line(symbol, _node(formula))
 
     def build(self, accept: "Operand | None" = None) -> Program:
@@ -176,6 +176,6 @@ class ProgramBuilder:
         lines, rules = tuple(self._lines.values()), tuple(self._rules.values())
         if accept is not None:
             if not _node(accept).is_formula:
-                raise ProgramError("acceptance needs a Boolean, but this is a count; compare it, as in `x > 0`")
+                raise InputError("acceptance needs a Boolean, but this is a count; compare it, as in `x > 0`")
             lines += (Line(fresh_name("accept", self._lines), _node(accept)),)
         return Program(self._name, self._alphabet or implied_alphabet(lines, rules), lines, rules)

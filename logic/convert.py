@@ -10,10 +10,11 @@ from functools import reduce
 from typing import Literal
 
 from logic import syntax
-from logic.errors import MAX_CASES, ProgramError, check_cases
 from logic.printer import Notation, print_program
 from logic.program import Line, Program, fresh_name
 from logic.syntax import Kind, Node, walk
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import check_limit
 
 _ONE = syntax.constant(1)
 _CASES = (Kind.CONDITIONAL, Kind.MIN, Kind.MAX)
@@ -22,9 +23,9 @@ _Form = frozenset[tuple[Node, int]]
 """The claim Σ coefficient × term ≥ 0. The constant is a multiple of the term 1."""
 
 
-def to_formula(program: Program, max_cases: int = MAX_CASES) -> Program:
+def to_formula(program: Program) -> Program:
     """The same program with only Q, ¬, ∧, ≤, #, +, − and 1 (and any `mod` and `prev`); shared subterms are named."""
-    rewritten = _Formulas(program, max_cases).new
+    rewritten = _Formulas(program).new
     roots = [rewritten[node] for node in _roots(program)]
     uses = Counter([*roots, *(arg for node in walk(roots) for arg in node.args)])
     named = {rewritten.get(line.node) for line in program.lines}
@@ -39,16 +40,14 @@ def to_steps(program: Program) -> Program:
     return _assemble(program, rewritten, walk(rewritten[node] for node in _roots(program)))
 
 
-def format_program(
-    program: Program, form: Literal["crasp", "formula", "steps"] = "crasp", max_cases: int = MAX_CASES
-) -> str:
+def format_program(program: Program, form: Literal["crasp", "formula", "steps"] = "crasp") -> str:
     """The text of a .crasp file: the program as it is, or converted and in the paper's notation."""
     if form == "formula":
-        return print_program(to_formula(program, max_cases), Notation(paper=True))
+        return print_program(to_formula(program), Notation(paper=True))
     if form == "steps":
         return print_program(to_steps(program), Notation(paper=True, positions=True))
     if form != "crasp":
-        raise ProgramError(f"{form!r} is not a form of a program; use crasp, formula or steps")
+        raise InputError(f"{form!r} is not a form of a program; use crasp, formula or steps")
     return print_program(program, Notation())
 
 
@@ -153,8 +152,8 @@ class _Formulas(_Steps):
 
     true = syntax.compare(_ONE, "<=", _ONE)
 
-    def __init__(self, program: Program, max_cases: int) -> None:
-        self.name, self.max_cases, self.spent = program.name, max_cases, 0
+    def __init__(self, program: Program) -> None:
+        self.name, self.spent = program.name, 0
         self.rank = {node: place for place, node in enumerate(program.nodes)}
         self.claims: dict[_Form, Node] = {}
         super().__init__(program)
@@ -192,7 +191,7 @@ class _Formulas(_Steps):
                 term, coefficient = _ONE, coefficient * term.value
             total[term] += coefficient
         self.spent += len(total)
-        check_cases(f"{self.name}, as a formula without conditionals, min and max,", self.spent, self.max_cases)
+        check_limit("cases", self.spent, f"{self.name}, as a formula without conditionals, min and max,")
         return frozenset(addend for addend in total.items() if addend[1])
 
     def split(self, form: _Form) -> tuple[Node, int, list[_Form]]:

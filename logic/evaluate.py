@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from logic.errors import ProgramError
 from logic.program import Program
 from logic.syntax import RELATIONS, Kind, Node, walk
 from logic.words import Word, read_word
+from pausecomp.basics.errors import InputError
 
 Values = NDArray[Any]
 Force = Mapping[Node, ArrayLike | Callable[[Values], ArrayLike]]
@@ -147,10 +147,10 @@ def _forced(node: Node, given: ArrayLike | Callable[[Values], ArrayLike], comput
     try:
         value = np.broadcast_to(value, computed.shape)
     except ValueError:
-        raise ProgramError(
+        raise InputError(
             f"forced values have the shape {value.shape}; give one that broadcasts to {computed.shape}"
         ) from None
     if value.dtype.kind not in "biuO" or (node.is_formula and not ((value == 0) | (value == 1)).all()):
-        raise ProgramError("a Boolean can be forced only to true or false, and a count only to integers")
+        raise InputError("a Boolean can be forced only to true or false, and a count only to integers")
     bound = max(int(value.max(initial=0)), -int(value.min(initial=0)))
     return value.astype(np.bool_ if node.is_formula else _integer_type(bound)), bound

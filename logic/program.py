@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from logic.errors import ProgramError
 from logic.syntax import Flat, Kind, Node, flatten, unflatten, walk
 from logic.words import EOS, read_alphabet, show_alphabet
+from pausecomp.basics.errors import InputError
 
 KEYWORDS = ("and", "or", "not", "true", "false", "mod", "prev", "min", "max")
 NAME = r"""[^\W\d]\w*_\{[^\s{}]+\}|[A-Z]_[()\[\]]|[^\W\d][\w']*"""  # the paper has names such as C_( and C_{ab}
@@ -36,16 +36,16 @@ class Program:
     def __post_init__(self) -> None:
         object.__setattr__(self, "alphabet", read_alphabet(self.alphabet))
         if not any(line.node.is_formula for line in self.lines):
-            raise ProgramError("no line is Boolean, so nothing decides acceptance; end with one, as in `x > 0`")
+            raise InputError("no line is Boolean, so nothing decides acceptance; end with one, as in `x > 0`")
         for group in (self.lines, self.next):
             if len({line.name for line in group}) < len(group):
-                raise ProgramError("two lines, or two `next` rules, have the same name; keep one of them")
+                raise InputError("two lines, or two `next` rules, have the same name; keep one of them")
         if not all(rule.node.is_formula for rule in self.next):
-            raise ProgramError("a `next` rule needs a Boolean, but this is a count; compare it, as in `x > 0`")
+            raise InputError("a `next` rule needs a Boolean, but this is a count; compare it, as in `x > 0`")
         known = set(self.alphabet)
         for symbol in _mentioned(self.nodes) + [rule.name for rule in self.next if rule.name != EOS]:
             if symbol not in known:
-                raise ProgramError(f"unknown symbol {symbol!r}; the alphabet is: {show_alphabet(self.alphabet)}")
+                raise InputError(f"unknown symbol {symbol!r}; the alphabet is: {show_alphabet(self.alphabet)}")
 
     def __repr__(self) -> str:
         return f"<Program {self.name!r}: {len(self.alphabet)} symbols, modal depth {self.modal_depth}>"

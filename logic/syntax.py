@@ -11,7 +11,8 @@ from threading import Lock
 from typing import Any
 from weakref import WeakValueDictionary
 
-from logic.errors import ProgramError, show_integer
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.text import show_integer
 
 RELATIONS = ("<", "<=", "=", "!=", ">=", ">")
 LARGEST_OFFSET = 2**62
@@ -84,19 +85,19 @@ FALSE = make(Kind.FALSE)
 
 def _formulas(operator: str, *args: Node) -> tuple[Node, ...]:
     if not all(arg.is_formula for arg in args):
-        raise ProgramError(f"{operator} needs a Boolean, but this is a count; compare it, as in `x > 0`")
+        raise InputError(f"{operator} needs a Boolean, but this is a count; compare it, as in `x > 0`")
     return args
 
 
 def _terms(operator: str, *args: Node) -> tuple[Node, ...]:
     if any(arg.is_formula for arg in args):
-        raise ProgramError(f"{operator} needs a count, but this is a Boolean; write `#[P]` or `(P ? 1 : 0)`")
+        raise InputError(f"{operator} needs a count, but this is a Boolean; write `#[P]` or `(P ? 1 : 0)`")
     return args
 
 
 def _integer(number: int) -> int:
     if abs(number) >= _TOO_LARGE:
-        raise ProgramError(f"an integer has more than {MAX_DIGITS:,} digits; use a smaller one")
+        raise InputError(f"an integer has more than {MAX_DIGITS:,} digits; use a smaller one")
     return int(number)
 
 
@@ -106,13 +107,13 @@ def symbol(name: str) -> Node:
 
 def mod(period: int, remainder: int) -> Node:
     if not 1 <= period <= LARGEST_OFFSET:
-        raise ProgramError(f"the period of `mod` is {show_integer(period)}; give one from 1 to 2^62")
+        raise InputError(f"the period of `mod` is {show_integer(period)}; give one from 1 to 2^62")
     return make(Kind.MOD, (), (period, remainder % period))
 
 
 def prev(formula: Node, distance: int = 1) -> Node:
     if not 1 <= distance <= LARGEST_OFFSET:
-        raise ProgramError(f"`prev` looks back {show_integer(distance)} positions; give a distance from 1 to 2^62")
+        raise InputError(f"`prev` looks back {show_integer(distance)} positions; give a distance from 1 to 2^62")
     return make(Kind.PREV, _formulas("`prev`", formula), distance)
 
 
@@ -132,7 +133,7 @@ def or_(*formulas: Node) -> Node:
 
 def compare(left: Node, relation: str, right: Node) -> Node:
     if relation not in RELATIONS:
-        raise ProgramError(f"{relation!r} is not a comparison; use one of {' '.join(RELATIONS)}")
+        raise InputError(f"{relation!r} is not a comparison; use one of {' '.join(RELATIONS)}")
     return make(Kind.COMPARE, _terms(f"`{relation}`", left, right), relation)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from logic.errors import ProgramError
+from pausecomp.basics.errors import InputError
 
 EMPTY = "ε"
 EOS = "EOS"
@@ -20,25 +20,25 @@ Word = str | Sequence[str] | NDArray[np.integer[Any]]
 
 def check_symbol(symbol: str) -> None:
     if not isinstance(symbol, str):
-        raise ProgramError(f"the symbol {symbol!r} is not text; put it in quotes")
+        raise InputError(f"the symbol {symbol!r} is not text; put it in quotes")
     if symbol in RESERVED:
-        raise ProgramError(f"{symbol} is reserved and cannot be a symbol; choose another name")
+        raise InputError(f"{symbol} is reserved and cannot be a symbol; choose another name")
     if symbol.split() != [symbol] or not symbol.isprintable():
-        raise ProgramError(f"the symbol {symbol!r} is empty, or holds a blank or a control character; rename it")
+        raise InputError(f"the symbol {symbol!r} is empty, or holds a blank or a control character; rename it")
 
 
 def read_alphabet(alphabet: str | Sequence[str]) -> tuple[str, ...]:
     """Check a list of symbols, or read one from text in which blanks separate them."""
     if not isinstance(alphabet, Iterable):
-        raise ProgramError(f'{alphabet!r:.40} is not an alphabet; list the symbols, as in "a b" or ["a", "b"]')
+        raise InputError(f'{alphabet!r:.40} is not an alphabet; list the symbols, as in "a b" or ["a", "b"]')
     symbols = tuple(alphabet.split() if isinstance(alphabet, str) else alphabet)
     if not symbols:
-        raise ProgramError('the alphabet is empty; list the symbols, as in `alphabet: a b` or --alphabet "a b"')
+        raise InputError('the alphabet is empty; list the symbols, as in `alphabet: a b` or --alphabet "a b"')
     for symbol in symbols:
         check_symbol(symbol)
     symbol, times = Counter(symbols).most_common(1)[0]
     if times > 1:
-        raise ProgramError(f"the alphabet lists {symbol!r} {times} times; list each symbol once")
+        raise InputError(f"the alphabet lists {symbol!r} {times} times; list each symbol once")
     return symbols
 
 
@@ -51,17 +51,17 @@ def read_word(word: Word, alphabet: Sequence[str]) -> Codes:
     """The codes of a word, written letter by letter or with blanks between symbols. `ε` or nothing is empty."""
     if isinstance(word, np.ndarray) and word.dtype.kind in "iu":
         if word.ndim != 1 or (word.size and not 0 <= word.min() <= word.max() < len(alphabet)):
-            raise ProgramError(f"a word given as numbers must be one row of codes from 0 to {len(alphabet) - 1}")
+            raise InputError(f"a word given as numbers must be one row of codes from 0 to {len(alphabet) - 1}")
         return word.astype(np.int32, copy=False)
     if not isinstance(word, str | Sequence | np.ndarray):
-        raise ProgramError(f"{word!r} is not a word; give text or a list of symbols")
+        raise InputError(f"{word!r} is not a word; give text or a list of symbols")
     codes = {symbol: code for code, symbol in enumerate(alphabet)}
     symbols = _split(word, codes) if isinstance(word, str) else word
     try:
         return np.fromiter(map(codes.__getitem__, symbols), np.int32, len(symbols))
     except (KeyError, TypeError):
         place, symbol = next((i, s) for i, s in enumerate(symbols, 1) if not isinstance(s, str) or s not in codes)
-        raise ProgramError(
+        raise InputError(
             f"unknown symbol {symbol!r:.60} at position {place:,}; the alphabet is: {show_alphabet(alphabet)}"
         ) from None
 

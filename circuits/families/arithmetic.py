@@ -9,52 +9,52 @@ from operator import xor
 
 from circuits.builder import CircuitBuilder, Wire
 from circuits.circuit import Circuit
-from circuits.errors import MAX_GATES, check_size
 from circuits.families.common import require, start
 from circuits.families.counting import digits, steps
+from pausecomp.basics.limits import check_limit
 
 Columns = Sequence[Sequence[Wire]]
 
 
-def adder(n: int, *, max_gates: int = MAX_GATES) -> Circuit:
+def adder(n: int) -> Circuit:
     require("adder", 1, n=n)
-    builder = start(f"adder:{n}", _lookahead_size(n), max_gates)
+    builder = start(f"adder:{n}", _lookahead_size(n))
     columns = list(zip(builder.inputs("a", n), builder.inputs("b", n), strict=True))
     builder.outputs("y", _lookahead(builder, [*columns, ()]))
     return builder.build()
 
 
-def ripple_adder(n: int, *, max_gates: int = MAX_GATES) -> Circuit:
+def ripple_adder(n: int) -> Circuit:
     require("ripple-adder", 1, n=n)
-    builder = start(f"ripple-adder:{n}", 10 * n, max_gates)
+    builder = start(f"ripple-adder:{n}", 10 * n)
     builder.outputs("y", _ripple(builder.inputs("a", n), builder.inputs("b", n)))
     return builder.build()
 
 
-def sum_(n: int, bits: int | None = None, *, max_gates: int = MAX_GATES) -> Circuit:
+def sum_(n: int, bits: int | None = None) -> Circuit:
     require("sum", 1, n=n, bits=bits)
     bits = bits or n
     name = f"sum:{n},{bits}"
-    check_size(name, n * bits, max_gates)
+    check_limit("gates", n * bits, name)
     width = ((n << bits) - n).bit_length()
-    builder = start(name, bits * n * (n + 2) + _add_columns_size(n, width), max_gates)
+    builder = start(name, bits * n * (n + 2) + _add_columns_size(n, width))
     columns = list(zip(*(builder.inputs(f"x{index}", bits) for index in range(n)), strict=True))
     builder.outputs("y", _add_columns(builder, [*columns, *[()] * (width - bits)]))
     return builder.build()
 
 
-def multiplier(n: int, *, max_gates: int = MAX_GATES) -> Circuit:
+def multiplier(n: int) -> Circuit:
     require("multiplier", 1, n=n)
-    builder = start(f"multiplier:{n}", 2 * n**3 // 3 + 5 * n**2 + _add_columns_size(n, 2 * n), max_gates)
+    builder = start(f"multiplier:{n}", 2 * n**3 // 3 + 5 * n**2 + _add_columns_size(n, 2 * n))
     a, b = builder.inputs("a", n), builder.inputs("b", n)
     columns = [[a[i] & b[place - i] for i in range(n) if 0 <= place - i < n] for place in range(2 * n)]
     builder.outputs("y", _add_columns(builder, columns))
     return builder.build()
 
 
-def array_multiplier(n: int, *, max_gates: int = MAX_GATES) -> Circuit:
+def array_multiplier(n: int) -> Circuit:
     require("array-multiplier", 1, n=n)
-    builder = start(f"array-multiplier:{n}", 12 * n**2, max_gates)
+    builder = start(f"array-multiplier:{n}", 12 * n**2)
     a, b = builder.inputs("a", n), builder.inputs("b", n)
     total = [wire & b[0] for wire in a]
     for place in range(1, n):

@@ -1,7 +1,8 @@
 """What every family does before it builds: check its arguments and its size."""
 
 from circuits.builder import CircuitBuilder
-from circuits.errors import CircuitError, check_size
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import check_limit
 
 LARGEST_POWER_BITS = 1 << 20
 
@@ -9,13 +10,13 @@ LARGEST_POWER_BITS = 1 << 20
 def require(family: str, least: int, **arguments: int | None) -> None:
     for name, value in arguments.items():
         if value is not None and value < least:
-            raise CircuitError(f"{family}: {name} is {value}; it must be at least {least}")
+            raise InputError(f"{family}: {name} is {value}; it must be at least {least}")
 
 
-def start(name: str, size: int, max_gates: int) -> CircuitBuilder:
+def start(name: str, size: int) -> CircuitBuilder:
     """A builder for a circuit that has at most `size` vertices and at most `size` wires."""
-    check_size(name, size, max_gates)
-    return CircuitBuilder(name, max_gates=max_gates)
+    check_limit("gates", size, name)
+    return CircuitBuilder(name)
 
 
 def power(base: int, exponent: int) -> int:

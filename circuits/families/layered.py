@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from circuits.circuit import Circuit
-from circuits.errors import MAX_GATES, CircuitError, check_size
 from circuits.families.common import power, require
 from circuits.graphs import from_networkx
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import check_limit
 
 Edges = dict[str, dict[str, Any]]  # a gate's fan-ins, with the attributes of each edge
 
@@ -17,12 +18,11 @@ Edges = dict[str, dict[str, Any]]  # a gate's fan-ins, with the attributes of ea
 class _Layers:
     """A graph that grows a layer at a time. Its last layer is the output."""
 
-    def __init__(self, name: str, inputs: int, size: int, max_gates: int) -> None:
-        check_size(name, size, max_gates)
+    def __init__(self, name: str, inputs: int, size: int) -> None:
+        check_limit("gates", size, name)
         import networkx as nx
 
         self._graph: nx.DiGraph = nx.DiGraph(name=name)
-        self._max_gates = max_gates
         self._depth = 0
         self._chance_of_1: dict[str, float] = {}  # of the last random layer, as if fan-ins were independent
         self.last = [f"x[{bit}]" for bit in range(inputs)]
@@ -61,51 +61,49 @@ class _Layers:
 
     def build(self, bus: bool = False) -> Circuit:
         self._graph.graph["outputs"] = {f"y[{bit}]" if bus else "y": node for bit, node in enumerate(self.last)}
-        return from_networkx(self._graph, max_gates=self._max_gates)
+        return from_networkx(self._graph)
 
 
-def tribes(n: int, width: int | None = None, *, max_gates: int = MAX_GATES) -> Circuit:
+def tribes(n: int, width: int | None = None) -> Circuit:
     """The default width makes both outputs about equally likely: n = 2^width · ln 2."""
     require("tribes", 1, n=n, width=width)
     width = width or round(math.log2(n) - math.log2(math.log(2)))
-    layers = _Layers(f"tribes:{n},{width}", n * width, n * width + n + 1, max_gates)
+    layers = _Layers(f"tribes:{n},{width}", n * width, n * width + n + 1)
     layers.add_blocks("and", width)
     layers.add_blocks("or", n)
     return layers.build()
 
 
-def sipser(n: int, depth: int = 3, *, max_gates: int = MAX_GATES) -> Circuit:
+def sipser(n: int, depth: int = 3) -> Circuit:
     require("sipser", 1, n=n, depth=depth)
     size = depth + 1 if n == 1 else (power(n, depth + 1) - 1) // (n - 1)
-    layers = _Layers(f"sipser:{n},{depth}", power(n, depth), size, max_gates)
+    layers = _Layers(f"sipser:{n},{depth}", power(n, depth), size)
     for level in range(depth):
         layers.add_blocks(("and", "or")[level % 2], n)
     return layers.build()
 
 
-def dnf(n: int, k: int = 3, terms: int | None = None, seed: int = 0, *, max_gates: int = MAX_GATES) -> Circuit:
+def dnf(n: int, k: int = 3, terms: int | None = None, seed: int = 0) -> Circuit:
     require("dnf", 1, terms=terms)
-    return _two_levels("dnf", ("and", "or"), n, k, terms or n, seed, max_gates)
+    return _two_levels("dnf", ("and", "or"), n, k, terms or n, seed)
 
 
-def cnf(n: int, k: int = 3, clauses: int | None = None, seed: int = 0, *, max_gates: int = MAX_GATES) -> Circuit:
+def cnf(n: int, k: int = 3, clauses: int | None = None, seed: int = 0) -> Circuit:
     require("cnf", 1, clauses=clauses)
-    return _two_levels("cnf", ("or", "and"), n, k, clauses or n, seed, max_gates)
+    return _two_levels("cnf", ("or", "and"), n, k, clauses or n, seed)
 
 
-def _two_levels(family: str, ops: tuple[str, str], n: int, k: int, count: int, seed: int, max_gates: int) -> Circuit:
+def _two_levels(family: str, ops: tuple[str, str], n: int, k: int, count: int, seed: int) -> Circuit:
     require(family, 1, n=n, k=k)
     require(family, 0, seed=seed)
-    layers = _Layers(f"{family}:{n},{k},{count},{seed}", n, count + max(count * min(k, n), n + 1), max_gates)
+    layers = _Layers(f"{family}:{n},{k},{count},{seed}", n, count + max(count * min(k, n), n + 1))
     layers.add_random(ops[0], count, k, random.Random(seed))
     layers.add_blocks(ops[1], count)
     return layers.build()
 
 
-def random_ac0(
-    n: int, depth: int = 3, size: int | None = None, fanin: int = 3, seed: int = 0, *, max_gates: int = MAX_GATES
-) -> Circuit:
-    layers, widths = _random_layers("random-ac0", n, depth, size, fanin, seed, max_gates)
+def random_ac0(n: int, depth: int = 3, size: int | None = None, fanin: int = 3, seed: int = 0) -> Circuit:
+    layers, widths = _random_layers("random-ac0", n, depth, size, fanin, seed)
     rng = random.Random(seed)
     for level, width in enumerate(widths):
         layers.add_random(("and", "or")[level % 2], width, fanin, rng)
@@ -119,12 +117,10 @@ def random_tc0(
     fanin: int = 7,
     weight: int = 3,
     seed: int = 0,
-    *,
-    max_gates: int = MAX_GATES,
 ) -> Circuit:
     """Each threshold is just above the middle of its sum's range, so deep layers do not become constant."""
     require("random-tc0", 1, weight=weight)
-    layers, widths = _random_layers("random-tc0", n, depth, size, fanin, seed, max_gates)
+    layers, widths = _random_layers("random-tc0", n, depth, size, fanin, seed)
     rng = random.Random(seed)
     for width in widths:
         picks = (layers.sample(fanin, rng) for _ in range(width))
@@ -137,16 +133,16 @@ def random_tc0(
 
 
 def _random_layers(
-    family: str, n: int, depth: int, size: int | None, fanin: int, seed: int, max_gates: int
+    family: str, n: int, depth: int, size: int | None, fanin: int, seed: int
 ) -> tuple[_Layers, list[int]]:
     """The inputs, and how many of the `size` gates go in each layer."""
     require(family, 1, n=n, depth=depth, size=size, fanin=fanin)
     require(family, 0, seed=seed)
     size = size or n * depth
     if size < depth:
-        raise CircuitError(f"{family}: {size} gates cannot fill {depth} layers; raise size or lower depth")
+        raise InputError(f"{family}: {size} gates cannot fill {depth} layers; raise size or lower depth")
     width, extra = divmod(size, depth)
     wires = size * min(fanin, max(n, width + bool(extra)))
     name = f"{family}:{n},depth={depth},size={size},fanin={fanin},seed={seed}"
-    layers = _Layers(name, n, max(wires, n + size), max_gates)
+    layers = _Layers(name, n, max(wires, n + size))
     return layers, [width + (level < extra) for level in range(depth)]

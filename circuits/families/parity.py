@@ -5,27 +5,26 @@ from typing import Literal
 
 from circuits.builder import CircuitBuilder, Wire
 from circuits.circuit import Circuit
-from circuits.errors import MAX_GATES, CircuitError, check_size
 from circuits.families.common import power, require, start
 from circuits.families.counting import odd, steps
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import check_limit
 
 # The parity of some inputs, not yet joined: the terms of an OR (or of an AND) for "even", and those for "odd".
 Terms = tuple[list[Wire], list[Wire]]
 
 
-def parity(
-    n: int, depth: int | None = None, form: Literal["gate", "threshold", "tree"] = "gate", *, max_gates: int = MAX_GATES
-) -> Circuit:
+def parity(n: int, depth: int | None = None, form: Literal["gate", "threshold", "tree"] = "gate") -> Circuit:
     require("parity", 1, n=n)
     if depth is not None:
         if form != "gate":
-            raise CircuitError("parity: depth asks for a circuit of ANDs and ORs; give either depth or form")
+            raise InputError("parity: depth asks for a circuit of ANDs and ORs; give either depth or form")
         require("parity", min(n, 2), depth=depth)
-        return _bounded_depth(n, depth, max_gates)
+        return _bounded_depth(n, depth)
     sizes = {"gate": n + 1, "threshold": n * (n + 1), "tree": 2 * n}
     if form not in sizes:
-        raise CircuitError(f"parity: there is no form {form!r}; use gate, threshold or tree")
-    builder = start(f"parity:{n}" if form == "gate" else f"parity:{n},form={form}", sizes[form], max_gates)
+        raise InputError(f"parity: there is no form {form!r}; use gate, threshold or tree")
+    builder = start(f"parity:{n}" if form == "gate" else f"parity:{n},form={form}", sizes[form])
     wires = builder.inputs("x", n)
     if form == "threshold":
         builder.output("y", odd(builder, steps(builder, wires)))
@@ -40,10 +39,10 @@ def _tree(builder: CircuitBuilder, wires: list[Wire]) -> Wire:
     return wires[0]
 
 
-def _bounded_depth(n: int, depth: int, max_gates: int) -> Circuit:
+def _bounded_depth(n: int, depth: int) -> Circuit:
     """A tree of depth − 1 stages, DNFs and CNFs in turn, so that the top of each merges with the bottom of the next."""
     name = f"parity:{n},depth={depth}"
-    check_size(name, n, max_gates)
+    check_limit("gates", n, name)
     counts = [n]
     size, terms = 2, 1
     for left in range(min(depth - 1, (n - 1).bit_length()), 0, -1):
@@ -51,7 +50,7 @@ def _bounded_depth(n: int, depth: int, max_gates: int) -> Circuit:
         size += counts[-1] * terms * power(2, block - (left == 1))
         terms = power(2, block - 1)
         counts.append(-(-counts[-1] // block))
-    builder = start(name, size + terms, max_gates)
+    builder = start(name, size + terms)
     parts: list[Terms] = [([~wire], [wire]) for wire in builder.inputs("x", n)]
     for stage, count in enumerate(counts[1:]):
         blocks = [parts[index * len(parts) // count : (index + 1) * len(parts) // count] for index in range(count)]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from circuits.circuit import Op
 from circuits.formats.netlist import Ints, Netlist, Terminal
 from circuits.formats.source import Source, quote
-from circuits.text import decode
+from pausecomp.basics.decoding import decode
 
 MAX_DIGITS = 18  # so that a literal fits in 64 bits
 _MAX_GROUPS = 8  # 7-bit groups in one number of the binary section, for the same reason

@@ -4,9 +4,9 @@ import re
 
 from circuits.assembler import MAX_WEIGHT_SUM
 from circuits.circuit import Cover, Op
-from circuits.errors import CircuitError
 from circuits.formats.netlist import Netlist
 from circuits.formats.source import Source, quote
+from pausecomp.basics.errors import InputError
 
 NAME = r"[^\s=(),#]++"
 WEIGHT = r"([+-]?)\s*+([0-9]++)\s*+\*\s*+"
@@ -100,7 +100,7 @@ class _Reader:
             )
         return data
 
-    def unknown(self, spelled: str, line: int) -> CircuitError:
+    def unknown(self, spelled: str, line: int) -> InputError:
         if spelled.upper() == "MUX":
             return self.source.error(
                 line,

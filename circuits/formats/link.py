@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits.circuit import Circuit, Op
-from circuits.errors import CircuitError, CircuitNotice
 from circuits.formats.netlist import JOIN, UNKNOWN, Ints, Netlist, Terminal
 from circuits.formats.source import quote
+from pausecomp.basics.errors import InputError, Notice
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def link(netlist: Netlist, name: str) -> Circuit:
     if (drivers.ops == UNKNOWN).any():
         order = _drop_unknowns(netlist, drivers, sources, order, list(zip(outputs, ends.tolist(), strict=True)))
     if netlist.latches:
-        warnings.warn(_latch_notice(netlist), CircuitNotice, stacklevel=3)
+        warnings.warn(_latch_notice(netlist), Notice, stacklevel=3)
 
     vertex_of = np.zeros(len(drivers.ops), dtype=np.int64)
     vertex_of[order] = np.arange(len(order))
@@ -174,7 +174,7 @@ def _sort(netlist: Netlist, drivers: _Drivers, sources: Ints, gates: Ints, namin
     return np.array(order, dtype=np.int64)
 
 
-def _cycle(netlist: Netlist, net: int, line: int) -> CircuitError:
+def _cycle(netlist: Netlist, net: int, line: int) -> InputError:
     return netlist.source.error(
         line, f"{netlist.label(2 * net)} depends on itself; break this combinational cycle, or cut it with a latch"
     )

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from circuits.circuit import Cover
-from circuits.errors import CircuitNotice
 from circuits.formats.netlist import Netlist, Terminal
 from circuits.formats.source import Source, quote
+from pausecomp.basics.errors import Notice
 
 _TYPES = ("f", "fd", "fr", "fdr")  # they differ only in what unlisted inputs mean, and those read as 0
 _HINTS = (".p", ".model", ".name")
@@ -97,7 +97,7 @@ def _ports(netlist: Netlist, table: _Table, labelled: str) -> list[Terminal]:
         raise netlist.source.error(line, f"{mismatch}; give one name for each")
     if 0 < len(given) < count:
         notice = f"{netlist.source.place(line)}: {mismatch}, so the rest are numbered"
-        warnings.warn(notice, CircuitNotice, stacklevel=4)
+        warnings.warn(notice, Notice, stacklevel=4)
     names = given + [f"{counted[1]}{position}" for position in range(len(given), count)]
     return [Terminal(name, net, line) for name, net in zip(names, netlist.add_nets(names), strict=True)]
 

@@ -4,11 +4,11 @@ import re
 from pathlib import PurePath
 
 from circuits.circuit import Circuit
-from circuits.errors import MAX_GATES, CircuitError
 from circuits.formats import aiger, bench, blif, pla, verilog
 from circuits.formats.link import link
 from circuits.formats.source import Source
-from circuits.text import decode
+from pausecomp.basics.decoding import decode
+from pausecomp.basics.errors import InputError
 
 _TEXT_READERS = {"bench": bench.read, "blif": blif.read, "pla": pla.read, "verilog": verilog.read}
 _EXTENSIONS = {
@@ -40,9 +40,9 @@ def recognise(data: bytes, filename: str) -> str | None:
     return _by_content(data) or _EXTENSIONS.get(_path(filename).suffix.lower())
 
 
-def parse(data: bytes, filename: str = "<circuit>", max_gates: int = MAX_GATES) -> Circuit:
-    """The circuit in a file's bytes. A file with latches gives its combinational core, and a `CircuitNotice`."""
-    source, kind = Source(filename, max_gates), recognise(data, filename)
+def parse(data: bytes, filename: str = "<circuit>") -> Circuit:
+    """The circuit in a file's bytes. A file with latches gives its combinational core, and a `Notice`."""
+    source, kind = Source(filename), recognise(data, filename)
     if kind is None:
         raise source.error(0, "this is no circuit file; give a .bench, AIGER, BLIF, PLA or structural Verilog netlist")
     netlist = aiger.read(data, source) if kind == "aiger" else _TEXT_READERS[kind](decode(data, filename), source)
@@ -58,7 +58,7 @@ def _by_content(data: bytes) -> str | None:
         return "aiger"
     try:
         text = decode(data, "")
-    except CircuitError:  # the reader will say so, unless the bytes are an AIGER comment
+    except InputError:  # the reader will say so, unless the bytes are an AIGER comment
         text = data.decode("utf-8-sig", errors="replace")
     comments = _COMMENTS.match(text)
     start = comments.end() if comments else 0

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from circuits.errors import CircuitError, check_size
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import check_limit, current
 
 MAX_DIGITS = 100  # far above any limit, and far below the length at which int() gives up
 
@@ -10,18 +11,17 @@ MAX_DIGITS = 100  # far above any limit, and far below the length at which int()
 @dataclass(frozen=True)
 class Source:
     filename: str
-    max_gates: int
 
     def place(self, line: int) -> str:
         """`file:line`. Line 0 stands for a fault that has no line."""
         return f"{self.filename}:{line}" if line else self.filename
 
-    def error(self, line: int, message: str) -> CircuitError:
-        return CircuitError(f"{self.place(line)}: {message}")
+    def error(self, line: int, message: str) -> InputError:
+        return InputError(f"{self.place(line)}: {message}")
 
     def check_size(self, line: int, what: str, size: int) -> None:
-        if size > self.max_gates:
-            check_size(f"{self.place(line)}: {what}", size, self.max_gates)
+        if size > current().gates:
+            check_limit("gates", size, f"{self.place(line)}: {what}")
 
     def natural(self, line: int, what: str, digits: str) -> int:
         if not (digits.isascii() and digits.isdigit()):

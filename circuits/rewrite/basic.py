@@ -7,13 +7,12 @@ import numpy as np
 
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Op
-from circuits.errors import MAX_GATES
 from circuits.rewrite.expander import Expander
 from circuits.rewrite.normal import Gate, Parity
 from circuits.rewrite.thresholds import to_thresholds
 
 
-def expand(circuit: Circuit, ops: Collection[Op], max_gates: int = MAX_GATES) -> Circuit:
+def expand(circuit: Circuit, ops: Collection[Op]) -> Circuit:
     """Replace the thresholds, covers, XORs or XNORs named in `ops` by AND, OR, two-input XOR, BUF and constants.
 
     Every source signal keeps its name and its value. An XOR or XNOR of two inputs stays as it is.
@@ -22,8 +21,8 @@ def expand(circuit: Circuit, ops: Collection[Op], max_gates: int = MAX_GATES) ->
     replaced = np.isin(circuit.ops, list(ops)) & ~binary_xor
     if not replaced.any():
         return circuit
-    target = Assembler(circuit.name, max_gates)
-    expander = Expander(circuit, partial(_emit, target), lambda _, threshold: threshold == 1, "gates", max_gates)
+    target = Assembler(circuit.name)
+    expander = Expander(circuit, partial(_emit, target), lambda _, threshold: threshold == 1, "gates")
     literals: list[int] = []
     offsets, fanins = circuit.offsets.data, circuit.fanins.data
     for vertex, (op, name, replace) in enumerate(zip(circuit.ops.tolist(), circuit.names, replaced, strict=True)):
@@ -51,12 +50,12 @@ def _emit(target: Assembler, gate: Gate, name: str = "") -> int:
     return target.gate(Op.AND if gate.negated else Op.OR, [literal ^ gate.negated for literal in gate.literals], name)
 
 
-def to_aig(circuit: Circuit, max_gates: int = MAX_GATES) -> Circuit:
+def to_aig(circuit: Circuit) -> Circuit:
     """An and-inverter graph: the inputs, one FALSE vertex if there are constants, then two-input ANDs.
 
     A source signal keeps its name where it became a vertex, not the negation of one.
     """
-    lowered = to_thresholds(circuit, fits=lambda weights, _: weights == (1, 1), max_gates=max_gates)
+    lowered = to_thresholds(circuit, fits=lambda weights, _: weights == (1, 1))
     ors, inputs = lowered.circuit, circuit.num_inputs
     widths = np.diff(ors.offsets)
     gates, buffers = np.flatnonzero(widths == 2), np.flatnonzero(widths == 1)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from circuits.circuit import Circuit, Cover, Op
-from circuits.errors import check_size
 from circuits.rewrite.adders import Columns, carry_save, minimal_sets, reaches
 from circuits.rewrite.normal import (
     FALSE,
@@ -22,6 +21,7 @@ from circuits.rewrite.normal import (
     normalize,
     parity_of,
 )
+from pausecomp.basics.limits import check_limit
 
 Fits = Callable[[tuple[int, ...], int], bool]
 
@@ -36,12 +36,11 @@ class Expander:
     emitted as `Parity`.
     """
 
-    def __init__(self, source: Circuit, emit: Callable[[Gate], int], fits: Fits | None, xor: str, max_gates: int):
+    def __init__(self, source: Circuit, emit: Callable[[Gate], int], fits: Fits | None, xor: str):
         self._source = source
         self._emit = emit
         self._fits = cache(fits) if fits else None
         self._xor = xor
-        self._max_gates = max_gates
         self._shared: dict[Gate, int] = {}
         self._sums: dict[tuple[tuple[int, int], ...], Columns] = {}
         self._verdicts: dict[tuple[type, int], bool] = {}
@@ -162,7 +161,7 @@ class Expander:
         return self._fits is None or self._fits((1,) * width, count)
 
     def _check(self, what: str, size: int) -> None:
-        check_size(f"{self._source.name}: {what}", size, self._max_gates)
+        check_limit("gates", size, f"{self._source.name}: {what}")
 
 
 _SIMPLE: dict[int, tuple[Callable[[Sequence[int], bool], Gate], bool]] = {

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Op
-from circuits.errors import MAX_GATES
 from circuits.rewrite.expander import Expander, Fits
 from circuits.rewrite.normal import Gate, Normal
 
@@ -35,15 +34,14 @@ def to_thresholds(
     xor: Literal["tree", "levels"] = "tree",
     fits: Fits | None = None,
     keep_all: bool = False,
-    max_gates: int = MAX_GATES,
 ) -> Thresholds:
     """Lower every gate, dead ones too. A gate that equals one of its fan-ins is folded away, unless `keep_all`.
 
     Given `fits(sorted weights, threshold)`, each gate is as shallow as that allows, whatever `xor` says. Gates of one
     input and ORs of two are made even if they do not fit.
     """
-    target = Assembler(circuit.name, max_gates)
-    expander = Expander(circuit, partial(_emit, target), fits, "levels" if fits else xor, max_gates)
+    target = Assembler(circuit.name)
+    expander = Expander(circuit, partial(_emit, target), fits, "levels" if fits else xor)
     literals = [target.input(name) for name in circuit.input_names]
     folded = []
     made_so_far = array("i", range(1, len(literals) + 1))

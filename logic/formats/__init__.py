@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from logic.errors import MAX_CASES
 from logic.program import KEYWORDS, Program
 from logic.words import read_alphabet
 
@@ -20,9 +19,7 @@ _ONLY_IN_PROGRAMS = re.compile(
 )
 
 
-def parse(
-    text: str, filename: str = "<program>", alphabet: Sequence[str] | None = None, max_cases: int = MAX_CASES
-) -> Program:
+def parse(text: str, filename: str = "<program>", alphabet: Sequence[str] | None = None) -> Program:
     """Read a program. The language follows the file's extension, or else the text.
 
     `alphabet` gives the symbols where the text does not list them.
@@ -31,7 +28,7 @@ def parse(
     from logic.formats.source import Mistake, Source
 
     text = re.sub("\r\n?|[\u2028\u2029\x85]", "\n", text.replace("\ufeff", "")).rstrip("\x1a")
-    source = Source(text, filename, None if alphabet is None else read_alphabet(alphabet), max_cases)
+    source = Source(text, filename, None if alphabet is None else read_alphabet(alphabet))
     extension = PurePath(filename).suffix.lower()
     readers = {".crasp": crasp.read, ".cr": saarland.read, ".foc": foc.read}
     try:

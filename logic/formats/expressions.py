@@ -151,11 +151,11 @@ class _Rules(Transformer[Token, Piece]):
 
     def long_count(self, items: list[Any]) -> Piece:
         head, body = items
-        inner, outer, max_cases = head.value
+        inner, outer = head.value
         counted = formula(body, "`#`")
         if strangers := body.positions - {HERE, inner, outer}:
             raise Mistake(body.start, f"this count knows no position {min(strangers)}; use {inner} or {outer}")
-        node = two_position_count(body, outer, max_cases) if outer in body.positions else syntax.count(counted)
+        node = two_position_count(body, outer) if outer in body.positions else syntax.count(counted)
         return Piece(node, start(head), body.end, frozenset([outer]))
 
     def prefix_count(self, items: list[Any]) -> Piece:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from logic import syntax
-from logic.errors import check_cases
 from logic.formats.source import Mistake, located
 from logic.syntax import FALSE, TRUE, Kind, Node, walk
+from pausecomp.basics.limits import check_limit
 
 HERE = ""
 """The position of what is written without `(i)` or `(j)`: inside a count, the one that is counted."""
@@ -22,7 +22,7 @@ class Piece:
     multiple: tuple[int, Node] | None = None  # `3 * x` or `-x` outside parentheses, which a sum takes as one addend
 
 
-def two_position_count(body: Piece, outer: str, max_cases: int) -> Node:
+def two_position_count(body: Piece, outer: str) -> Node:
     """#[j ≤ i] F(i, j) as conditionals over ordinary counts: one case for each way that the parts at i can fall."""
     skeleton, leaves = _skeleton(body, outer)
     tests = [hole for hole, (_, is_outer) in leaves.items() if is_outer]
@@ -33,7 +33,7 @@ def two_position_count(body: Piece, outer: str, max_cases: int) -> Node:
     bodies = [skeleton]
     for test in tests:
         spent += 2 * sum(len(walk([old])) for old in bodies)
-        located(body.start, check_cases, "this count over two positions", spent, max_cases)
+        located(body.start, check_limit, "cases", spent, "this count over two positions")
         holding = {**(no_symbol if test in no_symbol else {}), test: TRUE}
         levels.append({old: (_fill(old, holding), _fill(old, {test: FALSE})) for old in bodies})
         bodies = list(dict.fromkeys(new for pair in levels[-1].values() for new in pair))

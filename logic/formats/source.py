@@ -12,16 +12,16 @@ from typing import Any, TypeVar
 from lark import Token
 
 from logic import syntax
-from logic.errors import ProgramError, ProgramNotice
 from logic.program import Line, Program
 from logic.words import check_symbol, show_alphabet
+from pausecomp.basics.errors import InputError, Notice
 
 _T = TypeVar("_T")
 _SHOWN_COLUMNS = 100
 
 
 class Mistake(Exception):
-    """What is wrong at an offset in the text. `parse` turns it into a ProgramError."""
+    """What is wrong at an offset in the text. `parse` turns it into a InputError."""
 
     def __init__(self, offset: int, message: str) -> None:
         super().__init__(message)
@@ -29,10 +29,10 @@ class Mistake(Exception):
 
 
 def located(offset: int, function: Callable[..., _T], *args: Any) -> _T:
-    """Call a function, and blame its ProgramError on this place in the text."""
+    """Call a function, and blame its InputError on this place in the text."""
     try:
         return function(*args)
-    except ProgramError as error:
+    except InputError as error:
         raise Mistake(offset, str(error)) from None
 
 
@@ -67,7 +67,6 @@ class Source:
     text: str
     filename: str
     alphabet: tuple[str, ...] | None
-    max_cases: int
     mentions: dict[str, int] = field(default_factory=dict)  # where each symbol first occurs
 
     @cached_property
@@ -77,7 +76,7 @@ class Source:
     def line_number(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
 
-    def error(self, mistake: Mistake) -> ProgramError:
+    def error(self, mistake: Mistake) -> InputError:
         """The message, then the line with a caret under the place."""
         number = self.line_number(mistake.offset)
         line_start = self._line_starts[number - 1]
@@ -86,10 +85,10 @@ class Source:
         shown = "".join(character if character.isprintable() else " " for character in shown)
         lead = "    " if first == line_start else "    ..."
         caret = " " * (len(lead) + mistake.offset - first) + "^"
-        return ProgramError(f"{self.filename}:{number}: {mistake}\n{lead}{shown}\n{caret}")
+        return InputError(f"{self.filename}:{number}: {mistake}\n{lead}{shown}\n{caret}")
 
     def notice(self, offset: int, message: str) -> None:
-        warnings.warn(f"{self.filename}:{self.line_number(offset)}: {message}", ProgramNotice, stacklevel=2)
+        warnings.warn(f"{self.filename}:{self.line_number(offset)}: {message}", Notice, stacklevel=2)
 
     def symbol(self, name: str, offset: int) -> syntax.Node:
         """The test for a symbol, which must turn out to be in the alphabet."""

@@ -110,7 +110,7 @@ def stray(character: str, offset: int) -> Mistake:
 
 def _long_count(source: Source, match: re.Match[str]) -> Token:
     text, offset = match["LONG_COUNT"], match.start("LONG_COUNT")
-    return token("LONG_COUNT", text, offset, (match["inner"], match["outer"], source.max_cases))
+    return token("LONG_COUNT", text, offset, (match["inner"], match["outer"]))
 
 
 def _alphabet(line: str, offset: int) -> tuple[str, ...]:

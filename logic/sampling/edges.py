@@ -8,7 +8,6 @@ from random import Random
 import numpy as np
 
 from logic import syntax
-from logic.errors import ProgramError
 from logic.evaluate import evaluate, evaluate_nodes
 from logic.program import Program
 from logic.sampling.distance import distances
@@ -16,6 +15,7 @@ from logic.sampling.edits import near_miss, stirred
 from logic.sampling.patterns import Breeder, Pattern, Run, fit, short_words, sizes, word_at
 from logic.syntax import Kind, Node, walk
 from logic.words import Codes
+from pausecomp.basics.errors import InputError
 
 _GOALS = 6  # for each verdict
 _PARENTS, _CHILDREN = 8, 40
@@ -37,7 +37,7 @@ def edge_words(program: Program, length: int, count: int, seed: int = 0) -> list
     it, as aⁿbⁿcⁿ does. The search is a heuristic: that it finds no accepted word does not prove that there is none.
     """
     if length < 0 or count < 0:
-        raise ProgramError("the length and the number of words cannot be negative; give 0 or more")
+        raise InputError("the length and the number of words cannot be negative; give 0 or more")
     if length == 0 or count == 0:
         return short_words(program.alphabet, 1)[:count]
     search, half = _Search(program, length, seed), (count + 1) // 2

@@ -9,7 +9,8 @@ from typing import Any, TextIO
 
 import click
 
-from pausecomp.text import printable
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.text import printable
 
 BAD_INPUT, BUG, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
 
@@ -94,7 +95,7 @@ def _explain(error: Exception) -> int:
     if isinstance(error, click.UsageError):
         command = error.ctx.command_path if error.ctx else "pausecomp"
         return _stop(f"{command}: {error.format_message().rstrip('.')}; see {command} --help", BAD_INPUT)
-    if isinstance(error, ValueError) and type(error).__module__.split(".")[0] in ("pausecomp", "circuits", "logic"):
+    if isinstance(error, InputError):
         return _stop(str(error), BAD_INPUT)
     if isinstance(error, MemoryError) or "allocate memory" in str(error) or "out of memory" in str(error):
         return _stop("out of memory; use a smaller source or fewer inputs, or free some memory", BAD_INPUT)

@@ -46,7 +46,7 @@ def convert_command(
 
     Without -o, a circuit is printed as .bench and a program as .crasp.
     """
-    from pausecomp.conversion import convert
+    from pausecomp.sources.conversion import convert
 
     common.protect_sources(output, [source])
     text = convert(common.one_source(source, expr, options), output, to=to, length=length, **options)
@@ -61,8 +61,8 @@ def convert_command(
 def decompile_command(source: str | None, output: str, expr: str | None, options: dict[str, Any]) -> None:
     """Extract a circuit or a program from a fixed-point model's weights."""
     from pausecomp.compiler import model_of
-    from pausecomp.conversion import check_extension, convert
     from pausecomp.decompiler import decompile
+    from pausecomp.sources.conversion import check_extension, convert
 
     common.protect_sources(output, [source])
     model = model_of(common.one_source(source, expr, options), **options)

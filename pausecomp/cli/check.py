@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pausecomp.basics.text import printable
 from pausecomp.cli import common
-from pausecomp.text import printable
 
 if TYPE_CHECKING:
-    from pausecomp.checker import Report
+    from pausecomp.tools.checker import Report
 
 SHOWN = 2000  # characters of a failing input; --json has all of them
 
@@ -28,7 +28,7 @@ def check_command(
     sources: tuple[str, ...], as_json: bool, expr: str | None, options: dict[str, Any], **settings: Any
 ) -> int:
     """Test the transformer against direct evaluation, or against vectors."""
-    from pausecomp.checker import check
+    from pausecomp.tools.checker import check
 
     reports = []
     for source in common.all_sources(sources, expr, options):

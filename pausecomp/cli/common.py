@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pausecomp.limits import size_limits
-from pausecomp.options import ACCUMULATIONS, ENGINES, LOWERINGS, ROUNDINGS
-from pausecomp.text import printable
+from pausecomp.basics.limits import size_limits
+from pausecomp.basics.options import ACCUMULATIONS, ENGINES, LOWERINGS, ROUNDINGS
+from pausecomp.basics.text import printable
 
 if TYPE_CHECKING:
     from pausecomp.sources import Source

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from pausecomp.basics.text import counted, printable
 from pausecomp.cli import common
-from pausecomp.text import counted, printable
 
 
 @click.command("dataset")
@@ -23,7 +23,7 @@ def dataset_command(
 
     The compile options choose the model whose pause tokens a circuit's hints belong to.
     """
-    from pausecomp.datasets import dataset
+    from pausecomp.experiments.datasets import dataset
 
     common.protect_sources(output, [source])
     arrays = dataset(common.one_source(source, expr, options), output, **settings, **options)

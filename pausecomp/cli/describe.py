@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from pausecomp.basics.text import printable
 from pausecomp.cli import common
-from pausecomp.text import printable
 
 
 @click.command("info")
@@ -37,8 +37,8 @@ def _shown(value: object) -> str:
 @common.compile_options
 def tokens_command(source: str | None, expr: str | None, options: dict[str, Any]) -> None:
     """List the Inp, Arg and Type tokens of a circuit's model."""
+    from pausecomp.basics.errors import InputError
     from pausecomp.compiler import model_of
-    from pausecomp.errors import InputError
     from pausecomp.models.circuit import CircuitModel
     from pausecomp.models.layout import Token
 
@@ -51,7 +51,7 @@ def tokens_command(source: str | None, expr: str | None, options: dict[str, Any]
 @click.command("families")
 def families_command() -> None:
     """List the built-in families, which are written name:args."""
-    from pausecomp.families import families
+    from pausecomp.sources.families import families
 
     rows = [(f.usage, f.kind, f.depth, f.size, f.summary) for f in families().values()]
     common.print_table(("family", "class", "depth", "size", "computes"), rows)

@@ -25,7 +25,7 @@ def explain_command(
 
     A saved model in place of SOURCE is shown without the expected values.
     """
-    from pausecomp.explainer import explain
+    from pausecomp.tools.explainer import explain
 
     source, inputs = common.source_and_rest(arguments, expr, options)
     if len(inputs) != 1:

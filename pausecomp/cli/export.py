@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from pausecomp.basics.text import counted, printable
 from pausecomp.cli import common
-from pausecomp.text import counted, printable
 
 
 @click.command("export")
@@ -17,7 +17,7 @@ def export_command(sources: tuple[str, ...], output: str, expr: str | None, opti
 
     Circuits become GPT-2 and programs OpenAI-GPT, with room for words of --max-length symbols (1,024 by default).
     """
-    from pausecomp.exporter import export
+    from pausecomp.tools.exporter import export
 
     given = common.all_sources(sources, expr, options)
     done = export(given if len(given) > 1 else given[0], output, **options)

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from pausecomp.basics.text import printable
 from pausecomp.cli import common
-from pausecomp.text import printable
 
 _STATUS = {"proved": 0, "different": common.DIFFERENT, "undecided": common.UNDECIDED}
 
@@ -21,7 +21,7 @@ _STATUS = {"proved": 0, "different": common.DIFFERENT, "undecided": common.UNDEC
 @common.compile_options
 def prove_command(source: str | None, as_json: bool, expr: str | None, options: dict[str, Any], **settings: Any) -> int:
     """Prove a model equal to its circuit on all inputs, or compare two sources."""
-    from pausecomp.prover import prove
+    from pausecomp.tools.prover import prove
 
     given = {name: value for name, value in settings.items() if value is not None}
     proof = prove(common.one_source(source, expr, options), **given, **options)

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from pausecomp.basics.text import printable
 from pausecomp.cli import common
-from pausecomp.text import printable
 
 _UNFINISHED = {
     "dead end": "a dead end, where the model allows no symbol and no EOS",
@@ -36,8 +36,8 @@ def run_command(
     A circuit takes a bit string, or named values such as a=13,b=0x2f. A program takes a word; ε is the empty one.
     """
     from pausecomp.compiler import model_of
-    from pausecomp.inputs import Lines, read_inputs
-    from pausecomp.ports import Ports, bit_strings
+    from pausecomp.sources.inputs import Lines, read_inputs
+    from pausecomp.sources.ports import Ports, bit_strings
 
     source, given = common.source_and_rest(arguments, expr, options)
     if not given and inputs_file is None:
@@ -73,7 +73,7 @@ def generate_command(source: str | None, expr: str | None, options: dict[str, An
 
     A word that did not end with EOS is reported on standard error.
     """
-    from pausecomp.generation import generate
+    from pausecomp.tools.generation import generate
 
     samples = generate(common.one_source(source, expr, options), **settings, **options)
     common.print_lines(sample.word for sample in samples)

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from pausecomp.basics.text import counted, printable
 from pausecomp.cli import common
-from pausecomp.text import counted, printable
 
 _SHOWN_REFUSALS = 5
 
@@ -41,8 +41,8 @@ def sweep_command(sources: tuple[str, ...], expr: str | None, **settings: Any) -
     In a family's arguments and in a LIST, 4..256 doubles, {8,16} lists and {2..5} counts. An interrupted sweep goes on
     where it stopped. Without -o, the table is printed.
     """
-    from pausecomp.sweeps import sweep, tables
-    from pausecomp.sweeps.cells import VERDICTS
+    from pausecomp.experiments.sweeps import sweep, tables
+    from pausecomp.experiments.sweeps.cells import VERDICTS
 
     given = {name: value for name, value in settings.items() if value is not None and value != ()}
     rows = sweep(common.all_sources(sources, expr, given), **given)

@@ -2,7 +2,7 @@
 
 from circuits import Circuit
 from logic import Program
-from pausecomp import files
+from pausecomp.basics import files
 from pausecomp.compiler import saved_model
 from pausecomp.decompiler import circuit, program
 from pausecomp.models.base import Model

@@ -7,10 +7,10 @@ from itertools import chain
 import torch
 
 from circuits import Circuit
-from pausecomp.arithmetic import Fixed
+from pausecomp.basics.errors import Unsupported
+from pausecomp.core.arithmetic import Fixed
 from pausecomp.decompiler.symbolic import SymbolicMachine
 from pausecomp.engines.events.structure import analyse
-from pausecomp.errors import Unsupported
 from pausecomp.models.base import Location
 from pausecomp.models.circuit import CircuitModel
 

@@ -9,8 +9,7 @@ from typing import ClassVar
 
 from circuits import Circuit, Op
 from circuits.assembler import Assembler
-from pausecomp.errors import Unsupported
-from pausecomp.limits import current
+from pausecomp.basics.errors import Unsupported
 
 Gate = tuple[tuple[int, ...], tuple[int, ...], int]  # literals, their positive weights, and the threshold
 
@@ -93,7 +92,7 @@ class Graph:
             if needed[node]:
                 for literal in self._gates[node - self._first_gate][0]:
                     needed[literal >> 1] = 1
-        target = Assembler(name, current().gates)
+        target = Assembler(name)
         made = [0, *map(target.input, inputs)] + [0] * len(self._gates)
         if needed[0]:
             made[0] = target.gate(Op.FALSE, ())

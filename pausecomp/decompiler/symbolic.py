@@ -14,13 +14,13 @@ from operator import or_
 
 import numpy as np
 
+from pausecomp.basics.errors import Unsupported
 from pausecomp.decompiler.signals import Graph, Signal
 from pausecomp.engines.events import partition
 from pausecomp.engines.events.machine import NO_PLAN, Machine, Plan
 from pausecomp.engines.events.partition import Mask, Row
 from pausecomp.engines.events.structure import Structure
 from pausecomp.engines.events.tables import Table, Vector
-from pausecomp.errors import Unsupported
 
 MOST_COUNTS = 1 << 20  # values of a weighted count that are tabulated
 MOST_STATES = 64  # of one token

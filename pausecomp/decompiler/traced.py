@@ -6,7 +6,7 @@ from circuits import Circuit, evaluate
 from pausecomp.decompiler.circuit import extract
 from pausecomp.engines.events.structure import fingerprint
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.ports import Bits
+from pausecomp.sources.ports import Bits
 
 _cache: WeakKeyDictionary[CircuitModel, tuple[object, Circuit]] = WeakKeyDictionary()
 

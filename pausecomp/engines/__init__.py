@@ -11,13 +11,13 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from pausecomp.basics.errors import InputError, Notice, Unsupported
+from pausecomp.basics.options import choose
+from pausecomp.core.transformer import Transformer
 from pausecomp.engines import dense, stream
 from pausecomp.engines.events import bits
 from pausecomp.engines.events.structure import Structure, analyse
 from pausecomp.engines.probes import Edit, Probe
-from pausecomp.errors import InputError, Notice, Unsupported
-from pausecomp.options import choose
-from pausecomp.transformer import Transformer
 
 __all__ = ["Edit", "Probe", "run", "static_structure"]
 

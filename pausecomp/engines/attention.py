@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from pausecomp import engines
-from pausecomp.arithmetic import Arithmetic
+from pausecomp.basics.limits import check_limit
+from pausecomp.core.arithmetic import Arithmetic
+from pausecomp.core.transformer import Transformer
 from pausecomp.engines.events.pattern import Pattern
 from pausecomp.engines.probes import Edit, Probe
-from pausecomp.limits import check_limit
-from pausecomp.transformer import Transformer
 
 FEWER = "select fewer layers or tokens"
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from pausecomp.basics.progress import progress_bar
+from pausecomp.core.transformer import Transformer
 from pausecomp.engines.probes import Edit, Observer, Probe
-from pausecomp.progress import progress_bar
-from pausecomp.transformer import Transformer
 
 ACTIVATIONS = 1 << 22  # residual entries held at a time
 

@@ -10,9 +10,9 @@ from dataclasses import astuple
 import torch
 from torch import Tensor
 
-from pausecomp.arithmetic import Arithmetic, Fixed, Float
-from pausecomp.arithmetic.fixed import magnitude
-from pausecomp.transformer import Layer, Linear, Norm
+from pausecomp.core.arithmetic import Arithmetic, Fixed, Float
+from pausecomp.core.arithmetic.fixed import magnitude
+from pausecomp.core.transformer import Layer, Linear, Norm
 
 LARGE, SPARSE = 1 << 14, 0.03  # entries of a matrix, and the share of them that is not 0
 Written = Sequence[tuple[Tensor, Tensor]]  # for each head: the channels that it writes, and its output in them

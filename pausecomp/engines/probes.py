@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from pausecomp.arithmetic import Arithmetic
+from pausecomp.core.arithmetic import Arithmetic
 
 STAGES = ("attention", "output")
 

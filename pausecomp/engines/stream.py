@@ -10,12 +10,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from pausecomp.arithmetic import Arithmetic, Fixed, Float
-from pausecomp.arithmetic.fixed import SAFE, magnitude
+from pausecomp.basics.limits import check_limit
+from pausecomp.core.arithmetic import Arithmetic, Fixed, Float
+from pausecomp.core.arithmetic.fixed import SAFE, magnitude
+from pausecomp.core.transformer import Head, Transformer
 from pausecomp.engines import kernels
 from pausecomp.engines.probes import Edit, Observer, Probe
-from pausecomp.limits import check_limit
-from pausecomp.transformer import Head, Transformer
 
 CHUNK = 3 << 15  # residual entries at a time, to stay in the cache
 FEWEST_STATES = 1024  # at a time all the same, so that a wide model's weights are not read too often

@@ -17,12 +17,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from pausecomp import engines
-from pausecomp.arithmetic import Fixed
+from pausecomp.basics.errors import InputError
+from pausecomp.core.arithmetic import Fixed
+from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
-from pausecomp.errors import InputError
 from pausecomp.models import file
 from pausecomp.models.trace import Names, Numbers, Selection, Trace, exactly, record
-from pausecomp.transformer import Transformer
 
 if TYPE_CHECKING:
     import networkx as nx

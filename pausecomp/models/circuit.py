@@ -11,13 +11,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from pausecomp.basics.errors import InexactError, InputError
+from pausecomp.basics.options import ENGINES, choose
+from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
-from pausecomp.errors import InexactError, InputError
 from pausecomp.models.base import Location, Model
 from pausecomp.models.layout import Layout, Token
-from pausecomp.options import ENGINES, choose
-from pausecomp.ports import Ports
-from pausecomp.transformer import Transformer
+from pausecomp.sources.ports import Ports
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -11,9 +11,10 @@ import safetensors
 import safetensors.torch
 from torch import Tensor
 
-from pausecomp import arithmetic, files
-from pausecomp.errors import InputError
-from pausecomp.transformer import Head, Layer, Linear, Norm, Transformer
+from pausecomp.basics import files
+from pausecomp.basics.errors import InputError
+from pausecomp.core import arithmetic
+from pausecomp.core.transformer import Head, Layer, Linear, Norm, Transformer
 
 VERSION = 1
 KEY = "pausecomp"

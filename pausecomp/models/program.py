@@ -17,11 +17,11 @@ from torch import Tensor
 
 from logic import Word, read_alphabet, read_word
 from pausecomp import engines
+from pausecomp.basics.errors import InexactError, InputError, Notice, Unsupported
+from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
-from pausecomp.errors import InexactError, InputError, Notice, Unsupported
 from pausecomp.models.base import Location, Model
 from pausecomp.models.signals import FORCE_RANGE, Signal, read_signal
-from pausecomp.transformer import Transformer
 
 if TYPE_CHECKING:
     import networkx as nx

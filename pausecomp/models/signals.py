@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from pausecomp.core.transformer import Transformer
 from pausecomp.engines.probes import STAGES
-from pausecomp.transformer import Transformer
 
 FORCE_RANGE = 64  # a count can be forced to any integer up to this size
 

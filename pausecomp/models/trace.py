@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pausecomp import engines
-from pausecomp.arithmetic import Arithmetic, Fixed
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import check_limit
+from pausecomp.basics.options import choose
+from pausecomp.core.arithmetic import Arithmetic, Fixed
+from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
 from pausecomp.engines.attention import attention_weights
 from pausecomp.engines.probes import STAGES
-from pausecomp.errors import InputError
-from pausecomp.limits import check_limit
-from pausecomp.options import choose
-from pausecomp.transformer import Transformer
 
 Numbers = int | Iterable[int] | None
 Names = str | Iterable[str] | None

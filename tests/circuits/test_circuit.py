@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from circuits import CircuitBuilder, CircuitError, evaluate, evaluate_signals
+from circuits import CircuitBuilder, evaluate, evaluate_signals
+from pausecomp.basics.errors import InputError
 from tests.support.circuits import all_inputs, by_definition, random_circuit
 
 
@@ -51,5 +52,5 @@ def test_a_circuit_cannot_be_changed():
 )
 def test_misuse_is_refused(misuse, message):
     builder = CircuitBuilder(max_gates=10)
-    with pytest.raises(CircuitError, match=message):
+    with pytest.raises(InputError, match=message):
         misuse(builder, builder.input("a"))

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from circuits import CircuitBuilder, CircuitError, CircuitNotice, evaluate, evaluate_signals
+from circuits import CircuitBuilder, evaluate, evaluate_signals
 from circuits.eda import from_pyeda, minimize
 from circuits.families import FAMILIES
+from pausecomp.basics.errors import InputError, Notice
 from tests.support.circuits import all_inputs, random_circuit
 
 eda = pytest.importorskip("pyeda.inter")
@@ -87,7 +88,7 @@ def test_the_families_named_after_pyedas_functions_are_those(name, function):
     [("a & b", None, "is a str"), ([1], None, "is a int"), (X[0], X[1:], r"lacks.*x\[0\]"), (X[0], X + X, "twice")],
 )
 def test_refusals(functions, inputs, message):
-    with pytest.raises(CircuitError, match=message):
+    with pytest.raises(InputError, match=message):
         from_pyeda(functions, inputs=inputs)
 
 
@@ -110,17 +111,17 @@ def test_minimize_leaves_no_cube_to_spare(cubes):
 
 def test_a_cover_with_a_huge_complement_is_kept_with_a_notice():
     source = one_cover(["---" * term + "111" + "---" * (29 - term) for term in range(30)])
-    with pytest.warns(CircuitNotice, match="1 of 1 .* not minimised"):
+    with pytest.warns(Notice, match="1 of 1 .* not minimised"):
         assert minimize(source).covers == source.covers
 
 
 def test_a_table_too_large_to_minimise_is_still_right():
-    with pytest.warns(CircuitNotice, match="13 inputs"):
+    with pytest.warns(Notice, match="13 inputs"):
         circuit = FAMILIES["table"].build("e" * 2048)
     assert columns(circuit) == [all_inputs(13)[:, :2].any(axis=1).tolist()]
 
 
 def test_without_pyeda_the_message_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyeda.boolalg.espresso", None)
-    with pytest.raises(CircuitError, match=r'pip install "\.\[eda\]"'):
+    with pytest.raises(InputError, match=r'pip install "\.\[eda\]"'):
         minimize(one_cover(["1"]))

@@ -26,7 +26,7 @@ DEFINITIONS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*latches:circuits.CircuitNotice")
+@pytest.mark.filterwarnings("ignore:.*latches:pausecomp.basics.errors.Notice")
 @pytest.mark.parametrize("name", DEFINITIONS)
 def test_an_example_matches_its_definition(name):
     circuit = parse((DATA / name).read_bytes(), name)

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from circuits import CircuitError, Op, evaluate
+from circuits import Op, evaluate
 from circuits.graphs import from_networkx, to_networkx
+from pausecomp.basics.errors import InputError
 from tests.support.circuits import all_inputs, random_circuit
 
 
@@ -89,5 +90,5 @@ def test_a_long_chain():
     ],
 )
 def test_refusals(made, message):
-    with pytest.raises(CircuitError, match=message):
+    with pytest.raises(InputError, match=message):
         from_networkx(made)

@@ -6,7 +6,6 @@ import pytest
 from logic import (
     Kind,
     ProgramBuilder,
-    ProgramError,
     evaluate,
     evaluate_nodes,
     format_program,
@@ -15,6 +14,8 @@ from logic import (
     to_steps,
 )
 from logic.families import dyck
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import size_limits
 from tests.support.programs import random_program, words_up_to
 
 PURE = {Kind.SYMBOL, Kind.NOT, Kind.AND, Kind.COMPARE, Kind.COUNT, Kind.SUM, Kind.CONSTANT}
@@ -97,8 +98,8 @@ def test_formulas_stay_small(text, longest):
 
 def test_too_many_cases_are_refused():
     program = parse(" + ".join(f"(mod(50, {k}) ? {count} : 0)" for k, count in enumerate(counts(40))) + " > 10")
-    with pytest.raises(ProgramError, match="limit of 10,000; raise it with --limit cases=N"):
-        to_formula(program, max_cases=10_000)
+    with size_limits(cases=10_000), pytest.raises(InputError, match="limit of 10,000; raise it with --limit cases=N"):
+        to_formula(program)
 
 
 @pytest.mark.parametrize("form", ["crasp", "formula", "steps"])

@@ -7,7 +7,6 @@ import pytest
 from logic import (
     Kind,
     ProgramBuilder,
-    ProgramError,
     evaluate,
     evaluate_lines,
     evaluate_nodes,
@@ -15,6 +14,7 @@ from logic import (
     spell,
     syntax,
 )
+from pausecomp.basics.errors import InputError
 from tests.support.programs import naive_accepts, naive_values, random_program, words_up_to
 
 
@@ -62,7 +62,7 @@ def test_forcing():
     assert evaluate_lines(program, "ab", {n.node: lambda old: old + 1})["twice"].tolist() == [2, 4, 4]
     assert evaluate_lines(program, "a", {n.node: 2**62})["twice"].tolist() == [2**63] * 2
     for force in ({a.node: 2}, {n.node: 0.5}, {n.node: [1, 2, 3, 4]}):
-        with pytest.raises(ProgramError, match="forced"):
+        with pytest.raises(InputError, match="forced"):
             evaluate(program, ["ab"], force)
 
 
@@ -103,7 +103,7 @@ def test_equal_trees_are_one_node():
 )
 def test_builder_mistakes(mistake, message):
     b = ProgramBuilder(alphabet="a b")
-    with pytest.raises(ProgramError, match=message):
+    with pytest.raises(InputError, match=message):
         mistake(b, b.symbol("a"), b.count(b.symbol("a")))
 
 
@@ -125,5 +125,5 @@ def test_words(text, alphabet, codes, spelled):
 
 @pytest.mark.parametrize(("word", "symbol"), [("abc", "'c' at position 3"), (["a", "ab"], "'ab' at position 2")])
 def test_an_unknown_symbol_is_named(word, symbol):
-    with pytest.raises(ProgramError, match=f"{symbol}; the alphabet is: a b"):
+    with pytest.raises(InputError, match=f"{symbol}; the alphabet is: a b"):
         read_word(word, "ab")

@@ -6,8 +6,9 @@ import re
 import numpy as np
 import pytest
 
-from logic import EOS, ProgramError, evaluate, evaluate_nodes, families, parse
+from logic import EOS, evaluate, evaluate_nodes, families, parse
 from logic.words import read_word
+from pausecomp.basics.errors import InputError
 from tests.support.paths import DATA
 from tests.support.programs import words_up_to
 
@@ -150,5 +151,5 @@ def test_shuffle():
     ],
 )
 def test_families_refuse(family, args, message):
-    with pytest.raises(ProgramError, match=message):
+    with pytest.raises(InputError, match=message):
         families.FAMILIES[family].build(*args)

@@ -3,8 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
-from logic import ProgramError, evaluate, families, parse, spell
+from logic import evaluate, families, parse, spell
 from logic.sampling import edge_words, near_miss, short_words
+from pausecomp.basics.errors import InputError
 from tests.support.paths import DATA
 from tests.support.programs import random_program, words_up_to
 
@@ -70,7 +71,7 @@ def test_there_may_be_few_words(text, length):
 
 
 def test_a_negative_length_is_refused():
-    with pytest.raises(ProgramError, match="negative"):
+    with pytest.raises(InputError, match="negative"):
         edge_words(DYCK, -1, 1)
 
 

@@ -5,8 +5,7 @@ import pytest
 import torch
 
 import pausecomp
-from circuits import CircuitError
-from pausecomp.errors import InputError
+from pausecomp.basics.errors import InputError
 
 MODEL_CALLS = {
     "load a descriptor": lambda _: pausecomp.load(0),
@@ -50,14 +49,14 @@ def model():
 
 @pytest.mark.parametrize("call", MODEL_CALLS.values(), ids=MODEL_CALLS)
 def test_functions_and_models(call, model):
-    with pytest.raises((InputError, CircuitError)):
+    with pytest.raises((InputError, InputError)):
         call(model)
 
 
 @pytest.mark.parametrize("call", BUILDER_CALLS.values(), ids=BUILDER_CALLS)
 def test_the_builder(call):
     builder = pausecomp.CircuitBuilder()
-    with pytest.raises(CircuitError):
+    with pytest.raises(InputError):
         call(builder, builder.input("a"))
 
 

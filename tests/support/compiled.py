@@ -3,8 +3,8 @@
 import numpy as np
 
 import logic
+from pausecomp.basics.options import Options
 from pausecomp.lowering.program import lower
-from pausecomp.options import Options
 from tests.support.paths import DATA
 
 

@@ -1,7 +1,7 @@
 """Sweeps without the cost of measuring, and rows without their timings."""
 
-from pausecomp.sweeps import grid
-from pausecomp.sweeps.cells import Effort
+from pausecomp.experiments.sweeps import grid
+from pausecomp.experiments.sweeps.cells import Effort
 
 
 def cells_of(*sources, lengths=None, scan=False, **options):

@@ -4,8 +4,8 @@ import random
 
 import torch
 
-from pausecomp.arithmetic import Fixed
-from pausecomp.transformer import Head, Layer, Linear, Norm, Transformer
+from pausecomp.core.arithmetic import Fixed
+from pausecomp.core.transformer import Head, Layer, Linear, Norm, Transformer
 
 STYLES = ("general", "static", "uniform")
 

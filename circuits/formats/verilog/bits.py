@@ -8,10 +8,10 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 from circuits.circuit import Cover, Op
-from circuits.errors import CircuitError
 from circuits.formats.netlist import UNKNOWN, Netlist
 from circuits.formats.source import Source, quote
 from circuits.formats.verilog.expressions import Constant, Expression, Kind, Node, Operator, Reference
+from pausecomp.basics.errors import InputError
 
 Bits = Sequence[int]
 
@@ -144,7 +144,7 @@ class Blaster:
         return target
 
 
-def sign_error(source: Source, line: int, name: str) -> CircuitError:
+def sign_error(source: Source, line: int, name: str) -> InputError:
     """`signed` matters only where a value is widened, so only that is refused."""
     return source.error(line, f"the signed {quote(name)} is widened here; extend its sign by replication")
 

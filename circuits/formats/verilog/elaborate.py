@@ -10,6 +10,7 @@ from circuits.formats.source import Source, quote
 from circuits.formats.verilog.bits import Bits, Blaster, Budget, sign_error
 from circuits.formats.verilog.expressions import Constant, Expression, Kind, Operator, Reference, indices, width_of
 from circuits.formats.verilog.syntax import Assignment, Definition, Instantiation, Primitive, definitions
+from pausecomp.basics.limits import current
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def _check_declared_size(source: Source, defined: Mapping[str, Definition]) -> N
     for definition in defined.values():
         for name, (declared, line) in definition.declarations.items():
             size += width_of(declared) * (1 + len(name) // CHARACTERS_PER_GATE)
-            if size > source.max_gates:
+            if size > current().gates:
                 source.check_size(line, f"the file, as far as the declaration of {quote(name)},", size)
 
 

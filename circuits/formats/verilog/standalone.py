@@ -1,7 +1,6 @@
 """Read one expression as a circuit. Its names are the inputs, in order of first appearance."""
 
 from circuits.circuit import Circuit
-from circuits.errors import MAX_GATES
 from circuits.formats.link import link
 from circuits.formats.netlist import Netlist, Terminal
 from circuits.formats.source import Source
@@ -10,9 +9,9 @@ from circuits.formats.verilog.expressions import Constant, Node, Reference, expr
 from circuits.formats.verilog.tokens import END, Tokens
 
 
-def parse_expression(text: str, max_gates: int = MAX_GATES) -> Circuit:
+def parse_expression(text: str) -> Circuit:
     """The circuit of a Verilog expression such as `a & ~b[0] | c`. Its one output is `out`."""
-    source = Source("--expr", max_gates)
+    source = Source("--expr")
     tokens = Tokens(text, source)
     nodes = tuple(map(_sized, expression(tokens)))
     if tokens.current != END:

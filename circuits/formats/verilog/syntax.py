@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from circuits.errors import CircuitError
 from circuits.formats.source import Source, quote
 from circuits.formats.verilog.expressions import (
     Constant,
@@ -17,6 +16,7 @@ from circuits.formats.verilog.expressions import (
     expression,
 )
 from circuits.formats.verilog.tokens import END, KEYWORDS, NET_TYPES, PRIMITIVES, SYNTHESISE, Tokens
+from pausecomp.basics.errors import InputError
 
 _DIRECTIONS = ("input", "output")
 _SUPPLIES: dict[str, Expression] = {  # 1'b0 and ~1'b0, which fill any width
@@ -159,7 +159,7 @@ def _declare(tokens: Tokens, module: Definition, kind: _Type) -> str:
     return name
 
 
-def _array_error(tokens: Tokens, name: str) -> CircuitError:
+def _array_error(tokens: Tokens, name: str) -> InputError:
     """An array is most often the memory of a behavioural block further down, which is then the real culprit."""
     error = tokens.error(f"the array {quote(name)} is not supported; {SYNTHESISE}")
     while tokens.current not in ("always", "initial", "endmodule", END, "/*", "(*"):

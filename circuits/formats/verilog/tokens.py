@@ -3,8 +3,8 @@
 import re
 from collections.abc import Container
 
-from circuits.errors import CircuitError
 from circuits.formats.source import Source, quote
+from pausecomp.basics.errors import InputError
 
 _TOKEN = re.compile(
     r"""
@@ -68,10 +68,10 @@ class Tokens:
             raise self.unexpected("a name")
         return self.take().removeprefix("\\")
 
-    def error(self, message: str) -> CircuitError:
+    def error(self, message: str) -> InputError:
         return self.source.error(self.line, message)
 
-    def unexpected(self, wanted: str) -> CircuitError:
+    def unexpected(self, wanted: str) -> InputError:
         token = self.current
         if token == END:
             return self.error(f"the text is truncated; continue it with {wanted}")

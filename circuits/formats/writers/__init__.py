@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from circuits.circuit import Circuit
-from circuits.errors import MAX_GATES, CircuitError
 from circuits.formats.source import quote
 from circuits.formats.writers import aiger, bench, blif, dot, verilog
+from pausecomp.basics.errors import InputError
 
-_WRITERS: dict[str, Callable[[Circuit, int], bytes]] = {
+_WRITERS: dict[str, Callable[[Circuit], bytes]] = {
     ".bench": bench.write,
     ".blif": blif.write,
     ".aag": aiger.write_text,
@@ -18,8 +18,8 @@ _WRITERS: dict[str, Callable[[Circuit, int], bytes]] = {
 WRITABLE = tuple(_WRITERS)
 
 
-def write(circuit: Circuit, extension: str, max_gates: int = MAX_GATES) -> bytes:
+def write(circuit: Circuit, extension: str) -> bytes:
     """The bytes of a file with one of the `WRITABLE` extensions."""
     if extension.lower() not in _WRITERS:
-        raise CircuitError(f"cannot write a circuit as {quote(extension)}; use one of {', '.join(WRITABLE)}")
-    return _WRITERS[extension.lower()](circuit, max_gates)
+        raise InputError(f"cannot write a circuit as {quote(extension)}; use one of {', '.join(WRITABLE)}")
+    return _WRITERS[extension.lower()](circuit)

@@ -14,24 +14,24 @@ _RULES = Rules(re.compile(r"^ | $"), repeats_outputs=False)  # ABC refuses two o
 _GROUPS = 5  # of 7 bits, in a 32-bit number
 
 
-def write_text(circuit: Circuit, max_gates: int) -> bytes:
-    ands, outputs, counts, symbols = _parts(circuit, max_gates)
+def write_text(circuit: Circuit) -> bytes:
+    ands, outputs, counts, symbols = _parts(circuit)
     inputs = range(2, 2 * circuit.num_inputs + 2, 2)
     rows = map("{} {} {}".format, *ands.T.tolist())
     return encoded([f"aag {counts}", *map(str, inputs), *outputs, *rows, *symbols])
 
 
-def write_binary(circuit: Circuit, max_gates: int) -> bytes:
-    ands, outputs, counts, symbols = _parts(circuit, max_gates)
+def write_binary(circuit: Circuit) -> bytes:
+    ands, outputs, counts, symbols = _parts(circuit)
     rests = -np.diff(ands).reshape(-1, 1) >> 7 * np.arange(_GROUPS)
     groups = (rests & 127) | 128 * (rests > 127)
     needed = (rests > 0) | (np.arange(_GROUPS) == 0)
     return encoded([f"aig {counts}", *outputs]) + groups[needed].astype(np.uint8).tobytes() + encoded(symbols)
 
 
-def _parts(circuit: Circuit, max_gates: int) -> tuple[Ints, list[str], str, list[str]]:
+def _parts(circuit: Circuit) -> tuple[Ints, list[str], str, list[str]]:
     """The ANDs as (ANDs, 3) descending literals, the output lines, the header's counts and the symbol lines."""
-    aig, inputs = to_aig(circuit, max_gates), circuit.num_inputs
+    aig, inputs = to_aig(circuit), circuit.num_inputs
     is_variable = aig.ops != Op.FALSE
     literal_of = 2 * np.cumsum(is_variable) * is_variable
     operands = np.sort((literal_of[aig.fanins >> 1] + (aig.fanins & 1)).reshape(-1, 2))[:, ::-1]

@@ -12,8 +12,8 @@ _RULES = Rules(re.compile(rf"[^!-~]|[=(),#]|{ABC_CONSTANT}"), reserved_prefixes=
 _KINDS = {op.value: op.name for op in Op} | {Op.BUF: "BUFF", Op.FALSE: "gnd", Op.TRUE: "vdd"}
 
 
-def write(circuit: Circuit, max_gates: int) -> bytes:
-    circuit = prepare(circuit, (Op.COVER, Op.XOR, Op.XNOR), max_gates)
+def write(circuit: Circuit) -> bytes:
+    circuit = prepare(circuit, (Op.COVER, Op.XOR, Op.XNOR))
     spelling = Spelling(circuit, _RULES)
     signals = spelling.signals
     lines = [f"# {spelling.title}"]

@@ -26,8 +26,8 @@ _CUBES: dict[int, tuple[str, bool]] = {
 }
 
 
-def write(circuit: Circuit, max_gates: int) -> bytes:
-    circuit = prepare(circuit, (Op.THRESHOLD, Op.XOR, Op.XNOR), max_gates)
+def write(circuit: Circuit) -> bytes:
+    circuit = prepare(circuit, (Op.THRESHOLD, Op.XOR, Op.XNOR))
     spelling = Spelling(circuit, _RULES)
     signals = spelling.signals
     lines = [f".model {spelling.title}", " ".join([".inputs", *signals[: circuit.num_inputs]])]

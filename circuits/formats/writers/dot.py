@@ -8,8 +8,8 @@ _LONGEST_LINE = 200  # Graphviz refuses very long strings
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
-def write(circuit: Circuit, max_gates: int) -> bytes:
-    circuit = prepare(circuit, (), max_gates)
+def write(circuit: Circuit) -> bytes:
+    circuit = prepare(circuit, ())
     lines = [f"digraph {_label(circuit.name)} {{", "  rankdir=LR;", "  node [shape=box];"]
     lines += [f"  v{vertex} [label={_label(name)}, shape=ellipse];" for vertex, name in enumerate(circuit.input_names)]
     for vertex, op, fanins in gates(circuit):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Op
 from circuits.rewrite import expand, normalize
+from pausecomp.basics.limits import current, size_limits
 
 _NEGATING = (Op.NAND, Op.NOR, Op.XNOR)
 _WIDE = (Op.AND, Op.OR, Op.XOR, *_NEGATING)
@@ -21,9 +22,10 @@ def encoded(lines: Iterable[str]) -> bytes:
     return "\n".join([*lines, ""]).encode()
 
 
-def prepare(circuit: Circuit, lacking: Collection[Op], max_gates: int) -> Circuit:
+def prepare(circuit: Circuit, lacking: Collection[Op]) -> Circuit:
     """The circuit without the `lacking` ops, and with each gate under the plainest op that says what it does."""
-    target = Assembler(circuit.name, max(max_gates, circuit.num_wires, len(circuit.ops)))
+    with size_limits(gates=max(current().gates, circuit.num_wires, len(circuit.ops))):
+        target = Assembler(circuit.name)
     for name in circuit.input_names:
         target.input(name)
     for vertex, op, fanins in gates(circuit):
@@ -40,7 +42,7 @@ def prepare(circuit: Circuit, lacking: Collection[Op], max_gates: int) -> Circui
             target.gate(Op.TRUE if bool(cover.cubes) == cover.value else Op.FALSE, (), name)
     for name, literal in zip(circuit.output_names, circuit.outputs.tolist(), strict=True):
         target.output(name, literal)
-    return expand(target.build(), lacking, max_gates)
+    return expand(target.build(), lacking)
 
 
 def _threshold(target: Assembler, fanins: Sequence[int], weights: list[int], threshold: int, name: str) -> None:

@@ -29,8 +29,8 @@ _RESERVED = KEYWORDS | frozenset(_MORE_WORDS.split())
 _OPERATORS: dict[int, str] = {Op.AND: " & ", Op.NAND: " & ", Op.OR: " | ", Op.NOR: " | ", Op.XOR: " ^ ", Op.XNOR: " ^ "}
 
 
-def write(circuit: Circuit, max_gates: int) -> bytes:
-    circuit = prepare(circuit, (Op.THRESHOLD, Op.COVER), max_gates)
+def write(circuit: Circuit) -> bytes:
+    circuit = prepare(circuit, (Op.THRESHOLD, Op.COVER))
     spelling = Spelling(circuit, _RULES)
     signals, outputs = list(map(_escaped, spelling.signals)), list(map(_escaped, spelling.outputs))
     inputs, declared = signals[: circuit.num_inputs], set(outputs)

@@ -16,11 +16,11 @@ from torch import Tensor
 
 from logic import EOS, Line, Node, Program, evaluate_nodes, syntax
 from logic.program import fresh_name, is_name
-from pausecomp.arithmetic import Fixed
+from pausecomp.basics.errors import Notice, Unsupported
+from pausecomp.core.arithmetic import Fixed
 from pausecomp.decompiler.program.formulas import Writer, every, some
 from pausecomp.decompiler.program.rules import classes, tabulate
 from pausecomp.decompiler.program.states import explore
-from pausecomp.errors import Notice, Unsupported
 from pausecomp.models.program import ProgramModel
 
 

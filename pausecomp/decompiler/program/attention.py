@@ -13,10 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pausecomp.arithmetic import Fixed
+from pausecomp.core.arithmetic import Fixed
+from pausecomp.core.transformer import Head, Layer
 from pausecomp.decompiler.program.region import Region
 from pausecomp.decompiler.program.variables import Array, Earlier, Mean, Sees, Target, Variable
-from pausecomp.transformer import Head, Layer
 
 Cell = tuple[int, ...]
 

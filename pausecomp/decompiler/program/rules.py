@@ -11,10 +11,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from pausecomp.basics.limits import check_limit
 from pausecomp.decompiler.program.attention import Cell
 from pausecomp.decompiler.program.states import SMALLER, Step, Transitions
 from pausecomp.decompiler.program.variables import Literal, Test, Variable
-from pausecomp.limits import check_limit
 
 DEEP = 32  # below this depth a tree splits evenly, so that labels which alternate do not take quadratic time
 Bounds = dict[tuple[int, bool], int]  # (variable, True): it is at least the value; (variable, False): it is below

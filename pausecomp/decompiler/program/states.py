@@ -12,12 +12,12 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from pausecomp.arithmetic import Fixed
+from pausecomp.basics.limits import check_limit, current
+from pausecomp.core.arithmetic import Fixed
+from pausecomp.core.transformer import Layer, Linear, Transformer
 from pausecomp.decompiler.program.attention import Attention, Cell, Role, States
 from pausecomp.decompiler.program.variables import Array, Variable
-from pausecomp.limits import check_limit, current
 from pausecomp.models.program import BOS, ProgramModel
-from pausecomp.transformer import Layer, Linear, Transformer
 
 SMALLER = "use fewer fraction bits, channels or layers"
 FOLLOWED_PERIOD = 12  # remainders of a longer period would cost more than they rule out

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pausecomp.arithmetic import Fixed
+from pausecomp.core.arithmetic import Fixed
 from pausecomp.decompiler.program.region import Integers, Region
 
 Array = NDArray[np.int64]

@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pausecomp.arithmetic import Arithmetic
-from pausecomp.transformer import Transformer
+from pausecomp.core.arithmetic import Arithmetic
+from pausecomp.core.transformer import Transformer
 
 BLOCK = 4096  # rows transposed at a time, to stay in the cache
 

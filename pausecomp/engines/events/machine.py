@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from pausecomp.basics.progress import progress_bar
 from pausecomp.engines.events import partition
 from pausecomp.engines.events.partition import Mask, Row
 from pausecomp.engines.events.structure import Structure
 from pausecomp.engines.events.tables import Table
-from pausecomp.progress import progress_bar
 
 Plan = tuple[int, int | Callable[[Sequence[Mask]], Mask] | None]
 """A token's next palette, and its next mask: that of the operand with this number, a function of the operands' masks,

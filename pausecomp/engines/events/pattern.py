@@ -15,10 +15,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pausecomp.arithmetic import Arithmetic, Fixed
+from pausecomp.basics.errors import Unsupported
+from pausecomp.core.arithmetic import Arithmetic, Fixed
+from pausecomp.core.transformer import Head
 from pausecomp.engines.events.columns import Column, group, project, to_numpy
-from pausecomp.errors import Unsupported
-from pausecomp.transformer import Head
 
 NEGLIGIBLE = 70.0  # exp(−70) × 2^31 keys is still far below float64's rounding
 SLACK = 30.0  # how far a row's best score may fall short of the best conceivable one

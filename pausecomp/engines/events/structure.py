@@ -11,12 +11,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from pausecomp.basics.errors import Unsupported
+from pausecomp.core.transformer import Transformer
 from pausecomp.engines.events import pattern
 from pausecomp.engines.events.columns import columns, group, to_numpy
 from pausecomp.engines.events.pattern import Pattern, starts_of
 from pausecomp.engines.events.tables import States, Table
-from pausecomp.errors import Unsupported
-from pausecomp.transformer import Transformer
 
 MEMO_ENTRIES = 1 << 20  # a structure whose tables have grown past this is built afresh
 

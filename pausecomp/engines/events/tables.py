@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch import Tensor
 
-from pausecomp.transformer import Layer, Transformer
+from pausecomp.core.transformer import Layer, Transformer
 
 T = TypeVar("T", bound=Hashable)
 Vector = tuple[Any, ...]  # numbers as the arithmetic holds them, one for each channel that a head writes

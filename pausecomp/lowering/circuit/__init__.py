@@ -14,18 +14,17 @@ from numpy.typing import NDArray
 from circuits import Circuit
 from circuits.rewrite import to_thresholds
 from circuits.rewrite.expander import Fits
-from pausecomp import arithmetic
-from pausecomp.arithmetic import Arithmetic
-from pausecomp.errors import InexactError, InputError, Notice
-from pausecomp.limits import current
+from pausecomp.basics.errors import InexactError, InputError, Notice
+from pausecomp.basics.options import Options
+from pausecomp.core import arithmetic
+from pausecomp.core.arithmetic import Arithmetic
+from pausecomp.core.transformer import Transformer
+from pausecomp.core.weights import Weights
 from pausecomp.lowering.circuit import layers, precision
 from pausecomp.lowering.circuit.positions import position_table
 from pausecomp.lowering.circuit.precision import COPY, Gate, Tuning
 from pausecomp.lowering.circuit.vertices import Vertices, arrange
 from pausecomp.models.circuit import PAUSE, TOKENS, CircuitModel
-from pausecomp.options import Options
-from pausecomp.transformer import Transformer
-from pausecomp.weights import Weights
 
 MANY_TOKENS = 4_000_000  # from here on, the user is told what to expect
 BYTES_A_TOKEN = 400  # of memory in a sparse run, as bench/scaling.py measures it
@@ -66,7 +65,6 @@ def _rewrite(circuit: Circuit, options: Options, lowering: str, fits: Fits | Non
         xor="tree" if lowering == "plain" else "levels",
         fits=fits,
         keep_all=options.keep_all,
-        max_gates=current().gates,
     )
     vertices = arrange(circuit, thresholds)
     # To the gate layer, inputs and constants are copies of themselves.

@@ -2,10 +2,10 @@
 
 from fractions import Fraction
 
-from pausecomp.arithmetic import Float
+from pausecomp.core.arithmetic import Float
+from pausecomp.core.transformer import Head, Layer
+from pausecomp.core.weights import Form, Unit, Weights
 from pausecomp.lowering.circuit.precision import COPY, Tuning, address_scale, copy_gain
-from pausecomp.transformer import Head, Layer
-from pausecomp.weights import Form, Unit, Weights
 
 FLAGS = ("is_arg", "gathers", "plain", "negated", "base", "high", "low", "one")
 DYNAMIC = ("value", "pending", "got_value", "got_pending")  # stepwise sums need got_value before got_pending

@@ -8,10 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pausecomp.limits import check_limit
+from pausecomp.basics.limits import check_limit
+from pausecomp.core.weights import Form, Weights
 from pausecomp.lowering.circuit.precision import COPY, Gate, Tuning
 from pausecomp.lowering.circuit.vertices import Vertices
-from pausecomp.weights import Form, Weights
 
 BLOCK = 1 << 14  # rows written at a time, to stay in the cache
 

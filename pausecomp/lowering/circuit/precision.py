@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import torch
 
-from pausecomp.arithmetic import Arithmetic, Fixed, Float
-from pausecomp.options import MAX_FIXED_BITS
+from pausecomp.basics.options import MAX_FIXED_BITS
+from pausecomp.core.arithmetic import Arithmetic, Fixed, Float
 
 
 class Gate(NamedTuple):

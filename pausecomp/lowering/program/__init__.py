@@ -8,12 +8,12 @@ import warnings
 from collections.abc import Sequence
 
 from logic import Program
-from pausecomp.arithmetic import Float
-from pausecomp.errors import InputError, Notice
+from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.options import Options
+from pausecomp.core.arithmetic import Float
 from pausecomp.lowering.program import blocks, naming, precision
 from pausecomp.lowering.program.translate import translate
 from pausecomp.models.program import STOCK_FORMATS, Compiled, ProgramModel
-from pausecomp.options import Options
 
 __all__ = ["lower"]
 

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pausecomp.limits import check_limit
+from pausecomp.basics.limits import check_limit
+from pausecomp.core.transformer import Head, Layer, Norm, Transformer
+from pausecomp.core.weights import Form, Real, Unit, Weights
 from pausecomp.lowering.program.bound import CLEAN_UP_GAIN, Setting
 from pausecomp.lowering.program.layout import ONE, UNIT, Layout, Reads, Stage, combine
 from pausecomp.lowering.program.translate import Translation
 from pausecomp.models.program import BOS
-from pausecomp.transformer import Head, Layer, Norm, Transformer
-from pausecomp.weights import Form, Real, Unit, Weights
 
 
 def build(translation: Translation, layout: Layout, setting: Setting, channels: Sequence[str]) -> Transformer:

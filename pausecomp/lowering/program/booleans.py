@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pausecomp.limits import check_limit
+from pausecomp.basics.limits import check_limit
 from pausecomp.lowering.program.normal import Bit, Gate, Guards, Literal, Range, Shift, Step, Table, in_order
 
 Grid = NDArray[np.bool_]  # (tokens, period); the last token is BOS

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import torch
 
-from pausecomp.arithmetic import Arithmetic, Fixed
+from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.lowering.program.layout import ONE, Addition, Attended, Clip, Layout, Reads, Result, Stage, mass
 from pausecomp.models.signals import FORCE_RANGE
 

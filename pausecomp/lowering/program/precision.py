@@ -4,13 +4,13 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from pausecomp import arithmetic
-from pausecomp.arithmetic import Arithmetic, Fixed, Float
-from pausecomp.errors import InexactError, InputError
+from pausecomp.basics.errors import InexactError, InputError
+from pausecomp.basics.options import FLOATS, MAX_FIXED_BITS, Options
+from pausecomp.core import arithmetic
+from pausecomp.core.arithmetic import Arithmetic, Fixed, Float
 from pausecomp.lowering.program.bound import Setting, fits, is_exact
 from pausecomp.lowering.program.layout import Layout, Style, lay_out
 from pausecomp.lowering.program.translate import Translation
-from pausecomp.options import FLOATS, MAX_FIXED_BITS, Options
 
 # The lengths that a model may state: round numbers, each at most a quarter more than the last.
 LENGTHS = [*range(8), *(quarters << shift for shift in range(1, 46) for quarters in (4, 5, 6, 7))]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from logic import EOS, Kind, Node, Program, walk
-from pausecomp.errors import InputError
+from pausecomp.basics.errors import InputError
 from pausecomp.lowering.program.booleans import Booleans
 from pausecomp.lowering.program.normal import Bit, Form, Guards, Literal, in_order
 from pausecomp.lowering.program.terms import Term, Terms, total

@@ -3,10 +3,12 @@ import inspect
 import numpy as np
 import pytest
 
-from circuits import CircuitError, Op, evaluate
+from circuits import Op, evaluate
 from circuits.assembler import Assembler
 from circuits.families import FAMILIES
 from circuits.rewrite import to_thresholds
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import size_limits
 from tests.circuits.buses import bus_values
 from tests.support.circuits import all_inputs
 
@@ -216,10 +218,12 @@ CASES = [
 def test_the_size_is_checked_before_building_and_not_far_too_high(name, args, options, monkeypatch):
     circuit = build(name, *args, **options)
     size = max(circuit.num_wires, len(circuit.ops))
-    build(name, *args, **options, max_gates=4 * size + 100)
+    with size_limits(gates=4 * size + 100):
+        build(name, *args, **options)
     monkeypatch.delattr(Assembler, "gate")
-    with pytest.raises(CircuitError, match="--limit gates=N"):
-        build(name, *args, **options, max_gates=size - 1)
+    if size > 1:  # no limit is below 1
+        with pytest.raises(InputError, match="--limit gates=N"), size_limits(gates=size - 1):
+            build(name, *args, **options)
 
 
 @pytest.mark.parametrize(
@@ -238,7 +242,7 @@ def test_the_size_is_checked_before_building_and_not_far_too_high(name, args, op
     ids=lambda value: str(value)[:30],
 )
 def test_a_huge_circuit_is_refused(name, args):
-    with pytest.raises(CircuitError, match="--limit gates=N"):
+    with pytest.raises(InputError, match="--limit gates=N"):
         build(name, *args)
 
 
@@ -246,9 +250,9 @@ def test_a_huge_circuit_is_refused(name, args):
 def test_every_number_is_checked(name):
     parameters = inspect.signature(FAMILIES[name].build).parameters
     good = dict(zip(parameters, arguments(name, 4), strict=False))
-    for parameter in parameters.keys() - {"max_gates", "form"}:
+    for parameter in parameters.keys() - {"form"}:
         for value in (-1,) if parameter in ("k", "r", "seed") else (-1, 0):
-            with pytest.raises(CircuitError, match=f"^{name}: .*{parameter} is {value}"):
+            with pytest.raises(InputError, match=f"^{name}: .*{parameter} is {value}"):
                 build(name, **{**good, parameter: value})
 
 
@@ -268,7 +272,7 @@ def test_every_number_is_checked(name):
     ],
 )
 def test_bad_arguments(name, args, message):
-    with pytest.raises(CircuitError, match=message):
+    with pytest.raises(InputError, match=message):
         build(name, *args)
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from circuits import CircuitNotice, evaluate
+from circuits import evaluate
+from pausecomp.basics.errors import Notice
 from tests.circuits.formats.tools import read, refusal, table, tabulate
 
 XOR_TEXT = b"aag 5 2 0 1 3\n2\n4\n11\n6 5 2\n8 4 3\n10 9 7\n"
@@ -38,7 +39,7 @@ def test_symbols_may_be_partial_unordered_and_hold_spaces(data):
 )
 @pytest.mark.parametrize("reset", [b"", b" 0", b" 1", b" 4"])
 def test_latches_give_the_combinational_core(data, reset):
-    with pytest.warns(CircuitNotice, match="1 latch,"):
+    with pytest.warns(Notice, match="1 latch,"):
         circuit = read(data % reset, "")
     assert (circuit.input_names, circuit.output_names) == (("i0", "q"), ("o0", "q_next"))
     assert table(circuit) == tabulate(lambda a, q: [not q, not a & q], 2)

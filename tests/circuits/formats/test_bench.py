@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from circuits import CircuitNotice
+from pausecomp.basics.errors import Notice
 from tests.circuits.formats.tools import read, refusal, table, tabulate
 
 PORTS = "INPUT(a)\nINPUT(b)\nINPUT(c)\nOUTPUT(y)\n"
@@ -55,7 +55,7 @@ def test_names_may_be_numbers_or_look_like_keywords():
 
 
 def test_flip_flops_give_the_combinational_core():
-    with pytest.warns(CircuitNotice, match="f.bench: has 2 latches"):
+    with pytest.warns(Notice, match="f.bench: has 2 latches"):
         circuit = read("q = DFF(d)\nINPUT(a)\nr = dff(q)\nOUTPUT(r)\nd = XOR(a, q)", ".bench")
     assert (circuit.input_names, circuit.output_names) == (("a", "q", "r"), ("r", "d", "q"))
     assert table(circuit) == tabulate(lambda a, q, r: [r, a ^ q, q], 3)
@@ -107,6 +107,6 @@ def test_refusals(gates, line, message):
 
 def test_a_latch_as_abc_writes_it():
     text = "INPUT(a)\nOUTPUT(q)\nq = DFFRSE( d, gnd, gnd, gnd, gnd )\nd = LUT 0x6 ( a, q )\n"
-    with pytest.warns(CircuitNotice, match="1 latch"):
+    with pytest.warns(Notice, match="1 latch"):
         assert table(read(text, ".bench")) == tabulate(lambda a, q: [q, a ^ q], 2)
     assert "f.bench:3: the DFFRSE 'q' has control inputs" in refusal(text.replace("d, gnd", "d, a"), ".bench")

@@ -1,6 +1,6 @@
 import pytest
 
-from circuits import CircuitNotice
+from pausecomp.basics.errors import Notice
 from tests.circuits.formats.tools import read, refusal, table, tabulate
 
 PORTS = ".model top\n.inputs a b\n.inputs c\n.outputs y\n"
@@ -48,14 +48,14 @@ def test_signals_inside_an_instance_are_named_by_their_path():
 
 @pytest.mark.parametrize("options", ["", "2", "re clock", "fe NIL 3"])
 def test_latches_give_the_combinational_core(options):
-    with pytest.warns(CircuitNotice, match="1 latch,"):
+    with pytest.warns(Notice, match="1 latch,"):
         circuit = read(f".latch d q {options}\n.inputs a\n.outputs q\n.names a q d\n10 1", ".blif")
     assert (circuit.input_names, circuit.output_names) == (("a", "q"), ("q", "d"))
     assert table(circuit) == tabulate(lambda a, q: [q, a and not q], 2)
 
 
 def test_a_latch_inside_an_instance():
-    with pytest.warns(CircuitNotice):
+    with pytest.warns(Notice):
         circuit = read(f"{PORTS}.subckt ff d=b q=y\n.model ff\n.inputs d\n.outputs q\n.latch d q", ".blif")
     assert table(circuit) == tabulate(lambda a, b, c, q: [q, b], 4)
 

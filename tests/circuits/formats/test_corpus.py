@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from circuits import CircuitError, evaluate
+from circuits import evaluate
 from circuits.formats import parse, recognise
+from pausecomp.basics.errors import InputError
 from tests.support.circuits import bits
 from tests.support.paths import shared, vectors
 
-pytestmark = pytest.mark.filterwarnings("ignore::circuits.CircuitNotice")
+pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
 
 
 @pytest.mark.parametrize("listing", shared("corpus/*/*.vectors"))
@@ -24,6 +25,6 @@ def test_matches_its_vectors(listing):
 
 @pytest.mark.parametrize("listing", shared("corpus/*/*.error"))
 def test_is_refused_with_its_word(listing: Path):
-    with pytest.raises(CircuitError) as refusal:
+    with pytest.raises(InputError) as refusal:
         parse(listing.with_suffix("").read_bytes(), "file")
     assert listing.read_text(encoding="utf-8").strip() in str(refusal.value)

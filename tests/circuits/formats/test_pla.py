@@ -1,6 +1,6 @@
 import pytest
 
-from circuits import CircuitNotice
+from pausecomp.basics.errors import Notice
 from tests.circuits.formats.tools import read, refusal, table, tabulate
 
 HEAD = ".i 3\n.o 2\n"
@@ -34,7 +34,7 @@ def test_labels_may_wrap_and_an_output_may_share_an_inputs_name(labels):
 
 
 def test_ports_without_labels_are_numbered():
-    with pytest.warns(CircuitNotice, match=r"f.pla:3: \.ob has 1 names, but \.o is 2"):
+    with pytest.warns(Notice, match=r"f.pla:3: \.ob has 1 names, but \.o is 2"):
         circuit = read(f"{HEAD}.ob y\n1-- 01", ".pla")
     assert (circuit.input_names, circuit.output_names) == (("i0", "i1", "i2"), ("y", "o1"))
     assert table(circuit) == tabulate(lambda a, b, c: [0, a], 3)

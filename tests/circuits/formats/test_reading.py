@@ -7,13 +7,15 @@ import tracemalloc
 
 import pytest
 
-from circuits import CircuitError, evaluate
+from circuits import evaluate
 from circuits.formats import parse, parse_expression, recognise
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import size_limits
 from tests.circuits.formats.tools import read, refusal, table
 from tests.support.circuits import by_definition
 from tests.support.paths import DATA
 
-pytestmark = pytest.mark.filterwarnings("ignore::circuits.CircuitNotice")
+pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
 
 KINDS = {".bench": "bench", ".blif": "blif", ".aag": "aiger", ".aig": "aiger", ".pla": "pla", ".v": "verilog"}
 EXAMPLES = sorted(path for path in DATA.iterdir() if path.suffix in KINDS)
@@ -108,9 +110,9 @@ def test_a_small_file_of_a_huge_circuit_is_refused_before_it_is_built(name):
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
-def test_the_limit_is_an_argument(path):
-    with pytest.raises(CircuitError, match="limit of 4;"):
-        parse(path.read_bytes(), path.name, max_gates=4)
+def test_the_limit_can_be_changed(path):
+    with pytest.raises(InputError, match="limit of 4;"), size_limits(gates=4):
+        parse(path.read_bytes(), path.name)
 
 
 PIECES = re.compile(rb"\w+|\s+|.", re.DOTALL)
@@ -134,7 +136,7 @@ def damaged(data, rng):
 def assert_reads_or_refuses(reader, place):
     try:
         circuit = reader()
-    except CircuitError as error:
+    except InputError as error:
         assert re.fullmatch(rf"{re.escape(place)}(:[1-9][0-9]*)?: .+; .+", str(error))
         assert str(error).isprintable()
         return
@@ -146,10 +148,12 @@ def assert_reads_or_refuses(reader, place):
 def test_a_damaged_file_gives_a_sound_circuit_or_one_message(path):
     rng, data = random.Random(0), path.read_bytes()
     for _ in range(200):
-        assert_reads_or_refuses(lambda: parse(damaged(data, rng), path.name, max_gates=10_000), path.name)
+        with size_limits(gates=10_000):
+            assert_reads_or_refuses(lambda: parse(damaged(data, rng), path.name), path.name)
 
 
 def test_a_damaged_expression_gives_a_sound_circuit_or_one_message():
     rng, data = random.Random(0), b"(a ^~ b[2]) & |{2{c, x[1:0]}} ? !a : {a, \\b+ } == 2'b10"
     for _ in range(1000):
-        assert_reads_or_refuses(lambda: parse_expression(damaged(data, rng).decode(errors="replace"), 10_000), "--expr")
+        with size_limits(gates=10_000):
+            assert_reads_or_refuses(lambda: parse_expression(damaged(data, rng).decode(errors="replace")), "--expr")

@@ -2,8 +2,9 @@ import random
 
 import pytest
 
-from circuits import CircuitError, Op
+from circuits import Op
 from circuits.formats import parse_expression
+from pausecomp.basics.errors import InputError
 from tests.circuits.formats.tools import needs, read, refusal, simulate, table, tabulate
 
 NAND = "module nand2(input p, q, output r); assign r = ~(p & q); endmodule\n"
@@ -202,7 +203,7 @@ def test_the_ports_of_an_expression():
     ],
 )
 def test_refusals_of_expressions(text, message):
-    with pytest.raises(CircuitError) as caught:
+    with pytest.raises(InputError) as caught:
         parse_expression(text)
     assert str(caught.value).startswith("--expr:1: ")
     assert message in str(caught.value)

@@ -9,8 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from circuits import CircuitBuilder, CircuitError, Op, evaluate
+from circuits import CircuitBuilder, Op, evaluate
 from circuits.formats import WRITABLE, parse, write
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import size_limits
 from tests.circuits.formats.tools import needs, run, simulate, table
 from tests.support.circuits import EVERY, SIMPLE, all_inputs, by_definition, random_circuit
 
@@ -133,10 +135,10 @@ def test_binary_aiger_with_long_differences():
 def test_refusals():
     builder = CircuitBuilder()
     builder.output("y", builder.threshold(builder.inputs("x", 101), 51))
-    with pytest.raises(CircuitError, match=r"'\.edif'; use one of \.bench"):
+    with pytest.raises(InputError, match=r"'\.edif'; use one of \.bench"):
         write(builder.build(), ".edif")
-    with pytest.raises(CircuitError, match="--limit gates"):
-        write(builder.build(), ".blif", max_gates=300)
+    with pytest.raises(InputError, match="--limit gates"), size_limits(gates=300):
+        write(builder.build(), ".blif")
 
 
 def reference(circuit):

@@ -5,8 +5,9 @@ import subprocess
 
 import pytest
 
-from circuits import CircuitError, evaluate
+from circuits import evaluate
 from circuits.formats import parse
+from pausecomp.basics.errors import InputError
 from tests.support.circuits import all_inputs
 
 
@@ -15,7 +16,7 @@ def read(text, extension, **options):
 
 
 def refusal(text, extension, **options):
-    with pytest.raises(CircuitError) as caught:
+    with pytest.raises(InputError) as caught:
         read(text, extension, **options)
     return str(caught.value)
 

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from circuits import CircuitBuilder, CircuitError, Op, evaluate, evaluate_signals
+from circuits import CircuitBuilder, Op, evaluate, evaluate_signals
 from circuits.rewrite import expand, to_aig
+from pausecomp.basics.errors import InputError
 from tests.support.circuits import all_inputs, random_circuit
 
 INPUTS = all_inputs(8)
@@ -58,7 +59,7 @@ def test_an_aig_has_only_two_input_ands(source):
 def test_the_limit_holds(rewrite):
     builder = CircuitBuilder()
     builder.output("y", builder.threshold(builder.inputs("x", 99), 50))
-    with pytest.raises(CircuitError, match="--limit gates=N"):
+    with pytest.raises(InputError, match="--limit gates=N"):
         rewrite(builder.build(), 200)
 
 

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from circuits import CircuitBuilder, CircuitError, Op, evaluate, evaluate_signals
+from circuits import CircuitBuilder, Op, evaluate, evaluate_signals
 from circuits.evaluate import evaluate_literals
 from circuits.rewrite import normalize, to_thresholds
+from pausecomp.basics.errors import InputError
 from tests.support.circuits import SIMPLE, all_inputs, by_definition, random_circuit
 
 FITS = {
@@ -149,7 +150,7 @@ def test_fits_is_asked_once_for_each_shape():
 
 @pytest.mark.parametrize("options", [{"xor": "levels"}, {"fits": lambda weights, threshold: True}])
 def test_two_levels_too_large_are_refused(options):
-    with pytest.raises(CircuitError, match=r"XOR of 5,000 inputs.*25,005,000.*--limit gates=N"):
+    with pytest.raises(InputError, match=r"XOR of 5,000 inputs.*25,005,000.*--limit gates=N"):
         to_thresholds(single("xor", 5000), **options)
 
 

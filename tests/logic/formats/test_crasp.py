@@ -4,7 +4,9 @@ import string
 
 import pytest
 
-from logic import Kind, ProgramBuilder, ProgramError, ProgramNotice, evaluate, evaluate_lines, looks_like_program, parse
+from logic import Kind, ProgramBuilder, evaluate, evaluate_lines, looks_like_program, parse
+from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.limits import size_limits
 from tests.support.paths import DATA, shared, vectors
 from tests.support.programs import words_up_to
 
@@ -80,7 +82,7 @@ def test_comparisons_chain_as_in_python():
     ],
 )
 def test_mistakes_show_the_line_and_a_caret(text, line, column, message):
-    with pytest.raises(ProgramError) as caught:
+    with pytest.raises(InputError) as caught:
         parse(text, "p.crasp")
     first, shown, caret = str(caught.value).split("\n")
     assert first.startswith(f"p.crasp:{line}: ")
@@ -93,7 +95,7 @@ def test_alphabets():
     assert parse('"b" or "a"').alphabet == ("a", "b")
     assert parse('"b"', alphabet="c b a").alphabet == ("c", "b", "a")
     assert parse('alphabet: if "//" "\\"" ( // four\n"if"').alphabet == ("if", "//", '"', "(")
-    with pytest.warns(ProgramNotice, match="--alphabet is not used"):
+    with pytest.warns(Notice, match="--alphabet is not used"):
         assert parse('alphabet: a b\n"a"', alphabet="a c").alphabet == ("a", "b")
 
 
@@ -121,8 +123,8 @@ def test_the_same_symbol_at_two_positions_has_a_case_for_each_symbol():
 
 def test_the_cases_of_a_count_over_two_positions_are_limited():
     body = " or ".join(f"mod(40, {k})(i) and mod(41, {k})(j)" for k in range(30))
-    with pytest.raises(ProgramError, match=r"limit of 5,000; raise it with --limit cases=N"):
-        parse(f"C(i) := #[j ≤ i] ({body})\nC > 0", alphabet="a", max_cases=5000)
+    with pytest.raises(InputError, match=r"limit of 5,000; raise it with --limit cases=N"), size_limits(cases=5000):
+        parse(f"C(i) := #[j ≤ i] ({body})\nC > 0", alphabet="a")
 
 
 @pytest.mark.parametrize(

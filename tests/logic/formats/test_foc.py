@@ -3,7 +3,8 @@ import random
 
 import pytest
 
-from logic import ProgramError, evaluate, parse
+from logic import evaluate, parse
+from pausecomp.basics.errors import InputError
 from tests.support.programs import RELATION, words_up_to
 
 
@@ -81,5 +82,5 @@ def test_translations(sentence, formula):
     ],
 )
 def test_other_sentences_are_outside_the_normal_form(sentence):
-    with pytest.raises(ProgramError, match=r"s\.foc:1: the sentence is outside the normal form"):
+    with pytest.raises(InputError, match=r"s\.foc:1: the sentence is outside the normal form"):
         parse(sentence, "s.foc")

@@ -6,7 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from logic import ProgramError, evaluate, format_program, looks_like_program, parse
+from logic import evaluate, format_program, looks_like_program, parse
+from pausecomp.basics.errors import InputError
 from tests.support.paths import DATA
 
 TOKEN = re.compile(r'"[^"\n]*"|\w+|:=|\s+|.')
@@ -33,7 +34,7 @@ def survives(text, filename):
     looks_like_program(text)
     try:
         program = parse(text, filename)
-    except ProgramError as error:
+    except InputError as error:
         assert re.fullmatch(rf"{filename}:\d+: .+\n.*\n +\^", str(error)), text
         str(error).encode()
         return False
@@ -45,7 +46,7 @@ def survives(text, filename):
     return True
 
 
-@pytest.mark.filterwarnings("ignore::logic.ProgramNotice")
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
 @pytest.mark.parametrize("extension", ["crasp", "cr", "foc"])
 def test_damaged_files(extension):
     rng = random.Random(extension)

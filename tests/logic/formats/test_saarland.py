@@ -1,6 +1,7 @@
 import pytest
 
-from logic import ProgramError, ProgramNotice, evaluate, evaluate_lines, parse
+from logic import evaluate, evaluate_lines, parse
+from pausecomp.basics.errors import InputError, Notice
 from tests.support.programs import words_up_to
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -39,7 +40,7 @@ def test_programs(text, plain):
     ],
 )
 def test_a_warning_gives_both_groupings(expression, ours, theirs, value):
-    with pytest.warns(ProgramNotice) as caught:
+    with pytest.warns(Notice) as caught:
         program = parse(f"// first\nx = {expression}\nr = true", "p.cr", "a b")
     (message,) = (str(warning.message) for warning in caught)
     assert message.startswith(f"p.cr:2: read as `{ours}`")
@@ -61,7 +62,7 @@ def test_a_warning_gives_both_groupings(expression, ours, theirs, value):
     ],
 )
 def test_mistakes(text, message):
-    with pytest.raises(ProgramError, match=r"p\.cr:1: ") as caught:
+    with pytest.raises(InputError, match=r"p\.cr:1: ") as caught:
         parse(text, "p.cr")
     assert message in str(caught.value)
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import pausecomp
 from circuits import evaluate_signals
+from pausecomp.basics.errors import Unsupported
+from pausecomp.basics.options import ACCUMULATIONS, ROUNDINGS
 from pausecomp.decompiler.circuit import extract
-from pausecomp.errors import Unsupported
-from pausecomp.options import ACCUMULATIONS, ROUNDINGS
 from tests.support.circuits import SIMPLE, all_inputs, by_definition, random_circuit
 from tests.support.paths import shared
 from tests.support.transformers import damage

@@ -10,18 +10,18 @@ import torch
 
 import logic
 from bench.decompile import answers, long_words, random_model, really_varies, round_trip, short_words
-from pausecomp.arithmetic import Fixed
+from pausecomp.basics.errors import InputError, LimitError, Notice, Unsupported
+from pausecomp.basics.limits import size_limits
+from pausecomp.basics.options import ROUNDINGS
 from pausecomp.cli import main
 from pausecomp.compiler import compile
-from pausecomp.custom import from_tensors
+from pausecomp.compiler.custom import from_tensors
+from pausecomp.core.arithmetic import Fixed
+from pausecomp.core.transformer import Head, Layer, Linear, Norm, Transformer
 from pausecomp.decompiler import decompile
 from pausecomp.decompiler.program.attention import Role
 from pausecomp.decompiler.program.states import explore
-from pausecomp.errors import InputError, LimitError, Notice, Unsupported
-from pausecomp.limits import size_limits
 from pausecomp.models.program import ProgramModel
-from pausecomp.options import ROUNDINGS
-from pausecomp.transformer import Head, Layer, Linear, Norm, Transformer
 
 # Channel 1 receives the mean of channel 0, which is 1 for a and −1 for b.
 MEAN = {"embedding": [[1, 0], [-1, 0], [0, 0]], "layers.0.heads.0.value": [[0, 0], [1, 0]], "readout.weight": [[0, 1]]}

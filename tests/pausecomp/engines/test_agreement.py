@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import pausecomp
 from pausecomp import engines
-from pausecomp.arithmetic import Fixed, Float
+from pausecomp.basics.options import ACCUMULATIONS, ROUNDINGS
+from pausecomp.core.arithmetic import Fixed, Float
 from pausecomp.engines import Edit, Probe, stream
 from pausecomp.engines.events import bits
-from pausecomp.options import ACCUMULATIONS, ROUNDINGS
 from tests.support.circuits import all_inputs, random_circuit
 from tests.support.transformers import STYLES, damage, random_transformer
 

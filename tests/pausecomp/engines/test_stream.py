@@ -11,7 +11,7 @@ from tests.support.programs import random_program
 
 @pytest.mark.parametrize("options", [{}, {"precision": "fixed:9.14"}, {"precision": "fixed:4.5", "rounding": "floor"}])
 @pytest.mark.parametrize("positions", [None, [], [40], [33, 2, 17]])
-@pytest.mark.filterwarnings("ignore::pausecomp.errors.Notice")
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
 def test_small_chunks_sparse_weights_and_a_partial_last_layer(options, positions, monkeypatch):
     for name, value in (("CHUNK", 1), ("FEWEST_STATES", 14), ("SHORTEST_CHUNK", 7)):
         monkeypatch.setattr(stream, name, value)

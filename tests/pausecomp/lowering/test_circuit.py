@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import pausecomp
 from circuits import CircuitBuilder
-from pausecomp.errors import InexactError, InputError, LimitError, Notice
-from pausecomp.options import ACCUMULATIONS, FLOATS, LOWERINGS, ROUNDINGS
+from pausecomp.basics.errors import InexactError, InputError, LimitError, Notice
+from pausecomp.basics.options import ACCUMULATIONS, FLOATS, LOWERINGS, ROUNDINGS
 from tests.support.circuits import SIMPLE, all_inputs, bits, by_definition, random_circuit
 from tests.support.paths import shared, vectors
 
@@ -165,7 +165,7 @@ def test_the_position_table_has_a_limit():
 FOLDERS = ("iscas85", "epfl", "mcnc", "sequential", "quirks")
 
 
-@pytest.mark.filterwarnings("ignore::circuits.CircuitNotice")
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
 @pytest.mark.parametrize("path", shared(*(f"corpus/{folder}/*.vectors" for folder in FOLDERS)))
 def test_corpus_in_four_bits(path):
     circuit = pausecomp.read(path.with_suffix(""))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import pausecomp
 from circuits import evaluate_signals
-from pausecomp.errors import InputError, LimitError
+from pausecomp.basics.errors import InputError, LimitError
 from tests.support.circuits import all_inputs, by_definition, random_circuit
 
 seeds = st.integers(0, 10**6)

@@ -8,7 +8,7 @@ import safetensors.torch
 import torch
 
 import pausecomp
-from pausecomp.errors import InputError, Notice
+from pausecomp.basics.errors import InputError, Notice
 from pausecomp.models import file
 from tests.support.circuits import all_inputs
 from tests.support.paths import DATA
@@ -137,7 +137,7 @@ def fuzz(original, path, seeds):
     return refused
 
 
-@pytest.mark.filterwarnings("ignore::pausecomp.errors.Notice")
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
 @pytest.mark.parametrize("kind", ["circuit", "program"])
 def test_damaged_files_give_one_message(kind, tmp_path):
     assert fuzz(RELEASED / f"v1-{kind}.safetensors", tmp_path / "m", range(120)) > 60

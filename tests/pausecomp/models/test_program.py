@@ -8,14 +8,14 @@ import safetensors.torch
 import torch
 
 import logic
-from pausecomp.arithmetic import Fixed
+from pausecomp.basics.errors import InexactError, InputError, Notice
+from pausecomp.basics.options import Options
 from pausecomp.compiler import load
-from pausecomp.errors import InexactError, InputError, Notice
+from pausecomp.core.arithmetic import Fixed
+from pausecomp.core.transformer import Transformer
+from pausecomp.core.weights import Weights
 from pausecomp.lowering.program import lower
 from pausecomp.models.program import ProgramModel
-from pausecomp.options import Options
-from pausecomp.transformer import Transformer
-from pausecomp.weights import Weights
 from tests.support.compiled import assert_agrees, compiled, example, random_words
 from tests.support.programs import random_program
 

@@ -7,10 +7,10 @@ import torch
 
 import logic
 from logic import Line, Program, syntax
-from pausecomp.errors import InputError, LimitError
-from pausecomp.limits import size_limits
+from pausecomp.basics.errors import InputError, LimitError
+from pausecomp.basics.limits import size_limits
+from pausecomp.basics.options import ROUNDINGS, Options
 from pausecomp.lowering.program import lower
-from pausecomp.options import ROUNDINGS, Options
 from tests.support.compiled import assert_agrees, compiled, example, random_words
 from tests.support.paths import shared, vectors
 from tests.support.programs import random_program, words_up_to

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from logic.sampling import edge_words
-from pausecomp.errors import InexactError, InputError, Notice
-from pausecomp.options import ACCUMULATIONS, ROUNDINGS
+from pausecomp.basics.errors import InexactError, InputError, Notice
+from pausecomp.basics.options import ACCUMULATIONS, ROUNDINGS
 from tests.support.compiled import assert_agrees, compiled, example, random_words
 from tests.support.programs import random_program
 

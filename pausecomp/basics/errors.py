@@ -1,0 +1,21 @@
+"""What the project raises and warns with."""
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message says what is wrong and what to do."""
+
+
+class InexactError(InputError):
+    """What was asked for cannot be exact."""
+
+
+class Notice(UserWarning):
+    """Something that the user should know about a request that was carried out."""
+
+
+class LimitError(InputError):
+    """A size is over one of the limits in `pausecomp.basics.limits`."""
+
+
+class Unsupported(InputError):
+    """The weights lack a structure that this operation relies on."""

@@ -1,0 +1,101 @@
+"""The two ways to a model: compile a source, or load a file.
+
+torch is imported only once a source has been read, so that a bad one is refused at once.
+"""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from circuits import Circuit
+from logic import Program
+from pausecomp import sources
+from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.options import Options
+from pausecomp.sources import Source
+
+if TYPE_CHECKING:
+    from pausecomp.models.base import Model
+
+_ONLY_FOR = {"circuits": ("lowering", "minimize"), "programs": ("max_length", "alphabet")}
+
+
+def compile(source: Source | Sequence[Source], **options: Any) -> Model:
+    """Compile a path, a family, a `Circuit` or a `Program`. Several programs go side by side into one model.
+
+    The options are those of the command line: `precision`, `lowering`, `rounding`, `accumulate`, `allow_inexact`,
+    `max_length`, `alphabet`, `keep_all` and `minimize`.
+    """
+    chosen = Options.of(options)
+    given: Any = source if isinstance(source, list | tuple) else [source]
+    parts = [sources.read(part, alphabet=chosen.alphabet) for part in given]
+    programs = [part for part in parts if isinstance(part, Program)]
+    if len(parts) == 1 and isinstance(circuit := parts[0], Circuit):
+        from pausecomp.lowering.circuit import lower
+
+        _note_unused(chosen, "programs")
+        if chosen.minimize:
+            from circuits.eda import minimize
+
+            circuit = minimize(circuit)
+        return lower(circuit, chosen)
+    if not parts or len(programs) < len(parts):
+        raise InputError("a model is made from one circuit, or from one or more programs; compile circuits one by one")
+    from pausecomp.lowering.program import lower as lower_programs
+
+    _note_unused(chosen, "circuits")
+    return lower_programs(programs, chosen)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model file."""
+    from pausecomp.models import file
+    from pausecomp.models.circuit import CircuitModel
+    from pausecomp.models.program import ProgramModel
+
+    kinds: dict[str, type[Model]] = {"circuit": CircuitModel, "program": ProgramModel}
+    contents = file.read(path)
+    with file.damage_reported(path):
+        if contents.kind not in kinds:
+            raise ValueError(f"{contents.kind!r} is no kind of model")
+        model = kinds[contents.kind]._restore(contents.transformer, contents.name, contents.described, contents.tensors)
+    if model.info().get("exact") is False:
+        warnings.warn(f"{path} was built with --allow-inexact and may give wrong answers", Notice, stacklevel=2)
+    return model
+
+
+def model_of(source: Source | Model, *, device: str | None = None, **options: Any) -> Model:
+    """A model as it is, a saved one loaded, or a source compiled."""
+    if isinstance(source, str | os.PathLike | Circuit | Program) and not sources.is_model(source):
+        model = compile(source, **options)
+    else:
+        model = saved_model(source, **options)
+    from pausecomp.models.base import on_device
+
+    return on_device(model, device) if device else model
+
+
+def saved_model(model: Model | Source, **options: Any) -> Model:
+    """A model as it is, or loaded. Options that would have changed it are refused."""
+    from pausecomp.models.base import Model
+
+    if not isinstance(model, Model | str | os.PathLike):
+        raise InputError(f"expected a model or the path of one, not {type(model).__name__}")
+    Options.of(options)
+    for name, value in options.items():
+        if name != "allow_inexact" and value != getattr(Options(), name):
+            raise InputError(f"{_flag(name)} cannot change a model that is already compiled; give its source instead")
+    return model if isinstance(model, Model) else load(model)
+
+
+def _note_unused(options: Options, kind: str) -> None:
+    for name in _ONLY_FOR[kind]:
+        if getattr(options, name) != getattr(Options(), name):
+            warnings.warn(f"{_flag(name)} applies only to {kind}, and was ignored", Notice, stacklevel=3)
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

@@ -1,0 +1,251 @@
+"""The one model that both front ends compile to, written as its definition.
+
+Tensors hold numbers as the arithmetic does: floats, or the integers k of fixed-point values k / 2^S.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import check_limit
+from pausecomp.core.arithmetic import Arithmetic, Fixed
+from pausecomp.core.arithmetic.fixed import magnitude
+
+TILE = 1 << 20  # attention scores formed at a time
+
+
+def _parameter(tensor: Tensor) -> nn.Parameter:
+    return nn.Parameter(tensor, requires_grad=tensor.is_floating_point())
+
+
+class Linear(nn.Module):
+    """weight: (out, in); bias: (out,)."""
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.weight, self.bias = _parameter(weight), _parameter(bias)
+
+    def forward(self, arithmetic: Arithmetic, x: Tensor) -> Tensor:
+        return arithmetic.linear(x, self.weight, self.bias)
+
+
+class Norm(nn.Module):
+    """LayerNorm with epsilon 0. gain, bias: (width,)."""
+
+    def __init__(self, gain: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.gain, self.bias = _parameter(gain), _parameter(bias)
+
+    def forward(self, arithmetic: Arithmetic, x: Tensor) -> Tensor:
+        return arithmetic.layer_norm(x, self.gain, self.bias)
+
+
+class Head(nn.Module):
+    """query, key: (size, width); value: (width, width). With an `offset`, position i sees only i − offset."""
+
+    def __init__(self, query: Tensor, key: Tensor, value: Tensor, offset: int | None = None) -> None:
+        super().__init__()
+        self.query, self.key, self.value = _parameter(query), _parameter(key), _parameter(value)
+        self.offset = offset
+
+    def forward(self, arithmetic: Arithmetic, x: Tensor) -> Tensor:
+        return self.attend(arithmetic, *(arithmetic.linear(x, w) for w in (self.query, self.key, self.value)))
+
+    def attend(self, arithmetic: Arithmetic, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """Causal attention, a tile of queries at a time. The queries are those of the last positions."""
+        batch, length, _ = keys.shape
+        first, step = length - queries.shape[1], max(1, TILE // max(batch * length, 1))
+        tiles = []
+        for start in reversed(range(first, length, step)):  # the largest first, so that its memory serves the rest
+            end = min(start + step, length)
+            scores = arithmetic.linear(queries[:, start - first : end - first], keys[:, :end])
+            rows, columns = torch.arange(start, end, device=keys.device), torch.arange(end, device=keys.device)
+            tiles.append(arithmetic.attend(scores, self.visible(rows[:, None], columns), values[:, :end]))
+        return torch.cat([values[:, :0], *reversed(tiles)], dim=1)
+
+    def visible(self, query: Tensor, key: Tensor) -> Tensor:
+        return key <= query if self.offset is None else key == query - self.offset
+
+
+class Layer(nn.Module):
+    """Attention, then a ReLU network with one hidden layer. Each has a residual, and with `norms` a post-norm."""
+
+    def __init__(self, heads: Sequence[Head], hidden: Linear, output: Linear, norms: Sequence[Norm] = ()) -> None:
+        super().__init__()
+        self.heads, self.hidden, self.output, self.norms = nn.ModuleList(heads), hidden, output, nn.ModuleList(norms)
+
+    def each_head(self) -> Iterator[Head]:
+        return (head for head in self.heads if isinstance(head, Head))
+
+    def forward(self, arithmetic: Arithmetic, x: Tensor) -> Tensor:
+        return self.network(arithmetic, self.attention(arithmetic, x))
+
+    def attention(self, arithmetic: Arithmetic, x: Tensor, attended: Sequence[Tensor] | None = None) -> Tensor:
+        """An engine that has its own way to the heads' outputs passes them as `attended`."""
+        x = arithmetic.add(x, *([head(arithmetic, x) for head in self.heads] if attended is None else attended))
+        return self.norms[0](arithmetic, x) if self.norms else x
+
+    def network(self, arithmetic: Arithmetic, x: Tensor) -> Tensor:
+        x = arithmetic.add(x, self.output(arithmetic, self.hidden(arithmetic, x).relu()))
+        return self.norms[1](arithmetic, x) if self.norms else x
+
+
+class Transformer(nn.Module):
+    """A causal transformer, with its arithmetic and a name for every channel and token.
+
+    embedding: (tokens, width). positions: (rows, width), a table that is finite, `periodic` or absent.
+    `layers` are applied in order, `repeats` times over. With a `pause` token, every input is filled up with it to
+    the length of the finite table. The readout is read at `read_at`, or without that at every position.
+    """
+
+    read_at: Tensor | None
+
+    def __init__(
+        self,
+        arithmetic: Arithmetic,
+        *,
+        channels: Sequence[str],
+        tokens: Sequence[str],
+        embedding: Tensor,
+        layers: Sequence[Layer],
+        readout: Linear,
+        positions: Tensor | None = None,
+        periodic: bool = False,
+        repeats: int = 1,
+        pause: int | None = None,
+        read_at: Tensor | None = None,
+    ) -> None:
+        super().__init__()
+        self.arithmetic, self.channels, self.tokens = arithmetic, tuple(channels), tuple(tokens)
+        self.embedding = _parameter(embedding)
+        self.positions = None if positions is None else _parameter(positions)
+        self.layers, self.readout = nn.ModuleList(layers), readout
+        self.periodic, self.repeats, self.pause = periodic, repeats, pause
+        self.register_buffer("read_at", read_at)
+        self.validate()
+
+    @property
+    def width(self) -> int:
+        return len(self.channels)
+
+    @property
+    def depth(self) -> int:
+        """Layers, with loops unrolled."""
+        return len(self.layers) * self.repeats
+
+    @property
+    def table_length(self) -> int | None:
+        """The rows of a finite position table."""
+        return None if self.positions is None or self.periodic else len(self.positions)
+
+    def each_layer(self) -> list[Layer]:
+        """The layers as stored."""
+        return [layer for layer in self.layers if isinstance(layer, Layer)]
+
+    def length(self, given: int) -> int:
+        """The positions of a run on `given` tokens."""
+        if self.table_length is None:
+            return given
+        if given > self.table_length:
+            raise InputError(f"{given} tokens are more than the {self.table_length} positions of this model")
+        return given if self.pause is None else self.table_length
+
+    def scores(self, length: int) -> int:
+        """The query and key pairs of a dense run on one input, over all layers."""
+        return length * (length + 1) // 2 * self.depth
+
+    def embed(self, tokens: Tensor, start: int = 0) -> Tensor:
+        """(batch, n) token numbers at the positions from `start` give (batch, n, width)."""
+        x = self.embedding[tokens.long()]
+        if self.positions is None:
+            return self.arithmetic.add(x)
+        rows = torch.arange(start, start + tokens.shape[1], device=x.device) % len(self.positions)
+        return self.arithmetic.add(x, self.positions[rows])
+
+    def padded(self, tokens: Tensor) -> Tensor:
+        missing = self.length(tokens.shape[1]) - tokens.shape[1]
+        return nn.functional.pad(tokens.long(), (0, missing), value=self.pause).to(self.embedding.device)
+
+    def residual(self, tokens: Tensor, hook: Callable[[int, str, Tensor], Tensor] = lambda _, __, x: x) -> Tensor:
+        """The final residual stream. `hook(layer, stage, x)` sees every state, and returns the one to go on with."""
+        scores = self.scores(self.length(tokens.shape[1]))
+        check_limit("scores", scores, "dense attention", "use a smaller model or input")
+        x = hook(0, "output", self.embed(self.padded(tokens)))
+        for number, layer in enumerate(self.each_layer() * self.repeats, start=1):
+            x = hook(number, "attention", layer.attention(self.arithmetic, x))
+            x = hook(number, "output", layer.network(self.arithmetic, x))
+        return x
+
+    def logits(self, x: Tensor) -> Tensor:
+        return self.readout(self.arithmetic, x)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """(batch, n) token numbers give the readout, (batch, positions read, rows)."""
+        x = self.residual(tokens)
+        return self.logits(x if self.read_at is None else x[:, self.read_at])
+
+    def validate(self) -> None:
+        """Refuse tensors of the wrong shape, type or range, which the arithmetic has no answer for."""
+        for name, tensor, shape in self._shapes():
+            if tensor.ndim != len(shape) or any(
+                want not in (None, got) for want, got in zip(shape, tensor.shape, strict=True)
+            ):
+                raise InputError(
+                    f"{name} has the shape {tuple(tensor.shape)}, which does not fit the rest of the model"
+                )
+        for name, tensor in self.named_parameters():
+            if tensor.dtype != self.arithmetic.dtype:
+                raise InputError(
+                    f"{name} is {tensor.dtype}, but {self.arithmetic.name} is held in {self.arithmetic.dtype}"
+                )
+            if not self._in_range(tensor):
+                raise InputError(f"{name} holds a value outside the range of {self.arithmetic.name}")
+        for holds, problem in self._conditions():
+            if not holds:
+                raise InputError(f"this is not a valid model: {problem}")
+        check_limit("gates", self.repeats, "a model with this many loops")
+
+    def _in_range(self, tensor: Tensor) -> bool:
+        if isinstance(self.arithmetic, Fixed):
+            return magnitude(tensor) <= self.arithmetic.largest
+        return bool(tensor.isfinite().all())
+
+    def _shapes(self) -> Iterator[tuple[str, Tensor, tuple[int | None, ...]]]:
+        d = self.width
+        yield "embedding", self.embedding, (len(self.tokens), d)
+        if self.positions is not None:
+            yield "positions", self.positions, (None, d)
+        linears: list[tuple[str, Linear, int | None, int]] = [("readout", self.readout, None, d)]
+        for number, layer in enumerate(self.each_layer()):
+            units = layer.hidden.bias.numel()
+            linears.append((f"layers.{number}.hidden", layer.hidden, units, d))
+            linears.append((f"layers.{number}.output", layer.output, d, units))
+            for name, vector in layer.norms.named_parameters(f"layers.{number}.norms"):
+                yield name, vector, (d,)
+            for head in layer.each_head():
+                yield f"a query of layers.{number}", head.query, (None, d)
+                yield f"a key of layers.{number}", head.key, tuple(head.query.shape)
+                yield f"a value matrix of layers.{number}", head.value, (d, d)
+        for name, linear, rows, columns in linears:
+            yield f"{name}.weight", linear.weight, (rows, columns)
+            yield f"{name}.bias", linear.bias, (len(linear.weight),)
+
+    def _conditions(self) -> Iterator[tuple[bool, str]]:
+        for names in (self.channels, self.tokens):
+            yield all(isinstance(name, str) for name in names), "names must be text"
+            yield 0 < len(set(names)) == len(names), "it needs channels and tokens, with distinct names"
+        yield type(self.repeats) is int and self.repeats > 0, "repeats must be a positive whole number"
+        yield self.positions is None or len(self.positions) > 0, "its position table is empty"
+        for layer in self.each_layer():
+            yield len(layer.norms) in (0, 2), "a layer has two norms or none"
+            for offset in (head.offset for head in layer.each_head() if head.offset is not None):
+                yield type(offset) is int and 0 <= offset <= 2**62, "a head's offset must be a whole number, 0 or more"
+        if self.pause is not None:
+            yield type(self.pause) is int and 0 <= self.pause < len(self.tokens), "its pause token is not a token"
+            yield self.table_length is not None, "pause tokens need a finite position table"
+        if self.read_at is not None:
+            yield self.read_at.ndim == 1 and self.read_at.dtype == torch.int64, "read_at must be a list of int64"
+            inside = (self.read_at >= 0) & (self.read_at < (self.table_length or 0))
+            yield bool(inside.all()), "it is read outside its position table"

@@ -1,0 +1,101 @@
+"""A circuit's data set."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from circuits import Circuit, evaluate
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import check_limit
+from pausecomp.experiments.datasets.pools import Pool
+from pausecomp.experiments.datasets.saving import Arrays
+from pausecomp.sources.ports import Bits
+from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs
+
+PAIRS_AT_ONCE = 1024
+CANDIDATES = 4  # for each row, where there are several outputs to balance
+ROUNDS = 256
+
+
+def draw(circuit: Circuit, count: int, rng: Generator) -> Arrays:
+    width, outputs = circuit.num_inputs, len(circuit.outputs)
+    wanted = min(count, 1 << width)
+    check_limit("numbers", 4 * wanted * max(width + outputs, 32), f"drawing {wanted:,} inputs", "take fewer samples")
+    inputs, near_miss = (_one_output if outputs == 1 else _several_outputs)(circuit, wanted, rng)
+    order = rng.permutation(len(inputs))
+    return {
+        "inputs": inputs[order].astype(np.uint8),
+        "labels": evaluate(circuit, inputs[order]).astype(np.uint8),
+        "near_miss": near_miss[order],
+        "input_names": np.array(circuit.input_names, dtype=str),
+        "output_names": np.array(circuit.output_names, dtype=str),
+    }
+
+
+def _one_output(circuit: Circuit, count: int, rng: Generator) -> tuple[Bits, Bits]:
+    width = circuit.num_inputs
+    pool = Pool(lambda rows: evaluate(circuit, rows.astype(bool))[:, 0], 2, width, rng)
+    if not pool.list_if_few(count):
+        pool.add(_pairs(circuit, count // 8 + 1, rng)[1])  # a near miss needs a positive on the boundary
+        pool.add(_random(width, 2 * count + 256, rng))
+    ones = pool.grow(1, count - pool.grow(0, count // 2))
+    return pool.take(ones, pool.grow(0, count - ones))
+
+
+def _several_outputs(circuit: Circuit, count: int, rng: Generator) -> tuple[Bits, Bits]:
+    """Half of the rows are pairs across which an output flips. The others even out the outputs as far as they can."""
+    width = circuit.num_inputs
+    low, high = _pairs(circuit, count // 4, rng)
+    wanted = CANDIDATES * count
+    others = rng.permutation(every_input(width)) if 1 << width <= 4 * wanted else _random(width, wanted, rng)
+    rows = np.concatenate([low, high, others])
+    distinct = np.sort(list({row.tobytes(): place for place, row in reversed(list(enumerate(rows)))}.values()))
+    paired, rest = np.split(distinct, [np.searchsorted(distinct, 2 * len(low))])
+    signs = evaluate(circuit, rows).astype(np.int8) * 2 - 1
+    chosen, excess = [paired], signs[paired].sum(0, dtype=np.float64)
+    missing = count - len(paired)
+    for turn, group in enumerate(np.array_split(rest, max(1, min(ROUNDS, missing)))):
+        size = len(range(turn, missing, min(ROUNDS, missing) or 1))
+        chosen.append(group[np.argsort(signs[group] @ excess, kind="stable")[:size]])
+        excess += signs[chosen[-1]].sum(0)
+    places = np.concatenate(chosen)
+    return rows[places], places < len(low)
+
+
+def _random(width: int, count: int, rng: Generator) -> Bits:
+    ends = np.array([[False] * width, [True] * width], dtype=bool).reshape(2, width)
+    return np.concatenate([random_inputs(width, count, rng), ends])
+
+
+def _pairs(circuit: Circuit, count: int, rng: Generator) -> tuple[Bits, Bits]:
+    sizes = [min(PAIRS_AT_ONCE, count - start) for start in range(0, max(count, 1), PAIRS_AT_ONCE)]
+    found = [boundary_pairs(circuit, _random(circuit.num_inputs, 2 * PAIRS_AT_ONCE, rng), size, rng) for size in sizes]
+    return np.concatenate([low for low, _ in found]), np.concatenate([high for _, high in found])
+
+
+def hints(circuit: Circuit, inputs: Any, options: dict[str, Any]) -> Arrays:
+    """For each pause token of the compiled model: its gate's value, or the value on its wire."""
+    from pausecomp.compiler import compile
+
+    if options.get("allow_inexact"):
+        raise InputError("hints are read from the model, which must be exact; leave out --allow-inexact")
+    model: Any = compile(circuit, **options)
+    tokens = model.tokens()
+    pauses = [token for token in tokens if token.kind != "Inp"]
+    check_limit("numbers", len(inputs) * len(pauses), "this table of hints", "take fewer samples")
+    holders = [token for token in tokens if token.kind != "Arg"]
+    # A model stops at its last output, and other gates may lie deeper.
+    model.transformer.repeats = max(1, *(token.level for token in holders))
+    step, positions = max(1, (1 << 24) // len(holders)), [token.position for token in holders]
+    traces = (
+        model.trace(inputs[start : start + step], layers=-1, tokens=positions, channels="value")
+        for start in range(0, len(inputs), step)
+    )
+    values = np.concatenate([trace.values[:, 0, :, 0] > 0.5 for trace in traces])
+    negated = np.array([token.signal != holders[token.source].signal for token in pauses], dtype=bool)
+    return {
+        "hints": (values[:, [token.source for token in pauses]] ^ negated).astype(np.uint8),
+        "hint_names": np.array([token.signal for token in pauses], dtype=str),
+        "hint_kinds": np.array([token.kind for token in pauses], dtype=str),
+    }

@@ -1,0 +1,86 @@
+"""Checks a request for a data set, draws it and writes it."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from circuits import Circuit
+from pausecomp import sources
+from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.files import PathLike
+from pausecomp.basics.limits import check_limit
+from pausecomp.basics.options import Options, whole_number
+from pausecomp.experiments.datasets import bits, saving, words
+from pausecomp.experiments.datasets.saving import Arrays
+
+DEFAULT_LENGTHS = "1..50"
+
+
+def dataset(
+    source: sources.Source,
+    output: PathLike | None = None,
+    *,
+    samples: int = 1000,
+    seed: int = 0,
+    lengths: int | str | Iterable[int] | None = None,
+    hints: bool = False,
+    **options: Any,
+) -> Arrays:
+    """Distinct inputs and their labels, balanced where possible, with near misses. Gives what an .npz file holds.
+
+    `lengths` is for programs: `"1..50"`, `range(1, 51)` or a list. The compile `options` choose the model whose pause
+    tokens a circuit's `hints` belong to. docs/sweeps.md lists the arrays.
+    """
+    chosen = Options.of(options)
+    samples, seed = whole_number("the number of samples", samples, 1), whole_number("the seed", seed)
+    write = None if output is None else saving.writer(output, hints)
+    parsed, rng = sources.read(source, alphabet=chosen.alphabet), np.random.default_rng(seed)
+    if isinstance(parsed, Circuit):
+        if lengths is not None:
+            raise InputError(f"{parsed.name} is a circuit, whose inputs have one length; leave out --lengths")
+        arrays = bits.draw(parsed, samples, rng)
+        arrays |= bits.hints(parsed, arrays["inputs"], options) if hints else {}
+    else:
+        arrays = words.draw(parsed, _lengths(DEFAULT_LENGTHS if lengths is None else lengths), samples, rng)
+        arrays |= words.hints(parsed, arrays["inputs"], arrays["lengths"]) if hints else {}
+    _note_shortfalls(parsed.name, arrays["labels"], samples)
+    if write is not None:
+        write(arrays)
+    return arrays
+
+
+def _lengths(given: Any) -> list[int]:
+    """In order, and each once."""
+    if isinstance(given, range):
+        spans = [given]
+    else:
+        items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        spans = [_span(text) for item in items for text in str(item).split(",")]
+    check_limit("cases", sum(map(len, spans)), "this list of lengths", "give fewer")
+    lengths = sorted({length for span in spans for length in span})
+    if not lengths or lengths[0] < 0:
+        raise InputError(f"{given!r:.40} holds no lengths, or negative ones; write a range such as 1..50")
+    return lengths
+
+
+def _span(text: str) -> range:
+    match = re.fullmatch(r"\s*([0-9]{1,15})\s*(?:(?:\.\.|-)\s*([0-9]{1,15})\s*)?", text)
+    if not match or int(match[1]) > int(match[2] or match[1]):
+        raise InputError(f"{text!r:.40} is not a length or a range; write --lengths 20, or 1..50, or 10,20,51..100")
+    return range(int(match[1]), int(match[2] or match[1]) + 1)
+
+
+def _note_shortfalls(name: str, labels: Any, samples: int) -> None:
+    if len(labels) < samples:
+        warnings.warn(
+            f"{name}: {samples:,} distinct inputs were asked for, but only {len(labels):,} found", Notice, stacklevel=3
+        )
+    elif labels.shape[1] == 1 and abs(2 * (ones := int(labels.sum())) - samples) > 1:
+        rare, found = ("1", ones) if 2 * ones < samples else ("0", samples - ones)
+        message = (
+            f"{name}: not balanced: label {rare} is on {found:,} of the {samples:,} inputs, and no more were found"
+        )
+        warnings.warn(message, Notice, stacklevel=3)

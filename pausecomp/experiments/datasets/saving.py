@@ -1,0 +1,74 @@
+"""A data set as JSON Lines, .npz or .vectors."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logic import EOS, spell
+from pausecomp.basics import files
+from pausecomp.basics.errors import InputError
+from pausecomp.sources.ports import bit_strings
+
+Arrays = dict[str, NDArray[Any]]
+PADDING = -1  # after the end of a word
+
+
+def writer(path: files.PathLike, hints: bool) -> Callable[[Arrays], None]:
+    """Refuses a bad name now, before the work."""
+    suffix = Path(files.name_of(path)).suffix.lower()
+    if suffix not in (".jsonl", ".npz", ".vectors"):
+        raise InputError(f"{path}: this is no kind of data set; use a name that ends in .jsonl, .npz or .vectors")
+    if hints and suffix == ".vectors":
+        raise InputError(f"{path}: a vectors file has no place for hints; use .jsonl or .npz")
+    if not os.access(os.path.dirname(os.path.realpath(path)), os.W_OK):
+        raise InputError(f"{path}: cannot be written; name a file in a folder that exists and is writable")
+
+    def write(arrays: Any) -> None:
+        with files.replacing(path) as scratch, open(scratch, "wb") as file:
+            if suffix == ".npz":
+                np.savez_compressed(file, **arrays)
+            else:
+                lines = _json_lines(arrays) if suffix == ".jsonl" else _vectors(arrays)
+                file.writelines(f"{line}\n".encode() for line in lines)
+
+    return write
+
+
+def _texts(arrays: Arrays, empty: str | None = None) -> list[str]:
+    """The inputs as `run` takes them."""
+    if "alphabet" not in arrays:
+        return bit_strings(arrays["inputs"])
+    alphabet, words = arrays["alphabet"].tolist(), zip(arrays["inputs"], arrays["lengths"], strict=True)
+    return [spell(row[:length], alphabet) if length or empty is None else empty for row, length in words]
+
+
+def _vectors(arrays: Arrays) -> Iterator[str]:
+    for text, labels in zip(_texts(arrays), bit_strings(arrays["labels"]), strict=True):
+        yield f"{text} {labels}"
+
+
+def _json_lines(arrays: Arrays) -> Iterator[str]:
+    for row, text in enumerate(_texts(arrays, empty="")):
+        record = {"input": text, "labels": arrays["labels"][row].tolist(), "near_miss": bool(arrays["near_miss"][row])}
+        if "alphabet" in arrays:
+            record |= _about_word(arrays, row)
+        elif "hints" in arrays:
+            record["hints"] = arrays["hints"][row].tolist()
+        yield json.dumps(record)
+
+
+def _about_word(arrays: Arrays, row: int) -> dict[str, Any]:
+    length = int(arrays["lengths"][row])
+    record: dict[str, Any] = {"length": length}
+    if "hints" in arrays:
+        lines = arrays["hints"][row, : length + 1].T.tolist()
+        record["hints"] = dict(zip(arrays["hint_names"].tolist(), lines, strict=True))
+    if "next" in arrays:
+        symbols = np.append(arrays["alphabet"], EOS)
+        record["next"] = [symbols[allowed == 1].tolist() for allowed in arrays["next"][row, : length + 1]]
+    return record

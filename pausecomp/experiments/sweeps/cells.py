@@ -1,0 +1,110 @@
+"""A cell of the grid, which is all that a worker gets, and the row that it gives back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from circuits import Circuit
+from logic import Program
+from pausecomp.basics.limits import Limits
+from pausecomp.basics.options import Options
+
+Row = dict[str, Any]
+
+SCANNED = ("auto", "log")  # the precisions that a scan replaces with the least that works
+VERDICTS = ("proved", "tested", "wrong", "refused")
+# What does not apply to a row is None. docs/sweeps.md says what each column means.
+COLUMNS: dict[str, type] = {
+    "source": str,
+    "family": str,
+    "kind": str,
+    "n": int,
+    "requested": str,
+    "lowering": str,
+    "rounding": str,
+    "accumulate": str,
+    "source_size": int,
+    "source_depth": int,
+    "tokens": int,
+    "pause_tokens": int,
+    "layers": int,
+    "width": int,
+    "precision": str,
+    "bits": int,
+    "bound_precision": str,
+    "bound_bits": int,
+    "weights": int,
+    "position_parameters": int,
+    "exact": bool,
+    "max_length": int,
+    "compile_seconds": float,
+    "run_seconds": float,
+    "prove_seconds": float,
+    "samples": int,
+    "accuracy": float,
+    "verdict": str,
+    "failing_length": int,
+    "failing_input": str,
+    "note": str,
+    "cell": int,
+    "grid": str,
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What is measured. A file travels as its content, and a member of a family as its name."""
+
+    label: str
+    kind: str | None  # "circuit" or "program"; None for a file that cannot be read
+    content: Circuit | Program | None = None
+    family: str | None = None  # the label without the parameter n
+    n: int | None = None
+    problem: str | None = None  # why the file cannot be read
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard each cell is tested."""
+
+    scan: bool
+    samples: int | None
+    seed: int
+    time_limit: float
+
+
+@dataclass(frozen=True)
+class Cell:
+    grid: str  # a digest of everything that the grid's rows depend on
+    number: int
+    subject: Subject
+    options: Options
+    length: int | None  # programs: of the longest words tried
+    effort: Effort
+    limits: Limits
+
+    def row(self, **measured: Any) -> Row:
+        subject, options = self.subject, self.options
+        known = {
+            "source": subject.label,
+            "family": subject.family,
+            "kind": subject.kind,
+            "n": subject.n if self.length is None else self.length,
+            "requested": options.precision,
+            "lowering": options.lowering,
+            "rounding": options.rounding,
+            "accumulate": options.accumulate,
+            "grid": self.grid,
+            "cell": self.number,
+            **measured,
+        }
+        return {name: _on_one_line(known.get(name)) for name in COLUMNS}
+
+    def refusal(self, reason: str, **measured: Any) -> Row:
+        return self.row(**measured | {"verdict": "refused", "note": reason})
+
+
+def _on_one_line(value: Any) -> Any:
+    """Control characters are spelled out, so every table can hold the text and give it back."""
+    if not isinstance(value, str) or value.isprintable():
+        return value
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in value)

@@ -1,0 +1,160 @@
+"""From sources and lists of options to the cells of a sweep."""
+
+import hashlib
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+import logic.families
+from circuits import Circuit
+from logic import Program, format_program
+from pausecomp import sources
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import current
+from pausecomp.basics.options import FLOATS, Options
+from pausecomp.experiments.sweeps import patterns
+from pausecomp.experiments.sweeps.cells import Cell, Effort, Subject
+from pausecomp.sources import Source, families
+
+AXES = ("precision", "lowering", "rounding", "accumulate")
+DEFAULT_LENGTH = 1024
+
+
+@dataclass(frozen=True)
+class Axes:
+    options: list[Options]
+    lengths: list[int]
+
+    @classmethod
+    def of(cls, keywords: dict[str, Any], lengths: Any) -> "Axes":
+        """Each of the compile options in `AXES`, and `lengths`, may stand for several values."""
+        fixed = Options.of({name: value for name, value in keywords.items() if name not in AXES})
+        axes: dict[str, Any] = {name: _values(name, keywords[name]) for name in AXES if keywords.get(name) is not None}
+        patterns.check_size(math.prod(map(len, axes.values())), "this grid")
+        options = [replace(fixed, **dict(zip(axes, chosen, strict=True))) for chosen in product(*axes.values())]
+        if lengths is None:
+            return cls(options, [DEFAULT_LENGTH if fixed.max_length is None else fixed.max_length])
+        return cls(options, [_length(text) for text in _values("lengths", lengths)])
+
+    def for_kind(self, kind: str | None, scan: bool) -> list[tuple[Options, int | None]]:
+        """The combinations that differ for a source of this kind."""
+        if kind != "program":
+            return [(options, None) for options in dict.fromkeys(map(_for_circuit, self.options))]
+        patterns.check_size(len(self.options) * len(self.lengths), "this grid")
+        pairs = product(self.options, self.lengths)
+        return list(dict.fromkeys((_for_program(options, length, scan), length) for options, length in pairs))
+
+
+def lay_out(given: Iterable[Source], axes: Axes, effort: Effort) -> list[Cell]:
+    subjects: dict[str, Subject] = {}
+    for source in given:
+        subjects |= {_digest(subject): subject for subject in _subjects(source, axes.options[0].alphabet)}
+    if not subjects:
+        raise InputError("there is nothing to sweep; give at least one source")
+    settings = {
+        kind: axes.for_kind(kind, effort.scan) for kind in dict.fromkeys(subject.kind for subject in subjects.values())
+    }
+    patterns.check_size(sum(len(settings[subject.kind]) for subject in subjects.values()), "this grid")
+    # The letter keeps a spreadsheet from reading it as a number.
+    grid = "g" + hashlib.sha256(ascii((list(subjects), settings, effort)).encode()).hexdigest()[:12]
+    pairs = ((subject, setting) for subject in subjects.values() for setting in settings[subject.kind])
+    return [
+        Cell(grid, number, subject, options, length, effort, current())
+        for number, (subject, (options, length)) in enumerate(pairs)
+    ]
+
+
+def _values(name: str, given: Any) -> list[str]:
+    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    values = [value.lower() for item in items for value in patterns.listed(str(item))]
+    if not values:
+        raise InputError(f"the list of values for {name} is empty; give at least one")
+    return list(dict.fromkeys(values))
+
+
+def _length(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) <= 18):
+        raise InputError(f"{text!r:.40} is not a length; write --lengths 100, or 10,20,50, or 16..1024 to double")
+    return int(text)
+
+
+def _for_circuit(options: Options) -> Options:
+    """The defaults are spelled out, for the row to state."""
+    lowering = options.circuit_lowering
+    return _with_modes(replace(options, lowering=lowering, max_length=None, alphabet=None), "stepwise", FLOATS)
+
+
+def _for_program(options: Options, length: int, scan: bool) -> Options:
+    max_length = length if options.precision == "log" and options.max_length is None else options.max_length
+    options = replace(options, lowering=None, minimize=False, max_length=max_length, alphabet=None)
+    return _with_modes(options, "exact", FLOATS if scan else (*FLOATS, "auto"))
+
+
+def _with_modes(options: Options, accumulate: str, floats: Sequence[str]) -> Options:
+    if options.precision in floats:  # which have one way to round and to add
+        return replace(options, allow_inexact=True, rounding="zero", accumulate=None)
+    return replace(options, allow_inexact=True, accumulate=options.accumulate or accumulate)
+
+
+def _subjects(source: Source, alphabet: sources.Alphabet) -> Iterator[Subject]:
+    """A name that means nothing is a mistake in the command. A file that cannot be read only costs its own cells."""
+    if not isinstance(source, str | os.PathLike):
+        content = sources.read(source)
+        yield _holding(content.name, content)
+        return
+    for name in [source] if not isinstance(source, str) or os.path.isfile(source) else patterns.expand_braces(source):
+        if isinstance(name, str) and not os.path.isfile(name) and (family := families.find(name)):
+            yield from _members(family, name.partition(":")[2])
+            continue
+        try:
+            yield _holding(os.fspath(name), sources.read(name, alphabet=alphabet))
+        except ValueError as error:
+            if not os.path.isfile(name):
+                raise
+            yield Subject(os.fspath(name), None, problem=str(error))
+
+
+def _holding(label: str, content: Circuit | Program) -> Subject:
+    if isinstance(content, Circuit):
+        return Subject(label, "circuit", content, n=content.num_inputs)
+    return Subject(label, "program", content)
+
+
+def _members(family: families.Family, arguments: str) -> Iterator[Subject]:
+    bound = family.bind(arguments.split(",") if arguments.strip() else [])
+    for parameter in family.parameters:
+        if parameter.default is parameter.empty and parameter.name not in bound:
+            raise InputError(f"{family.name} needs a value for {parameter.name}; write {family.usage}")
+    parameters = [parameter for parameter in family.parameters if parameter.name in bound]
+    names = [parameter.name for parameter in parameters]
+    values = [patterns.doubling(bound[name]) for name in names]
+    patterns.check_size(math.prod(map(len, values)), f"{family.name}:{arguments}")
+    kind = "program" if family.name in logic.families.FAMILIES else "circuit"
+    for chosen in product(*values):
+        member = {p.name: family.value_of(p, text) for p, text in zip(parameters, chosen, strict=True)}
+        others = [f"{name}={value}" for name, value in member.items() if name != "n"]
+        written = [f"{name}={value}" for name, value in member.items()]
+        if names[:1] == [family.parameters[0].name] and "=" not in chosen[0]:
+            written[0] = written[0].partition("=")[2]
+        yield Subject(_spelled(family, written), kind, family=_spelled(family, others), n=member.get("n"))
+
+
+def _spelled(family: families.Family, arguments: Sequence[str]) -> str:
+    return f"{family.name}:{','.join(arguments)}" if arguments else family.name
+
+
+def _digest(subject: Subject) -> str:
+    """Of what the source says, so that a new comment in its file does not make it another grid."""
+    content, digest = subject.content, hashlib.sha256(ascii((subject.label, subject.problem)).encode())
+    if isinstance(content, Program):
+        digest.update(ascii(format_program(content)).encode())
+    elif content is not None:
+        digest.update(ascii((content.covers, content.names, content.output_names)).encode())
+        for array in (content.ops, content.offsets, content.fanins, content.weights, content.params, content.outputs):
+            digest.update(np.append(array, len(array)).astype("<i8").tobytes())
+    return digest.hexdigest()

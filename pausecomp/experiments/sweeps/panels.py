@@ -1,0 +1,118 @@
+"""Which rows go into which panel of a figure, and the theoretical curves beside them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import itemgetter
+
+import numpy as np
+
+from pausecomp.experiments.sweeps.cells import Row
+from pausecomp.experiments.sweeps.drawing import Curve, Panel, Series, accuracy, formats, frontier, growth, reach
+
+FEW_SERIES, LONGEST_LABEL, MOST_FRONTIERS = 8, 100, 4
+_OPTIONS = {"requested": "{}", "lowering": "{}", "rounding": "rounding {}", "accumulate": "{} sums"}
+# Grey curves. A circuit of s gates has width 2 log₂ s + 12, and an XOR tree takes four layers a level.
+_THEORY: dict[tuple[str, str], dict[str, Curve]] = {
+    ("circuit", "pause_tokens"): {"n": lambda n: n, "n²": lambda n: n**2, "n³": lambda n: n**3},
+    ("circuit", "layers"): {"constant": lambda n: 2 + 0 * n, "4 log₂ n": lambda n: 4 * np.log2(n)},
+    ("circuit", "width"): {f"{k} log₂ n\n+ 12": lambda n, k=k: k * np.log2(n) + 12 for k in (2, 4)},  # type: ignore[misc]
+    ("circuit", "bits"): {"AC⁰: 4": lambda n: 4 + 0 * n, "TC⁰:\n2 log₂ n": lambda n: 2 * np.log2(n)},
+    ("program", "bits"): {"log₂ n": np.log2, "2 log₂ n": lambda n: 2 * np.log2(n)},
+}
+_N = {"circuit": "n", "program": "length n"}
+
+
+def _series(rows: Sequence[Row], name: Callable[[Row], str], options: Sequence[str]) -> Series:
+    """Rows with the same name and options. A label gives the options that it takes to tell the series apart."""
+
+    def key(row: Row, among: Sequence[str]) -> tuple[str, ...]:
+        return name(row), *(_OPTIONS[option].format(row[option]) for option in among if row[option])
+
+    needed = [option for option in options if len({row[option] for row in rows} - {None}) > 1]
+    for option in reversed(options):
+        others = [other for other in needed if other != option]
+        if len({key(row, others) for row in rows}) == len({key(row, needed) for row in rows}):
+            needed = others
+    series = defaultdict(list)
+    for row in rows:
+        label = ", ".join(key(row, needed))
+        series[label if len(label) <= LONGEST_LABEL else f"…{label[-LONGEST_LABEL:]}"].append(row)
+    return dict(series)
+
+
+def _by_family(rows: Sequence[Row], kind: str) -> Series:
+    """Circuit files form one series. For a program, n is the length."""
+    chosen = [row for row in rows if row["kind"] == kind]
+    return _series(chosen, lambda row: row["source"] if kind == "program" else row["family"] or "files", [*_OPTIONS])
+
+
+def _resource(column: str, title: str, rows: Sequence[Row]) -> list[Panel]:
+    found = {kind: _by_family(rows, kind) for kind in _N if kind == "circuit" or column != "pause_tokens"}
+    return [
+        Panel(title, _N[kind], column.replace("_", " "), series, growth, "n", column, _THEORY.get((kind, column), {}))
+        for kind, series in found.items()
+        if series
+    ]
+
+
+def _accuracy_against_bits(rows: Sequence[Row]) -> list[Panel]:
+    def name(row: Row) -> str:
+        return f"{row['source']}, length {row['n']:,}" if row["kind"] == "program" else str(row["source"])
+
+    def panel(chosen: Sequence[Row], options: Sequence[str]) -> Panel:
+        series = _series(chosen, name, options)
+        return Panel("Accuracy against precision", "bits", "accuracy", series, accuracy, "bits", "accuracy")
+
+    rows = [row for row in rows if row["accuracy"] is not None]
+    if len(set(map(name, rows))) > FEW_SERIES:  # then the largest member stands for its family
+        largest = {row["family"] or row["source"]: row["n"] for row in sorted(rows, key=itemgetter("n"))}
+        rows = [row for row in rows if row["n"] == largest[row["family"] or row["source"]]]
+    # `constant` and `log` each bring their own lowering, which would leave every series with one point.
+    modes = ["rounding", "accumulate"]
+    by_lowering = panel([row for row in rows if row["lowering"]], ["lowering", *modes]).compares
+    return [panel(rows, ["lowering", *modes] if by_lowering else modes)] if rows else []
+
+
+def _accuracy_against_n(rows: Sequence[Row]) -> list[Panel]:
+    found = {kind: _by_family([row for row in rows if row["accuracy"] is not None], kind) for kind in _N}
+    return [Panel("Accuracy", _N[k], "accuracy", s, accuracy, "n", "accuracy") for k, s in found.items() if s]
+
+
+def _usable_length(rows: Sequence[Row]) -> list[Panel]:
+    programs = [row for row in rows if row["kind"] == "program" and row["accuracy"] is not None]
+    longest = max((row["n"] for row in programs), default=0)
+    chosen = [row for row in programs if row["n"] == longest]
+    series = _series(chosen, itemgetter("source"), ["rounding", "accumulate"])
+    height = min(1.2 + 0.1 * len(formats(chosen)) * (1 + len(series)), 9)
+    return [Panel("Usable length", "length", "", series, reach, "precision", "n", height=height)] * bool(series)
+
+
+def _frontiers(rows: Sequence[Row]) -> list[Panel]:
+    """One for each function, at the largest n at which it has the most models. Wrong ones are left out."""
+    sizes: dict[str, dict[int, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        if row["kind"] == "circuit":
+            function = row["family"] or row["source"]
+            # Parity alone has parameters that change the circuit and not what it computes.
+            sizes["parity" if function.startswith("parity:") else function][row["n"]].append(row)
+    panels = []
+    for function, by_n in sizes.items():
+        n = max(by_n, key=lambda n: (len(by_n[n]), n))
+        if right := [row for row in by_n[n] if row["verdict"] in ("proved", "tested")]:
+            series = _series(right, lambda row: row["family"] or row["source"], [*_OPTIONS])
+            title = f"Frontier: {function[-16:]}, n = {n:,}"
+            panels.append(Panel(title, "layers", "pause tokens", series, frontier, "layers", "pause_tokens"))
+    return sorted(panels, key=lambda panel: not panel.compares)[:MOST_FRONTIERS]
+
+
+PANELS: dict[str, Callable[[Sequence[Row]], list[Panel]]] = {
+    "tokens": partial(_resource, "pause_tokens", "Pause tokens"),
+    "layers": partial(_resource, "layers", "Depth"),
+    "width": partial(_resource, "width", "Width"),
+    "bits": partial(_resource, "bits", "Precision"),
+    "errors": _accuracy_against_n,
+    "accuracy": _accuracy_against_bits,
+    "frontier": _frontiers,
+    "length": _usable_length,
+}

@@ -1,0 +1,188 @@
+"""Runs a model beside direct evaluation and counts. Unlike `check`, a trial goes on after the first failure."""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+import circuits
+import logic
+from circuits import Circuit
+from logic import Program
+from logic.sampling import edge_words, short_words
+from logic.sampling.distance import padded
+from logic.words import Codes
+from pausecomp import engines
+from pausecomp.basics.errors import LimitError
+from pausecomp.basics.limits import check_limit
+from pausecomp.experiments.sweeps.cells import Effort, Row
+from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.program import ProgramModel
+from pausecomp.sources.ports import Bits, bit_strings
+from pausecomp.tools.checker.circuit import choose_inputs
+from pausecomp.tools.prover import prove
+
+# What a cell spends, unless a number of samples was asked for. These are not seconds, so that rows can be reproduced.
+TOKENS, FEWEST_INPUTS = 1 << 26, 64
+DENSE_SCORES = 20_000_000
+SYMBOLS, FEWEST_WORDS, MOST_WORDS = 1 << 17, 16, 128
+SHORT_WORDS = 512
+NARROWINGS = 8  # searches for a word that is shorter than the last failing one
+
+
+@dataclass(frozen=True)
+class CircuitTrial:
+    source: Circuit
+    effort: Effort
+
+    @cached_property
+    def _inputs(self) -> Bits:
+        """Shuffled, so that any first few of them are a fair sample."""
+        inputs = choose_inputs(self.source, self.effort.samples, self.effort.seed)[0]
+        return np.random.default_rng(self.effort.seed).permutation(inputs)
+
+    @cached_property
+    def _expected(self) -> Bits:
+        return circuits.evaluate(self.source, self._inputs)
+
+    def sizes(self) -> Row:
+        return {"source_size": self.source.num_gates, "source_depth": self.source.depth}
+
+    def claims(self, model: CircuitModel) -> Row:
+        return {"exact": model.info()["exact"]}
+
+    def fails_quickly(self, model: CircuitModel) -> bool:
+        return bool(self._wrong(model, 256).any())
+
+    def run(self, model: CircuitModel) -> Row:
+        count = min(len(self._expected), self.effort.samples or _affordable(model))
+        started = time.perf_counter()
+        wrong = self._wrong(model, count)
+        found: Row = {"run_seconds": since(started), "samples": count, "accuracy": float(np.mean(~wrong))}
+        if wrong.any():
+            return found | {"verdict": "wrong", "failing_input": bit_strings(self._inputs[[wrong.argmax()]])[0]}
+        return found | {"verdict": "tested"} | self._proof(model)
+
+    def _wrong(self, model: CircuitModel, count: int) -> Bits:
+        values, pending = model.readout(self._inputs[:count])
+        return np.any(pending | (values != self._expected[:count]), axis=1)
+
+    def _proof(self, model: CircuitModel) -> Row:
+        if not self.effort.time_limit or not model.info()["precision"].startswith("fixed"):
+            return {}
+        started = time.perf_counter()
+        try:
+            proof = prove(self.source, model, time_limit=self.effort.time_limit)
+        except LimitError as error:
+            return {"note": f"not proved: {error}"}
+        outcomes: dict[str, Row] = {
+            "proved": {"verdict": "proved"},
+            "different": {"verdict": "wrong", "failing_input": proof.counterexample, "note": "found by the prover"},
+            "undecided": {"note": f"not proved: {proof.reason}"},
+        }
+        return {"prove_seconds": since(started), **outcomes[proof.verdict]}
+
+
+def _affordable(model: CircuitModel) -> int:
+    """How many inputs."""
+    facts = model.info()
+    if engines.static_structure(model.transformer, ()) is not None:
+        return int(max(TOKENS // facts["tokens"], FEWEST_INPUTS))
+    scores = facts["layers"] * facts["tokens"] * (facts["tokens"] + 1) // 2
+    if scores > DENSE_SCORES:
+        raise LimitError(
+            f"attention cannot single out a token in {facts['precision']}, so each input costs {scores:,} scores, "
+            f"and a cell spends {DENSE_SCORES:,}; give --samples N to run it all the same"
+        )
+    return DENSE_SCORES // scores
+
+
+@dataclass(frozen=True)
+class ProgramTrial:
+    """The model is causal, so running a word also tests each of its prefixes."""
+
+    source: Program
+    length: int
+    effort: Effort
+
+    @cached_property
+    def _words(self) -> list[Codes]:
+        return self._words_near(self.length)
+
+    @cached_property
+    def _short_words(self) -> list[Codes]:
+        return [word for word in short_words(self.source.alphabet, SHORT_WORDS) if len(word) <= self.length]
+
+    @cached_property
+    def _shorter_words(self) -> list[Codes]:
+        """A word is on the edge at its end, so a scan needs words that end everywhere."""
+        lengths = [self.length >> shift for shift in range(2, self.length.bit_length() - 3, 2)]
+        return [word for length in lengths for word in self._words_near(length)]
+
+    def sizes(self) -> Row:
+        return {"source_size": len(self.source.nodes), "source_depth": self.source.modal_depth}
+
+    def claims(self, model: ProgramModel) -> Row:
+        limit = model.max_length
+        return {"tokens": self.length + 1, "max_length": limit, "exact": limit is not None and limit >= self.length}
+
+    def fails_quickly(self, model: ProgramModel) -> bool:
+        stages = (self._short_words[:32], self._words[:2], self._short_words, self._words[:16])
+        return any(self._wrong(model, words).any() for words in stages)
+
+    def run(self, model: ProgramModel) -> Row:
+        words, started = self._words, time.perf_counter()
+        wrong = self._wrong(model, words)
+        at_ends = wrong[np.arange(len(words)), [len(word) for word in words]]
+        found: Row = {"run_seconds": since(started), "samples": len(words), "accuracy": float(np.mean(~at_ends))}
+        failing = _shortest_prefix(words, wrong) + self._failing(model, self._short_words)
+        if self.effort.scan:
+            failing += self._failing(model, self._shorter_words)
+        if not failing:
+            return found | {"verdict": "tested"}
+        word = min(failing, key=len)
+        word = self._narrowed(model, word) if self.effort.scan else word
+        spelled = logic.spell(word, self.source.alphabet)
+        return found | {"verdict": "wrong", "failing_length": len(word), "failing_input": spelled}
+
+    def _narrowed(self, model: ProgramModel, word: Codes) -> Codes:
+        for _ in range(NARROWINGS):
+            if len(word) <= len(self._short_words[-1]) + 1:  # all shorter words have been tried
+                break
+            shorter = self._failing(model, self._words_near(len(word) - 1))
+            if not shorter:
+                break
+            (word,) = shorter
+        return word
+
+    def _words_near(self, length: int) -> list[Codes]:
+        """All words of this length if they are few, and otherwise words on the edge of the language."""
+        count = self.effort.samples or min(max(SYMBOLS // max(length, 1), FEWEST_WORDS), MOST_WORDS)
+        check_limit("numbers", count * (length + 1), f"drawing {count:,} words of length {length:,}")
+        symbols = len(self.source.alphabet)
+        if length < count.bit_length() and symbols**length <= count:
+            return list(np.indices((symbols,) * length, np.int32).reshape(length, symbols**length).T)
+        return edge_words(self.source, length, count, self.effort.seed)
+
+    def _failing(self, model: ProgramModel, words: list[Codes]) -> list[Codes]:
+        return _shortest_prefix(words, self._wrong(model, words)) if words else []
+
+    def _wrong(self, model: ProgramModel, words: list[Codes]) -> Bits:
+        """(words, longest + 1): whether the model's verdict on the prefix of each length is wrong."""
+        codes, _ = padded(words)
+        expected = logic.evaluate_nodes([self.source.accept], self.source.alphabet, codes)[0]
+        actual = expected.copy()
+        actual[:, 0] = model.run([""])[0, 0]
+        for row, outputs in zip(actual, model.run(words, positions=True), strict=True):
+            row[1 : len(outputs) + 1] = outputs[:, 0]
+        return np.not_equal(actual, expected)
+
+
+def _shortest_prefix(words: list[Codes], wrong: Bits) -> list[Codes]:
+    """The shortest of the wrong prefixes, if there is one."""
+    return [words[row][:length] for length, row in np.argwhere(wrong.T)[:1]]
+
+
+def since(started: float) -> float:
+    return round(time.perf_counter() - started, 4)

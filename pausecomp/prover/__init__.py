@@ -1,9 +1,0 @@
-"""Proofs that a model equals its source, or that two sources are equal.
-
-`models`, `netlists` and `programs` each reduce their question to two circuits, which `equivalence` compares.
-"""
-
-from pausecomp.prover.driver import prove
-from pausecomp.prover.proof import Proof
-
-__all__ = ["Proof", "prove"]

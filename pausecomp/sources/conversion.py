@@ -1,0 +1,67 @@
+"""Write a circuit or a program in another form. Nothing here imports torch."""
+
+import gzip
+import os
+from pathlib import PurePath
+from typing import Any
+
+import logic
+from circuits import Circuit, formats
+from pausecomp import sources
+from pausecomp.basics import files
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.options import choose, whole_number
+
+_WRITABLE = {"circuit": formats.WRITABLE, "program": (".crasp",)}
+
+
+def convert(
+    source: sources.Source,
+    path: files.PathLike | None = None,
+    *,
+    to: Any = None,
+    length: int | None = None,
+    alphabet: sources.Alphabet = None,
+    minimize: bool = False,
+) -> str | None:
+    """Write a source in the format of the path's extension. Without a path, return it as .bench or .crasp text.
+
+    A program can become a pure `to="formula"` or `to="steps"`, or be unrolled to a circuit on words of one `length`.
+    """
+    if to is not None:
+        choose("--to", to, ("formula", "steps"))
+    if length is not None:
+        length = whole_number("--length", length)
+    source = sources.read(source, alphabet=alphabet)
+    if isinstance(source, Circuit) and (to is not None or length is not None):
+        raise InputError(f"--to and --length are for programs, but {source.name} is a circuit; leave them out")
+    if length is not None and not isinstance(source, Circuit):
+        if to is not None:
+            raise InputError("--to gives a program and --length a circuit; choose one")
+        from pausecomp.sources.unroll import unroll
+
+        source = unroll([source], length)
+    if isinstance(source, Circuit):
+        extension = ".bench" if path is None else check_extension(path, "circuit")
+        if minimize:
+            from circuits import eda
+
+            source = eda.minimize(source)
+        data = formats.write(source, extension)
+    else:
+        if path is not None:
+            check_extension(path, "program")
+        data = logic.format_program(source, to or "crasp").encode()
+    if path is None:
+        return data.decode()
+    files.write_bytes(path, gzip.compress(data, mtime=0) if os.fspath(path).lower().endswith(".gz") else data)
+    return None
+
+
+def check_extension(path: files.PathLike, kind: str) -> str:
+    """The path's extension, if a source of this kind can be written with it."""
+    extension = PurePath(files.name_of(path).lower().removesuffix(".gz")).suffix
+    if extension not in _WRITABLE[kind]:
+        unroll = ", or unroll it to a circuit with convert --length N" if extension in _WRITABLE["circuit"] else ""
+        raise InputError(f"{path}: a {kind} is written as {', '.join(_WRITABLE[kind])}; use that ending{unroll}")
+    return extension

@@ -1,0 +1,98 @@
+"""From a path, a family or text to a `Circuit` or a `Program`. Nothing here imports torch."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import circuits
+import logic
+from circuits import Circuit, formats
+from logic import Program
+from pausecomp.basics import files
+from pausecomp.basics.decoding import decode
+from pausecomp.basics.errors import InputError
+from pausecomp.sources.ports import Ports
+
+Source = str | os.PathLike[str] | Circuit | Program
+Alphabet = str | Sequence[str] | None
+
+
+def read(source: Source, *, alphabet: Alphabet = None) -> Circuit | Program:
+    """The circuit or program in a file, or the member of a family such as `parity:64`. A file comes first."""
+    if isinstance(source, Circuit | Program):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"expected a path, a family, a Circuit or a Program, not {type(source).__name__}")
+    name = files.name_of(source)
+    if "\n" in name:
+        raise InputError(f"{name!r:.60} is no path; to read text, use pausecomp.parse")
+    if isinstance(source, str) and not os.path.isfile(name) and re.match(r"[A-Za-z][\w-]+(:|$)", name):
+        from pausecomp.sources import families  # it imports networkx, which takes a while
+
+        if not os.path.exists(name) or families.find(name):
+            return families.build(name, alphabet)
+    if is_model(name):
+        raise InputError(f"{name} is a compiled model; this needs the circuit or program that it came from")
+    data = files.read_bytes(name)
+    if formats.recognise(data, "") is None and (_extension(name) in logic.EXTENSIONS or _holds_program(data)):
+        return logic.parse(decode(data, name), name.removesuffix(".gz"), alphabet)
+    return formats.parse(data, name)
+
+
+def parse(text: str, *, alphabet: Alphabet = None) -> Circuit | Program:
+    """The circuit or program in a text: a netlist, a program, a formula, or an expression such as `a & ~b | c`."""
+    if not isinstance(text, str):
+        raise InputError(f"expected text, not {type(text).__name__}; to read a file, use pausecomp.read")
+    data = text.encode(errors="replace")
+    if formats.recognise(data, ""):
+        return formats.parse(data, "circuit")
+    if alphabet is not None or logic.looks_like_program(text):
+        return logic.parse(text, "--expr", alphabet)
+    return formats.parse_expression(text)
+
+
+def evaluate(source: Source, inputs: Any) -> NDArray[np.bool_]:
+    """Direct evaluation, with no transformer. It takes and gives what a model's `run` does: (inputs, outputs)."""
+    source = read(source)
+    if isinstance(source, Program):
+        return logic.evaluate(source, inputs)[:, None]
+    return circuits.evaluate(source, Ports(source.input_names).read(inputs))
+
+
+def is_model(source: object) -> bool:
+    """Whether this is the path of a safetensors file, or of what is meant to be one."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    if os.fspath(source).lower().endswith((".safetensors", ".safetensors.gz")):
+        return True
+    try:
+        if not os.path.isfile(source):  # reading a pipe would use it up
+            return False
+        with open(source, "rb") as file:
+            start = file.read(10)
+    except OSError:
+        return False
+    return start[4:] == b'\0\0\0\0{"'
+
+
+def named_like_source(path: str) -> bool:
+    """Whether the extension is that of a circuit or a program."""
+    return formats.recognise(b"", path) is not None or _extension(path) in logic.EXTENSIONS
+
+
+def _extension(path: str) -> str:
+    return PurePath(path.lower().removesuffix(".gz")).suffix
+
+
+def _holds_program(data: bytes) -> bool:
+    """Programs are told from damaged netlists by what no netlist has."""
+    try:
+        text = decode(data, "")
+    except ValueError:
+        return False
+    return bool(re.search(r"(?im)^\s*alphabet\s*:|^\s*#\s*import\b|^[^#\n]*(?::=|[∃∀]|\bQ_|\"[^\"\s]+\")", text))

@@ -1,9 +1,0 @@
-"""Measures sizes, times and accuracy over a grid of sources and options.
-
-`grid` lays out the cells, one of the `executors` has `measure` turn each into a row, `tables` saves the rows and reads
-them back, and `plots` draws them. Only `measure` and its `trials` import torch, so only the workers do.
-"""
-
-from pausecomp.sweeps.driver import sweep
-
-__all__ = ["sweep"]

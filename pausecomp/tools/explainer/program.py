@@ -1,0 +1,154 @@
+"""One run of a program's model, line by line and position by position."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logic import Program, Word, spell
+from pausecomp.basics.options import Options
+from pausecomp.models.program import ProgramModel
+from pausecomp.tools.explainer.explanation import Explanation, Summary, aligned, changes
+from pausecomp.tools.explainer.lines import Row, compare
+
+MOST_POSITIONS = 100
+TERMINAL_WIDTH = 120
+
+
+def explain_program(
+    model: ProgramModel, source: Program | None, word: Word, signal: str | None, options: Options, notes: list[str]
+) -> Explanation:
+    tokens = model.tokenize([word])
+    symbols = [model.transformer.tokens[token] for token in tokens[0].tolist()]
+    model.check_length(len(symbols) - 1, options.allow_inexact)
+    # A bare formula has just one line, which would explain nothing.
+    subformulas = source is None or len(source.lines) == 1 or options.keep_all or signal not in (None, *source.named)
+    rows = compare(model, source, tokens, subformulas)
+    failures = [(int(row.wrong.argmax()), row.layer, number) for number, row in enumerate(rows) if row.wrong.any()]
+    position, first, disagreement = len(symbols) - 1, None, None
+    if failures:
+        position, _, number = min(failures)
+        first = rows[number]
+        actual, expected = (_cells(first, part, [position])[0] for part in (first.actual, first.expected))
+        disagreement = f"{first.signal.name} at position {position:,} (layer {first.layer}) is {actual}, not {expected}"
+
+    outputs = [row for name in model.output_names for row in rows if row.signal.name == name]
+    verdicts = [_verdict([row.actual for row in outputs]), _verdict([row.expected for row in outputs])]
+    start = max(min(position - MOST_POSITIONS // 2, len(symbols) - MOST_POSITIONS), 0)
+    window = range(start, min(start + MOST_POSITIONS, len(symbols)))
+    rows = rows if signal is None else _cone(model, rows, signal)
+    written = spell([model.alphabet.index(symbol) for symbol in symbols[1:]], model.alphabet)
+    notes = [*notes, *_notes(rows, window, len(symbols))]
+    summary = Summary(model, written, verdicts[0] or "", verdicts[1], disagreement, notes)
+    mark = None if first is None else (first.signal.name, position)
+    return Explanation(
+        {row.signal.name: row.actual for row in rows},
+        None if source is None else {row.signal.name: row.expected for row in rows},
+        disagreement,
+        summary.around(_table(rows, symbols, window, mark)),
+        partial(_page, model, word, rows, symbols, window, mark, summary),
+    )
+
+
+def _verdict(outputs: list[Any]) -> str | None:
+    if any(values is None for values in outputs):
+        return None
+    return " ".join("accept" if values[-1] else "reject" for values in outputs)
+
+
+def _cone(model: ProgramModel, rows: list[Row], name: str) -> list[Row]:
+    import networkx as nx
+
+    if name not in model.output_names or name in model.signals:
+        name = model._signal(name).name
+    graph = model.graph()
+    kept = {name, *(nx.ancestors(graph, name) if name in graph else ())}
+    return [row for row in rows if row.signal.name in kept]
+
+
+def _notes(rows: list[Row], window: range, positions: int) -> list[str]:
+    notes = []
+    if len(window) < positions:
+        notes.append(f"positions {window[0]:,} to {window[-1]:,} of {positions - 1:,} are shown")
+    if any(row.actual is None for row in rows):
+        notes.append("a line with . for its actual value was folded into others; compile with --keep-all to see it")
+    return notes
+
+
+def _cells(row: Row, values: NDArray[Any] | None, positions: Any) -> list[str]:
+    if values is None:
+        return ["."] * len(positions)
+    chosen = values[list(positions)].tolist()
+    if row.signal.boolean:
+        return ["T" if value else "F" for value in chosen]
+    return [
+        str(value) if isinstance(value, int) else f"{round(value, 1) + 0:.1f}".removesuffix(".0") for value in chosen
+    ]
+
+
+def _table(rows: list[Row], symbols: list[str], window: range, mark: tuple[str, int] | None) -> list[str]:
+    """Wrong values have a * before them, and the first has >>. The positions are wrapped in blocks."""
+    table = [["position", "", *map(str, window)], ["symbol", "", *(symbols[position] for position in window)]]
+    for row in rows:
+        name, actual = row.signal.name, _cells(row, row.actual, window)
+        flags = [">>" if mark == (name, position) else "*" * int(row.wrong[position]) for position in window]
+        actual = [flag + cell for flag, cell in zip(flags, actual, strict=True)]
+        if row.expected is None:
+            table.append([name, "", *actual])
+        else:
+            table += [[name, "expected", *_cells(row, row.expected, window)], ["", "actual", *actual]]
+    widths = [2 + max(map(len, column)) for column in zip(*table, strict=True)]
+    step = max((TERMINAL_WIDTH - widths[0] - widths[1]) // max(widths[2:]), 10)
+    lines: list[str] = []
+    for start in range(2, len(widths), step):
+        lines += ["", *aligned([[*row[:2], *row[start : start + step]] for row in table], 2)]
+    return lines[1:]
+
+
+def _page(
+    model: ProgramModel,
+    word: Word,
+    rows: list[Row],
+    symbols: list[str],
+    window: range,
+    mark: tuple[str, int] | None,
+    summary: Summary,
+) -> dict[str, Any]:
+    """What program.js draws. Frame 0 is the embedding; 2k − 1 is block k after attention, and 2k after its network."""
+    names = model.transformer.channels
+    outputs, attended = (model.trace([word], tokens=window, stage=stage).values[0] for stage in ("output", "attention"))
+    frames = np.empty((len(outputs) + len(attended), *outputs.shape[1:]))
+    frames[::2], frames[1::2] = outputs, attended
+
+    def mirrors(column: int) -> bool:
+        left, right = frames[..., column - 1], frames[..., column]
+        return names[column] == f"-{names[column - 1]}" and np.allclose(left, -right, atol=1e-3)
+
+    shown = [column for column in range(len(names)) if not mirrors(column)]
+
+    def entry(row: Row) -> dict[str, Any]:
+        sites = [site for site in row.signal.sites if site.channel in shown]
+        return {
+            "name": row.signal.name,
+            "definition": row.definition,
+            "boolean": row.signal.boolean,
+            "negated": row.signal.polarity < 0,
+            "layer": row.layer,
+            "sites": [[2 * site.layer - (site.stage == "attention"), shown.index(site.channel)] for site in sites],
+            "actual": _cells(row, row.actual, window),
+            "expected": None if row.expected is None else _cells(row, row.expected, window),
+            "wrong": row.wrong[window.start : window.stop].tolist(),
+            "first": mark[1] - window.start if mark and mark[0] == row.signal.name else None,
+        }
+
+    return {
+        **summary.for_page(),
+        "firstLayer": 0,
+        "start": window.start,
+        "symbols": symbols[window.start : window.stop],
+        "rows": [entry(row) for row in rows],
+        "channels": [names[column] for column in shown],
+        "mirrored": len(shown) < len(names),
+        "frames": changes(frames[..., shown]),
+    }

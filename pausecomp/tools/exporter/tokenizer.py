@@ -1,0 +1,48 @@
+"""A stock tokenizer that reads inputs as pausecomp does, and adds a circuit's pauses or a word's BOS."""
+
+import json
+from typing import Any
+
+from pausecomp.tools.exporter.checkpoint import Checkpoint, fresh_names
+
+
+def tokenizer_files(checkpoint: Checkpoint) -> dict[str, Any]:
+    """The JSON of each file, by name."""
+    from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+
+    facts, tokens = checkpoint.facts, checkpoint.tokens
+    # Tools probe a tokenizer with any text, so it needs an unknown token. The model has none, and refuses its id.
+    (unknown,) = fresh_names(["<unk>"], tokens)
+    tokenizer = Tokenizer(models.WordLevel({token: n for n, token in enumerate([*tokens, unknown])}, unknown))
+    if "alphabet" in facts:
+        symbols, ignored, template = facts["alphabet"], r"\A\s*ε\s*\z", "added $A"
+        added = [facts["bos_token_id"]]
+        special = {f"{role}_token": tokens[facts[f"{role}_token_id"]] for role in ("bos", "eos", "pad")}
+    else:
+        symbols, ignored, template = ["0", "1"], "_", "$A added"
+        added, special = [facts["pause_token_id"]] * facts["pause_tokens"], {}
+    tokenizer.normalizer = normalizers.Replace(Regex(ignored), "")
+    # Between blanks stands one token, or else letters. A word that happens to spell `<bos>` is still a word.
+    known = set(symbols)
+    whole = [rf"\A{_escaped(token)}\z" for token in tokens if token in known or not known.issuperset(token)]
+    letters = pre_tokenizers.Split(Regex("|".join([*whole, "."])), "isolated")
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), letters])
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single=template, special_tokens=[{"id": "added", "ids": added, "tokens": [tokens[n] for n in added]}]
+    )
+    if all(len(symbol) == 1 for symbol in symbols):
+        tokenizer.decoder = decoders.Fuse()
+    config = {
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "model_input_names": ["input_ids", "attention_mask"],  # both classes would embed token_type_ids as tokens
+        "model_max_length": checkpoint.config["n_positions"],
+        "clean_up_tokenization_spaces": False,
+        "split_special_tokens": True,
+        "unk_token": unknown,
+        **special,
+    }
+    return {"tokenizer.json": json.loads(tokenizer.to_str()), "tokenizer_config.json": config}
+
+
+def _escaped(text: str) -> str:
+    return "".join(rf"\x{{{ord(letter):x}}}" for letter in text)

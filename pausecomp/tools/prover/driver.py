@@ -1,0 +1,89 @@
+"""Reads the two sides of a proof and chooses the comparison that suits them. Only a model brings in torch."""
+
+from __future__ import annotations
+
+import os
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from circuits import Circuit
+from logic import Program
+from pausecomp import sources
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.options import Options, whole_number
+from pausecomp.sources import Source
+from pausecomp.tools.prover.netlists import prove_circuits
+from pausecomp.tools.prover.programs import prove_programs
+from pausecomp.tools.prover.proof import Proof
+
+if TYPE_CHECKING:
+    from pausecomp.models.base import Model
+
+
+def prove(
+    source: Source,
+    model: Model | str | os.PathLike[str] | None = None,
+    *,
+    against: Source | None = None,
+    up_to: int | None = None,
+    time_limit: float = 60,
+    **options: Any,
+) -> Proof:
+    """Decide whether a circuit equals a model on every input, from the model's weights.
+
+    Without a `model`, the source is compiled with the `options`. With `against`, two circuits are compared, or two
+    programs on all words of at most `up_to` symbols. `time_limit` is in seconds, and bounds the comparison; reading,
+    compiling and extracting come on top.
+    """
+    chosen = Options.of(options)
+    if not isinstance(time_limit, Real) or not time_limit > 0:
+        raise InputError(f"--time-limit must be a positive number of seconds, not {time_limit!r}")
+    if up_to is not None:
+        up_to = whole_number("--up-to", up_to)
+    if not isinstance(model, str | os.PathLike | None) and not hasattr(model, "transformer"):
+        raise InputError(f"a {type(model).__name__} is not a model; to compare two sources, give it as against=")
+    if model is not None and against is not None:
+        raise InputError("a source is compared with one thing; give either --model or --against")
+    if against is not None and chosen != Options(alphabet=chosen.alphabet):
+        raise InputError("nothing is compiled with --against; leave out the compile options")
+
+    first = sources.read(source, alphabet=chosen.alphabet)
+    second = None if against is None else sources.read(against, alphabet=chosen.alphabet)
+    labels = _labels(_label(source, first), "" if second is None else _label(against, second))
+    if isinstance(first, Program) and isinstance(second, Program):
+        if up_to is None:
+            raise InputError("programs are compared on words up to a length; give it with --up-to N")
+        return prove_programs(first, second, labels, up_to, time_limit)
+    if isinstance(first, Program) and second is None:
+        raise InputError(
+            f"{labels[0]} is a program, and only a circuit's model can be proved; test the model with check, "
+            "or compare two programs with --against and --up-to"
+        )
+    if isinstance(first, Program) or isinstance(second, Program):
+        raise InputError("a program cannot be compared with a circuit; unroll it first with convert --length N")
+    if up_to is not None:
+        raise InputError("a circuit is proved on all its inputs; leave out --up-to, which is for programs")
+    if second is not None:
+        return prove_circuits(first, second, labels, time_limit)
+    return _prove_model(first, model, labels[0], time_limit, options)
+
+
+def _prove_model(
+    source: Circuit, model: Model | str | os.PathLike[str] | None, label: str, seconds: float, options: dict[str, Any]
+) -> Proof:
+    from pausecomp import compiler
+    from pausecomp.models.circuit import CircuitModel
+    from pausecomp.tools.prover.models import prove_model
+
+    model = compiler.compile(source, **options) if model is None else compiler.saved_model(model, **options)
+    if not isinstance(model, CircuitModel):
+        raise InputError(f"{label} is a circuit, but the model is a program's; give the model that was made from it")
+    return prove_model(source, model, label, seconds)
+
+
+def _label(given: object, read: Circuit | Program) -> str:
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else read.name
+
+
+def _labels(first: str, second: str) -> tuple[str, str]:
+    return (first, second) if first != second else (f"the first {first}", f"the second {second}")

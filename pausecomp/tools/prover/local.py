@@ -1,0 +1,53 @@
+"""Proves that a subcircuit computes one gate, for all values of that gate's fan-ins."""
+
+from contextlib import suppress
+
+from pausecomp.tools.prover.deadline import Deadline
+from pausecomp.tools.prover.diagrams import TooLarge, satisfying_input
+from pausecomp.tools.prover.graph import Gate, Graph
+from pausecomp.tools.prover.parity import same_parity
+from pausecomp.tools.prover.sat import Solver
+from pausecomp.tools.prover.sums import reduced_sum
+from pausecomp.tools.prover.words import truth_table
+
+_TABLE = 14  # up to this many free nodes, try all their values
+_EFFORT = 3_000_000
+_STEPS = 500_000
+
+
+def computes(window: Graph, gate: int, subcircuit: int, written: Gate | None, deadline: Deadline) -> bool:
+    """True if the two literals are shown to be equal. False shows nothing.
+
+    `written` is a threshold gate equal to `gate`, with the weights that adders are most likely to have been built for.
+    """
+    if gate == subcircuit:
+        return True
+    if len(window.inputs) > _TABLE:
+        if written is None and same_parity(window, gate, subcircuit, deadline):
+            return True
+        if written and written.threshold > 1:
+            if _by_sums(window, written, subcircuit, deadline):
+                return True
+            simplified = window.gates[gate >> 1]
+            if simplified.threshold > 1 and _by_sums(window, simplified, subcircuit ^ (gate & 1), deadline):
+                return True
+    return _agree(window, [gate, subcircuit], deadline)
+
+
+def _by_sums(window: Graph, gate: Gate, subcircuit: int, deadline: Deadline) -> bool:
+    terms, constant, scale = reduced_sum(window, gate, subcircuit, deadline)
+    smaller = window.threshold(list(terms), list(terms.values()), scale * gate.threshold - constant)
+    cut = {literal >> 1: literal & ~1 for literal in terms}
+    return _agree(*window.window([smaller, subcircuit], cut), deadline)
+
+
+def _agree(window: Graph, pair: list[int], deadline: Deadline) -> bool:
+    difference = window.xor(pair)
+    if len(window.inputs) <= _TABLE:
+        return not truth_table(window, difference, window.inputs)
+    with Solver(window, deadline) as solver:
+        different = solver.satisfiable([difference], _EFFORT)
+    if different is None:
+        with suppress(TooLarge):
+            return satisfying_input(window, difference, _STEPS, deadline) is None
+    return different is False

@@ -1,0 +1,85 @@
+"""Compares a circuit's model with a circuit. A proof rests on the extracted circuit, a refutation on a real run."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from circuits import Circuit, Op, evaluate
+from pausecomp.basics.errors import LimitError, Unsupported
+from pausecomp.basics.limits import current, size_limits
+from pausecomp.decompiler.circuit import extract
+from pausecomp.models.circuit import CircuitModel
+from pausecomp.sources.pairing import Pairing, pair_ports
+from pausecomp.sources.ports import Bits, bit_strings
+from pausecomp.sources.sampling import every_input, random_batches
+from pausecomp.tools.prover.deadline import Deadline, OutOfTime
+from pausecomp.tools.prover.equivalence import find_difference
+from pausecomp.tools.prover.netlists import all_inputs
+from pausecomp.tools.prover.proof import Proof
+
+_SAMPLES = 1 << 12
+_SCORES_A_SECOND = 2_000_000  # a dense run cannot be stopped, so one that is bound to take too long is not begun
+
+
+def prove_model(source: Circuit, model: CircuitModel, label: str, seconds: float) -> Proof:
+    pairing = pair_ports(source, model, (label, "the model"))
+    trial = _Trial(source, model, pairing, label)
+    try:
+        # Many nodes of an adder network can equal one threshold, and a name says which of them its readers use.
+        extracted = extract(model, numbered=np.flatnonzero(source.ops == Op.THRESHOLD).tolist())
+    except Unsupported as error:
+        return trial.simulate(str(error), Deadline(seconds))
+    try:
+        witness = find_difference(source, pairing.aligned(extracted), Deadline(seconds))
+    except OutOfTime as late:
+        return Proof("undecided", str(late), ports=pairing.how)
+    if witness is None:
+        return Proof("proved", f"the model equals {label} on {all_inputs(source)}", ports=pairing.how)
+    row = np.array([witness], dtype=bool)
+    if (refutation := trial.refute(row)) is not None:
+        return refutation
+    fault = f"the extracted circuit differs from {label} on {bit_strings(row)[0]}, but the model does not"
+    return Proof("undecided", f"{fault}; this is a fault in pausecomp, so please report it", ports=pairing.how)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """Runs the model, in its own arithmetic, beside the source."""
+
+    source: Circuit
+    model: CircuitModel
+    pairing: Pairing
+    label: str
+
+    def refute(self, rows: Bits) -> Proof | None:
+        """The first of the inputs on which an output is wrong or pending."""
+        values, pending = (flags[:, self.pairing.outputs] for flags in self.model.readout(self.pairing.for_other(rows)))
+        expected = evaluate(self.source, rows)
+        wrong = np.argwhere(pending | (values != expected))
+        if not len(wrong):
+            return None
+        row, output = wrong[0]
+        found = "still pending" if pending[row, output] else int(values[row, output])
+        reason = f"{self.source.output_names[output]} is {int(expected[row, output])} in {self.label} but {found}"
+        return Proof("different", f"{reason} in the model", bit_strings(rows[[row]])[0], self.pairing.how)
+
+    def simulate(self, obstacle: str, deadline: Deadline) -> Proof:
+        """Look for a counterexample where there can be no proof, in batches that grow as far as the time allows."""
+        width = self.source.num_inputs
+        rows = every_input(width) if 1 << width <= _SAMPLES else next(random_batches(width, _SAMPLES))
+        scores = int(min(current().scores, max(deadline.remaining, 1) * _SCORES_A_SECOND))
+        tried, batch = 0, 4
+        while tried < len(rows) and batch > 0:
+            started = time.monotonic()
+            try:
+                with size_limits(scores=scores):
+                    refutation = self.refute(rows[tried : tried + batch])
+            except LimitError:
+                break
+            if refutation is not None:
+                return refutation
+            tried = min(tried + batch, len(rows))
+            batch = int(batch * min(16, deadline.remaining / max(time.monotonic() - started, 1e-6)))
+        ran = f"it agrees with {self.label} on the {tried:,} inputs tried" if tried else "it is too large to simulate"
+        return Proof("undecided", f"{obstacle}; {ran}", ports=self.pairing.how)

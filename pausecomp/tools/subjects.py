@@ -1,0 +1,42 @@
+"""`SOURCE [--model MODEL]`: a source and the model that is to be compared with it."""
+
+import os
+from typing import Any
+
+from circuits import Circuit
+from logic import Program
+from logic.words import show_alphabet
+from pausecomp import sources
+from pausecomp.basics import files
+from pausecomp.basics.errors import InputError
+from pausecomp.compiler import saved_model
+from pausecomp.models.base import Model
+from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.program import ProgramModel
+
+
+def subjects(
+    source: sources.Source | Model, model: Model | files.PathLike | None, options: dict[str, Any]
+) -> tuple[Circuit | Program, Model | None] | tuple[None, Model]:
+    """The source as read and the model as loaded. Either may be missing, since SOURCE may itself be a model."""
+    if isinstance(source, Model) or (isinstance(source, str | os.PathLike) and sources.is_model(source)):
+        if model is not None:
+            raise InputError("these are two models; give the circuit or program as SOURCE, and one model as --model")
+        return None, saved_model(source, **options)
+    parsed = sources.read(source, alphabet=options.get("alphabet"))
+    if model is None:
+        return parsed, None
+    loaded = saved_model(model, **options | {"alphabet": None})
+    if mismatch := _mismatch(parsed, loaded):
+        raise InputError(f"{mismatch}; give the source that the model was compiled from")
+    return parsed, loaded
+
+
+def _mismatch(source: Circuit | Program, model: Model) -> str | None:
+    if isinstance(source, Circuit) and isinstance(model, CircuitModel):
+        ours, theirs = (f"{len(x.input_names)} inputs and {len(x.output_names)} outputs" for x in (source, model))
+        return None if ours == theirs else f"{source.name} has {ours}, but the model has {theirs}"
+    if isinstance(source, Program) and isinstance(model, ProgramModel):
+        missing = [symbol for symbol in source.alphabet if symbol not in model.alphabet]
+        return f"the model has no symbol {missing[0]!r}, only {show_alphabet(model.alphabet)}" if missing else None
+    return f"the model is that of a {model.kind}, but {source.name} is not one"

@@ -1,0 +1,177 @@
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pausecomp
+from circuits import evaluate_signals
+from logic.sampling import edge_words
+from pausecomp.basics.errors import Notice
+from tests.support import cli
+from tests.support.paths import DATA
+
+
+def texts(data):
+    if "alphabet" not in data:
+        return ["".join(map(str, row)) for row in data["inputs"]]
+    return ["".join(data["alphabet"][row[row >= 0]]) for row in data["inputs"]]
+
+
+def one_apart(first, second):
+    return len(first) == len(second) and sum(a != b for a, b in zip(first, second, strict=True)) == 1
+
+
+def heights(word):
+    return np.cumsum([0, *(1 if symbol == "(" else -1 for symbol in word)])
+
+
+def balanced(word):
+    return heights(word).min() == heights(word)[-1] == 0
+
+
+@pytest.mark.parametrize(
+    ("source", "lengths", "label"),
+    [
+        ("majority:9", None, lambda bits: bits.count("1") > 4),
+        ("majority:301", None, lambda bits: bits.count("1") > 150),
+        ("equal:24", None, lambda bits: bits[:24] == bits[24:]),
+        ("threshold:60,3", None, lambda bits: bits.count("1") >= 3),
+        ("dyck", "1..14", balanced),
+        ("dyck", [40, 61, 60], balanced),
+    ],
+)
+def test_inputs_are_distinct_balanced_and_have_near_misses(source, lengths, label):
+    data = pausecomp.dataset(source, samples=200, lengths=lengths)
+    inputs, labels = texts(data), data["labels"][:, 0]
+    assert (len(set(inputs)), labels.sum()) == (200, 100)
+    assert labels.tolist() == [label(text) for text in inputs]
+    assert 30 < labels[:100].sum() < 70  # shuffled
+    assert 40 <= data["near_miss"].sum() <= 60
+    positives = np.compress(labels, inputs)
+    for miss in np.compress(data["near_miss"], inputs):
+        assert not label(miss) and any(one_apart(miss, positive) for positive in positives)
+    assert Counter(map(len, positives)) == Counter(map(len, np.compress(1 - labels, inputs)))
+
+
+def test_several_outputs():
+    data = pausecomp.dataset("adder:8", samples=301)
+    assert len(set(texts(data))) == 301
+    assert (data["labels"] == pausecomp.evaluate("adder:8", data["inputs"])).all()
+    assert (abs(data["labels"].mean(0) - 0.5) < 0.03).all()
+    for row in np.flatnonzero(data["near_miss"]):
+        neighbours = data["labels"][(data["inputs"] != data["inputs"][row]).sum(1) == 1]
+        assert (neighbours > data["labels"][row]).any()
+    assert data["near_miss"].sum() > 60
+
+
+def test_what_cannot_be_had_is_noted():
+    with pytest.warns(Notice, match="label 1 is on 1 of the 50 inputs"):
+        assert len(set(texts(pausecomp.dataset("and:40", samples=50)))) == 50
+    with pytest.warns(Notice, match="only 7 found"):
+        assert sorted(texts(pausecomp.dataset("dyck", lengths="0-2"))) == ["", "(", "((", "()", ")", ")(", "))"]
+
+
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+@settings(max_examples=40)
+@given(st.sampled_from(["or", "popcount", "sort", "parity"]), st.integers(1, 14), st.integers(1, 600))
+def test_a_circuit_gives_as_many_inputs_as_there_are(family, n, samples):
+    inputs = texts(pausecomp.dataset(f"{family}:{n}", samples=samples))
+    assert len(inputs) == len(set(inputs)) == min(samples, 2**n)
+
+
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+@settings(max_examples=40)
+@given(st.sampled_from(["a", "a b", "a b c"]), st.sets(st.integers(0, 6), min_size=1), st.integers(1, 300))
+def test_a_program_gives_as_many_words_as_there_are(alphabet, lengths, samples):
+    program = pausecomp.parse("#[Q_a] >= 3", alphabet=alphabet)
+    words = texts(pausecomp.dataset(program, samples=samples, lengths=lengths))
+    assert len(words) == len(set(words)) == min(samples, sum(len(alphabet.split()) ** n for n in lengths))
+    assert set(map(len, words)) <= lengths
+
+
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+@pytest.mark.parametrize("options", [{}, {"keep_all": True}, {"precision": "float32", "lowering": "shallow"}])
+def test_a_circuit_has_a_hint_for_each_pause_token(options):
+    circuit = pausecomp.parse(
+        "INPUT(a)\nINPUT(b)\nINPUT(c)\nOUTPUT(y)\nn = NOT(a)\ng = NOR(n, b)\ny = NAND(g, c)\n"
+        "unread = OR(y, n, b)\ndeeper = AND(unread, c, a)\n"
+    )
+    data = pausecomp.dataset(circuit, hints=True, **options)
+    tokens = pausecomp.compile(circuit, **options).tokens()[3:]
+    assert data["hint_names"].tolist() == [token.signal for token in tokens]
+    assert data["hint_kinds"].tolist() == [token.kind for token in tokens]
+    truth = dict(zip(circuit.names, evaluate_signals(circuit, data["inputs"]).T, strict=True))
+    for name, values in zip(data["hint_names"], data["hints"].T, strict=True):
+        assert (values == truth[name.lstrip("~")] ^ name.startswith("~")).all()
+
+
+def test_a_program_has_hints_at_each_position(tmp_path):
+    data = pausecomp.dataset("dyck", tmp_path / "d.jsonl", samples=40, lengths=range(9), hints=True)
+    records = [json.loads(line) for line in (tmp_path / "d.jsonl").read_text().splitlines()]
+    assert [record["input"] for record in records] == texts(data)
+    for record, hints in zip(records, data["hints"], strict=True):
+        word = record["input"]
+        assert (record["labels"], record["length"]) == ([balanced(word)], len(word))
+        assert record["hints"]["height"] == heights(word).tolist()
+        assert not hints[len(word) + 1 :].any()
+        if balanced(word):
+            assert record["next"] == [["(", ")" if height else "EOS"] for height in heights(word)]
+
+
+@pytest.mark.parametrize("source", [str(DATA / "adder4.bench"), "shuffle:5 --lengths 0..3"])
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+def test_files_are_seeded_and_pass_check(tmp_path, source):
+    for suffix in (".vectors", ".jsonl", ".npz"):
+        contents = []
+        for seed in (1, 2, 2):
+            path = tmp_path / f"data{suffix}"
+            assert cli.pausecomp(f"dataset {source} --samples 30 --seed {seed} -o", path).status == 0
+            contents.append(path.read_bytes())
+        assert contents[0] != contents[1] == contents[2]
+    report = pausecomp.check(source.split()[0], vectors=tmp_path / "data.vectors")
+    assert (report.passed, report.inputs) == (True, 30)
+    with np.load(tmp_path / "data.npz", allow_pickle=False) as arrays:
+        lines = (tmp_path / "data.jsonl").read_text().splitlines()
+        assert dict(arrays)["labels"].tolist() == [json.loads(line)["labels"] for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("or:4 -o d.csv", "no kind of data set"),
+        ("or:4 -o d.vectors --hints", "no place for hints"),
+        ("or:4 -o d.npz --lengths 4", "is a circuit"),
+        ("or:4 -o d.npz --hints --allow-inexact", "must be exact"),
+        ("or:999 -o d.npz --samples 999999999", "--limit numbers"),
+        ("dyck -o missing/d.npz --lengths 9..3", "cannot be written"),
+        ("dyck -o d.npz --lengths 100000000 --samples 1", "--limit numbers"),
+        ("dyck -o d.npz --lengths 9..3", "not a length or a range"),
+        ("dyck -o d.npz --lengths 1..99999999999", "--limit cases"),
+        ("dyck -o d.npz --lengths 99999999999", "--limit numbers"),
+    ],
+)
+def test_refusals(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    status, _, err = cli.pausecomp(f"dataset {arguments}")
+    assert (status, list(tmp_path.iterdir())) == (2, [])
+    assert message in err
+
+
+@pytest.mark.parametrize(
+    ("source", "positive_lengths"),
+    [("dyck", range(14, 41, 2)), (pausecomp.parse('#["a"] >= 30 and #["b"] <= 1'), range(30, 41))],
+)
+def test_few_searches_give_positives_of_every_length(monkeypatch, source, positive_lengths):
+    searched = []
+
+    def search(program, length, *rest):
+        searched.append(length)
+        return edge_words(program, length, *rest)
+
+    monkeypatch.setattr("pausecomp.experiments.datasets.words.edge_words", search)
+    data = pausecomp.dataset(source, lengths="14..40", samples=60)
+    assert set(data["lengths"][data["labels"][:, 0] == 1]) == set(positive_lengths)
+    assert len(searched) <= 8

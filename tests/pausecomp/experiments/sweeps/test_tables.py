@@ -1,0 +1,155 @@
+"""Saving and resuming. The rows are made up, since no test here looks at what is measured."""
+
+import csv
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+import pausecomp
+from pausecomp.experiments.sweeps import executors, tables
+from tests.support import cli
+from tests.support.sweeps import cells_of
+
+SUFFIXES = [".csv", ".json", ".md", ".tex"]
+NAMES = ['=HYPERLINK("x")', "+1", "-2", "@a", "'b", " =c", "a|b*c*_d_`e`<i>[f](g)&amp;-->", r"\input{x}%$&#~^", "é\n\0"]
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    """The numbers of the cells that were run."""
+    numbers = []
+
+    def execute(cells):
+        for cell in reversed(cells):
+            numbers.append(cell.number)
+            yield cell.row(verdict="tested", accuracy=1 / 3, exact=True, bits=4, failing_input="0010", note='a,"b"')
+
+    monkeypatch.setattr(executors, "choose", lambda *_: execute)
+    return numbers
+
+
+def named(name):
+    return replace(pausecomp.read("and:2"), name=name)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_file_cut_anywhere_resumes_to_the_whole_one(tmp_path, measured, suffix):
+    path, sources = tmp_path / f"rows{suffix}", ["or:{2,3}", named("é")]
+    rows, whole = pausecomp.sweep(sources, path), path.read_bytes()
+    table = tables.open_table(path, cells_of(*sources))
+    # Lines are read one by one, so the bytes near their ends matter most.
+    ends = [match.end() for match in re.finditer(b"\n|\xc3", whole)]
+    for size in sorted(
+        {*range(0, len(whole), 37), *(size for end in ends for size in range(max(end - 18, 0), end + 1))}
+    ):
+        path.write_bytes(whole[:size])
+        held = table.saved()
+        assert held == rows[: len(held)]
+        if size % 185 == 0:
+            measured.clear()
+            assert pausecomp.sweep(sources, path) == rows
+            assert (path.read_bytes(), sorted(measured)) == (whole, list(range(len(held), 3)))
+    assert held == rows
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_another_grid_or_file_is_replaced_only_on_request(tmp_path, measured, suffix):
+    path, source = tmp_path / f"rows{suffix}", tmp_path / "gate.bench"
+    source.write_text("INPUT(a)\nINPUT(b)\nOUTPUT(y)\ny = AND(a, b)\n")
+    pausecomp.sweep(source, path)
+    before = path.read_bytes()
+    source.write_text(f"# a comment\n{source.read_text()}")
+    pausecomp.sweep(source, path)
+    assert measured == [0]
+    for changes in ({"precision": "auto,log"}, {"seed": 1}, {"scan": True}, {"keep_all": True}):
+        with pytest.raises(ValueError, match=r"different grid.*--overwrite"):
+            pausecomp.sweep(source, path, **changes)
+    source.write_text(source.read_text().replace("AND", "OR"))
+    with pytest.raises(ValueError, match="a source has changed"):
+        pausecomp.sweep(source, path)
+    assert path.read_bytes() == before
+    pausecomp.sweep(source, path, overwrite=True)
+    assert path.read_bytes() != before
+
+    for text in ("my notes", "a,b\n1,2\n", '[\n  {"mine": 1}\n]\n'):
+        path.write_text(text)
+        with pytest.raises(ValueError, match="not a sweep's table"):
+            pausecomp.sweep(source, path)
+        assert path.read_text() == text
+
+
+def test_a_table_saved_with_bom_and_crlf_resumes_and_fills_another(tmp_path, measured):
+    first, second = tmp_path / "a.CSV", tmp_path / "b.json"
+    rows = pausecomp.sweep("or:2..8", first)
+    first.write_bytes(b"\xef\xbb\xbf" + first.read_bytes().replace(b"\n", b"\r\n\r\n").replace(b"True", b"TRUE"))
+    assert pausecomp.sweep("or:2..8", [first, second]) == rows == json.loads(second.read_text())
+    assert len(measured) == 3
+
+
+def test_rows_are_saved_as_they_finish_and_refusals_are_tried_again(tmp_path, monkeypatch):
+    path, asked = tmp_path / "rows.json", []
+
+    def execute(cells):
+        asked.append([cell.number for cell in cells])
+        yield cells[0].refusal("too large")
+        yield cells[1].row(verdict="proved")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(executors, "choose", lambda *_: execute)
+    for saved in (2, 3):
+        assert cli.pausecomp("sweep or:2..16 -o", path).status == 130
+        assert len(json.loads(path.read_text())) == saved
+    assert asked == [[0, 1, 2, 3], [0, 2, 3]]
+
+
+def test_names_stay_text(tmp_path, measured):
+    paths = [tmp_path / f"rows{suffix}" for suffix in SUFFIXES]
+    rows = pausecomp.sweep([*map(named, NAMES)], paths)
+    texts = [*NAMES[:-1], r"é\n\x00"]
+    assert [row["source"] for row in rows] == texts
+    for path in paths:
+        assert pausecomp.sweep([*map(named, NAMES)], path) == rows
+    assert len(measured) == len(NAMES)
+
+    with paths[0].open(encoding="utf-8") as file:
+        fields = [row["source"] for row in csv.DictReader(file)]
+    assert fields == [f"'{text}" for text in texts[:6]] + texts[6:]
+
+    latex = [line for line in paths[3].read_text(encoding="utf-8").splitlines() if " tested " in line]
+    assert len(latex) == len(NAMES)
+    for line in latex:
+        plain = re.sub(r"\\text[a-z]+\{\}|\\[&%$#_{}]|\{[^\\]\}", "", line.removesuffix(r" \\").split(" & ")[0])
+        assert not set(plain) & set("\\&%$#_{}~^<>|[")
+
+    parser = pytest.importorskip("markdown_it").MarkdownIt("commonmark").enable("table")
+    tokens = parser.parse(paths[2].read_text(encoding="utf-8"))
+    firsts = [tokens[place + 2].children for place, token in enumerate(tokens) if token.type == "tr_open"][1:]
+    assert [[(c.type, c.content) for c in cell] for cell in firsts] == [[("text", text.strip())] for text in texts]
+    assert all(token.content.count("-->") == 1 for token in tokens if token.type == "html_block")
+
+
+def test_only_a_perfect_score_looks_like_one():
+    assert [tables.shown({"accuracy": value}, "accuracy") for value in (1.0, 0.99999)] == ["1.000", "0.999"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-o rows.xlsx", "no kind of table"),
+        ("-o nowhere/rows.csv", "cannot be written"),
+        ("--plot nowhere/figure.png", "cannot be written"),
+        ("--plot figure.jpg", "no kind of figure"),
+        ("--plot figure.png --panels colour", "a panel must be one of"),
+        ("--panels bits", "--plot"),
+        ("--time-limit nan", "--time-limit"),
+        ("gate.md -o gate.md --overwrite", "one of the sources"),
+    ],
+)
+def test_bad_requests_cost_no_work(tmp_path, monkeypatch, measured, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "gate.md").write_text("INPUT(a)\nOUTPUT(y)\ny = NOT(a)\n")
+    status, out, err = cli.pausecomp(f"sweep or:2 {arguments}")
+    assert (status, out, measured) == (2, "", [])
+    assert message in err

@@ -1,0 +1,132 @@
+import numpy as np
+import pytest
+import torch
+
+import pausecomp
+from circuits import CircuitBuilder
+from pausecomp.basics.errors import InexactError, InputError, LimitError, Notice
+from tests.pausecomp.tools.exporter.stock import Stock
+from tests.support.circuits import all_inputs, by_definition, random_circuit
+from tests.support.paths import DATA, shared, vectors
+
+pytest.importorskip("transformers")
+
+
+def assert_matches(circuit, rows, folder, **options):
+    done = pausecomp.export(circuit, folder, **options)
+    assert Stock(folder).outputs(rows) == [by_definition(circuit, row) for row in rows]
+    return done
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_circuits(seed, tmp_path):
+    precision = ["auto", "float64"][seed % 2]
+    assert_matches(random_circuit(seed), all_inputs(5), tmp_path, precision=precision, keep_all=seed == 2)
+
+
+@pytest.mark.parametrize("path", shared("corpus/iscas85/c432.bench", "corpus/iscas85/c880.bench"))
+def test_iscas(path, tmp_path):
+    pausecomp.export(path, tmp_path)
+    inputs, outputs = zip(*vectors(path)[-2:], strict=True)
+    assert Stock(tmp_path).outputs(inputs) == [list(map(int, output)) for output in outputs]
+
+
+def test_majority_at_its_threshold(tmp_path):
+    assert pausecomp.export("majority:301", tmp_path).precision == "float32"
+    rng, ones = np.random.default_rng(0), [0, 149, 150, 150, 151, 151, 152, 301]
+    assert Stock(tmp_path).outputs([rng.permutation(301) < k for k in ones]) == [[k > 150] for k in ones]
+
+
+@pytest.mark.parametrize(("bits", "precision"), [(4, "float32"), (20, "float64")])
+def test_weighted_thresholds_get_the_precision_that_they_need(bits, precision, tmp_path):
+    builder, weights = CircuitBuilder("greater"), [1 << place for place in range(bits)]
+    wires = [*builder.inputs("a", bits), *builder.inputs("b", bits)]
+    builder.outputs("y", [builder.threshold(wires, 1, weights=weights + [-weight for weight in weights])])
+    pairs = [(a, a + step) for a in (1, 2 ** (bits - 1), 2**bits - 2) for step in (-1, 0, 1)]
+    rows = [[number >> place & 1 for number in pair for place in range(bits)] for pair in pairs]
+    assert assert_matches(builder.build(), rows, tmp_path).precision == precision
+
+
+def test_a_chain_of_150_levels(tmp_path):
+    builder = CircuitBuilder("chain")
+    carry, enable = builder.inputs("x", 2)
+    for _ in range(150):
+        carry = builder.nand(carry, enable)
+    builder.outputs("y", [carry])
+    assert assert_matches(builder.build(), [[0, 1], [1, 1]], tmp_path).layers == 300
+
+
+@pytest.mark.parametrize("text", ["INPUT(a)\nOUTPUT(a)", "INPUT(a)\nOUTPUT(y)\nn = NOT(a)\ny = AND(a, n)"])
+def test_circuits_with_next_to_nothing_in_them(text, tmp_path):
+    assert_matches(pausecomp.parse(text), all_inputs(1), tmp_path)
+
+
+def test_the_description_finds_every_signal(tmp_path):
+    circuit = pausecomp.read(DATA / "adder4.bench")
+    pausecomp.export(circuit, tmp_path)
+    stock, explained = Stock(tmp_path, attn_implementation="eager"), pausecomp.explain(circuit, "101101101")
+    inputs = stock.tokenizer("1011_0110 1", return_tensors="pt")
+    assert inputs.input_ids[0].tolist() == [1, 0, 1, 1, 0, 1, 1, 0, 1] + [2] * stock.about["pause_tokens"]
+    states = stock.model(**inputs, output_hidden_states=True).hidden_states
+    assert len(stock.about["channels"]) == states[0].shape[-1]
+    for name in circuit.names:
+        place = stock.about["signals"][name]
+        held = states[place["layer"]][0, place["position"], stock.about["channels"].index(place["channel"])]
+        assert float(held if place["polarity"] > 0 else 1 - held) == pytest.approx(explained.expected[name], abs=1e-3)
+
+
+def test_a_saved_model_is_exported_as_its_weights_are(tmp_path):
+    model = pausecomp.compile("majority:3", precision="float32")
+    with torch.no_grad():
+        model.transformer.readout.weight[0] *= -1
+        model.transformer.readout.bias[0] = 1
+    model.save(tmp_path / "minority.safetensors")
+    pausecomp.export(tmp_path / "minority.safetensors", tmp_path / "out")
+    assert Stock(tmp_path / "out").outputs(all_inputs(3)) == [[row.sum() < 2] for row in all_inputs(3)]
+
+
+def test_an_output_that_is_pending_reads_as_a_pause(tmp_path):
+    model = pausecomp.compile("equal:2", precision="float32")
+    model.transformer.repeats = 1
+    pausecomp.export(model, tmp_path)
+    assert Stock(tmp_path).outputs(["0101"]) == [[2]]
+
+
+def test_fixed_point_is_compiled_again_and_a_fixed_point_file_is_refused(tmp_path):
+    with pytest.warns(Notice, match="compiled for float32, not constant"):
+        pausecomp.export("or:3", tmp_path / "out", precision="constant")
+    pausecomp.compile("or:3").save(tmp_path / "or.safetensors")
+    with pytest.raises(InputError, match=r"fixed-point model .* compiled again for floats"):
+        pausecomp.export(tmp_path / "or.safetensors", tmp_path / "other")
+
+
+def test_a_view_is_refused(tmp_path):
+    with pytest.raises(InputError, match="patched or forced"):
+        pausecomp.export(pausecomp.compile("or:3", precision="float32").patch(1, 0, "value", value=1), tmp_path)
+
+
+def test_an_absurd_size_is_refused_with_the_estimate(tmp_path):
+    with pytest.raises(LimitError, match=r"layers and [\d,]+ positions \([\d.]+ MB of weights\).* --limit scores=N"):
+        pausecomp.export("ripple-adder:1000", tmp_path / "out")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("tensor", ["lm_head.weight", "transformer.h.1.mlp.c_proj.weight"])
+def test_a_wrong_conversion_is_caught(tensor, tmp_path, monkeypatch):
+    from pausecomp.tools.exporter import gpt2
+
+    def damaged(*arguments, convert=gpt2.convert):
+        checkpoint = convert(*arguments)
+        checkpoint.tensors[tensor].neg_()
+        return checkpoint
+
+    monkeypatch.setattr(gpt2, "convert", damaged)
+    with pytest.raises(InexactError, match=r"fails its check.*nothing was written"):
+        pausecomp.export("majority:3", tmp_path / "deep" / "out")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_wrong_compile_is_caught(tmp_path, monkeypatch):
+    monkeypatch.setattr("pausecomp.tools.exporter.compile", lambda _, **options: pausecomp.compile("or:3", **options))
+    with pytest.raises(InexactError, match="not that of the source"):
+        pausecomp.export("majority:3", tmp_path)
