@@ -32,7 +32,7 @@ def dataset(
     """Distinct inputs and their labels, balanced where possible, with near misses. Gives what an .npz file holds.
 
     `lengths` is for programs: `"1..50"`, `range(1, 51)` or a list. The compile `options` choose the model whose pause
-    tokens a circuit's `hints` belong to. docs/sweeps.md lists the arrays.
+    tokens a circuit's `hints` belong to. docs/datasets.md lists the arrays.
     """
     chosen = Options.of(options)
     samples, seed = whole_number("the number of samples", samples, 1), whole_number("the seed", seed)
