@@ -3,6 +3,7 @@
 Tensors hold numbers as the arithmetic does: floats, or the integers k of fixed-point values k / 2^S.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 import torch
@@ -10,10 +11,14 @@ from torch import Tensor, nn
 
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
+from pausecomp.core.ambient import plain_torch
 from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.core.arithmetic.fixed import magnitude
 
 TILE = 1 << 20  # attention scores formed at a time
+
+Hook = Callable[[int, str, Tensor, int], Tensor]
+"""Sees (layer, stage, states, the position of the first state), and returns the states to go on with."""
 
 
 def _parameter(tensor: Tensor) -> nn.Parameter:
@@ -50,8 +55,14 @@ class Head(nn.Module):
         self.query, self.key, self.value = _parameter(query), _parameter(key), _parameter(value)
         self.offset = offset
 
-    def forward(self, arithmetic: Arithmetic, x: Tensor) -> Tensor:
-        return self.attend(arithmetic, *(arithmetic.linear(x, w) for w in (self.query, self.key, self.value)))
+    def forward(self, arithmetic: Arithmetic, x: Tensor, past: list[Tensor] | None = None) -> Tensor:
+        """`past` holds the keys and the values of the positions before x, if there are any, and gains those of x."""
+        queries, *offered = (arithmetic.linear(x, w) for w in (self.query, self.key, self.value))
+        if past is not None:
+            offered = past[:] = (
+                [torch.cat(both, dim=1) for both in zip(past, offered, strict=True)] if past else offered
+            )
+        return self.attend(arithmetic, queries, *offered)
 
     def attend(self, arithmetic: Arithmetic, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """Causal attention, a tile of queries at a time. The queries are those of the last positions."""
@@ -97,7 +108,9 @@ class Transformer(nn.Module):
 
     embedding: (tokens, width). positions: (rows, width), a table that is finite, `periodic` or absent.
     `layers` are applied in order, `repeats` times over. With a `pause` token, every input is filled up with it to
-    the length of the finite table. The readout is read at `read_at`, or without that at every position.
+    the length of the finite table. A model that `decodes` fills it up with its own predictions instead: its readout
+    starts with a row for each token, and the first of the largest is the next token. The readout is read at `read_at`,
+    or without that at every position.
     """
 
     read_at: Tensor | None
@@ -115,6 +128,7 @@ class Transformer(nn.Module):
         periodic: bool = False,
         repeats: int = 1,
         pause: int | None = None,
+        decodes: bool = False,
         read_at: Tensor | None = None,
     ) -> None:
         super().__init__()
@@ -122,7 +136,7 @@ class Transformer(nn.Module):
         self.embedding = _parameter(embedding)
         self.positions = None if positions is None else _parameter(positions)
         self.layers, self.readout = nn.ModuleList(layers), readout
-        self.periodic, self.repeats, self.pause = periodic, repeats, pause
+        self.periodic, self.repeats, self.pause, self.decodes = periodic, repeats, pause, decodes
         self.register_buffer("read_at", read_at)
         self.validate()
 
@@ -150,7 +164,9 @@ class Transformer(nn.Module):
             return given
         if given > self.table_length:
             raise InputError(f"{given} tokens are more than the {self.table_length} positions of this model")
-        return given if self.pause is None else self.table_length
+        if self.decodes and not given:
+            raise InputError("a model that decodes needs a token to start from")
+        return given if self.pause is None and not self.decodes else self.table_length
 
     def scores(self, length: int) -> int:
         """The query and key pairs of a dense run on one input, over all layers."""
@@ -165,21 +181,36 @@ class Transformer(nn.Module):
         return self.arithmetic.add(x, self.positions[rows])
 
     def padded(self, tokens: Tensor) -> Tensor:
-        missing = self.length(tokens.shape[1]) - tokens.shape[1]
+        missing = 0 if self.pause is None else self.length(tokens.shape[1]) - tokens.shape[1]
         return nn.functional.pad(tokens.long(), (0, missing), value=self.pause).to(self.embedding.device)
 
-    def residual(self, tokens: Tensor, hook: Callable[[int, str, Tensor], Tensor] = lambda _, __, x: x) -> Tensor:
-        """The final residual stream. `hook(layer, stage, x)` sees every state, and returns the one to go on with."""
-        scores = self.scores(self.length(tokens.shape[1]))
-        check_limit("scores", scores, "dense attention", "use a smaller model or input")
-        x = hook(0, "output", self.embed(self.padded(tokens)))
-        for number, layer in enumerate(self.each_layer() * self.repeats, start=1):
-            x = hook(number, "attention", layer.attention(self.arithmetic, x))
-            x = hook(number, "output", layer.network(self.arithmetic, x))
-        return x
+    def residual(self, tokens: Tensor, hook: Hook = lambda _, __, x, ___: x) -> Tensor:
+        """The final residual stream, (batch, positions, width)."""
+        length = self.length(tokens.shape[1])
+        check_limit("scores", self.scores(length), "dense attention", "use a smaller model or input")
+        past: dict[tuple[int, Head], list[Tensor]] = defaultdict(list)
+
+        def extend(tokens: Tensor, start: int) -> Tensor:
+            x = hook(0, "output", self.embed(tokens, start), start)
+            for number, layer in enumerate(self.each_layer() * self.repeats, start=1):
+                attended = [h(self.arithmetic, x, past[number, h] if self.decodes else None) for h in layer.each_head()]
+                x = hook(number, "attention", layer.attention(self.arithmetic, x, attended), start)
+                x = hook(number, "output", layer.network(self.arithmetic, x), start)
+            return x
+
+        with plain_torch(self.embedding.device):
+            parts = [extend(self.padded(tokens), 0)]
+            for position in range(parts[0].shape[1], length):
+                parts.append(extend(self.next_tokens(parts[-1][:, -1:]), position))
+        return torch.cat(parts, dim=1)
 
     def logits(self, x: Tensor) -> Tensor:
-        return self.readout(self.arithmetic, x)
+        with plain_torch(x.device):
+            return self.readout(self.arithmetic, x)
+
+    def next_tokens(self, x: Tensor) -> Tensor:
+        """Greedy decoding of final states (..., width)."""
+        return self.logits(x)[..., : len(self.tokens)].argmax(-1)
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(batch, n) token numbers give the readout, (batch, positions read, rows)."""
@@ -245,6 +276,10 @@ class Transformer(nn.Module):
         if self.pause is not None:
             yield type(self.pause) is int and 0 <= self.pause < len(self.tokens), "its pause token is not a token"
             yield self.table_length is not None, "pause tokens need a finite position table"
+        yield type(self.decodes) is bool, "decodes must be true or false"
+        if self.decodes:
+            yield self.table_length is not None and self.pause is None, "decoding needs a finite table and no pauses"
+            yield len(self.readout.bias) >= len(self.tokens), "decoding needs a row of the readout for each token"
         if self.read_at is not None:
             yield self.read_at.ndim == 1 and self.read_at.dtype == torch.int64, "read_at must be a list of int64"
             inside = (self.read_at >= 0) & (self.read_at < (self.table_length or 0))

@@ -8,18 +8,21 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from pausecomp.basics.errors import InputError, Notice, Unsupported
 from pausecomp.basics.options import choose
+from pausecomp.core.ambient import plain_torch
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import dense, stream
 from pausecomp.engines.events import bits
 from pausecomp.engines.events.structure import Structure, analyse
-from pausecomp.engines.probes import Edit, Probe
+from pausecomp.engines.probes import HALF, Edit, Probe, Readings
 
-__all__ = ["Edit", "Probe", "run", "static_structure"]
+__all__ = ["HALF", "Edit", "Probe", "Readings", "read", "run", "static_structure"]
 
 SLOW_SCORES = 10**8  # dense attention takes tens of seconds over so many
 
@@ -54,8 +57,21 @@ def run(
             _note_slow_fallback(transformer.scores(length) * len(tokens))
         execute, step = partial(chosen.run, transformer), chosen.batch_size(transformer, length)
     batches = (slice(start, start + step) for start in range(0, len(tokens), step))
-    parts = [execute(tokens[rows], probes, [edit.for_rows(rows) for edit in edits]) for rows in batches]
+    with plain_torch(transformer.embedding.device):
+        parts = [execute(tokens[rows], probes, [edit.for_rows(rows) for edit in edits]) for rows in batches]
     return parts[0] if len(parts) == 1 else [torch.cat(results) for results in zip(*parts, strict=True)]
+
+
+def read(
+    transformer: Transformer, tokens: Tensor, readings: Readings, edits: Sequence[Edit] = (), engine: str = "sparse"
+) -> NDArray[np.bool_]:
+    """Which tests hold on (batch, n) token numbers: (batch, tests)."""
+    positions, slots = np.unique(readings.positions, return_inverse=True)
+    probe = Probe(transformer.depth, torch.from_numpy(positions), transformer.logits)
+    (logits,) = run(transformer, tokens, [probe], edits, engine)
+    half = 0.5 if logits.is_floating_point() else transformer.arithmetic.one // 2
+    logits = torch.nn.functional.pad(logits, (0, 1), value=half)
+    return (logits[:, slots, readings.rows] > logits[:, slots, readings.against]).numpy()
 
 
 def static_structure(transformer: Transformer, edits: Sequence[Edit], split: bool = False) -> Structure | None:

@@ -17,11 +17,11 @@ def batch_size(transformer: Transformer, length: int) -> int:
 
 def run(transformer: Transformer, tokens: Tensor, probes: Sequence[Probe], edits: Sequence[Edit]) -> list[Tensor]:
     observer = Observer(transformer.arithmetic, probes, edits)
-    with progress_bar("dense attention", "layer", transformer.depth) as advance:
+    with progress_bar("dense attention", "state", transformer.depth * transformer.length(tokens.shape[1])) as advance:
 
-        def hook(layer: int, stage: str, x: Tensor) -> Tensor:
-            advance(int(stage == "attention"))
-            return observer(layer, stage, x)
+        def hook(layer: int, stage: str, x: Tensor, start: int) -> Tensor:
+            advance(x.shape[1] * (stage == "attention"))
+            return observer(layer, stage, x, start)
 
         transformer.residual(tokens, hook)
     return observer.results()

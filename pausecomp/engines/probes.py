@@ -7,22 +7,42 @@ residual stream after the heads, and "output", after the network. Edits come bef
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from pausecomp.core.arithmetic import Arithmetic
 
 STAGES = ("attention", "output")
+HALF = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """Records (batch, positions, k). `read` maps states (..., width) to (..., k), each state on its own."""
+    """Records (batch, positions, k). `read` maps the chosen channels (..., c) to (..., k), each state on its own."""
 
     layer: int
     positions: Tensor | None = None  # None is all of them
     read: Callable[[Tensor], Tensor] = lambda x: x
     stage: str = "output"
+    channels: Sequence[int] | None = None  # None is all of them
+
+    def of(self, x: Tensor) -> Tensor:
+        """What is recorded of whole states."""
+        return self.read(x if self.channels is None else x[..., list(self.channels)])
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """Tests of the final readout. Test i holds where, at `positions[i]`, row `rows[i]` is above row `against[i]`.
+
+    Where `against` is `HALF`, the row is compared with ½.
+    """
+
+    positions: NDArray[np.int64]
+    rows: NDArray[np.int64]
+    against: NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +85,7 @@ class Observer:
             probe = self._probes[number]
             slots, columns = _within(probe.positions, start, x.shape[1])
             if len(slots) or not self._recorded[number]:
-                self._recorded[number].append((slots, probe.read(x if probe.positions is None else x[:, columns])))
+                self._recorded[number].append((slots, probe.of(x if probe.positions is None else x[:, columns])))
         return x
 
     def results(self) -> list[Tensor]:

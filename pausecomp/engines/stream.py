@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from pausecomp.basics.limits import check_limit
+from pausecomp.core.ambient import plain_torch
 from pausecomp.core.arithmetic import Arithmetic, Fixed, Float
 from pausecomp.core.arithmetic.fixed import SAFE, magnitude
 from pausecomp.core.transformer import Head, Transformer
@@ -30,7 +31,8 @@ def is_linear(head: Head) -> bool:
 
 
 def suits(transformer: Transformer) -> bool:
-    return all(is_linear(head) for layer in transformer.each_layer() for head in layer.each_head())
+    heads = (head for layer in transformer.each_layer() for head in layer.each_head())
+    return not transformer.decodes and all(map(is_linear, heads))
 
 
 def _states(transformer: Transformer) -> int:
@@ -81,6 +83,10 @@ class Stream:
 
         Nothing attends to what the last layer gives, so it is computed and returned only at the `wanted` positions.
         """
+        with plain_torch(self._transformer.embedding.device):
+            return self._feed(tokens, wanted)
+
+    def _feed(self, tokens: Tensor, wanted: range) -> Tensor:
         start = self.length
         self.length += tokens.shape[1]
         self._transformer.length(self.length)

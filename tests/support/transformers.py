@@ -7,12 +7,16 @@ import torch
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.core.transformer import Head, Layer, Linear, Norm, Transformer
 
-STYLES = ("general", "static", "uniform")
+STYLES = ("general", "static", "uniform", "decoding")
 
 
 def random_transformer(seed, arithmetic, style="general", length=7):
-    """`static` models have pause tokens and attend by position alone; `uniform` ones have zero queries or offsets."""
+    """`static` models have pause tokens and attend by position alone; `uniform` ones have zero queries or offsets.
+
+    `decoding` ones are static, and generate tokens in place of the pauses.
+    """
     rng, width = random.Random(seed), 5
+    decodes, style = style == "decoding", style.replace("decoding", "static")
     fixed_channels = 2 if style == "static" else 0
 
     def tensor(*shape, density=0.7):
@@ -51,8 +55,9 @@ def random_transformer(seed, arithmetic, style="general", length=7):
         periodic=table == "periodic",
         layers=[layer() for _ in range(rng.randint(1, 2))],
         repeats=rng.randint(1, 3),
-        readout=Linear(tensor(2, width), tensor(2)),
-        pause=2 if style == "static" else None,
+        readout=Linear(tensor(2 + decodes, width), tensor(2 + decodes)),
+        pause=2 if style == "static" and not decodes else None,
+        decodes=decodes,
     )
 
 

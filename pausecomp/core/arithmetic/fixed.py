@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
@@ -136,10 +136,15 @@ class Fixed:
         start = x.new_zeros(()) if bias is None else bias.long()
         if x.is_cpu and self._never_rounds_or_clamps(x, weight, start):
             return x @ (weight >> self.fraction_bits).mT + start
-        channels = weight.flatten(0, -2).any(0).nonzero()[:, 0].tolist()
-        products = (self.multiply(x[..., c, None], weight[..., None, :, c]) for c in channels)
+        if weight.ndim == 2:  # adding 0 changes no sum, so each row takes only its own channels
+            count = magnitude(weight.count_nonzero(dim=1))
+            channels = (weight == 0).byte().argsort(dim=1, stable=True)[:, :count]
+            factors = ((x[..., c], w) for c, w in zip(channels.T, weight.gather(1, channels).T, strict=True))
+        else:
+            count = len(used := weight.flatten(0, -2).any(0).nonzero()[:, 0].tolist())
+            factors = ((x[..., c, None], weight[..., None, :, c]) for c in used)
         start = start.expand(*x.shape[:-1], weight.shape[-2])
-        return self._sum(chain([start], products), 1 + len(channels))
+        return self._sum(chain([start], starmap(self.multiply, factors)), 1 + count)
 
     def weigh(self, scores: Tensor, visible: Tensor) -> Tensor:
         """What each attended value is multiplied by: round(e / Z) stepwise, and e itself otherwise."""

@@ -82,7 +82,7 @@ class BitMachine(Machine):
 
         def values(slots: Sequence[int], rank: int) -> Tensor:
             x = self.structure.vectors([positions[slot] for slot in slots], [rows[slot][0][rank] for slot in slots])
-            return probe.read(x[:, None].to(self.structure.device)).cpu()
+            return probe.of(x[:, None].to(self.structure.device)).cpu()
 
         slots = list(range(len(rows)))
         result = values(slots, 0).repeat(1, self.lanes, 1)

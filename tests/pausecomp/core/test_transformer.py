@@ -60,3 +60,15 @@ def test_a_weight_outside_the_format_is_refused():
 def test_dense_attention_has_a_limit():
     with size_limits(scores=10), pytest.raises(LimitError, match="--limit scores=N"):
         random_transformer(0, Fixed(2, 1))(TOKENS)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_decoding_is_running_again_on_each_longer_prefix(seed):
+    model = random_transformer(seed, Fixed(3, 2), "decoding")
+    tokens = start = torch.tensor([[0, 1], [1, 1], [2, 0]])
+    model.decodes = False
+    while tokens.shape[1] < model.table_length:
+        tokens = torch.cat([tokens, model(tokens)[:, -1:].argmax(-1)], dim=1)
+    whole = model(tokens)
+    model.decodes = True
+    assert torch.equal(model(start), whole)
