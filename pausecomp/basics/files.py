@@ -10,7 +10,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -61,36 +61,63 @@ def _read_within_limit(file: BinaryIO | gzip.GzipFile, name: PathLike) -> bytes:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yields a path to write, which takes the place of `path` only if the block succeeds."""
+def replacing(path: PathLike, *, folder: bool = False) -> Iterator[Path]:
+    """Yields a path to write, which takes the place of `path` only if the block succeeds.
+
+    With `folder` it is an empty folder, whose files go into `path`, all of them or none. Other files there stay.
+    """
     name = name_of(path)
-    if name == "-":
+    if name == "-" and not folder:
         raise InputError("this cannot be written to standard output; name a file")
     try:
-        target = Path(name)
-        if target.is_dir() or name.endswith(("/", os.sep)):
+        if not folder and (os.path.isdir(name) or name.endswith(("/", os.sep))):
             raise InputError(f"{path} is a folder; name a file")
-        special = target.exists() and not target.is_file()  # /dev/stdout or a pipe, which must not be replaced
-        target = target if special else Path(os.path.realpath(target))
+        target = Path(os.path.realpath(name))
         if target.is_symlink():
             raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
-        with tempfile.TemporaryDirectory(prefix=".pausecomp-", dir=None if special else target.parent) as folder:
-            scratch = Path(folder, Path(path).name)
+        near = next(place for place in (target, *target.parents) if place.exists()) if folder else target.parent
+        with tempfile.TemporaryDirectory(prefix=".pausecomp-", dir=None if _is_stream(name) else near) as room:
+            scratch = Path(room, "new" if folder else Path(name).name)
+            if folder:
+                scratch.mkdir()
             yield scratch
-            with open(scratch, "r+b") as written:
-                if special:
-                    with open(target, "wb") as stream:
-                        shutil.copyfileobj(written, stream)
-                    return
-                os.fsync(written.fileno())
-            if target.exists():
-                scratch.chmod(stat.S_IMODE(target.stat().st_mode))
-            scratch.replace(target)
+            if folder:
+                _move_files(scratch, target)
+            elif _is_stream(name):
+                with open(scratch, "rb") as written, open(name, "wb") as stream:
+                    shutil.copyfileobj(written, stream)
+            else:
+                _move_file(scratch, target)
     except BrokenPipeError:
         raise
     except OSError as error:
         remedy = "check that the folder exists, is writable and has room"
         raise InputError(f"{path}: cannot be written ({error.strerror or error}); {remedy}") from None
+
+
+def _is_stream(name: str) -> bool:
+    """/dev/stdout or a pipe, which is written to and must not be replaced."""
+    return os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name)
+
+
+def _move_file(new: Path, target: Path) -> None:
+    with open(new, "r+b") as written:
+        os.fsync(written.fileno())
+    if target.exists():
+        new.chmod(stat.S_IMODE(target.stat().st_mode))
+    new.replace(target)
+
+
+def _move_files(new: Path, target: Path) -> None:
+    names = sorted(os.listdir(new))
+    moves = [(target / name, new.with_name(f"old {name}")) for name in names if os.path.lexists(target / name)]
+    moves += [(new / name, target / name) for name in names] if target.exists() else [(new, target)]
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as undo:
+        for source, destination in moves:
+            source.replace(destination)
+            undo.callback(destination.replace, source)
+        undo.pop_all()
 
 
 def write_bytes(path: PathLike, data: bytes) -> None:

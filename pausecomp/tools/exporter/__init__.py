@@ -71,10 +71,11 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
         checkpoint, exact = _convert(model, chosen)
     config = checkpoint.config
     inputs = trial.choose_inputs(model, parts, config["n_positions"])
-    with folder.replacing_files(output) as scratch:
+    with files.replacing(output, folder=True) as scratch:
         _write(scratch, model, checkpoint, _example(model, inputs), exact)
         if problem := trial.first_difference(scratch, checkpoint, model, parts, inputs):
             _report(f"{model.name}: the export fails its check: {problem}", config["dtype"], exact)
+        folder.check_target(output)  # the trial takes a while
     return Export(
         Path(output),
         config["architectures"][0],

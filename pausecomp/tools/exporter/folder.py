@@ -1,10 +1,7 @@
-"""Puts an export's files into a folder, all of them or none, and leaves whatever else is there alone."""
+"""The files of an export, and the folders that may take them."""
 
 import json
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from pausecomp.basics.errors import InputError
@@ -28,42 +25,6 @@ def check_target(path: PathLike) -> None:
             raise InputError(
                 f"{target / name} is not part of an export, and would be lost; name a new or an empty folder"
             )
-
-
-@contextmanager
-def replacing_files(path: PathLike) -> Iterator[Path]:
-    """Yields an empty folder, whose files move to `path` only if the block succeeds."""
-    try:
-        target = Path(path).resolve()
-        nearest = next(folder for folder in (target, *target.parents) if folder.exists())
-        with tempfile.TemporaryDirectory(prefix=".pausecomp-", dir=nearest) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
-            new.mkdir()
-            old.mkdir()
-            yield new
-            check_target(path)
-            if target.exists():
-                _swap(new, old, target)
-            else:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                new.rename(target)
-    except OSError as error:
-        remedy = "check that the folder is writable and has room"
-        raise InputError(f"{path}: cannot be written ({error.strerror or error}); {remedy}") from None
-
-
-def _swap(new: Path, old: Path, target: Path) -> None:
-    moves = [(target / name, old / name) for name in FILES if os.path.lexists(target / name)]
-    moves += [(new / name, target / name) for name in FILES]
-    done = []
-    try:
-        for source, destination in moves:
-            source.replace(destination)
-            done.append((source, destination))
-    except BaseException:
-        for source, destination in reversed(done):
-            destination.replace(source)
-        raise
 
 
 def _holds_export(folder: Path) -> bool:
