@@ -38,9 +38,21 @@ class Cover:
     value: bool = True
 
 
+@dataclass(frozen=True)
+class Latch:
+    """One bit of state."""
+
+    initial: int | None = None  # None where the file gives no value
+    clock: str = ""  # the signal that triggers it, where the file names one
+    trigger: str = "re"  # as BLIF has it: re and fe for edges, ah and al for levels, as for asynchronous
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Circuit:
-    """A combinational circuit with named ports and signals. Make one with `CircuitBuilder`, or read a file."""
+    """A combinational circuit with named ports and signals. Make one with `CircuitBuilder`, or read a file.
+
+    With `latches` it is the core of a sequential one: the last inputs are their states, the last outputs their next.
+    """
 
     name: str
     ops: NDArray[np.uint8]  # (vertices,)
@@ -52,6 +64,8 @@ class Circuit:
     names: tuple[str, ...]  # (vertices,), "" where the source gave none
     outputs: NDArray[np.int32]  # (outputs,) literals
     output_names: tuple[str, ...]
+    latches: tuple[Latch, ...] = ()
+    cycles: int | None = None  # how many clock cycles it holds, if it was unrolled
 
     def __post_init__(self) -> None:
         for array in (self.ops, self.offsets, self.fanins, self.weights, self.params, self.outputs):

@@ -1,10 +1,11 @@
-"""The compile options, as one object. Nothing here imports torch."""
+"""The options for reading and for compiling, each as one object. Nothing here imports torch."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 from pausecomp.basics.errors import InputError
 
@@ -13,11 +14,72 @@ ROUNDINGS = ("zero", "away", "even", "floor")
 ACCUMULATIONS = ("stepwise", "exact")
 LOWERINGS = ("plain", "shallow", "fit")
 ENGINES = ("sparse", "dense", "traced")
+MUXES = ("first", "last")
 MAX_FIXED_BITS = 62
 
 
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How a source is read. `parameter` may be given as a dictionary or as `NAME=VALUE`, and `library` as one path."""
+
+    alphabet: str | Sequence[str] | None = None
+    top: str | None = None
+    parameter: tuple[tuple[str, str], ...] = ()
+    library: tuple[str, ...] = ()
+    cycles: int | None = None
+    mux: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.top is not None and not (isinstance(self.top, str) and self.top):
+            raise InputError(f"--top must be the name of a module, not {self.top!r:.60}")
+        object.__setattr__(self, "parameter", tuple(dict(map(_setting, _several(self.parameter))).items()))
+        object.__setattr__(self, "library", tuple(dict.fromkeys(map(_library, _several(self.library)))))
+        if self.cycles is not None:
+            object.__setattr__(self, "cycles", whole_number("--cycles", self.cycles, least=1))
+        if self.mux is not None:
+            choose("--mux", self.mux, MUXES)
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        what = "an option for reading" if cls is Reading else "a compile option"
+        for name in keywords:
+            choose(what, name, [field.name for field in fields(cls)])
+        return cls(**keywords)
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """Just the options for reading, as keywords."""
+        return {field.name: getattr(self, field.name) for field in fields(Reading)}
+
+
+def without_reading(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """What is left of the options once the source has been read."""
+    return {name: value for name, value in keywords.items() if name not in Reading().reading}
+
+
+def _several(given: Any) -> list[Any]:
+    if given is None or isinstance(given, Mapping):
+        return list((given or {}).items())
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+
+
+def _setting(given: Any) -> tuple[str, str]:
+    match given.split("=", 1) if isinstance(given, str) else given:
+        case [str(name), str(value)] if name.strip() and value.strip():
+            return name.strip(), value.strip()
+        case [str(name), Integral() as number]:
+            return name, str(int(number)) if int(number).bit_length() < 64 else hex(int(number))
+    raise InputError(f"--parameter takes NAME=VALUE, as in W=8, not {given!r:.60}")
+
+
+def _library(given: Any) -> str:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"--library takes the name of a file, not {given!r:.60}")
+    return os.fspath(given)
+
+
 @dataclass(frozen=True)
-class Options:
+class Options(Reading):
     """`None` leaves a choice to the front end."""
 
     precision: str = "auto"  # auto, constant, log, or a format
@@ -26,11 +88,11 @@ class Options:
     accumulate: str | None = None
     allow_inexact: bool = False
     max_length: int | None = None
-    alphabet: str | Sequence[str] | None = None
     keep_all: bool = False
     minimize: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         object.__setattr__(self, "precision", str(self.precision).strip().lower())
         if self.precision not in ("auto", "constant", "log", *FLOATS):
             fixed_bits(self.precision)
@@ -46,12 +108,6 @@ class Options:
     def circuit_lowering(self) -> str:
         """The lowering that was asked for, or else the one that goes with the precision."""
         return self.lowering or {"constant": "fit", "log": "shallow"}.get(self.precision, "plain")
-
-    @classmethod
-    def of(cls, keywords: dict[str, Any]) -> "Options":
-        for name in keywords:
-            choose("a compile option", name, [field.name for field in fields(cls)])
-        return cls(**keywords)
 
 
 def choose(what: str, value: object, choices: Sequence[str]) -> None:

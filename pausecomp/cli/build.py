@@ -36,7 +36,7 @@ def compile_command(sources: tuple[str, ...], output: str, expr: str | None, opt
 @click.option("--to", type=common.choice(["formula", "steps"]), help="Programs: pure K_t[#], or one operation a line.")
 @click.option("--length", type=click.IntRange(0), metavar="N", help="Programs: unroll to a circuit on N symbols.")
 @common.expr_option
-@common.alphabet_option
+@common.reading_options
 @common.minimize_option
 @common.limit_option
 def convert_command(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pausecomp.basics.limits import size_limits
-from pausecomp.basics.options import ACCUMULATIONS, ENGINES, LOWERINGS, ROUNDINGS
+from pausecomp.basics.options import ACCUMULATIONS, ENGINES, LOWERINGS, MUXES, ROUNDINGS
 from pausecomp.basics.text import printable
 
 if TYPE_CHECKING:
@@ -40,13 +40,20 @@ limit_option = click.option(
     "--limit", metavar="NAME=N", multiple=True, expose_value=False, callback=_set_limits, help="Raise a size limit."
 )
 expr_option = click.option("--expr", metavar="TEXT", help="An expression or a formula, in place of SOURCE.")
-alphabet_option = click.option("--alphabet", metavar='"a b c"', help="Programs: the symbols, if the source has none.")
 minimize_option = click.option("--minimize", is_flag=True, help="Circuits: run Espresso on covers first.")
 engine_option = click.option("--engine", type=choice(ENGINES), default="sparse", show_default=True)
 device_option = click.option("--device", metavar="DEVICE", default="cpu", help="A torch device, such as cuda.")
 seed_option = click.option("--seed", type=click.IntRange(0, 2**63 - 1), metavar="S", default=0, show_default=True)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
+_READING_OPTIONS = {
+    "alphabet": click.option("--alphabet", metavar='"a b c"', help="Programs: the symbols, if the source has none."),
+    "top": click.option("--top", metavar="NAME", help="HDL: the top module, if there is a choice."),
+    "parameter": click.option("--parameter", metavar="NAME=VALUE", multiple=True, help="HDL: set one of the top's."),
+    "library": click.option("--library", metavar="FILE", multiple=True, help="HDL: cells, or another design file."),
+    "cycles": click.option("--cycles", type=click.IntRange(1), metavar="N", help="Circuits: unroll N clock cycles."),
+    "mux": click.option("--mux", type=choice(MUXES), help=".bench: what MUX(s, a, b) picks if s = 1."),
+}
 _COMPILE_OPTIONS = {
     "precision": click.option(
         "--precision",
@@ -58,10 +65,15 @@ _COMPILE_OPTIONS = {
     "accumulate": click.option("--accumulate", type=choice(ACCUMULATIONS), help="Fixed point: when sums are clamped."),
     "allow_inexact": click.option("--allow-inexact", is_flag=True, help="Go on with what cannot be exact."),
     "max_length": click.option("--max-length", type=click.IntRange(0), metavar="N", help="Programs: be exact up to N."),
-    "alphabet": alphabet_option,
     "keep_all": click.option("--keep-all", is_flag=True, help="Give every signal and subformula a place of its own."),
     "minimize": minimize_option,
+    **_READING_OPTIONS,
 }
+
+
+def reading_options(command: Function) -> Function:
+    """Adds the options for reading a SOURCE, which arrive as keywords."""
+    return reduce(lambda function, decorate: decorate(function), reversed(_READING_OPTIONS.values()), command)
 
 
 def compile_options(command: Function) -> Function:
@@ -70,7 +82,7 @@ def compile_options(command: Function) -> Function:
     @wraps(command)
     def gathered(**arguments: Any) -> Any:
         given = {name: arguments.pop(name) for name in _COMPILE_OPTIONS}
-        options = {name: value for name, value in given.items() if value is not None and value is not False}
+        options = {name: value for name, value in given.items() if value not in (None, ()) and value is not False}
         return command(options=options, **arguments)
 
     decorators = [expr_option, *_COMPILE_OPTIONS.values(), limit_option]

@@ -32,7 +32,7 @@ _SHOWN_REFUSALS = 5
 @click.option("--keep-all", is_flag=True, help="Give every signal and subformula a place of its own.")
 @click.option("--allow-inexact", is_flag=True, hidden=True)  # a sweep always does
 @common.minimize_option
-@common.alphabet_option
+@common.reading_options
 @common.expr_option
 @common.limit_option
 def sweep_command(sources: tuple[str, ...], expr: str | None, **settings: Any) -> None:

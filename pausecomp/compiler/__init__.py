@@ -27,11 +27,11 @@ def compile(source: Source | Sequence[Source], **options: Any) -> Model:
     """Compile a path, a family, a `Circuit` or a `Program`. Several programs go side by side into one model.
 
     The options are those of the command line: `precision`, `lowering`, `rounding`, `accumulate`, `allow_inexact`,
-    `max_length`, `alphabet`, `keep_all` and `minimize`.
+    `max_length`, `keep_all` and `minimize`, and those of `read`.
     """
     chosen = Options.of(options)
     given: Any = source if isinstance(source, list | tuple) else [source]
-    parts = [sources.read(part, alphabet=chosen.alphabet) for part in given]
+    parts = [sources.read(part, **chosen.reading) for part in given]
     programs = [part for part in parts if isinstance(part, Program)]
     if len(parts) == 1 and isinstance(circuit := parts[0], Circuit):
         from pausecomp.lowering.circuit import lower
@@ -84,9 +84,9 @@ def saved_model(model: Model | Source, **options: Any) -> Model:
 
     if not isinstance(model, Model | str | os.PathLike):
         raise InputError(f"expected a model or the path of one, not {type(model).__name__}")
-    Options.of(options)
-    for name, value in options.items():
-        if name != "allow_inexact" and value != getattr(Options(), name):
+    chosen = Options.of(options)
+    for name in options:
+        if name != "allow_inexact" and getattr(chosen, name) != getattr(Options(), name):
             raise InputError(f"{_flag(name)} cannot change a model that is already compiled; give its source instead")
     return model if isinstance(model, Model) else load(model)
 

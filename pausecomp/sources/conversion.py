@@ -23,16 +23,18 @@ def convert(
     length: int | None = None,
     alphabet: sources.Alphabet = None,
     minimize: bool = False,
+    **reading: Any,
 ) -> str | None:
     """Write a source in the format of the path's extension. Without a path, return it as .bench or .crasp text.
 
     A program can become a pure `to="formula"` or `to="steps"`, or be unrolled to a circuit on words of one `length`.
+    The other keywords are those of `read`.
     """
     if to is not None:
         choose("--to", to, ("formula", "steps"))
     if length is not None:
         length = whole_number("--length", length)
-    source = sources.read(source, alphabet=alphabet)
+    source = sources.read(source, alphabet=alphabet, **reading)
     if isinstance(source, Circuit) and (to is not None or length is not None):
         raise InputError(f"--to and --length are for programs, but {source.name} is a circuit; leave them out")
     if length is not None and not isinstance(source, Circuit):

@@ -16,14 +16,28 @@ from logic import Program
 from pausecomp.basics import files
 from pausecomp.basics.decoding import decode
 from pausecomp.basics.errors import InputError
+from pausecomp.basics.options import Reading
 from pausecomp.sources.ports import Ports
 
 Source = str | os.PathLike[str] | Circuit | Program
 Alphabet = str | Sequence[str] | None
 
 
-def read(source: Source, *, alphabet: Alphabet = None) -> Circuit | Program:
-    """The circuit or program in a file, or the member of a family such as `parity:64`. A file comes first."""
+def read(source: Source, *, alphabet: Alphabet = None, **options: Any) -> Circuit | Program:
+    """The circuit or program in a file, or the member of a family such as `parity:64`. A file comes first.
+
+    The options are those of the command line: `top`, `parameter`, `library`, `cycles` and `mux`.
+    """
+    return _read(source, Reading.of({"alphabet": alphabet, **options}))
+
+
+def read_both(first: Source, second: Source | None, how: Reading) -> tuple[Circuit | Program, Circuit | Program | None]:
+    """The two sides of a comparison, under the same options."""
+    return _read(first, how), None if second is None else _read(second, how)
+
+
+def _read(source: Source, how: Reading) -> Circuit | Program:
+    alphabet = how.alphabet
     if isinstance(source, Circuit | Program):
         return source
     if not isinstance(source, str | os.PathLike):
@@ -56,9 +70,9 @@ def parse(text: str, *, alphabet: Alphabet = None) -> Circuit | Program:
     return formats.parse_expression(text)
 
 
-def evaluate(source: Source, inputs: Any) -> NDArray[np.bool_]:
+def evaluate(source: Source, inputs: Any, **options: Any) -> NDArray[np.bool_]:
     """Direct evaluation, with no transformer. It takes and gives what a model's `run` does: (inputs, outputs)."""
-    source = read(source)
+    source = read(source, **options)
     if isinstance(source, Program):
         return logic.evaluate(source, inputs)[:, None]
     return circuits.evaluate(source, Ports(source.input_names).read(inputs))

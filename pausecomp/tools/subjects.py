@@ -9,6 +9,7 @@ from logic.words import show_alphabet
 from pausecomp import sources
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
+from pausecomp.basics.options import Options, without_reading
 from pausecomp.compiler import saved_model
 from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
@@ -23,10 +24,10 @@ def subjects(
         if model is not None:
             raise InputError("these are two models; give the circuit or program as SOURCE, and one model as --model")
         return None, saved_model(source, **options)
-    parsed = sources.read(source, alphabet=options.get("alphabet"))
+    parsed = sources.read(source, **Options.of(options).reading)
     if model is None:
         return parsed, None
-    loaded = saved_model(model, **options | {"alphabet": None})
+    loaded = saved_model(model, **without_reading(options))
     if mismatch := _mismatch(parsed, loaded):
         raise InputError(f"{mismatch}; give the source that the model was compiled from")
     return parsed, loaded

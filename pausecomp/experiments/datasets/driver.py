@@ -37,7 +37,7 @@ def dataset(
     chosen = Options.of(options)
     samples, seed = whole_number("the number of samples", samples, 1), whole_number("the seed", seed)
     write = None if output is None else saving.writer(output, hints)
-    parsed, rng = sources.read(source, alphabet=chosen.alphabet), np.random.default_rng(seed)
+    parsed, rng = sources.read(source, **chosen.reading), np.random.default_rng(seed)
     if isinstance(parsed, Circuit):
         if lengths is not None:
             raise InputError(f"{parsed.name} is a circuit, whose inputs have one length; leave out --lengths")

@@ -53,7 +53,7 @@ class Axes:
 def lay_out(given: Iterable[Source], axes: Axes, effort: Effort) -> list[Cell]:
     subjects: dict[str, Subject] = {}
     for source in given:
-        subjects |= {_digest(subject): subject for subject in _subjects(source, axes.options[0].alphabet)}
+        subjects |= {_digest(subject): subject for subject in _subjects(source, axes.options[0].reading)}
     if not subjects:
         raise InputError("there is nothing to sweep; give at least one source")
     settings = {
@@ -101,10 +101,10 @@ def _with_modes(options: Options, accumulate: str, floats: Sequence[str]) -> Opt
     return replace(options, allow_inexact=True, accumulate=options.accumulate or accumulate)
 
 
-def _subjects(source: Source, alphabet: sources.Alphabet) -> Iterator[Subject]:
+def _subjects(source: Source, reading: dict[str, Any]) -> Iterator[Subject]:
     """A name that means nothing is a mistake in the command. A file that cannot be read only costs its own cells."""
     if not isinstance(source, str | os.PathLike):
-        content = sources.read(source)
+        content = sources.read(source, **reading)
         yield _holding(content.name, content)
         return
     for name in [source] if not isinstance(source, str) or os.path.isfile(source) else patterns.expand_braces(source):
@@ -112,7 +112,7 @@ def _subjects(source: Source, alphabet: sources.Alphabet) -> Iterator[Subject]:
             yield from _members(family, name.partition(":")[2])
             continue
         try:
-            yield _holding(os.fspath(name), sources.read(name, alphabet=alphabet))
+            yield _holding(os.fspath(name), sources.read(name, **reading))
         except ValueError as error:
             if not os.path.isfile(name):
                 raise

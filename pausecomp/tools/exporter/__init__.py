@@ -65,7 +65,7 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
         model = _saved(source, output, options)
     else:
         given: Any = source if isinstance(source, list | tuple) else [source]
-        parts = [sources.read(part, alphabet=chosen.alphabet) for part in given]
+        parts = [sources.read(part, **chosen.reading) for part in given]
         model = _compiled_for_floats(parts, options)
     with torch.no_grad():
         checkpoint, exact = _convert(model, chosen)

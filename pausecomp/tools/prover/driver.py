@@ -10,7 +10,7 @@ from circuits import Circuit
 from logic import Program
 from pausecomp import sources
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.options import Options, whole_number
+from pausecomp.basics.options import Options, whole_number, without_reading
 from pausecomp.sources import Source
 from pausecomp.tools.prover.netlists import prove_circuits
 from pausecomp.tools.prover.programs import prove_programs
@@ -44,11 +44,10 @@ def prove(
         raise InputError(f"a {type(model).__name__} is not a model; to compare two sources, give it as against=")
     if model is not None and against is not None:
         raise InputError("a source is compared with one thing; give either --model or --against")
-    if against is not None and chosen != Options(alphabet=chosen.alphabet):
+    if against is not None and chosen != Options(**chosen.reading):
         raise InputError("nothing is compiled with --against; leave out the compile options")
 
-    first = sources.read(source, alphabet=chosen.alphabet)
-    second = None if against is None else sources.read(against, alphabet=chosen.alphabet)
+    first, second = sources.read_both(source, against, chosen)
     labels = _labels(_label(source, first), "" if second is None else _label(against, second))
     if isinstance(first, Program) and isinstance(second, Program):
         if up_to is None:
@@ -65,7 +64,7 @@ def prove(
         raise InputError("a circuit is proved on all its inputs; leave out --up-to, which is for programs")
     if second is not None:
         return prove_circuits(first, second, labels, time_limit)
-    return _prove_model(first, model, labels[0], time_limit, options)
+    return _prove_model(first, model, labels[0], time_limit, without_reading(options))
 
 
 def _prove_model(
