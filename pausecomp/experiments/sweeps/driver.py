@@ -45,19 +45,20 @@ def sweep(
     saving = [tables.open_table(path, cells) for path in outputs]
     figure = plots.Request.of(plot, [] if panels is None else _several(panels))
 
-    saved = [] if overwrite else [row for table in saving for row in table.saved()]
-    # A refusal is tried again, since a limit may have been raised or memory freed.
-    rows = {row["cell"]: row for row in saved if row["verdict"] != "refused"}
-    for table in saving:
-        table.save([*saved, *rows.values()])
-    if remaining := [cell for cell in cells if cell.number not in rows]:
-        progress = tqdm(total=len(cells), initial=len(rows), desc="sweep", unit="cell", disable=None, leave=False)
-        with progress, closing(execute(remaining)) as arriving:
-            for row in arriving:
-                rows[row["cell"]] = row
-                for table in saving:
-                    table.save([row])
-                progress.update()
+    with tables.locked(outputs):
+        saved = [] if overwrite else [row for table in saving for row in table.saved()]
+        # A refusal is tried again, since a limit may have been raised or memory freed.
+        rows = {row["cell"]: row for row in saved if row["verdict"] != "refused"}
+        for table in saving:
+            table.save([*saved, *rows.values()])
+        if remaining := [cell for cell in cells if cell.number not in rows]:
+            progress = tqdm(None, "sweep", len(cells), initial=len(rows), unit="cell", disable=None, leave=False)
+            with progress, closing(execute(remaining)) as arriving:
+                for row in arriving:
+                    rows[row["cell"]] = row
+                    for table in saving:
+                        table.save([row])
+                    progress.update()
     ordered = [rows[cell.number] for cell in cells]
     if figure is not None:
         figure.draw(ordered)

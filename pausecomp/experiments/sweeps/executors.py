@@ -130,7 +130,10 @@ class _Process:
 
 
 def on_cluster(cells: Sequence[Cell], address: str) -> Rows:
-    """Dask itself gives the cells of a lost worker to the others."""
+    """Dask gives the cells of a lost worker to the others, but blames all that were waiting for it.
+
+    So a cell that it gives up on is run once more, alone, and refused only if a worker dies then too.
+    """
     distributed = extras.require("distributed", "cluster", "--scheduler")
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -139,14 +142,26 @@ def on_cluster(cells: Sequence[Cell], address: str) -> Rows:
     with client:
         if not client.nthreads():
             warnings.warn(f"the cluster at {address} has no workers yet; waiting for one", Notice, stacklevel=2)
-        cell_of = {client.submit(worker.work, cell, pure=False, priority=-cell.number): cell for cell in cells}
-        for future in distributed.as_completed(list(cell_of), loop=client.loop):
-            try:
-                row = future.result()
-            except distributed.KilledWorker:
-                row = cell_of[future].refusal(DIED)
-            except Exception as error:
-                if future.cancelled() or client.status != "running":
-                    raise InputError(f"{address}: the scheduler was lost; run the sweep again to resume") from None
-                row = cell_of[future].refusal(f"the cluster could not run it ({type(error).__name__}: {error})")
-            yield row
+
+        def run(batch: Sequence[Cell]) -> Generator[Row, None, list[Cell]]:
+            """Returns the cells that Dask gave up on. A row is released once read, or Dask may make it again."""
+            cell_of = {client.submit(worker.work, cell, pure=False, priority=-cell.number): cell for cell in batch}
+            blamed = []
+            for future in distributed.as_completed(list(cell_of), loop=client.loop):
+                cell = cell_of.pop(future)
+                try:
+                    rows = [future.result()]
+                except distributed.KilledWorker:
+                    rows = []
+                    blamed.append(cell)
+                except Exception as error:
+                    if future.cancelled() or client.status != "running":
+                        raise InputError(f"{address}: the scheduler was lost; run the sweep again to resume") from None
+                    rows = [cell.refusal(f"the cluster could not run it ({type(error).__name__}: {error})")]
+                future.release()
+                yield from rows
+            return blamed
+
+        for suspect in (yield from run(cells)):
+            if (yield from run([suspect])):
+                yield suspect.refusal(DIED)

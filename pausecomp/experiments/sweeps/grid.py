@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -23,6 +23,10 @@ from pausecomp.sources import Source, families
 
 AXES = ("precision", "lowering", "rounding", "accumulate")
 DEFAULT_LENGTH = 1024
+_ALWAYS_SPELLED = (
+    *("precision", "lowering", "rounding", "accumulate", "allow_inexact"),
+    *("max_length", "alphabet", "keep_all", "minimize"),
+)
 
 
 @dataclass(frozen=True)
@@ -60,13 +64,30 @@ def lay_out(given: Iterable[Source], axes: Axes, effort: Effort) -> list[Cell]:
         kind: axes.for_kind(kind, effort.scan) for kind in dict.fromkeys(subject.kind for subject in subjects.values())
     }
     patterns.check_size(sum(len(settings[subject.kind]) for subject in subjects.values()), "this grid")
-    # The letter keeps a spreadsheet from reading it as a number.
-    grid = "g" + hashlib.sha256(ascii((list(subjects), settings, effort)).encode()).hexdigest()[:12]
+    spelled = {kind: [(_Spelled(options), n) for options, n in pairs] for kind, pairs in settings.items()}
+    grid = grid_name(list(subjects), spelled, effort)
     pairs = ((subject, setting) for subject in subjects.values() for setting in settings[subject.kind])
     return [
         Cell(grid, number, subject, options, length, effort, current())
         for number, (subject, (options, length)) in enumerate(pairs)
     ]
+
+
+def grid_name(*parts: object) -> str:
+    """A digest of all that the rows depend on. The letter keeps a spreadsheet from reading it as a number."""
+    return "g" + hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class _Spelled:
+    """Options as a grid's name has them. A new option counts only where it is used, so that older tables resume."""
+
+    options: Options
+
+    def __repr__(self) -> str:
+        values, defaults = asdict(self.options), asdict(Options())
+        names = [*_ALWAYS_SPELLED, *sorted(n for n in values if n not in _ALWAYS_SPELLED and values[n] != defaults[n])]
+        return f"Options({', '.join(f'{name}={values[name]!r}' for name in names)})"
 
 
 def _values(name: str, given: Any) -> list[str]:

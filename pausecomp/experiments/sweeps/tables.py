@@ -7,12 +7,16 @@ and keep the whole rows in comments below the table.
 import csv
 import io
 import json
+import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import filelock
 
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
@@ -183,6 +187,21 @@ class _Latex(Table):
 
 
 _KINDS: dict[str, type[Table]] = {".csv": _Csv, ".json": _Json, ".md": _Markdown, ".tex": _Latex}
+
+
+@contextmanager
+def locked(paths: Iterable[files.PathLike]) -> Iterator[None]:
+    """Keeps other sweeps off these tables. The system frees the lock of a sweep that is killed."""
+    with ExitStack() as held:
+        for real, path in {Path(path).resolve(): path for path in paths}.items():
+            lock = real.with_name(f".{real.name}.lock")
+            try:
+                held.enter_context(filelock.FileLock(lock, blocking=False))
+            except filelock.Timeout:
+                raise InputError(f"another sweep is writing {path}; wait for it, or name another file") from None
+            if os.name == "posix":  # on Windows, filelock removes it
+                held.callback(lock.unlink, missing_ok=True)
+        yield
 
 
 def open_table(path: files.PathLike, cells: Sequence[Cell]) -> Table:

@@ -104,6 +104,33 @@ def test_a_cluster_loses_no_row_when_a_worker_is_killed(tmp_path):
     assert untimed(sorted(rows, key=lambda row: row["cell"])) == untimed(expected)
 
 
+def test_on_a_cluster_a_fatal_cell_costs_only_itself_and_no_read_row_is_made_again(tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    cells, log, first_read = cells_of("or:{1..4}"), tmp_path / "log", tmp_path / "read"
+
+    def work(cell):
+        with open(log, "a") as file:
+            print(cell.number, file=file)
+        if cell.number == 1:
+            while not first_read.exists():
+                time.sleep(0.01)
+            os._exit(9)
+        return cell.row(verdict="proved")
+
+    monkeypatch.setattr(executors.worker, "work", work)
+    eager = {"scheduler_kwargs": LOOPBACK["scheduler_kwargs"] | {"allowed_failures": 0}}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, local_directory=str(tmp_path), **LOOPBACK | eager
+    ) as cluster:
+        cluster.scheduler.WORKER_SATURATION = float("inf")  # every cell waits at the worker
+        rows = {}
+        for row in executors.on_cluster(cells, cluster.scheduler_address):
+            rows[row["cell"]] = row["verdict"]
+            first_read.touch()
+    assert rows == {0: "proved", 1: "refused", 2: "proved", 3: "proved"}
+    assert sorted(log.read_text().split()) == ["0", "1", "1", "2", "3"]
+
+
 def test_a_lost_scheduler_ends_the_sweep_with_a_message(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(executors, "CONNECT_SECONDS", 1)

@@ -3,15 +3,19 @@
 import csv
 import json
 import re
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import pausecomp
 from pausecomp.experiments.sweeps import executors, tables
 from tests.support import cli
+from tests.support.paths import DATA
 from tests.support.sweeps import cells_of
 
+RELEASED = Path(__file__).with_name("released")
 SUFFIXES = [".csv", ".json", ".md", ".tex"]
 NAMES = ['=HYPERLINK("x")', "+1", "-2", "@a", "'b", " =c", "a|b*c*_d_`e`<i>[f](g)&amp;-->", r"\input{x}%$&#~^", "é\n\0"]
 
@@ -86,6 +90,37 @@ def test_a_table_saved_with_bom_and_crlf_resumes_and_fills_another(tmp_path, mea
     first.write_bytes(b"\xef\xbb\xbf" + first.read_bytes().replace(b"\n", b"\r\n\r\n").replace(b"True", b"TRUE"))
     assert pausecomp.sweep("or:2..8", [first, second]) == rows == json.loads(second.read_text())
     assert len(measured) == 3
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_table_of_the_first_release_resumes(tmp_path, monkeypatch, measured, suffix):
+    monkeypatch.chdir(DATA)
+    path = shutil.copy(RELEASED / f"0.1.0{suffix}", tmp_path)
+    released = json.loads((RELEASED / "0.1.0.json").read_text())
+    for _ in range(2):
+        rows = pausecomp.sweep(
+            ["majority:8", "or:0", "mux4.blif", "dyck1.crasp"], path, precision="auto,fixed:2.1", lengths=8
+        )
+        assert sorted(measured) == [old["cell"] for old in released if old["verdict"] == "refused"] == [2, 3]
+        assert all(old.items() <= rows[old["cell"]].items() for old in released if old["verdict"] != "refused")
+
+
+def test_a_second_sweep_is_kept_off_a_table_that_is_being_written(tmp_path, monkeypatch):
+    path, link = tmp_path / "rows.csv", tmp_path / "link.csv"
+    link.symlink_to(path)
+
+    def execute(cells):
+        if cells[0].subject.label == "or:2":
+            for name, overwrite in ((path, False), (link, True)):
+                with pytest.raises(ValueError, match="another sweep is writing"):
+                    pausecomp.sweep("and:2", name, overwrite=overwrite)
+        yield cells[0].row(verdict="proved")
+
+    monkeypatch.setattr(executors, "choose", lambda *_: execute)
+    pausecomp.sweep("or:2", [path, link])
+    assert "or:2" in path.read_text()
+    pausecomp.sweep("and:2", path, overwrite=True)
+    assert sorted(tmp_path.iterdir()) == [link, path]
 
 
 def test_rows_are_saved_as_they_finish_and_refusals_are_tried_again(tmp_path, monkeypatch):
