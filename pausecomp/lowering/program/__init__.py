@@ -12,18 +12,21 @@ from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.options import Options
 from pausecomp.core.arithmetic import Float
 from pausecomp.lowering.program import blocks, naming, precision
-from pausecomp.lowering.program.translate import translate
+from pausecomp.lowering.program.translate import Carried, translate
 from pausecomp.models.program import STOCK_FORMATS, Compiled, ProgramModel
 
 __all__ = ["lower"]
 
 
-def lower(programs: Sequence[Program], options: Options) -> ProgramModel:
-    """One model with an output for each program (Lemma B.2), over all their symbols."""
+def lower(programs: Sequence[Program], options: Options, carried: Carried | None = None) -> ProgramModel:
+    """One model with an output for each program (Lemma B.2), over all their symbols.
+
+    `carried` are further Booleans of the position, which every layer can read: an export's addresses.
+    """
     if not programs:
         raise InputError("there is nothing to compile; give at least one program")
     where = ", ".join(program.filename or program.name for program in programs)
-    translation = translate(programs, options.keep_all)
+    translation = translate(programs, options.keep_all, carried)
     choice = precision.choose(translation, options, where)
     names = naming.name_everything(translation, choice.layout)
     numbers, max_length = choice.setting.arithmetic, choice.max_length(options.max_length)

@@ -36,6 +36,10 @@ class Booleans:
         self.check_period(period)
         return self._table(np.tile(np.arange(period) == remainder, (self._tokens, 1)))
 
+    def at_positions(self, holds: NDArray[np.bool_]) -> Table:
+        """A Boolean of the position alone, with a pair that nothing else shares."""
+        return Table(table=np.tile(holds, (self._tokens, 1)), level=0, at_start=bool(holds[0]))
+
     def check_period(self, period: int) -> None:
         check_limit("cases", period, "a position table for all the periods of `mod`", "use fewer or smaller periods")
 

@@ -18,6 +18,7 @@ from pausecomp.models.signals import FORCE_RANGE
 
 CLEAN_UP_GAIN = 16
 STOCK_PADDING = 4  # a stock model may be this many times as wide
+ADDRESS_ERROR = 2.0**-7  # the most that a stock head, which finds an offset by address, may meet in a Boolean
 FLOAT64 = 2.0**-53
 
 
@@ -160,6 +161,7 @@ class _StageBound:
         exact = now.exact and not setting.stock
         rounding = 0 if exact else _gamma(len(reads) + 1, self.epsilon) * mass(reads) * (1 + now.worst)
         if attended.offset is not None:
+            _require(not setting.stock or now.worst <= ADDRESS_ERROR)
             # The scale at the earlier position is not the one here.
             self.size[attended.pair] = 2 * self.n * (1 + 2 * now.worst)
             self.error[attended.pair] = self.n * (now.error_of(reads) + 4 * now.scale + rounding)

@@ -176,7 +176,7 @@ class _Planner:
     def _schedule(self) -> int:
         """Works back from the outputs, so that only what is read is computed. Returns the number of stages."""
         source = self._source
-        final = [source.booleans.true, *source.allowed]
+        final = [source.booleans.true, *source.allowed, *map(Literal, source.carried.values())]
         for program in source.programs:
             final += program.literals.values() if source.keep_all else program.output.literals
             for form in program.kept.values():

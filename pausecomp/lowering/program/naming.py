@@ -127,7 +127,7 @@ def _channels(translation: Translation, layout: Layout, signals: list[Signal]) -
     labels = defaultdict(list)
     for (_, _, pair), label in sorted(holds.items()):
         labels[pair].append(label)
-    labels |= {ONE: ["one"], UNIT: ["unit"]}
+    labels |= {ONE: ["one"], UNIT: ["unit"]} | {layout.bits[bit]: [name] for name, bit in translation.carried.items()}
     channels: dict[str, None] = {}
     for pair in range(layout.pairs):
         shown = list(dict.fromkeys(labels[pair]))

@@ -1,13 +1,18 @@
 """Brings programs into normal form, node by node."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from logic import EOS, Kind, Node, Program, walk
 from pausecomp.basics.errors import InputError
 from pausecomp.lowering.program.booleans import Booleans
-from pausecomp.lowering.program.normal import Bit, Form, Guards, Literal, in_order
+from pausecomp.lowering.program.normal import Bit, Form, Guards, Literal, Table, in_order
 from pausecomp.lowering.program.terms import Term, Terms, total
+
+Carried = Mapping[str, NDArray[np.bool_]]  # by name, a Boolean for each position of a period
 
 
 @dataclass(frozen=True)
@@ -37,9 +42,10 @@ class Translation:
     booleans: Booleans
     terms: Terms
     keep_all: bool
+    carried: dict[str, Table]  # kept through every stage, in channels of these names, although nothing reads them
 
 
-def translate(programs: Sequence[Program], keep_all: bool) -> Translation:
+def translate(programs: Sequence[Program], keep_all: bool, carried: Carried | None = None) -> Translation:
     alphabet = tuple(dict.fromkeys(symbol for program in programs for symbol in program.alphabet))
     booleans = Booleans(len(alphabet), keep_all)
     terms = Terms(booleans, keep_all)
@@ -51,7 +57,8 @@ def translate(programs: Sequence[Program], keep_all: bool) -> Translation:
     for writer in writers:
         rules = {rule.name: writer.literals[rule.node] for rule in writer.program.next}
         allowed = [rules.get(symbol, ~booleans.true) for symbol in (*alphabet, EOS)]
-    return Translation(alphabet, translated, allowed, booleans, terms, keep_all)
+    tables = {name: booleans.at_positions(holds) for name, holds in (carried or {}).items()}
+    return Translation(alphabet, translated, allowed, booleans, terms, keep_all, tables)
 
 
 class _Translator:
