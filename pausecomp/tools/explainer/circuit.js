@@ -62,7 +62,7 @@ function show(layer) {
     if (!node.gate) picture.gates[index].querySelector(".kind")?.replaceChildren(bit ?? "?");
   });
   edges.forEach((edge, index) => {
-    const bit = layer ? bitOf(edge.token, edge.flipped) : null;
+    const bit = bitOf(nodes[edge.from].token, nodes[edge.from].flipped);
     classes(
       picture.wires[index],
       "wire",

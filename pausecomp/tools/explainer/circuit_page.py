@@ -77,8 +77,7 @@ def _picture(model: CircuitModel, cone: Cone, entries: list[Entry]) -> dict[str,
         for wire, negated, weight in zip(wires, gate.negated, gate.weights, strict=False):
             literal = int(layout.wires[wire])
             ends = {"from": node_of[literal >> 1], "to": len(nodes), "token": len(tokens)}
-            holds_negation = layout.labels[literal >> 1][1] != bool(literal & 1)
-            edges.append({**ends, "negated": negated, "weight": weight, "flipped": holds_negation})
+            edges.append({**ends, "negated": negated, "weight": weight})
             tokens.append(
                 {"position": vertex + wire, "kind": "Arg", "text": layout.describe(literal), "node": len(nodes)}
             )

@@ -22,7 +22,7 @@ SCRIPTS = {"circuit": ("page.js", "picture.js", "strip.js", "circuit.js"), "prog
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Explanation:
-    """One run. It prints as a table, and shows as the page in a notebook.
+    """One run. It prints as a table, and shows as the page in a notebook. It is false if there is a disagreement.
 
     `actual` and `expected` map a circuit's signals to bits, and a program's lines to their values from BOS on.
     An actual value is None where it is still pending, or where the model has no place for it.
@@ -33,6 +33,9 @@ class Explanation:
     disagreement: str | None  # the first place at which the two differ
     _lines: Sequence[str]
     _page: Callable[[], dict[str, Any]]  # it records every layer, which the table has no need of
+
+    def __bool__(self) -> bool:
+        return self.disagreement is None
 
     def __repr__(self) -> str:
         return "\n".join(self._lines)

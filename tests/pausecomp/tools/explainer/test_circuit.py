@@ -74,6 +74,16 @@ def test_a_damaged_readout_too_few_loops_and_too_few_bits():
     assert coarse.disagreement.endswith("is 1, not 0") and page_data(coarse)
 
 
+def test_an_inexact_gate_is_labelled_by_what_it_does():
+    options = {"lowering": "plain", "precision": "fixed:2.1", "allow_inexact": True}
+    with pytest.warns(Notice):
+        model = pausecomp.compile("majority:9", **options)
+    assert model.run(["0" * 9, "0" * 8 + "1"]).tolist() == [[False], [True]]
+    explanation = pausecomp.explain("majority:9", "0" * 8 + "1", model)
+    assert page_data(explanation)["nodes"][-1]["gate"] == "OR"
+    assert not explanation and pausecomp.explain("majority:9", "0" * 9, model)
+
+
 def test_trained_and_forced_models():
     model = pausecomp.compile("equal:2", precision="float32")
     forced = pausecomp.explain("equal:2", "0101", model.force({"a[0]": 1}))

@@ -7,7 +7,7 @@ import pytest
 
 import pausecomp
 from circuits import CircuitBuilder
-from tests.pausecomp.tools.explainer.pages import invert_gate
+from tests.pausecomp.tools.explainer.pages import invert_gate, page_data
 from tests.support.paths import DATA
 
 ADDER, INPUT = DATA / "adder4.bench", "101101101"
@@ -69,6 +69,16 @@ def test_the_slider_moves_values_through_both_pictures(show):
     assert len(seen) == 3
     page.locator("#play").click()
     page.locator("#where b", has_text="Layer 6").wait_for()
+
+
+def test_every_wire_has_the_colour_of_its_source_at_every_layer(show):
+    explanation = pausecomp.explain(DATA / "multiplier2.blif", "a=3,b=2")
+    page, edges = show(explanation.html()), page_data(explanation)["edges"]
+    colours = "all => all.map(one => ['on', 'off', 'pending'].find(name => one.classList.contains(name)))"
+    for layer in range(9):
+        page.locator("#layer").fill(str(layer))
+        gates, wires = (page.eval_on_selector_all(selector, colours) for selector in (".gate", ".wire"))
+        assert wires[: len(edges)] == [gates[edge["from"]] for edge in edges]
 
 
 def test_selecting_a_gate_highlights_its_tokens(show):
