@@ -1,15 +1,16 @@
-"""Reading files within the size limit, and writing them whole or not at all."""
+"""Reading files within the size limit, and writing them whole or not at all, never over a file of another kind."""
 
 import errno
 import gzip
 import io
 import os
+import re
 import shutil
 import stat
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -19,6 +20,10 @@ from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit, current
 
 PathLike = str | os.PathLike[str]
+
+# Models and pages may have any name, so they are known by how they begin. Every other output has to end as its kind.
+_OPENINGS = {"model": re.compile(rb'....\0\0\0\0\{"', re.DOTALL), "page": re.compile(rb"<!doctype html", re.IGNORECASE)}
+_ENDINGS = {"model": (".safetensors",), "page": (".html", ".htm")}
 
 
 def name_of(path: PathLike) -> str:
@@ -60,6 +65,46 @@ def _read_within_limit(file: BinaryIO | gzip.GzipFile, name: PathLike) -> bytes:
     return b"".join(blocks)
 
 
+def check_output(path: PathLike, reads: Iterable[object] = ()) -> None:
+    """Refuse, before the work, a file that cannot be written or that is being read. `reads` may hold anything."""
+    name = name_of(path)
+    if name == "-":
+        raise InputError("this cannot be written to standard output; name a file")
+    if os.path.isdir(name) or name.endswith(("/", os.sep)):
+        raise InputError(f"{name} is a folder; name a file")
+    parent = os.path.dirname(os.path.realpath(name))
+    if not _is_stream(name) and not (os.path.isdir(parent) and os.access(parent, os.W_OK)):
+        raise InputError(f"{name}: cannot be written; name a file in a folder that exists and is writable")
+    if os.path.isfile(name) and any(os.path.samefile(name, read) for read in _files_among(reads)):
+        raise InputError(f"{name} is one of the files being read, and would be lost; name another file")
+
+
+def _files_among(things: Iterable[object]) -> Iterator[PathLike]:
+    for thing in things:
+        if isinstance(thing, list | tuple):
+            yield from _files_among(thing)
+        elif isinstance(thing, str | os.PathLike) and os.path.isfile(name := "/dev/stdin" if thing == "-" else thing):
+            yield name
+
+
+def kind_by_content(path: PathLike) -> str | None:
+    """`model` or `page`, if the file begins as one."""
+    with open(path, "rb") as file:
+        start = file.read(16)
+    return next((kind for kind, opening in _OPENINGS.items() if opening.match(start)), None)
+
+
+def _check_same_kind(new: Path, old: Path, name: str) -> None:
+    """An output replaces only an empty file, or what could be an earlier output."""
+    if not old.exists() or not old.stat().st_size:
+        return
+    kind, held = kind_by_content(new), kind_by_content(old)
+    endings = _ENDINGS[kind] if kind else (new.suffix.lower(),)
+    if held != kind if held else old.suffix.lower() not in endings:
+        other = f"is a {held}" if held else f"is not a {kind}" if kind else f"is a link to {old}"
+        raise InputError(f"{name} {other}, and would be lost; name another file, or delete it first")
+
+
 @contextmanager
 def replacing(path: PathLike, *, folder: bool = False) -> Iterator[Path]:
     """Yields a path to write, which takes the place of `path` only if the block succeeds.
@@ -67,11 +112,9 @@ def replacing(path: PathLike, *, folder: bool = False) -> Iterator[Path]:
     With `folder` it is an empty folder, whose files go into `path`, all of them or none. Other files there stay.
     """
     name = name_of(path)
-    if name == "-" and not folder:
-        raise InputError("this cannot be written to standard output; name a file")
+    if not folder:
+        check_output(name)
     try:
-        if not folder and (os.path.isdir(name) or name.endswith(("/", os.sep))):
-            raise InputError(f"{path} is a folder; name a file")
         target = Path(os.path.realpath(name))
         if target.is_symlink():
             raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
@@ -87,6 +130,7 @@ def replacing(path: PathLike, *, folder: bool = False) -> Iterator[Path]:
                 with open(scratch, "rb") as written, open(name, "wb") as stream:
                     shutil.copyfileobj(written, stream)
             else:
+                _check_same_kind(scratch, target, name)
                 _move_file(scratch, target)
     except BrokenPipeError:
         raise

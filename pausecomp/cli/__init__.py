@@ -1,5 +1,7 @@
 """The command line. A command parses, calls the API and prints; it imports what it needs only once it runs."""
 
+import codecs
+import io
 import os
 import sys
 import warnings
@@ -9,7 +11,7 @@ from typing import Any, TextIO
 
 import click
 
-from pausecomp.basics.errors import InputError
+from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.text import printable
 
 BAD_INPUT, BUG, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
@@ -57,9 +59,7 @@ def group() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and turn whatever stops it into one message and an exit status."""
     _replace_closed_streams()
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+    _keep_text_whole()
     with warnings.catch_warnings():
         warnings.showwarning = _show_notice
         warnings.filterwarnings("default", category=UserWarning)
@@ -81,6 +81,21 @@ def _replace_closed_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 (it lasts as long as the process)
+
+
+def _keep_text_whole() -> None:
+    """A file or a pipe gets UTF-8, as `-o` writes it. A terminal keeps its encoding, and is told what that lacks."""
+    codecs.register_error("pausecomp-escape", _escape_with_notice)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        keeps = sys.stdout.isatty() or codecs.lookup(sys.stdout.encoding).name.startswith("utf")
+        sys.stdout.reconfigure(encoding=sys.stdout.encoding if keeps else "utf-8", errors="pausecomp-escape")
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(errors="backslashreplace")
+
+
+def _escape_with_notice(error: UnicodeError) -> tuple[str | bytes, int]:
+    warnings.warn("characters that this terminal's encoding lacks are shown as escapes", Notice, stacklevel=1)
+    return codecs.backslashreplace_errors(error)
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from pausecomp.basics.files import check_output
 from pausecomp.cli import common
 
 
@@ -16,7 +17,7 @@ def compile_command(sources: tuple[str, ...], output: str, expr: str | None, opt
     from pausecomp.compiler import compile
     from pausecomp.sources import named_like_source
 
-    common.protect_sources(output, sources)
+    check_output(output, [sources, options.get("library")])
     if named_like_source(output):
         raise click.UsageError(f"{output} is the name of a source; end a model's in .safetensors, or use convert")
     model = compile(common.all_sources(sources, expr, options), **options)
@@ -48,7 +49,6 @@ def convert_command(
     """
     from pausecomp.sources.conversion import convert
 
-    common.protect_sources(output, [source])
     text = convert(common.one_source(source, expr, options), output, to=to, length=length, **options)
     if output is None:
         click.echo(text, nl=False)
@@ -64,7 +64,7 @@ def decompile_command(source: str | None, output: str, expr: str | None, options
     from pausecomp.decompiler import decompile
     from pausecomp.sources.conversion import check_extension, convert
 
-    common.protect_sources(output, [source])
+    check_output(output, [source, options.get("library")])
     model = model_of(common.one_source(source, expr, options), **options)
     check_extension(output, model.kind)
     convert(decompile(model), output)

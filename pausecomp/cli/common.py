@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce, wraps
@@ -110,14 +109,6 @@ def source_and_rest(
     """For `SOURCE INPUT...`: with `--expr`, every argument is an input."""
     taken = int(expr is None)
     return all_sources(arguments[:taken], expr, options)[0], arguments[taken:]
-
-
-def protect_sources(output: str | None, sources: Iterable[object]) -> None:
-    """Refuse to write over a file that is being read."""
-    for source in sources:
-        both_exist = output and isinstance(source, str) and os.path.isfile(source) and os.path.isfile(output)
-        if both_exist and os.path.samefile(str(source), str(output)):
-            raise click.UsageError(f"{output} is the source itself, which would be lost; name another file")
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -25,7 +25,6 @@ def dataset_command(
     """
     from pausecomp.experiments.datasets import dataset
 
-    common.protect_sources(output, [source])
     arrays = dataset(common.one_source(source, expr, options), output, **settings, **options)
     labels, misses = arrays["labels"], int(arrays["near_miss"].sum())
     ones = f"{int(labels.sum()):,} positive" if labels.shape[1] == 1 else f"{labels.shape[1]:,} outputs"

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from pausecomp.basics.files import check_output
 from pausecomp.cli import common
 
 
@@ -30,7 +31,8 @@ def explain_command(
     source, inputs = common.source_and_rest(arguments, expr, options)
     if len(inputs) != 1:
         raise click.UsageError("give exactly one INPUT; put one that has blanks in quotes")
-    common.protect_sources(output, [source, model])
+    if output is not None:
+        check_output(output, [source, model, options.get("library")])
     explanation = explain(source, inputs[0], model, signal=signal, **options)
     if output is not None:
         explanation.save(output)

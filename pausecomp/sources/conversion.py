@@ -34,6 +34,8 @@ def convert(
         choose("--to", to, ("formula", "steps"))
     if length is not None:
         length = whole_number("--length", length)
+    if path is not None:
+        files.check_output(path, [source, reading.get("library")])
     source = sources.read(source, alphabet=alphabet, **reading)
     if isinstance(source, Circuit) and (to is not None or length is not None):
         raise InputError(f"--to and --length are for programs, but {source.name} is a circuit; leave them out")

@@ -10,7 +10,7 @@ import numpy as np
 from circuits import Circuit
 from pausecomp import sources
 from pausecomp.basics.errors import InputError, Notice
-from pausecomp.basics.files import PathLike
+from pausecomp.basics.files import PathLike, check_output
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.options import Options, whole_number
 from pausecomp.experiments.datasets import bits, saving, words
@@ -36,6 +36,8 @@ def dataset(
     """
     chosen = Options.of(options)
     samples, seed = whole_number("the number of samples", samples, 1), whole_number("the seed", seed)
+    if output is not None:
+        check_output(output, [source, options.get("library")])
     write = None if output is None else saving.writer(output, hints)
     parsed, rng = sources.read(source, **chosen.reading), np.random.default_rng(seed)
     if isinstance(parsed, Circuit):

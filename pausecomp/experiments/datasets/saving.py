@@ -1,7 +1,6 @@
 """A data set as JSON Lines, .npz or .vectors."""
 
 import json
-import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -25,8 +24,6 @@ def writer(path: files.PathLike, hints: bool) -> Callable[[Arrays], None]:
         raise InputError(f"{path}: this is no kind of data set; use a name that ends in .jsonl, .npz or .vectors")
     if hints and suffix == ".vectors":
         raise InputError(f"{path}: a vectors file has no place for hints; use .jsonl or .npz")
-    if not os.access(os.path.dirname(os.path.realpath(path)), os.W_OK):
-        raise InputError(f"{path}: cannot be written; name a file in a folder that exists and is writable")
 
     def write(arrays: Any) -> None:
         with files.replacing(path) as scratch, open(scratch, "wb") as file:

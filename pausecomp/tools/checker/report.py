@@ -23,6 +23,8 @@ class Finding:
 
 @dataclass(frozen=True, kw_only=True)
 class Report(Finding):
+    """The answer of `check`. It is true only if the check passed."""
+
     source: str
     precision: str
     engine: str
@@ -30,3 +32,6 @@ class Report(Finding):
     @property
     def passed(self) -> bool:
         return self.failure is None
+
+    def __bool__(self) -> bool:
+        return self.passed

@@ -119,3 +119,8 @@ def test_dense_attention_gets_fewer_inputs_unless_they_are_asked_for(monkeypatch
     counts = [pausecomp.check("or:6", **given).inputs for given in ({"engine": "dense"}, {}, {"samples": 30})]
     assert counts == [20, 64, 30]
     assert pausecomp.check("or:6", engine="dense", samples=64).method == "all"
+
+
+def test_a_report_is_true_only_if_it_passed():
+    reports = [pausecomp.check(source, model=pausecomp.compile("and:4")) for source in ("and:4", "or:4")]
+    assert list(map(bool, reports)) == [True, False]
