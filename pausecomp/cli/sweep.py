@@ -41,7 +41,7 @@ def sweep_command(sources: tuple[str, ...], expr: str | None, **settings: Any) -
     In a family's arguments and in a LIST, 4..256 doubles, {8,16} lists and {2..5} counts. An interrupted sweep goes on
     where it stopped. Without -o, the table is printed.
     """
-    from pausecomp.experiments.sweeps import sweep, tables
+    from pausecomp.experiments.sweeps import notations, sweep
     from pausecomp.experiments.sweeps.cells import VERDICTS
 
     given = {name: value for name, value in settings.items() if value is not None and value != ()}
@@ -51,8 +51,8 @@ def sweep_command(sources: tuple[str, ...], expr: str | None, **settings: Any) -
         tally = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS if verdicts[verdict])
         click.echo(f"{printable(', '.join(settings['output']))}: {counted(len(rows), 'row')} ({tally})")
     else:
-        columns = tables.shown_columns(rows, settings["scan"])
-        common.print_table(columns, ([tables.shown(row, name) for name in columns] for row in rows))
+        columns = notations.shown_columns(rows, settings["scan"])
+        common.print_table(columns, ([notations.shown(row, name) for name in columns] for row in rows))
     reasons = list(dict.fromkeys((row["source"], row["note"]) for row in rows if row["verdict"] == "refused"))
     for source, reason in reasons[:_SHOWN_REFUSALS]:
         click.echo(f"note: refused {source}: {reason.removeprefix(f'{source}: ')}", err=True)

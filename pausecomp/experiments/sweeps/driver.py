@@ -13,6 +13,7 @@ from pausecomp.basics.files import PathLike, name_of
 from pausecomp.basics.options import whole_number
 from pausecomp.experiments.sweeps import executors, grid, plots, tables
 from pausecomp.experiments.sweeps.cells import Cell, Effort, Row
+from pausecomp.experiments.sweeps.notations import Heading, shown_columns
 from pausecomp.sources import Source
 
 
@@ -42,7 +43,8 @@ def sweep(
     execute = executors.choose(jobs, scheduler)
     outputs = [] if output is None else _several(output)
     _check_outputs(outputs if plot is None else [*outputs, plot], cells)
-    saving = [tables.open_table(path, cells) for path in outputs]
+    heading = Heading(cells[0].grid, shown_columns([cell.row() for cell in cells], scan))
+    saving = [tables.TableFile(path, heading) for path in outputs]
     figure = plots.Request.of(plot, [] if panels is None else _several(panels))
 
     with tables.locked(outputs):

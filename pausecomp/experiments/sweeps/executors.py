@@ -1,17 +1,14 @@
 """Where cells run. An executor takes cells and yields one row for each, in any order; closing it stops the work."""
 
+import multiprocessing
 import os
-import pickle
-import subprocess
-import sys
-import tempfile
 import warnings
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent import futures
 from contextlib import suppress
 from functools import partial
-from queue import LifoQueue
-from threading import Lock
+from typing import Any
 
 from pausecomp.basics import extras
 from pausecomp.basics.errors import InputError, Notice
@@ -37,7 +34,8 @@ def choose(jobs: int | None, scheduler: str | None) -> Executor:
     if jobs is None:
         jobs = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     jobs = whole_number("--jobs", jobs)
-    return partial(in_processes, jobs=jobs) if jobs else in_this_process
+    may_fork = not multiprocessing.current_process().daemon  # which a worker of the user's own pool may not
+    return partial(in_processes, jobs=jobs) if jobs and may_fork else in_this_process
 
 
 def in_this_process(cells: Sequence[Cell]) -> Rows:
@@ -47,86 +45,43 @@ def in_this_process(cells: Sequence[Cell]) -> Rows:
 
 
 def in_processes(cells: Sequence[Cell], jobs: int) -> Rows:
-    workers = [_Process() for _ in range(min(jobs, len(cells)))]
-    idle: LifoQueue[_Process] = LifoQueue()
-    for process in workers:
-        idle.put(process)
+    """A pool loses all its cells when a worker dies, so each worker is a pool of its own.
 
-    def run(cell: Cell) -> Row:
-        process = idle.get()
-        try:
-            return process.run(cell)
-        finally:
-            idle.put(process)
-
-    threads = ThreadPoolExecutor(len(workers))
-    try:
-        for future in as_completed([threads.submit(run, cell) for cell in cells]):
-            yield future.result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        for process in workers:
-            process.retire()
-        threads.shutdown()
-        for process in workers:
-            process.reap()
-
-
-class _Process:
-    """One worker, started again whenever it dies.
-
-    The pools of the standard library lose all their cells when one worker dies, outlive a sweep that is killed, and
-    run the user's script once more in every worker.
+    Unlike the pools of the standard library, loky's do not run the user's script once more in every worker.
     """
+    import loky
 
-    def __init__(self) -> None:
-        self._child: subprocess.Popen[bytes] | None = None
-        self._retired, self._lock = False, Lock()
-
-    def run(self, cell: Cell) -> Row:
-        last_words = ""
-        for _ in range(ATTEMPTS):
-            with self._lock:
-                if self._retired:
-                    break
-                child = self._child = self._child or self._start()
-            assert child.stdin and child.stdout
-            try:
-                pickle.dump(cell, child.stdin)
-                child.stdin.flush()
-                row: Row = pickle.load(child.stdout)
-                return row
-            except (OSError, EOFError, pickle.UnpicklingError):
-                last_words = self.reap()
-                if child.returncode == worker.BROKEN:
-                    raise ImportError(f"a worker cannot start ({last_words}); install pausecomp again") from None
-        return cell.refusal(f"{DIED} ({last_words})" if last_words else DIED)
-
-    def _start(self) -> subprocess.Popen[bytes]:
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - `reap` closes it
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OMP_NUM_THREADS": "1"}
-        command = [sys.executable, "-P", "-c", f"from {worker.__name__} import main; main()"]
-        return subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors, env=environment
-        )
-
-    def retire(self) -> None:
-        """Safe while another thread is in `run`, which then returns at once."""
-        with self._lock:
-            self._retired = True
-            if child := self._child:
-                child.kill()
-
-    def reap(self) -> str:
-        """End the process, if there is one. Gives the last line that it printed."""
-        child, self._child = self._child, None
-        if child is None:
-            return ""
-        with suppress(OSError), child:  # closing its input fails if that still holds a cell
-            child.kill()
-        with self._errors as errors:
-            errors.seek(0)
-            return errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+    warnings.filterwarnings("ignore", "A worker (was restarted|stopped)", module="loky")  # after a large cell
+    lifeline, held = multiprocessing.Pipe(duplex=False)
+    environment = {"OMP_NUM_THREADS": "1", "PYTHONSAFEPATH": "1", "PYTHONFAULTHANDLER": ""}
+    new_pool = partial(loky.ProcessPoolExecutor, 1, initializer=worker.start, initargs=[lifeline], env=environment)
+    waiting, deaths = deque(cells), Counter[int]()
+    idle: list[Any] = []
+    running: dict[futures.Future[Row], tuple[Cell, Any]] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < jobs:
+                pool = idle.pop() if idle else new_pool()
+                with suppress(futures.BrokenExecutor):  # its worker died while idle
+                    future = pool.submit(worker.work, waiting[0])
+                    running[future] = waiting.popleft(), pool
+            future = next(futures.as_completed(running))
+            cell, pool = running.pop(future)
+            if isinstance(error := future.exception(), futures.BrokenExecutor):
+                deaths[cell.number] += 1
+                if deaths[cell.number] < ATTEMPTS:
+                    waiting.appendleft(cell)
+                else:
+                    yield cell.refusal(DIED)
+                continue
+            idle.append(pool)
+            if isinstance(error, ImportError):
+                raise ImportError(f"a worker cannot start ({error}); install pausecomp again") from None
+            yield cell.refusal(f"{type(error).__name__}: {error}") if error else future.result()
+    finally:
+        for pool in (*idle, *(pool for _, pool in running.values())):
+            pool.shutdown(kill_workers=True)
+        held.close()
 
 
 def on_cluster(cells: Sequence[Cell], address: str) -> Rows:

@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from circuits import Circuit
-from logic import Program
 from pausecomp import compiler
 from pausecomp.basics.errors import InexactError, InputError
 from pausecomp.basics.limits import size_limits
@@ -15,7 +14,6 @@ from pausecomp.basics.options import Options
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.experiments.sweeps.cells import SCANNED, Cell, Row
 from pausecomp.experiments.sweeps.trials import CircuitTrial, ProgramTrial, since
-from pausecomp.lowering.circuit.precision import obstacle
 from pausecomp.sources import families
 
 Trial = CircuitTrial | ProgramTrial
@@ -45,12 +43,7 @@ def _findings(cell: Cell) -> Iterator[Row]:
     if subject.problem is not None:
         raise InputError(subject.problem)
     source = families.build(subject.label) if subject.content is None else subject.content
-    trial: Trial
-    if isinstance(source, Circuit):
-        trial = CircuitTrial(source, cell.effort)
-        yield {"n": source.num_inputs if subject.n is None else subject.n}
-    else:
-        trial = ProgramTrial(source, cell.length or 0, cell.effort)
+    trial = CircuitTrial(source, cell) if isinstance(source, Circuit) else ProgramTrial(source, cell)
     yield trial.sizes()
     if cell.effort.scan and cell.options.precision in SCANNED:
         yield from _scan(trial, cell.options)
@@ -69,11 +62,10 @@ def _build(trial: Trial, options: Options) -> tuple[Any, Row]:
 
 def _scan(trial: Trial, options: Options) -> Iterator[Row]:
     """The first format that is not found wrong. More bits can be worse, so none is left out by bisection."""
-    if isinstance(trial, ProgramTrial):
-        options = replace(options, precision="log", max_length=max(trial.length, options.max_length or 0))
+    options = trial.bounded(options)
     bound, bound_facts = _build(trial, options)
     yield {"bound_precision": bound_facts["precision"], "bound_bits": bound_facts["bits"]}
-    for candidate in _formats(trial.source, options, bound_facts["bits"]):
+    for candidate in filter(trial.may_work, _formats(options.rounding, bound_facts["bits"])):
         try:
             model, facts = _build(trial, replace(options, precision=candidate.name, max_length=None))
             if trial.fails_quickly(model):
@@ -86,10 +78,6 @@ def _scan(trial: Trial, options: Options) -> Iterator[Row]:
     yield bound_facts | trial.run(bound)
 
 
-def _formats(source: Circuit | Program, options: Options, bits: int) -> Iterator[Fixed]:
-    """Those with fewer than `bits` bits that can hold 1, fewest first. A circuit's must be able to address a token."""
-    for total in range(1, bits - 1):
-        for integer in range(1, total + 1):
-            candidate = Fixed(integer, total - integer, options.rounding)
-            if isinstance(source, Program) or obstacle(candidate) is None:
-                yield candidate
+def _formats(rounding: str, bits: int) -> list[Fixed]:
+    """Those with fewer than `bits` bits that can hold 1, fewest first."""
+    return [Fixed(whole, total - whole, rounding) for total in range(1, bits - 1) for whole in range(1, total + 1)]

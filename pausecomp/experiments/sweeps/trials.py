@@ -1,7 +1,7 @@
 """Runs a model beside direct evaluation and counts. Unlike `check`, a trial goes on after the first failure."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,10 @@ from logic.words import Codes
 from pausecomp import engines
 from pausecomp.basics.errors import LimitError
 from pausecomp.basics.limits import check_limit
-from pausecomp.experiments.sweeps.cells import Effort, Row
+from pausecomp.basics.options import Options
+from pausecomp.core.arithmetic import Fixed
+from pausecomp.experiments.sweeps.cells import Cell, Row
+from pausecomp.lowering.circuit.precision import obstacle
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import ProgramModel
 from pausecomp.sources.ports import Bits, bit_strings
@@ -34,20 +37,28 @@ NARROWINGS = 8  # searches for a word that is shorter than the last failing one
 @dataclass(frozen=True)
 class CircuitTrial:
     source: Circuit
-    effort: Effort
+    cell: Cell
 
     @cached_property
     def _inputs(self) -> Bits:
         """Shuffled, so that any first few of them are a fair sample."""
-        inputs = choose_inputs(self.source, self.effort.samples, self.effort.seed)[0]
-        return np.random.default_rng(self.effort.seed).permutation(inputs)
+        inputs = choose_inputs(self.source, self.cell.effort.samples, self.cell.effort.seed)[0]
+        return np.random.default_rng(self.cell.effort.seed).permutation(inputs)
 
     @cached_property
     def _expected(self) -> Bits:
         return circuits.evaluate(self.source, self._inputs)
 
     def sizes(self) -> Row:
-        return {"source_size": self.source.num_gates, "source_depth": self.source.depth}
+        n = self.source.num_inputs if self.cell.subject.n is None else self.cell.subject.n
+        return {"n": n, "source_size": self.source.num_gates, "source_depth": self.source.depth}
+
+    def bounded(self, options: Options) -> Options:
+        """The options under which the compiler chooses the format by its bound."""
+        return options
+
+    def may_work(self, candidate: Fixed) -> bool:
+        return obstacle(candidate) is None
 
     def claims(self, model: CircuitModel) -> Row:
         return {"exact": model.info()["exact"]}
@@ -56,7 +67,7 @@ class CircuitTrial:
         return bool(self._wrong(model, 256).any())
 
     def run(self, model: CircuitModel) -> Row:
-        count = min(len(self._expected), self.effort.samples or _affordable(model))
+        count = min(len(self._expected), self.cell.effort.samples or _affordable(model))
         started = time.perf_counter()
         wrong = self._wrong(model, count)
         found: Row = {"run_seconds": since(started), "samples": count, "accuracy": float(np.mean(~wrong))}
@@ -69,11 +80,11 @@ class CircuitTrial:
         return np.any(pending | (values != self._expected[:count]), axis=1)
 
     def _proof(self, model: CircuitModel) -> Row:
-        if not self.effort.time_limit or not model.info()["precision"].startswith("fixed"):
+        if not self.cell.effort.time_limit or not model.info()["precision"].startswith("fixed"):
             return {}
         started = time.perf_counter()
         try:
-            proof = prove(self.source, model, time_limit=self.effort.time_limit)
+            proof = prove(self.source, model, time_limit=self.cell.effort.time_limit)
         except LimitError as error:
             return {"note": f"not proved: {error}"}
         outcomes: dict[str, Row] = {
@@ -103,8 +114,11 @@ class ProgramTrial:
     """The model is causal, so running a word also tests each of its prefixes."""
 
     source: Program
-    length: int
-    effort: Effort
+    cell: Cell
+
+    @property
+    def length(self) -> int:
+        return self.cell.length or 0
 
     @cached_property
     def _words(self) -> list[Codes]:
@@ -123,6 +137,12 @@ class ProgramTrial:
     def sizes(self) -> Row:
         return {"source_size": len(self.source.nodes), "source_depth": self.source.modal_depth}
 
+    def bounded(self, options: Options) -> Options:
+        return replace(options, precision="log", max_length=max(self.length, options.max_length or 0))
+
+    def may_work(self, candidate: Fixed) -> bool:
+        return True
+
     def claims(self, model: ProgramModel) -> Row:
         limit = model.max_length
         return {"tokens": self.length + 1, "max_length": limit, "exact": limit is not None and limit >= self.length}
@@ -137,12 +157,12 @@ class ProgramTrial:
         at_ends = wrong[np.arange(len(words)), [len(word) for word in words]]
         found: Row = {"run_seconds": since(started), "samples": len(words), "accuracy": float(np.mean(~at_ends))}
         failing = _shortest_prefix(words, wrong) + self._failing(model, self._short_words)
-        if self.effort.scan:
+        if self.cell.effort.scan:
             failing += self._failing(model, self._shorter_words)
         if not failing:
             return found | {"verdict": "tested"}
         word = min(failing, key=len)
-        word = self._narrowed(model, word) if self.effort.scan else word
+        word = self._narrowed(model, word) if self.cell.effort.scan else word
         spelled = logic.spell(word, self.source.alphabet)
         return found | {"verdict": "wrong", "failing_length": len(word), "failing_input": spelled}
 
@@ -158,12 +178,12 @@ class ProgramTrial:
 
     def _words_near(self, length: int) -> list[Codes]:
         """All words of this length if they are few, and otherwise words on the edge of the language."""
-        count = self.effort.samples or min(max(SYMBOLS // max(length, 1), FEWEST_WORDS), MOST_WORDS)
+        count = self.cell.effort.samples or min(max(SYMBOLS // max(length, 1), FEWEST_WORDS), MOST_WORDS)
         check_limit("numbers", count * (length + 1), f"drawing {count:,} words of length {length:,}")
         symbols = len(self.source.alphabet)
         if length < count.bit_length() and symbols**length <= count:
             return list(np.indices((symbols,) * length, np.int32).reshape(length, symbols**length).T)
-        return edge_words(self.source, length, count, self.effort.seed)
+        return edge_words(self.source, length, count, self.cell.effort.seed)
 
     def _failing(self, model: ProgramModel, words: list[Codes]) -> list[Codes]:
         return _shortest_prefix(words, self._wrong(model, words)) if words else []

@@ -11,6 +11,7 @@ import threading
 import time
 from dataclasses import replace
 
+import psutil
 import pytest
 
 import pausecomp
@@ -42,28 +43,30 @@ def wait_for(condition):
         time.sleep(0.005)
 
 
-def test_a_killed_sweep_resumes_to_the_same_rows(tmp_path):
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_killed_sweep_leaves_no_worker_and_resumes_to_the_same_rows(tmp_path):
     path, sources, precision = tmp_path / "rows.json", ["majority:{5..24}", "dyck"], "auto,fixed:3.2"
     command = [sys.executable, "-m", "pausecomp", "sweep", *sources, "--precision", precision, "--lengths", "12"]
     with subprocess.Popen([*command, "--jobs", "2", "-o", path]) as process:
         try:
             wait_for(lambda: path.exists() and len(json.loads(path.read_text())) >= 10)
+            workers = psutil.Process(process.pid).children()
         finally:
             process.kill()
+    assert len(workers) >= 2
+    wait_for(lambda: all(map(has_ended, workers)))
     before = json.loads(path.read_text())
     resumed = pausecomp.sweep(sources, path, precision=precision, lengths=12, jobs=0)
     assert len(before) < len(resumed)
     assert all(row in resumed for row in before)  # with their timings, so they were not measured again
     assert resumed == json.loads(path.read_text())
     assert untimed(resumed) == untimed(pausecomp.sweep(sources, precision=precision, lengths=12, jobs=0))
-
-
-def test_a_worker_ends_when_its_sweep_is_gone():
-    process = executors._Process()
-    child = process._child = process._start()
-    child.stdin.close()
-    assert child.wait(60) == 0
-    process.reap()
 
 
 def test_a_cell_that_kills_its_worker_costs_only_itself():

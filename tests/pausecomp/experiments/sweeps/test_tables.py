@@ -10,10 +10,9 @@ from pathlib import Path
 import pytest
 
 import pausecomp
-from pausecomp.experiments.sweeps import executors, tables
+from pausecomp.experiments.sweeps import executors, notations, tables
 from tests.support import cli
 from tests.support.paths import DATA
-from tests.support.sweeps import cells_of
 
 RELEASED = Path(__file__).with_name("released")
 SUFFIXES = [".csv", ".json", ".md", ".tex"]
@@ -38,23 +37,23 @@ def named(name):
     return replace(pausecomp.read("and:2"), name=name)
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
-def test_a_file_cut_anywhere_resumes_to_the_whole_one(tmp_path, measured, suffix):
-    path, sources = tmp_path / f"rows{suffix}", ["or:{2,3}", named("é")]
-    rows, whole = pausecomp.sweep(sources, path), path.read_bytes()
-    table = tables.open_table(path, cells_of(*sources))
+@pytest.mark.parametrize("name", ["rows.csv", "rows.json", "rows.tex.journal"])
+def test_a_journal_cut_anywhere_resumes_to_the_whole_one(tmp_path, measured, name):
+    journal, path, sources = tmp_path / name, tmp_path / name.removesuffix(".journal"), ["or:{2,3}", named("é")]
+    rows, whole = pausecomp.sweep(sources, path), journal.read_bytes()
+    table = tables.TableFile(path, notations.Heading(rows[0]["grid"], []))
     # Lines are read one by one, so the bytes near their ends matter most.
     ends = [match.end() for match in re.finditer(b"\n|\xc3", whole)]
     for size in sorted(
         {*range(0, len(whole), 37), *(size for end in ends for size in range(max(end - 18, 0), end + 1))}
     ):
-        path.write_bytes(whole[:size])
+        journal.write_bytes(whole[:size])
         held = table.saved()
         assert held == rows[: len(held)]
         if size % 185 == 0:
             measured.clear()
             assert pausecomp.sweep(sources, path) == rows
-            assert (path.read_bytes(), sorted(measured)) == (whole, list(range(len(held), 3)))
+            assert (journal.read_bytes(), sorted(measured)) == (whole, list(range(len(held), 3)))
     assert held == rows
 
 
@@ -82,6 +81,18 @@ def test_another_grid_or_file_is_replaced_only_on_request(tmp_path, measured, su
         with pytest.raises(ValueError, match="not a sweep's table"):
             pausecomp.sweep(source, path)
         assert path.read_text() == text
+
+
+def test_a_journal_counts_only_beside_its_own_table(tmp_path, measured):
+    path, other = tmp_path / "rows.md", tmp_path / "other.md"
+    pausecomp.sweep("or:2", path)
+    path.unlink()
+    pausecomp.sweep("or:2", path)
+    assert measured == [0, 0]
+    pausecomp.sweep("and:2", other)
+    other.replace(path)
+    with pytest.raises(ValueError, match="different grid"):
+        pausecomp.sweep("or:2", path)
 
 
 def test_a_table_saved_with_bom_and_crlf_resumes_and_fills_another(tmp_path, measured):
@@ -166,7 +177,7 @@ def test_names_stay_text(tmp_path, measured):
 
 
 def test_only_a_perfect_score_looks_like_one():
-    assert [tables.shown({"accuracy": value}, "accuracy") for value in (1.0, 0.99999)] == ["1.000", "0.999"]
+    assert [notations.shown({"accuracy": value}, "accuracy") for value in (1.0, 0.99999)] == ["1.000", "0.999"]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,109 @@
+"""Rows as CSV, JSON, Markdown or LaTeX, each on one line. The last two show a choice of rounded columns."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from pausecomp.experiments.sweeps.cells import COLUMNS, SCANNED, Row
+
+MARK = "pausecomp sweep"
+_FORMULA_STARTS = ("=", "+", "-", "@", "'", " ")  # and the apostrophe that guards against them, to be reversible
+_LATEX = {
+    **{letter: f"\\{letter}" for letter in "&%$#_{}"},
+    **{letter: f"{{{letter}}}" for letter in "[]*-'`"},  # these join with a neighbour, or with the \\ before them
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+class Heading(NamedTuple):
+    grid: str
+    shown: Sequence[str]  # the columns for people
+
+
+class Notation(NamedTuple):
+    line: Callable[[Row, Heading], str]
+    frame: Callable[[Sequence[str], Heading], list[str]]  # from the rows' lines to the file's
+    whole: bool  # whether a row can be read back
+
+
+def shown_columns(rows: Sequence[Row], scan: bool) -> list[str]:
+    """The columns for people: options that vary, and what applies to these kinds of source."""
+    circuits, programs = (any(row["kind"] == kind for row in rows) for kind in ("circuit", "program"))
+
+    def varies(option: str) -> bool:
+        settings = {(row["kind"], row[option]) for row in rows if row[option]}
+        return len(settings) > len({kind for kind, _ in settings})
+
+    wanted = {
+        "source": True,
+        "n": programs,
+        **{option: varies(option) for option in ("lowering", "rounding", "accumulate")},
+        "source_size": True,
+        "source_depth": True,
+        "tokens": True,
+        "pause_tokens": circuits,
+        **dict.fromkeys(("layers", "width", "precision", "bits"), True),
+        **dict.fromkeys(("bound_precision", "bound_bits"), scan and any(row["requested"] in SCANNED for row in rows)),
+        **dict.fromkeys(("max_length", "failing_length"), programs),
+        **dict.fromkeys(("accuracy", "verdict"), True),
+    }
+    return [name for name, shown in wanted.items() if shown]
+
+
+def shown(row: Row, column: str) -> str:
+    value = row[column]
+    if value is None:
+        return row["requested"] if column == "precision" else ""
+    if column == "accuracy":  # only a perfect score may look like one
+        return f"{value if value == 1 else min(value, 0.999):.3f}"
+    return f"{value:,}" if COLUMNS[column] is int else str(value)
+
+
+def _csv_line(row: Row, _: Heading) -> str:
+    guarded = (f"'{v}" if isinstance(v, str) and v.startswith(_FORMULA_STARTS) else v for v in row.values())
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(guarded)
+    return line.getvalue()
+
+
+def _json_frame(lines: Sequence[str], _: Heading) -> list[str]:
+    return ["[", *(f"{line}," for line in lines[:-1]), *lines[-1:], "]"]
+
+
+def _markdown_line(row: Row, heading: Heading) -> str:
+    texts = (re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", shown(row, name)) for name in heading.shown)
+    return f"| {' | '.join(texts)} |"
+
+
+def _markdown_frame(lines: Sequence[str], heading: Heading) -> list[str]:
+    header = " | ".join(heading.shown).replace("_", " ")
+    rule = " | ".join("---" if COLUMNS[name] is str else "--:" for name in heading.shown)
+    return [f"<!-- {MARK} {heading.grid} -->", "", f"| {header} |", f"| {rule} |", *lines]
+
+
+def _latex_line(row: Row, heading: Heading) -> str:
+    return " & ".join(shown(row, name).translate(str.maketrans(_LATEX)) for name in heading.shown) + r" \\"
+
+
+def _latex_frame(lines: Sequence[str], heading: Heading) -> list[str]:
+    sides = "".join("l" if COLUMNS[name] is str else "r" for name in heading.shown)
+    header = " & ".join(heading.shown).replace("_", " ")
+    top = [f"% {MARK} {heading.grid}", rf"\begin{{tabular}}{{{sides}}}", r"\hline", rf"{header} \\", r"\hline"]
+    return [*top, *lines, r"\hline", r"\end{tabular}"]
+
+
+JSON = Notation(lambda row, _: json.dumps(row), _json_frame, whole=True)
+NOTATIONS = {
+    ".csv": Notation(_csv_line, lambda lines, _: [",".join(COLUMNS), *lines], whole=True),
+    ".json": JSON,
+    ".md": Notation(_markdown_line, _markdown_frame, whole=False),
+    ".tex": Notation(_latex_line, _latex_frame, whole=False),
+}
