@@ -40,7 +40,7 @@ def tokens_command(source: str | None, expr: str | None, options: dict[str, Any]
     from pausecomp.basics.errors import InputError
     from pausecomp.compiler import model_of
     from pausecomp.models.circuit import CircuitModel
-    from pausecomp.models.layout import Token
+    from pausecomp.models.layouts import Token
 
     model = model_of(common.one_source(source, expr, options), **options)
     if not isinstance(model, CircuitModel):

@@ -39,18 +39,20 @@ def extract(model: CircuitModel, numbered: Iterable[int] = ()) -> Circuit:
 
 
 def _outputs(model: CircuitModel, machine: SymbolicMachine) -> list[tuple[str, int]]:
-    assert model.transformer.read_at is not None
-    positions, structure = model.transformer.read_at.tolist(), machine.structure
+    transformer, structure, readings = model.transformer, machine.structure, model.layout.readings(model.transformer)
+    positions, count = readings.positions.tolist(), len(model.output_names)
     cases = [(position, state) for position in positions for state in machine.row(position)[0]]
     vectors = structure.vectors([position for position, _ in cases], [state for _, state in cases])
-    flags = dict(zip(cases, model._flags(vectors.to(structure.device)).tolist(), strict=True))
-    outputs = []
-    for name, position in zip(model.output_names, positions, strict=True):
-        values, pending = zip(*(flags[position, state] for state in machine.row(position)[0]), strict=True)
-        if any(pending):
+    logits = dict(zip(cases, transformer.logits(vectors.to(structure.device)).tolist(), strict=True))
+
+    def holds(test: int) -> list[bool]:
+        rows = ([*logits[positions[test], s], transformer.arithmetic.one // 2] for s in machine.row(positions[test])[0])
+        return [row[readings.rows[test]] > row[readings.against[test]] for row in rows]
+
+    for name, test in zip(model.output_names, range(count, len(positions)), strict=False):
+        if any(holds(test)):
             raise Unsupported(f"its output {name} may still be pending after the last layer")
-        outputs.append((name, machine.where(position, values)))
-    return outputs
+    return [(name, machine.where(positions[test], holds(test))) for test, name in enumerate(model.output_names)]
 
 
 def _names(model: CircuitModel, machine: SymbolicMachine, numbered: Iterable[int]) -> dict[int, tuple[str, int]]:
@@ -58,7 +60,7 @@ def _names(model: CircuitModel, machine: SymbolicMachine, numbered: Iterable[int
     states, channel = machine.structure.states, model.transformer.channels.index("value")
     values: dict[int, int] = {}
     names: dict[int, tuple[str, int]] = {}
-    for name, place in chain(model._named_tokens(), _numbered_tokens(model, numbered)):
+    for name, place in _named_places(model, numbered):
         palette, masks = machine.row(place.token or 0)
         if len(palette) == 2:
             for state in set(palette) - values.keys():
@@ -68,8 +70,9 @@ def _names(model: CircuitModel, machine: SymbolicMachine, numbered: Iterable[int
     return names
 
 
-def _numbered_tokens(model: CircuitModel, signals: Iterable[int]) -> Iterator[tuple[str, Location]]:
-    layout = model._layout
-    for signal in signals:
-        if signal < len(layout.own) and layout.own[signal] and (place := model._place(int(layout.signals[signal]))):
+def _named_places(model: CircuitModel, numbered: Iterable[int]) -> Iterator[tuple[str, Location]]:
+    layout = model.layout
+    for signal in chain((signal for signal, name in enumerate(layout.names) if name), numbered):
+        is_root = signal < len(layout.roots) and layout.roots[signal]
+        if is_root and (place := layout.place(int(layout.signals[signal]), model.transformer.depth)):
             yield layout.signal_name(signal), place

@@ -94,7 +94,7 @@ class Model(nn.Module, ABC):
             raise InputError(f"a model is called on a tensor (batch, n) of token numbers below {count}; see tokenize")
         return self.transformer(tokens)
 
-    def _record(self, tokens: Tensor, probes: Sequence[Probe], engine: str, rows: Tensor | None = None) -> list[Tensor]:
+    def record(self, tokens: Tensor, probes: Sequence[Probe], engine: str, rows: Tensor | None = None) -> list[Tensor]:
         """Run with this model's interventions. If `tokens` is only a part of the batch, `rows` says which."""
         edits = self._edits if rows is None else [edit.for_rows(rows) for edit in self._edits]
         return engines.run(self.transformer, tokens, probes, edits, engine)
@@ -171,7 +171,7 @@ class Model(nn.Module, ABC):
             values = exactly(transformer.arithmetic, value).expand(1, 1, len(columns))
         else:
             positions = torch.arange(length or 0) if positions is None else positions
-            (values,) = self._record(given, [Probe(layer, positions, lambda x: x[..., columns], stage)], "sparse")
+            (values,) = self.record(given, [Probe(layer, positions, lambda x: x[..., columns], stage)], "sparse")
         once = range(layer, layer + 1)
         return self._with([Edit(once, positions, column, values[..., k], stage) for k, column in enumerate(columns)])
 

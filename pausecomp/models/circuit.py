@@ -1,8 +1,7 @@
-"""A circuit as a pause-token transformer."""
+"""A circuit as a transformer, in any layout."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,46 +10,44 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from pausecomp import engines
 from pausecomp.basics.errors import InexactError, InputError
 from pausecomp.basics.options import ENGINES, choose
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
 from pausecomp.models.base import Location, Model
-from pausecomp.models.layout import Layout, Token
-from pausecomp.sources.ports import Ports
+from pausecomp.models.layouts import LAYOUTS, NOWHERE, Layout, Token
+from pausecomp.sources.ports import Bits, Ports
 
 if TYPE_CHECKING:
     import networkx as nx
 
-TOKENS = ("0", "1", "<pause>")
-PAUSE = 2
-
 
 class CircuitModel(Model):
-    """The readout has two rows, `value` and `pending`. Each counts as set above ½."""
+    """Its `layout` says what the transformer's tokens, channels and readout stand for."""
 
     kind = "circuit"
 
     def __init__(self, transformer: Transformer, name: str, layout: Layout, exact: bool) -> None:
         super().__init__(transformer, name)
-        self._layout, self._exact = layout, exact
+        self.layout, self._exact = layout, exact
         self._ports = Ports(self.input_names)
 
     @property
     def input_names(self) -> tuple[str, ...]:
-        return self._layout.names[: self._layout.inputs]
+        return self.layout.names[: self.layout.inputs]
 
     @property
     def output_names(self) -> tuple[str, ...]:
-        return self._layout.output_names
+        return self.layout.output_names
 
     def tokenize(self, inputs: Any) -> Tensor:
-        return torch.from_numpy(self._ports.read(inputs).astype(np.uint8))
+        return self.layout.prompt(self._ports.read(inputs))
 
     def forward(self, tokens: Tensor) -> Tensor:
         """The tokens are the input bits, with or without the pauses that follow them."""
-        if isinstance(tokens, Tensor) and tokens.ndim == 2 and tokens.shape[1] < self._layout.inputs:
-            raise InputError(f"expected {self._layout.inputs} input bits but found {tokens.shape[1]}; see tokenize")
+        if isinstance(tokens, Tensor) and tokens.ndim == 2 and tokens.shape[1] < self.layout.inputs:
+            raise InputError(f"expected {self.layout.inputs} input bits but found {tokens.shape[1]}; see tokenize")
         return super().forward(tokens)
 
     def run(self, inputs: Any, engine: str = "sparse") -> NDArray[np.bool_]:
@@ -74,78 +71,83 @@ class CircuitModel(Model):
             self._require_untouched("use the traced engine on")
             values = traced.run(self, self._ports.read(inputs))
             return values, np.broadcast_to(False, values.shape)
-        probe = Probe(self.transformer.depth, self.transformer.read_at, self._flags)
-        flags = self._record(self.tokenize(inputs), [probe], engine)[0].numpy()
-        return flags[..., 0], flags[..., 1]
+        readings, outputs = self.layout.readings(self.transformer), len(self.output_names)
+        flags = engines.read(self.transformer, self.tokenize(inputs), readings, self._edits, engine)
+        values = flags[:, :outputs]
+        return values, flags[:, outputs:] if self.layout.pending else np.broadcast_to(False, values.shape)
 
-    def _flags(self, x: Tensor) -> Tensor:
-        """(..., width) states give (..., 2) Booleans."""
-        one = self.transformer.arithmetic.one
-        return self.transformer.logits(x) > (0.5 if x.is_floating_point() else one // 2)
+    def held(self, inputs: Any, vertices: NDArray[np.integer], engine: str = "sparse") -> tuple[NDArray, Bits]:
+        """The number that the model last holds for each vertex, and whether it is pending: (inputs, vertices)."""
+        layout, transformer, tokens = self.layout, self.transformer, self.tokenize(inputs)
+        number = {name: index for index, name in enumerate(transformer.channels)}
+        channels = np.array([number[layout.channel(vertex)] for vertex in vertices.tolist()], dtype=np.int64)
+        flag = [number[layout.pending]] if layout.pending else []
+        layers, probes, slots = layout.last_layer(vertices, transformer.depth), [], []
+        for layer in np.unique(layers).tolist():
+            chosen = np.flatnonzero(layers == layer)
+            positions, rows = np.unique(layout.position(vertices[chosen]), return_inverse=True)
+            wanted, columns = np.unique(channels[chosen], return_inverse=True)
+            probes.append(Probe(layer, torch.from_numpy(positions).long(), channels=[*wanted.tolist(), *flag]))
+            slots.append((chosen, rows, columns))
+        values, pending = (np.zeros((len(tokens), len(vertices)), dtype) for dtype in (np.float32, np.bool_))
+        for recorded, (chosen, rows, columns) in zip(self.record(tokens, probes, engine), slots, strict=True):
+            found = transformer.arithmetic.decode(recorded).numpy()
+            values[:, chosen] = found[:, rows, columns]
+            pending[:, chosen] = found[:, rows, -1] > 0.5 if flag else False
+        return values, pending
+
+    def completed(self) -> CircuitModel:
+        """This model, run on past its last output until every gate has its value."""
+        return CircuitModel(self.layout.completed(self.transformer), self.name, self.layout, self._exact)
 
     def locate(self, name: str) -> Location:
         """Where a signal or an output lives. Unnamed signals are called `@` and their number in the source."""
-        if place := self._place(self._literal(name)):
+        if place := self.layout.place(self._literal(name), self.transformer.depth):
             return place
         raise InputError(f"no output depends on {name}, and the model stops before it; compile with --keep-all")
 
     def find(self, name: str) -> Location | None:
         """`locate` for a signal, with None in place of an error."""
-        signal = self._layout.signal_numbers.get(name)
-        return None if signal is None else self._place(int(self._layout.signals[signal]))
-
-    def _named_tokens(self) -> Iterator[tuple[str, Location]]:
-        """The signals that have a name and a token of their own."""
-        layout = self._layout
-        for name, literal, own in zip(layout.names, layout.signals.tolist(), layout.own.tolist(), strict=True):
-            if name and own and (place := self._place(literal)):
-                yield name, place
-
-    def _place(self, literal: int) -> Location | None:
-        layer, token = 2 * int(self._layout.levels[literal >> 1]), int(self._layout.position(literal >> 1))
-        return Location(token, "value", layer, -1 if literal & 1 else 1) if layer <= self.transformer.depth else None
+        signal = self.layout.signal_numbers.get(name)
+        return None if signal is None else self.layout.place(int(self.layout.signals[signal]), self.transformer.depth)
 
     def tokens(self) -> list[Token]:
-        """The token sequence: position, kind (Inp, Arg or Type), signal, own and source address, and level."""
-        return list(self._layout.tokens())
+        """The token sequence: position, kind, signal, own and source address, and level."""
+        return list(self.layout.tokens())
 
     def graph(self) -> nx.DiGraph:
-        """A node for each Inp and Type token, with its `token`, `layer` and `polarity`, and the `aliases` that were
-        folded into it; an edge for each Arg token, with its `token` and whether it is `negated`."""
+        """A node for each input and gate, with its `token`, `layer` and `polarity`, and the `aliases` that were
+        folded into it; an edge for each wire, with the `token` that takes it in and whether it is `negated`."""
         import networkx as nx
 
         graph: nx.DiGraph = nx.DiGraph(name=self.name)
-        layout, labels, offsets = self._layout, self._layout.labels, self._layout.offsets.tolist()
+        layout, labels = self.layout, self.layout.labels
         for vertex, (name, negated) in enumerate(labels):
-            where = {"token": vertex + offsets[vertex + 1], "layer": 2 * int(layout.levels[vertex])}
+            where = {"token": int(layout.position(vertex)), "layer": int(layout.layer(vertex))}
             graph.add_node(name, **where, polarity=-1 if negated else 1, aliases=[], outputs=[])
-            for wire in range(offsets[vertex], offsets[vertex + 1]):
-                source, flipped = labels[layout.wires[wire] >> 1]
-                graph.add_edge(source, name, token=vertex + wire, negated=flipped != bool(layout.wires[wire] & 1))
-        for signal in np.flatnonzero(~layout.own).tolist():
+            for wire in layout.wires_of(vertex):
+                (source, flipped), (token, _) = labels[layout.wires[wire] >> 1], layout.reader(vertex, wire)
+                graph.add_edge(source, name, token=token, negated=flipped != bool(layout.wires[wire] & 1))
+        for signal in np.flatnonzero(~layout.roots & (layout.signals != NOWHERE)).tolist():
             graph.nodes[labels[layout.signals[signal] >> 1][0]]["aliases"].append(layout.signal_name(signal))
-        for name, vertex in zip(self.output_names, self._output_vertices().tolist(), strict=True):
+        for name, vertex in zip(self.output_names, layout.outputs.tolist(), strict=True):
             graph.nodes[labels[vertex][0]]["outputs"].append(name)
         return graph
-
-    def _output_vertices(self) -> NDArray[np.int64]:
-        assert self.transformer.read_at is not None
-        return self._layout.owners[self.transformer.read_at.cpu().numpy()]
 
     def _literal(self, name: str) -> int:
         if not isinstance(name, str):
             raise InputError(f"a signal is chosen by its name, which is text, not by {name!r:.40}")
-        known = self._layout.signal_numbers
+        known = self.layout.signal_numbers
         if name in known:
-            return int(self._layout.signals[known[name]])
+            return int(self.layout.signals[known[name]])
         if name in self.output_names:
-            return 2 * int(self._output_vertices()[self.output_names.index(name)])
+            return self.layout.port(self.output_names.index(name))
         close = get_close_matches(name, [*self.output_names, *known][:20_000], n=3)
         remedy = f"did you mean {', '.join(close)}?" if close else "pausecomp tokens lists them"
         raise InputError(f"{self.name} has no signal {name!r}; {remedy}")
 
     def _holding(self, name: str, value: int) -> list[Edit]:
-        layout, (vertex, negated) = self._layout, divmod(self._literal(name), 2)
+        layout, (vertex, negated) = self.layout, divmod(self._literal(name), 2)
         if value not in (0, 1):
             raise InputError(f"a signal is held at 0 or 1, not {value!r}")
         if name not in layout.signal_numbers:
@@ -154,39 +156,30 @@ class CircuitModel(Model):
         if not layout.own[layout.signal_numbers[name]]:
             host = layout.labels[vertex][0]
             raise InputError(f"{name} was folded into {host} and cannot be forced alone; compile with --keep-all")
-        twins = layout.vertices - len(layout.twinned) + np.flatnonzero(layout.twinned == vertex)
-        positions = torch.from_numpy(layout.position(np.append(vertex, twins)))
-        bit, always = int(value) ^ negated, range(self.transformer.depth + 1)
-        held = {"value": [bit] + [1 - bit] * len(twins), "pending": [0]}
-        return [
-            Edit(always, positions, self.transformer.channels.index(channel), self.transformer.arithmetic.encode([row]))
-            for channel, row in held.items()
-        ]
+        bit = int(value) ^ negated
+        held = [(vertex, bit), *((twin, 1 - bit) for twin in layout.twins_of(vertex).tolist())]
+        return [edit for vertex, bit in held for edit in layout.holding(self.transformer, vertex, bit)]
 
     def _facts(self) -> dict[str, Any]:
-        layout = self._layout
+        layout = self.layout
         return {
             "inputs": layout.inputs,
             "outputs": len(layout.output_names),
-            "circuit_depth": int(layout.levels[self._output_vertices()].max(initial=0)),
+            "circuit_depth": layout.depth,
             "tokens": layout.length,
-            "pause_tokens": layout.length - layout.inputs,
+            "pause_tokens": layout.pause_tokens,
             "exact": self._exact,
         }
 
     def _describe(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        tensors = {name: torch.from_numpy(array) for name, array in self._layout.arrays().items()}
-        return {"inputs": self._layout.inputs, "exact": self._exact}, tensors
+        tensors = {name: torch.from_numpy(array) for name, array in self.layout.arrays().items()}
+        return {"layout": self.layout.name, "inputs": self.layout.inputs, "exact": self._exact}, tensors
 
     @classmethod
     def _restore(cls, transformer: Transformer, name: str, described: Any, tensors: dict[str, Tensor]) -> Self:
-        layout = Layout.from_arrays(described["inputs"], {key: tensor.numpy() for key, tensor in tensors.items()})
-        if (
-            (transformer.tokens, transformer.pause, transformer.table_length) != (TOKENS, PAUSE, layout.length)
-            or transformer.read_at is None
-            or len(transformer.read_at) != len(layout.output_names)
-            or len(transformer.readout.bias) != 2
-            or not {"value", "pending"} <= set(transformer.channels)
-        ):
+        arrays = {key: tensor.numpy() for key, tensor in tensors.items()}
+        layout = LAYOUTS[described["layout"]].from_arrays(described["inputs"], arrays)
+        same_tokens = (transformer.tokens, transformer.table_length) == (layout.vocabulary, layout.length)
+        if not same_tokens or transformer.read_at is None or not layout.fits(transformer):
             raise ValueError("its layout does not fit its transformer")
         return cls(transformer, name, layout, bool(described["exact"]))

@@ -9,6 +9,7 @@ from typing import Any
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from pausecomp.basics import files
@@ -16,7 +17,7 @@ from pausecomp.basics.errors import InputError
 from pausecomp.core import arithmetic
 from pausecomp.core.transformer import Head, Layer, Linear, Norm, Transformer
 
-VERSION = 1
+VERSION = 2
 KEY = "pausecomp"
 SOURCE = "source."  # the prefix of a front end's own tensors
 
@@ -44,6 +45,7 @@ def write(path: files.PathLike, contents: Contents) -> None:
         "periodic": transformer.periodic,
         "repeats": transformer.repeats,
         "pause": transformer.pause,
+        "decodes": transformer.decodes,
         "layers": [
             {"offsets": [head.offset for head in layer.each_head()], "post_norm": bool(layer.norms)}
             for layer in transformer.each_layer()
@@ -77,11 +79,26 @@ def read(path: files.PathLike) -> Contents:
     if newer:
         raise InputError(f"{path}: format version {version} is newer than this pausecomp reads; upgrade pausecomp")
     with damage_reported(path):
-        if version != VERSION or not isinstance(description["name"], str):
+        if type(version) is not int or version < 1 or not isinstance(description["name"], str):
             raise ValueError("its version or name is not valid")
+        for migrate in MIGRATIONS[version - 1 :]:
+            migrate(description, tensors)
         extra = {name.removeprefix(SOURCE): tensors.pop(name) for name in list(tensors) if name.startswith(SOURCE)}
         transformer = _transformer(description, tensors)
         return Contents(description["kind"], description["name"], transformer, description["source"], extra)
+
+
+def _from_version_1(description: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+    """No model decoded, and every circuit was in `wires`, where vertex v's token is at v + offsets[v + 1]."""
+    description["decodes"] = False
+    if description["kind"] == "circuit":
+        description["source"]["layout"] = "wires"
+        ends = tensors[SOURCE + "offsets"][1:]
+        positions = torch.arange(len(ends)) + ends
+        tensors[SOURCE + "outputs"] = torch.searchsorted(positions, tensors["read_at"], out_int32=True)
+
+
+MIGRATIONS = (_from_version_1,)  # entry n − 1 takes the description and the tensors from version n to the next
 
 
 @contextmanager
@@ -112,7 +129,7 @@ def _transformer(description: dict[str, Any], tensors: dict[str, Tensor]) -> Tra
         layers=[layer(f"layers.{number}", **entry) for number, entry in enumerate(description["layers"])],
         readout=Linear(*take("readout", "weight", "bias")),
         read_at=tensors.pop("read_at", None),
-        **{key: description[key] for key in ("channels", "tokens", "periodic", "repeats", "pause")},
+        **{key: description[key] for key in ("channels", "tokens", "periodic", "repeats", "pause", "decodes")},
     )
     if tensors:
         raise ValueError(f"it has no place for the tensor {min(tensors)}")

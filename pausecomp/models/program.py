@@ -134,7 +134,7 @@ class ProgramModel(Model):
             probe = Probe(self.transformer.depth, None if positions else torch.from_numpy(ends), self._outputs)
             view = self if ends[-1] else self._for_empty_words(engine)
             tokens = self._tokens([words[row] for row in rows])
-            found = view._record(tokens, [probe], engine, torch.tensor(rows))[0].numpy()
+            found = view.record(tokens, [probe], engine, torch.tensor(rows))[0].numpy()
             for row, length, slot, outputs in zip(rows, lengths, slots, found, strict=True):
                 results[row] = outputs[1 : length + 1] if positions else outputs[slot]
         return results if positions else np.array(results, np.bool_).reshape(len(words), len(self.output_names))

@@ -81,21 +81,14 @@ def hints(circuit: Circuit, inputs: Any, options: dict[str, Any]) -> Arrays:
     if options.get("allow_inexact"):
         raise InputError("hints are read from the model, which must be exact; leave out --allow-inexact")
     model: Any = compile(circuit, **options)
-    tokens = model.tokens()
-    pauses = [token for token in tokens if token.kind != "Inp"]
+    layout, completed = model.layout, model.completed()  # a model stops at its last output, and gates may lie deeper
+    pauses, literals = model.tokens()[layout.prompt_length :], layout.token_literals[layout.prompt_length :]
     check_limit("numbers", len(inputs) * len(pauses), "this table of hints", "take fewer samples")
-    holders = [token for token in tokens if token.kind != "Arg"]
-    # A model stops at its last output, and other gates may lie deeper.
-    model.transformer.repeats = max(1, *(token.level for token in holders))
-    step, positions = max(1, (1 << 24) // len(holders)), [token.position for token in holders]
-    traces = (
-        model.trace(inputs[start : start + step], layers=-1, tokens=positions, channels="value")
-        for start in range(0, len(inputs), step)
-    )
-    values = np.concatenate([trace.values[:, 0, :, 0] > 0.5 for trace in traces])
-    negated = np.array([token.signal != holders[token.source].signal for token in pauses], dtype=bool)
+    step, vertices = max(1, (1 << 24) // layout.vertices), np.arange(layout.vertices)
+    parts = (completed.held(inputs[start : start + step], vertices)[0] for start in range(0, len(inputs), step))
+    values = np.concatenate([part > 0.5 for part in parts])
     return {
-        "hints": (values[:, [token.source for token in pauses]] ^ negated).astype(np.uint8),
+        "hints": (values[:, literals >> 1] ^ (literals & 1)).astype(np.uint8),
         "hint_names": np.array([token.signal for token in pauses], dtype=str),
         "hint_kinds": np.array([token.kind for token in pauses], dtype=str),
     }

@@ -22,9 +22,10 @@ from pausecomp.core.transformer import Transformer
 from pausecomp.core.weights import Weights
 from pausecomp.lowering.circuit import layers, precision
 from pausecomp.lowering.circuit.positions import position_table
-from pausecomp.lowering.circuit.precision import COPY, Gate, Tuning
+from pausecomp.lowering.circuit.precision import COPY, Threshold, Tuning
 from pausecomp.lowering.circuit.vertices import Vertices, arrange
-from pausecomp.models.circuit import PAUSE, TOKENS, CircuitModel
+from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.layouts.base import PAUSE
 
 MANY_TOKENS = 4_000_000  # from here on, the user is told what to expect
 BYTES_A_TOKEN = 400  # of memory in a sparse run, as bench/scaling.py measures it
@@ -33,7 +34,7 @@ BYTES_A_TOKEN = 400  # of memory in a sparse run, as bench/scaling.py measures i
 @dataclass(frozen=True)
 class _Lowered:
     vertices: Vertices
-    gates: list[Gate]  # the distinct ones
+    gates: list[Threshold]  # the distinct ones
     gate_of: NDArray[np.intp]  # (vertices,): a place in `gates`
     heaviest: int
 
@@ -71,22 +72,22 @@ def _rewrite(circuit: Circuit, options: Options, lowering: str, fits: Fits | Non
     fanins = np.maximum(np.diff(vertices.layout.offsets), 1)
     steps, step_of = np.unique(np.maximum(vertices.thresholds, 1), return_inverse=True)
     codes, gate_of = np.unique(fanins * len(steps) + step_of, return_inverse=True)
-    gates = [Gate(code // len(steps), int(steps[code % len(steps)])) for code in codes.tolist()]
+    gates = [Threshold(code // len(steps), int(steps[code % len(steps)])) for code in codes.tolist()]
     return _Lowered(vertices, gates, gate_of, int(vertices.weights.max(initial=1)))
 
 
 def _fitted(circuit: Circuit, options: Options, chosen: Arithmetic) -> Iterator[_Lowered]:
     """Ever more careful lowerings, because gates that each fit alone may have no gain in common."""
 
-    def beside(other: Gate, largest_threshold: float) -> _Lowered:
+    def beside(other: Threshold, largest_threshold: float) -> _Lowered:
         def fits(weights: tuple[int, ...], threshold: int) -> bool:
-            gates = [Gate(len(weights), threshold), other]
+            gates = [Threshold(len(weights), threshold), other]
             return threshold <= largest_threshold and precision.tune(chosen, gates, weights[-1]) is not None
 
         return _rewrite(circuit, options, "fit", fits)
 
     yield (first := beside(COPY, np.inf))
-    yield beside(Gate(max(gate.fanin for gate in first.gates), 1), np.inf)
+    yield beside(Threshold(max(gate.fanin for gate in first.gates), 1), np.inf)
     yield beside(COPY, 1)
 
 
@@ -113,15 +114,15 @@ def _inexact(circuit: Circuit, lowered: _Lowered, chosen: Arithmetic, options: O
 
 
 def _model(circuit: Circuit, lowered: _Lowered, tuning: Tuning, options: Options, exact: bool = True) -> CircuitModel:
-    layout, outputs = lowered.vertices.layout, lowered.vertices.outputs
+    layout, outputs = lowered.vertices.layout, lowered.vertices.layout.outputs
     if layout.length >= MANY_TOKENS:
         cost = f"minutes and about {layout.length * BYTES_A_TOKEN / 1e9:.0f} GB of memory"
         warnings.warn(f"{circuit.name} has {layout.length:,} tokens; a run takes {cost}", Notice, stacklevel=4)
-    weights = Weights(tuning.arithmetic, layers.channels(layout.address_bits))
+    weights = Weights(tuning.arithmetic, layers.channels((layout.vertices - 1).bit_length()))
     transformer = Transformer(
         tuning.arithmetic,
         channels=weights.channels,
-        tokens=TOKENS,
+        tokens=layout.vocabulary,
         embedding=weights.matrix([{}, {"value": 1}, {}]),
         positions=position_table(weights, tuning, lowered.vertices, lowered.gates, lowered.gate_of),
         layers=[layers.copy_layer(weights, tuning), layers.gate_layer(weights, tuning)],

@@ -10,14 +10,14 @@ from torch import Tensor
 
 from pausecomp.basics.limits import check_limit
 from pausecomp.core.weights import Form, Weights
-from pausecomp.lowering.circuit.precision import COPY, Gate, Tuning
+from pausecomp.lowering.circuit.precision import COPY, Threshold, Tuning
 from pausecomp.lowering.circuit.vertices import Vertices
 
 BLOCK = 1 << 14  # rows written at a time, to stay in the cache
 
 
 def position_table(
-    weights: Weights, tuning: Tuning, vertices: Vertices, gates: Sequence[Gate], gate_of: NDArray[np.intp]
+    weights: Weights, tuning: Tuning, vertices: Vertices, gates: Sequence[Threshold], gate_of: NDArray[np.intp]
 ) -> Tensor:
     """`gate_of` gives each vertex's place in `gates`."""
     layout = vertices.layout
@@ -39,11 +39,12 @@ def position_table(
     kind_of = layout.by_token(vertex_kinds, first_arg + 2 * size_of + (layout.wires & 1))
 
     table = weights.matrix(kinds)[torch.from_numpy(kind_of)]
-    bits, signs, places = layout.address_bits, weights.vector([-1, 1]), torch.arange(layout.address_bits)
+    bits = (layout.vertices - 1).bit_length()
+    signs, places = weights.vector([-1, 1]), torch.arange(bits)
     addresses = torch.cat(
         [signs[block[:, None] >> places & 1] for block in torch.arange(layout.vertices).split(BLOCK)],
     )
-    for start, vertex in ((0, layout.owners), (bits, layout.sources)):
+    for start, vertex in ((0, layout.owners), (bits, layout.token_literals >> 1)):
         for rows, block in zip(table.split(BLOCK), torch.from_numpy(vertex).split(BLOCK), strict=True):
             rows[:, start : start + bits] = addresses.index_select(0, block)
     return table

@@ -17,14 +17,14 @@ from pausecomp.basics.options import MAX_FIXED_BITS
 from pausecomp.core.arithmetic import Arithmetic, Fixed, Float
 
 
-class Gate(NamedTuple):
+class Threshold(NamedTuple):
     """All that matters here about a threshold gate."""
 
     fanin: int
     threshold: int
 
 
-COPY = Gate(1, 1)  # what an Inp token is to the gate layer
+COPY = Threshold(1, 1)  # what an Inp token is to the gate layer
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Tuning:
     head_gain: int
     network_gain: int
 
-    def step(self, gate: Gate) -> Fraction:
+    def step(self, gate: Threshold) -> Fraction:
         """T."""
         if isinstance(self.arithmetic, Fixed):
             return Fraction(self._seen(self.arithmetic, gate.fanin, gate.threshold - 1), self.arithmetic.one) + 1
@@ -44,7 +44,7 @@ class Tuning:
             return Fraction(3, 2)
         return Fraction(self.network_gain * (2 * gate.threshold - 1), 2 * gate.fanin) + Fraction(1, 2)
 
-    def separates(self, gate: Gate, noisy: bool) -> bool:
+    def separates(self, gate: Threshold, noisy: bool) -> bool:
         """In floats, `noisy` says that some gate has θ > 1; without one, every value is exactly 0 or 1."""
         if isinstance(self.arithmetic, Float):
             return self._margins_hold(self.arithmetic, gate, noisy)
@@ -57,7 +57,7 @@ class Tuning:
         attended = fixed.conclude(total * self.head_gain * weight, fanin * weight)
         return min(self.network_gain * attended, fixed.largest)
 
-    def _margins_hold(self, floats: Float, gate: Gate, noisy: bool) -> bool:
+    def _margins_hold(self, floats: Float, gate: Threshold, noisy: bool) -> bool:
         gain, step = self.network_gain, float(self.step(gate))
         if max(2 * gate.fanin, 2 * step, 8 * self.heaviest) > floats.largest / 2 or gain > floats.largest:
             return False
@@ -92,7 +92,7 @@ def obstacle(arithmetic: Arithmetic) -> str | None:
     return None
 
 
-def tune(arithmetic: Arithmetic, gates: Collection[Gate], heaviest: int) -> Tuning | None:
+def tune(arithmetic: Arithmetic, gates: Collection[Threshold], heaviest: int) -> Tuning | None:
     """The least gain that is exact for all the gates."""
     noisy = _is_noisy(gates, heaviest)
     for tuning in _candidates(arithmetic, gates, heaviest):
@@ -101,7 +101,7 @@ def tune(arithmetic: Arithmetic, gates: Collection[Gate], heaviest: int) -> Tuni
     return None
 
 
-def best_effort(arithmetic: Arithmetic, gates: Collection[Gate], heaviest: int) -> tuple[Tuning, list[Gate]]:
+def best_effort(arithmetic: Arithmetic, gates: Collection[Threshold], heaviest: int) -> tuple[Tuning, list[Threshold]]:
     """The gain that fails the fewest kinds of gate, and those that it fails."""
     noisy = _is_noisy(gates, heaviest)
     attempts = [
@@ -111,7 +111,7 @@ def best_effort(arithmetic: Arithmetic, gates: Collection[Gate], heaviest: int) 
     return min(reversed(attempts), key=lambda attempt: len(attempt[1]))
 
 
-def fewest_bits(gates: Collection[Gate], heaviest: int, rounding: str, accumulate: str) -> Tuning | None:
+def fewest_bits(gates: Collection[Threshold], heaviest: int, rounding: str, accumulate: str) -> Tuning | None:
     """More bits can be worse, so every format from `fixed:2.1` up is tried."""
     hardest_first = sorted(gates, key=lambda gate: (gate.threshold, gate.fanin), reverse=True)
     least_integer_bits = hardest_first[0].threshold.bit_length()  # because θ ≤ T ≤ B
@@ -123,11 +123,11 @@ def fewest_bits(gates: Collection[Gate], heaviest: int, rounding: str, accumulat
     return None
 
 
-def _is_noisy(gates: Collection[Gate], heaviest: int) -> bool:
+def _is_noisy(gates: Collection[Threshold], heaviest: int) -> bool:
     return heaviest > 1 or any(gate.threshold > 1 for gate in gates)
 
 
-def _candidates(arithmetic: Arithmetic, gates: Collection[Gate], heaviest: int) -> Iterator[Tuning]:
+def _candidates(arithmetic: Arithmetic, gates: Collection[Threshold], heaviest: int) -> Iterator[Tuning]:
     if isinstance(arithmetic, Float):
         yield Tuning(arithmetic, heaviest, 1, _power_of_two(2 * max(gate.fanin for gate in gates)))
         return

@@ -11,18 +11,17 @@ from numpy.typing import NDArray
 
 from circuits import Circuit, Op
 from circuits.rewrite import Thresholds
-from pausecomp.models.layout import Layout
+from pausecomp.models.layouts.wires import WiresLayout
 
 
 @dataclass(frozen=True)
 class Vertices:
     """A vertex holds [Σ weight × wire ≥ threshold], or the negation if it is `below`. A constant has no wires."""
 
-    layout: Layout
+    layout: WiresLayout
     weights: NDArray[np.int64]  # (wires,)
     thresholds: NDArray[np.int64]  # (vertices,)
     below: NDArray[np.bool_]  # (vertices,); for a constant, its value
-    outputs: NDArray[np.int64]  # (outputs,) vertices
 
 
 def arrange(source: Circuit, lowered: Thresholds) -> Vertices:
@@ -50,7 +49,7 @@ def arrange(source: Circuit, lowered: Thresholds) -> Vertices:
         twins = values[twinned] if for_input is None else np.where(of_input, for_input, values[twinned])
         return np.concatenate([values, twins.astype(values.dtype)])
 
-    layout = Layout(
+    layout = WiresLayout(
         inputs=inputs,
         names=source.names,
         output_names=source.output_names,
@@ -61,11 +60,11 @@ def arrange(source: Circuit, lowered: Thresholds) -> Vertices:
         levels=extended(circuit.levels, 1),
         origin=extended(lowered.origin),
         twinned=twinned,
+        outputs=np.where(outputs & 1, count + np.searchsorted(twinned, outputs >> 1), outputs >> 1),
     )
     return Vertices(
         layout,
         weights=np.concatenate([circuit.weights, np.ones(of_input.sum(), dtype=np.int64), circuit.weights[repeated]]),
         thresholds=extended(circuit.params, 1),
         below=np.concatenate([below, ~below[twinned]]),
-        outputs=np.where(outputs & 1, count + np.searchsorted(twinned, outputs >> 1), outputs >> 1),
     )

@@ -106,16 +106,17 @@ def _compare(
 
 
 def _first_wrong_signal(circuit: Circuit, model: CircuitModel, bits: Bits) -> str | None:
-    """Of the source's signals that the model has a token for, the earliest whose token ends up wrong."""
-    final = model.trace(bits, layers=-1, channels=["value", "pending"]).values[0, 0]
+    """Of the source's signals that have a place in the model, the earliest that ends up wrong."""
+    layout, truth = model.layout, evaluate_signals(circuit, bits[None])[0]
+    places = {vertex: place for vertex in range(len(truth)) if (place := model.find(circuit.label(vertex)))}
+    literals = layout.signals[[layout.signal_numbers[circuit.label(vertex)] for vertex in places]]
+    (values,), (pending,) = model.held(bits, literals >> 1)
     wrong = []
-    for vertex, expected in enumerate(evaluate_signals(circuit, bits[None])[0].tolist()):
-        if place := model.find(circuit.label(vertex)):
-            value, pending = final[place.token]
-            actual = value if place.polarity > 0 else 1 - value
-            if pending > 0.5 or (actual > 0.5) != expected:
-                state = "still pending" if pending > 0.5 else f"{actual:g}"
-                wrong.append((place.layer, vertex, f"(token {place.token}) is {state}, not {expected:d}"))
+    for (vertex, place), value, waits in zip(places.items(), values.tolist(), pending, strict=True):
+        actual = value if place.polarity > 0 else 1 - value
+        if waits or (actual > 0.5) != truth[vertex]:
+            state = "still pending" if waits else f"{actual:g}"
+            wrong.append((place.layer, vertex, f"(token {place.token}) is {state}, not {int(truth[vertex])}"))
     if not wrong:
         return None
     _, vertex, problem = min(wrong)

@@ -111,7 +111,7 @@ def _next_symbols(model: ProgramModel, words: Codes, engine: str) -> Bits:
     """(words, length + 1, symbols + 1): what has a weight after each prefix."""
     transformer = model.transformer
     probe = Probe(transformer.depth, None, lambda x: transformer.logits(x)[..., len(model.output_names) :])
-    return weights_of_next(transformer.arithmetic, model._record(model.tokenize(words), [probe], engine)[0]) > 0
+    return weights_of_next(transformer.arithmetic, model.record(model.tokenize(words), [probe], engine)[0]) > 0
 
 
 def _first_wrong_line(
@@ -128,7 +128,7 @@ def _first_wrong_line(
         Probe(place.layer, None, itemgetter((..., [model.transformer.channels.index(place.channel)])), place.stage)
         for place in places.values()
     ]
-    recorded = model._record(model.tokenize([as_model_reads_it]), probes, engine) if probes else []
+    recorded = model.record(model.tokenize([as_model_reads_it]), probes, engine) if probes else []
     wrong = []
     for order, ((name, place), values) in enumerate(zip(places.items(), recorded, strict=True)):
         held = (values[0, :, 0] * place.polarity > 0).numpy()

@@ -35,7 +35,7 @@ def explain_circuit(model: CircuitModel, source: Circuit | None, given: Any, sig
     bits = model.tokenize(given).numpy().astype(bool)
     if len(bits) != 1:
         raise InputError(f"explain shows one run, but these are {len(bits)} inputs; give one")
-    layout, values = model._layout, _values(model, source, bits)
+    layout, values = model.layout, _values(model, source, bits)
     layers, tokens = 2 * layout.levels[values.vertices], layout.position(values.vertices)
     due = layers <= model.transformer.depth
     due[values.signals :] = True
@@ -75,7 +75,7 @@ def explain_circuit(model: CircuitModel, source: Circuit | None, given: Any, sig
 
 
 def _values(model: CircuitModel, source: Circuit | None, bits: NDArray[np.bool_]) -> _Values:
-    layout = model._layout
+    layout = model.layout
     final = model.trace(bits, layers=-1, channels=["value", "pending"]).values[0, 0]
     value, pending = (final[layout.position(layout.signals >> 1)] > 0.5).T
     outputs, waiting = (part[0] for part in model.readout(bits))
@@ -87,12 +87,12 @@ def _values(model: CircuitModel, source: Circuit | None, bits: NDArray[np.bool_]
         expected[known], gates[known] = evaluate_signals(source, bits)[0, places[known]], source.ops[places[known]]
         expected[count:] = evaluate(source, bits)[0]
     names = [*map(layout.signal_name, range(count)), *model.output_names]
-    return _Values(names, gates, np.append(layout.signals >> 1, model._output_vertices()), expected, actual, count)
+    return _Values(names, gates, np.append(layout.signals >> 1, layout.outputs), expected, actual, count)
 
 
 def _in_source(model: CircuitModel, source: Circuit) -> NDArray[np.integer]:
     """The source's vertex for each of the model's signals. If the model is of another circuit, only names tell."""
-    layout = model._layout
+    layout = model.layout
     if layout.names == source.names:
         return np.arange(len(layout.names))
     by_name = {name: vertex for vertex, name in enumerate(source.names) if name}
@@ -101,7 +101,7 @@ def _in_source(model: CircuitModel, source: Circuit) -> NDArray[np.integer]:
 
 
 def _choose_cone(model: CircuitModel, signal: str | None, values: _Values, first: int | None) -> tuple[Cone, list[str]]:
-    layout = model._layout
+    layout = model.layout
     if signal is not None:
         root, note = _vertex(model, signal), f"this is the cone of {signal}"
     elif cones.is_small(layout):
@@ -119,9 +119,9 @@ def _choose_cone(model: CircuitModel, signal: str | None, values: _Values, first
 
 def _vertex(model: CircuitModel, name: str) -> int:
     """The page also names the gates that the lowering added, which `locate` does not know."""
-    layout = model._layout
+    layout = model.layout
     added = next((vertex for vertex, (label, _) in enumerate(layout.labels) if label == name), None)
-    return int(layout.owners[model.locate(name).token]) if added is None else added
+    return int(layout.token_literals[model.locate(name).token] >> 1) if added is None else added
 
 
 def _listed(entries: list[Entry]) -> list[Entry]:
@@ -134,7 +134,7 @@ def _listed(entries: list[Entry]) -> list[Entry]:
 
 
 def _table(model: CircuitModel, entries: list[Entry], compared: bool) -> list[str]:
-    layout = model._layout
+    layout = model.layout
     rows: list[list[object]] = [["signal", "gate", "token", "layer", "expected", "actual"]]
     marks = [""]
     for entry in entries:

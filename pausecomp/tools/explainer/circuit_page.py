@@ -38,7 +38,7 @@ class Entry:
 def circuit_page(model: CircuitModel, bits: Bits, cone: Cone, entries: list[Entry], summary: Summary) -> dict[str, Any]:
     picture = _picture(model, cone, entries)
     positions = [token["position"] for token in picture["tokens"]]
-    depth, top = model.transformer.depth, 2 * int(model._layout.levels[list(cone.wires)].max())
+    depth, top = model.transformer.depth, 2 * int(model.layout.levels[list(cone.wires)].max())
     last = depth if depth <= 2 * MOST_LEVELS else min(max(top, 2), depth)
     layers = list(range(max(last - 2 * MOST_LEVELS, 0), last + 1))
     others = [name for name in model.transformer.channels if name not in STATE + FETCHED]
@@ -62,7 +62,7 @@ def circuit_page(model: CircuitModel, bits: Bits, cone: Cone, entries: list[Entr
 
 
 def _picture(model: CircuitModel, cone: Cone, entries: list[Entry]) -> dict[str, Any]:
-    layout, reader, at = model._layout, GateReader(model), defaultdict(list)
+    layout, reader, at = model.layout, GateReader(model), defaultdict(list)
     for entry in entries:
         at[entry.vertex].append(entry)
     node_of = {vertex: number for number, vertex in enumerate(cone.wires)}

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 
-from pausecomp.models.layout import Layout
+from pausecomp.models.layouts import Layout
 
 MOST_TOKENS = 3000
 MOST_LEVELS = 160

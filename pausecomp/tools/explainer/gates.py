@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pausecomp.models.circuit import PAUSE, CircuitModel
+from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.layouts.base import PAUSE
 from pausecomp.tools.explainer.cone import all_wires
 
 _READ = ("plain", "negated", "base", "high", "low")
@@ -24,7 +25,7 @@ class Drawn:
 
 class GateReader:
     def __init__(self, model: CircuitModel) -> None:
-        self._transformer, self._layout = model.transformer, model._layout
+        self._transformer, self._layout = model.transformer, model.layout
         self._columns = [model.transformer.channels.index(name) for name in _READ]
         self._steps: dict[bytes, tuple[bool, int]] = {}  # gates of one kind are tried once
 

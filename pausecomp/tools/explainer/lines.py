@@ -47,7 +47,7 @@ def compare(model: ProgramModel, source: Program | None, tokens: Tensor, subform
         for signal in placed
     ]
     readout = Probe(transformer.depth, read=lambda x: transformer.arithmetic.decode(transformer.logits(x)))
-    *recorded, logits = (part[0].numpy() for part in model._record(tokens, [*probes, readout], "sparse"))
+    *recorded, logits = (part[0].numpy() for part in model.record(tokens, [*probes, readout], "sparse"))
     found = {signal.name: (signal.sites[0].layer, part[:, 0]) for signal, part in zip(placed, recorded, strict=True)}
     for row, name in enumerate(answers):
         found[name] = transformer.depth, logits[:, row] > (0 if row < len(model.output_names) else FORBIDDEN)

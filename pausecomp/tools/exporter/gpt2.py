@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from pausecomp.basics.errors import Unsupported
-from pausecomp.models.circuit import PAUSE, CircuitModel
+from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.layouts.base import PAUSE
 from pausecomp.tools.exporter import checkpoint
 from pausecomp.tools.exporter.checkpoint import Checkpoint, wide
 
