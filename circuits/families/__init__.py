@@ -1,6 +1,6 @@
 """The standard families of circuits, by name. Buses are least significant bit first."""
 
-from circuits.families import arithmetic, basic, counting, layered, parity
+from circuits.families import arithmetic, basic, counting, iterated, layered, parity
 from pausecomp.basics.family import Family, by_name
 
 FAMILIES = by_name(
@@ -28,6 +28,8 @@ FAMILIES = by_name(
     Family("multiplier", arithmetic.multiplier, "a * b in constant depth", "TC0", "11", "O(n^3)"),
     Family("inner-product", counting.inner_product, "the inner product of a and b modulo 2", "TC0", "3", "O(n^2)"),
     Family("random-tc0", layered.random_tc0, "random layers of weighted thresholds", "TC0", "depth", "O(size fanin)"),
+    Family("permutations", iterated.permutations, "n permutations of 5, composed", "NC1", "O(n) or O(log n)", "O(n)"),
+    Family("squaring", iterated.squaring, "x squared n times modulo p", "P/poly", "O(n)", "O(n p log p)"),
     Family("ripple-adder", arithmetic.ripple_adder, "a + b by ripple-carry", "P/poly", "O(n)", "O(n)"),
     Family("array-multiplier", arithmetic.array_multiplier, "a * b by rows of adders", "P/poly", "O(n)", "O(n^2)"),
     Family("table", basic.table, "a truth table in hexadecimal, minimised", "any", "2", "O(n 2^n)"),

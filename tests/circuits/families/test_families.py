@@ -1,4 +1,5 @@
 import inspect
+import itertools
 
 import numpy as np
 import pytest
@@ -59,6 +60,7 @@ DEFINITIONS = {
     "multiplier": lambda n, a, b: a * b,
     "array-multiplier": lambda n, a, b: a * b,
     "inner-product": lambda n, a, b: (a & b).bit_count() % 2,
+    "squaring": lambda n, x: pow(x, 2**n, 59),
 }
 SIZED = [name for name in FAMILIES if name != "table"]
 
@@ -204,6 +206,26 @@ def test_a_table_is_minimised():
     assert build("table", "e8").covers[0].cubes == ("-11", "1-1", "11-")
 
 
+def composed(**numbers):
+    listed, images = list(itertools.permutations(range(5))), range(5)
+    for number in numbers.values():
+        images = [listed[number if number < 120 else 0][image] for image in images]
+    return listed.index(tuple(images))
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 8, 11])
+@pytest.mark.parametrize("form", ["serial", "tree"])
+def test_permutations(form, n):
+    circuit = build("permutations", n, form)
+    assert_computes(circuit, composed)
+    assert circuit.depth == 2 * (n - 1 if form == "serial" else (n - 1).bit_length()) + 5
+
+
+@pytest.mark.parametrize("p", [2, 3, 4, 13, 16, 251])
+def test_squaring(p):
+    assert_computes(build("squaring", 5, p), lambda x: pow(x, 32, p))
+
+
 CASES = [
     *((name, arguments(name, n), {}) for name in SIZED for n in (1, 2, 3, 7, 18)),
     *(("parity", (n, depth), {}) for n in (1, 2, 9) for depth in (2, 3, 4)),
@@ -262,6 +284,7 @@ def test_every_number_is_checked(name):
         ("parity", (4, 1), "at least 2"),
         ("parity", (4, 3, "tree"), "either depth or form"),
         ("parity", (4, None, "bush"), "no form"),
+        ("permutations", (4, "bush"), "no form"),
         ("mod", (4, 3, 3), "from 0 to"),
         ("random-ac0", (4, 5, 3), "cannot fill"),
         ("table", ("xyz",), "not hexadecimal"),
