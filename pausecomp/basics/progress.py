@@ -1,9 +1,20 @@
-"""Progress bars: on standard error, on a terminal only, and only for work that takes a while."""
+"""What long work tells the user: its cost before it starts, and on a terminal its progress."""
 
 import multiprocessing
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+from pausecomp.basics.errors import Notice
+
+MUCH_MEMORY = 10**9  # bytes
+
+
+def announce_memory(size: int, what: str) -> None:
+    """Before `what` spends `size` bytes, say so if that is much."""
+    if size >= MUCH_MEMORY:
+        warnings.warn(f"{what} may take about {size / 1e9:,.1f} GB of memory", Notice, stacklevel=3)
 
 
 @contextmanager

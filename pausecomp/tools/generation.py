@@ -1,6 +1,6 @@
 """Samples words from a language model's own logits (Yang and Chiang, section 8)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ from logic import Word, read_word, spell
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.options import whole_number
+from pausecomp.basics.progress import announce_memory, progress_bar
 from pausecomp.compiler import model_of
 from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.engines.stream import Stream
@@ -23,6 +24,7 @@ from pausecomp.sources import Source
 MAX_SYMBOLS = 1000
 BATCH = 256  # words written side by side
 PROMPT_CHUNK = 4096
+PER_SAMPLE = 200  # a sample takes as much memory as this many symbols
 Ending = Literal["eos", "dead end", "cut off"]
 
 
@@ -32,6 +34,10 @@ class Sample:
 
     word: str
     ending: Ending
+
+    def __bool__(self) -> bool:
+        """Whether the model finished the word."""
+        return self.ending == "eos"
 
 
 def generate(
@@ -58,15 +64,18 @@ def generate(
         room = MAX_SYMBOLS if model.max_length is None or allow_inexact else model.max_length - len(start)
         max_symbols = min(MAX_SYMBOLS, room) if room > 0 else MAX_SYMBOLS
     max_symbols = whole_number("max_symbols", max_symbols)
-    check_limit(
-        "numbers", count * (len(start) + max_symbols + 1), "generating these words", "ask for fewer or shorter ones"
-    )
-    model.check_length(len(start) + max_symbols, allow_inexact)
-    return [
-        Sample(spell(np.concatenate([start, codes]), model.alphabet), ending)
-        for first in range(0, count, BATCH)
-        for codes, ending in _continuations(model, start, min(BATCH, count - first), max_symbols, (seed, first))
-    ]
+    longest = len(start) + max_symbols
+    what = f"generating {count:,} words of up to {longest:,} symbols"
+    check_limit("numbers", count * (longest + PER_SAMPLE), what, "ask for fewer or shorter ones")
+    model.check_length(longest, allow_inexact)
+    spelled = 1 + max(map(len, model.alphabet))
+    announce_memory(count * (longest * spelled + PER_SAMPLE), what)
+    samples: list[Sample] = []
+    with progress_bar(model.name, "symbol", count * max_symbols) as advance:
+        for first in range(0, count, BATCH):
+            batch = _continuations(model, start, min(BATCH, count - first), max_symbols, (seed, first), advance)
+            samples += [Sample(spell(np.concatenate([start, codes]), model.alphabet), end) for codes, end in batch]
+    return samples
 
 
 def weights_of_next(arithmetic: Arithmetic, logits: Tensor) -> NDArray[np.float64]:
@@ -79,7 +88,12 @@ def weights_of_next(arithmetic: Arithmetic, logits: Tensor) -> NDArray[np.float6
 
 @torch.no_grad()
 def _continuations(
-    model: ProgramModel, prompt: NDArray[np.int32], count: int, max_symbols: int, seed: tuple[int, int]
+    model: ProgramModel,
+    prompt: NDArray[np.int32],
+    count: int,
+    max_symbols: int,
+    seed: tuple[int, int],
+    advance: Callable[[int], object],
 ) -> Iterator[tuple[NDArray[np.int32], Ending]]:
     transformer, eos = model.transformer, len(model.alphabet)
     device, stream = transformer.embedding.device, Stream(transformer)
@@ -102,6 +116,8 @@ def _continuations(
         lengths += going
         written.append(np.where(going, codes, eos))
         state = stream.feed(token_of[torch.from_numpy(written[-1])[:, None]])[:, -1]
+        advance(count)
+    advance(count * (max_symbols - len(written)))
     table = np.array(written, np.int32).reshape(len(written), count)
     for index in range(count):
         yield table[: lengths[index], index], "cut off" if going[index] else "dead end" if dead[index] else "eos"

@@ -9,8 +9,10 @@ from collections.abc import Sequence
 
 from logic import Program
 from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.limits import check_limit
 from pausecomp.basics.options import Options
-from pausecomp.core.arithmetic import Float
+from pausecomp.basics.progress import announce_memory
+from pausecomp.core.arithmetic import Arithmetic, Float
 from pausecomp.lowering.program import blocks, naming, precision
 from pausecomp.lowering.program.translate import Carried, translate
 from pausecomp.models.program import STOCK_FORMATS, Compiled, ProgramModel
@@ -28,6 +30,7 @@ def lower(programs: Sequence[Program], options: Options, carried: Carried | None
     where = ", ".join(program.filename or program.name for program in programs)
     translation = translate(programs, options.keep_all, carried)
     choice = precision.choose(translation, options, where)
+    _check_size(blocks.size(choice.layout), choice.setting.arithmetic, where)
     names = naming.name_everything(translation, choice.layout)
     numbers, max_length = choice.setting.arithmetic, choice.max_length(options.max_length)
     if max_length < (1 if options.max_length is None else options.max_length):
@@ -53,3 +56,8 @@ def lower(programs: Sequence[Program], options: Options, carried: Carried | None
         language_model=bool(translation.allowed),
         compiled=compiled,
     )
+
+
+def _check_size(weights: int, numbers: Arithmetic, where: str) -> None:
+    check_limit("numbers", weights, f"{where}: its model", "use fewer comparisons at one depth")
+    announce_memory(weights * numbers.dtype.itemsize, f"{where}: its model of about {weights:,} weights")

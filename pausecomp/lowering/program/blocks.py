@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from pausecomp.basics.limits import check_limit
+from pausecomp.basics.progress import progress_bar
 from pausecomp.core.transformer import Head, Layer, Norm, Transformer
 from pausecomp.core.weights import Form, Real, Unit, Weights
 from pausecomp.lowering.program.bound import CLEAN_UP_GAIN, Setting
@@ -20,10 +21,11 @@ from pausecomp.models.program import BOS
 
 def build(translation: Translation, layout: Layout, setting: Setting, channels: Sequence[str]) -> Transformer:
     builder = _Builder(Weights(setting.arithmetic, channels), setting)
-    check_limit("numbers", _size(layout), "this model")
     layers = []
-    for stage in layout.stages:
-        layers += [*builder.blocks(stage), *([builder.clean_up(stage)] if layout.style.clean_up else [])]
+    with progress_bar("writing weights", "stage", len(layout.stages)) as advance:
+        for stage in layout.stages:
+            layers += [*builder.blocks(stage), *([builder.clean_up(stage)] if layout.style.clean_up else [])]
+            advance(1)
     embedding, positions = builder.embeddings(translation, layout)
     logits = [combine([(setting.sharpness, reads)]) for reads in layout.allowed]
     return Transformer(
@@ -38,7 +40,7 @@ def build(translation: Translation, layout: Layout, setting: Setting, channels: 
     )
 
 
-def _size(layout: Layout) -> int:
+def size(layout: Layout) -> int:
     """About how many weights there will be."""
     rows = 0
     for stage in layout.stages:

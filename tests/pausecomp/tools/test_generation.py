@@ -6,7 +6,8 @@ import torch
 
 import logic
 import pausecomp
-from pausecomp.basics.errors import InexactError, InputError
+from pausecomp.basics.errors import InexactError, InputError, LimitError, Notice
+from pausecomp.engines.stream import Stream
 from pausecomp.tools.generation import Sample, generate
 from tests.support.compiled import compiled, example
 from tests.support.programs import words_up_to
@@ -77,3 +78,17 @@ def test_refusals():
 def test_numpy_integers_and_sources_are_taken():
     assert len(generate(compiled(example("dyck1_lm")), count=np.int64(2), max_symbols=np.int64(4))) == 2
     assert generate("dyck", count=3, max_symbols=9) == generate(pausecomp.compile("dyck"), count=3, max_symbols=9)
+
+
+def test_only_a_finished_sample_is_true():
+    assert [bool(Sample("a", ending)) for ending in ("eos", "cut off", "dead end")] == [True, False, False]
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_words_are_announced_or_refused_before_the_first(monkeypatch):
+    model = compiled(example("dyck1_lm"))
+    monkeypatch.setattr(Stream, "feed", None)
+    with pytest.raises(LimitError, match="1,000,000,000 words"):
+        generate(model, count=10**9, max_symbols=1)
+    with pytest.raises(Notice, match=r"1,000,000 words.*2\.2 GB"):
+        generate(model, count=10**6)

@@ -7,9 +7,10 @@ import torch
 
 import logic
 from logic import Line, Program, syntax
-from pausecomp.basics.errors import InputError, LimitError
+from pausecomp.basics.errors import InputError, LimitError, Notice
 from pausecomp.basics.limits import size_limits
 from pausecomp.basics.options import ROUNDINGS, Options
+from pausecomp.core.weights import Weights
 from pausecomp.lowering.program import lower
 from tests.support.compiled import assert_agrees, compiled, example, random_words
 from tests.support.paths import shared, vectors
@@ -143,6 +144,13 @@ def test_what_cannot_be_compiled_is_refused():
         compiled('#[mod(1009, 0)] > #[mod(1013, 0)] or "a"')
     with size_limits(numbers=1000), pytest.raises(LimitError, match="numbers"):
         compiled(example("anbncn"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_large_model_is_announced_before_any_weight_is_written(monkeypatch):
+    monkeypatch.setattr(Weights, "matrix", None)
+    with pytest.raises(Notice, match="GB of memory"):
+        compiled(" or ".join(f'#["a"] > {k} * #["b"]' for k in range(2200)))
 
 
 @pytest.mark.parametrize(("name", "unit", "plain"), [("contains_aa", "ab", False), ("no_aaa", "aab", True)])
