@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits.circuit import Op
-from circuits.formats.netlist import Ints, Netlist, Terminal
+from circuits.formats.netlist import Ints, Netlist, Register, Terminal
 from circuits.formats.source import Source, quote
 from pausecomp.basics.decoding import decode
 
@@ -94,9 +94,7 @@ def read(data: bytes, source: Source) -> Netlist:
         _refuse(
             source, section, largest, largest >> 1 > header.variables, "is beyond the header's M; correct one of them"
         )
-    return _netlist(
-        source, header, reader.symbols(), inputs, _Section(latches.literals[:, :2], latches.lines), outputs, ands
-    )
+    return _netlist(source, header, reader.symbols(), inputs, latches, outputs, ands)
 
 
 def _refuse(source: Source, section: _Section, literals: Ints, wrong: NDArray[np.bool_], why: str) -> None:
@@ -216,6 +214,8 @@ def _netlist(
     outputs: _Section,
     ands: _Section,
 ) -> Netlist:
+    initial = [reset if reset < 2 else None for reset in latches.literals[:, 2].tolist()]
+    latches = _Section(latches.literals[:, :2], latches.lines)
     sections = (inputs, latches, outputs, ands)
     mentioned = np.concatenate([section.literals.ravel() for section in sections])
     netlist = _Netlist(source)
@@ -238,9 +238,8 @@ def _netlist(
     netlist.inputs = terminals(keys("i", header.inputs), input_nets, inputs)
     netlist.outputs = terminals(keys("o", header.outputs) + keys("b", header.bad), output_nets, outputs)
     states = terminals(keys("l", header.latches), latch_nets[::2], latches)
-    netlist.latches = list(
-        zip(states, terminals(keys("l", header.latches), latch_nets[1::2], latches, "_next"), strict=True)
-    )
+    following = terminals(keys("l", header.latches), latch_nets[1::2], latches, "_next")
+    netlist.latches = list(map(Register, states, following, initial))
     for port in netlist.inputs + states:
         netlist.names[port.literal >> 1] = port.name
     if (mentioned < 2).any():

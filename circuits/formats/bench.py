@@ -4,7 +4,7 @@ import re
 
 from circuits.assembler import MAX_WEIGHT_SUM
 from circuits.circuit import Cover, Op
-from circuits.formats.netlist import Netlist
+from circuits.formats.netlist import Netlist, Register
 from circuits.formats.source import Source, quote
 from pausecomp.basics.errors import InputError
 
@@ -86,7 +86,9 @@ class _Reader:
                 line, f"{spelled} takes {wanted}, but {quote(name)} has {len(fanins)}; drop the rest"
             )
         elif kind == "DFF":
-            self.netlist.latches.append((self.netlist.terminal(name, line), self.netlist.terminal(names[0], line)))
+            self.netlist.latches.append(
+                Register(self.netlist.terminal(name, line), self.netlist.terminal(names[0], line))
+            )
         else:
             self.netlist.drive(target, _UNARY[kind], fanins, line)
         return True

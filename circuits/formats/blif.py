@@ -1,11 +1,11 @@
-"""Read BLIF: covers, latches and `.subckt` hierarchy. The first model is the top."""
+"""Read BLIF: covers, latches and `.subckt` hierarchy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from circuits.circuit import Cover, Op
-from circuits.formats.hierarchy import Instance, Module, flatten, leaves_first
-from circuits.formats.netlist import Netlist
+from circuits.formats.hierarchy import Instance, Module, flatten, leaves_first, only_top, unused
+from circuits.formats.netlist import Netlist, Register
 from circuits.formats.source import Source, quote
 
 # Timing, area and annotations: none changes what the circuit computes.
@@ -42,13 +42,21 @@ class _Model:
 def read(text: str, source: Source) -> Netlist:
     models = _models(text, source)
     uses = {name: model.subckts for name, model in models.items()}
-    order = list(leaves_first(source, list(models)[:1], uses, "model"))
+    order = list(leaves_first(source, [_top(source, uses)], uses, "model"))
     ports = {name: _ports(models[name].netlist) for name in order[:-1]}
     modules = {name: Module(models[name].netlist) for name in order}
     for name, module in modules.items():
         for index, subckt in enumerate(uses[name]):
             module.instances.append(_instance(module.netlist, subckt, index, *ports[subckt.module]))
     return flatten(modules)
+
+
+def _top(source: Source, uses: Mapping[str, Sequence[_Subckt]]) -> str:
+    """The first model, unless another instantiates it; then the one that nothing instantiates."""
+    roots = unused(uses)
+    if not roots or roots[0] == next(iter(uses)):
+        return next(iter(uses))  # without a root, some model contains itself, which is found later
+    return only_top(source, roots, "model")
 
 
 def _statements(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -125,7 +133,7 @@ def _directive(model: _Model, spelled: str, words: list[str], line: int, last: b
         case ".outputs" | ".output", _:
             netlist.outputs.extend(netlist.terminal(name, line) for name in words)
         case ".latch", [following, state, *options] if _are_latch_options(options):
-            netlist.latches.append((netlist.terminal(state, line), netlist.terminal(following, line)))
+            netlist.latches.append(_latch(netlist, following, state, options, line))
         case ".conn" | ".barbuf", [origin, target]:
             netlist.drive(netlist.nets[target], Op.BUF, (netlist.nets[origin],), line)
         case ".subckt", [name, *pins]:
@@ -146,6 +154,15 @@ def _are_latch_options(options: list[str]) -> bool:
     if len(options) >= 2 and options[0].lower() in _LATCH_TYPES:
         options = options[2:]
     return options in ([], ["0"], ["1"], ["2"], ["3"])
+
+
+def _latch(netlist: Netlist, following: str, state: str, options: list[str], line: int) -> Register:
+    """The options are [TYPE CONTROL] [INIT]. An INIT of 2 or 3 gives no value."""
+    initial = {"0": 0, "1": 1}.get(options[-1]) if len(options) % 2 else None
+    latch = Register(netlist.terminal(state, line), netlist.terminal(following, line), initial)
+    if len(options) < 2:
+        return latch
+    return latch._replace(trigger=options[0].lower(), clock=None if options[1] == "NIL" else netlist.nets[options[1]])
 
 
 def _cover(source: Source, signals: list[str], rows: list[tuple[int, list[str]]], last: bool) -> Cover:

@@ -37,6 +37,19 @@ class Module:
     instances: list[Instance] = field(default_factory=list)
 
 
+def unused(uses: Mapping[str, Sequence[Use]]) -> list[str]:
+    """The modules that no other instantiates."""
+    used = {use.module for name, listed in uses.items() for use in listed if use.module != name}
+    return [name for name in uses if name not in used]
+
+
+def only_top(source: Source, roots: Sequence[str], kind: str, line: int = 0) -> str:
+    if len(roots) > 1:
+        named = " or ".join(map(quote, roots[:8])) + " or others" * (len(roots) > 8)
+        raise source.error(line, f"nothing instantiates the {kind} {named}, so the top is ambiguous; choose with --top")
+    return roots[0]
+
+
 def leaves_first(source: Source, tops: Iterable[str], uses: Mapping[str, Sequence[Use]], kind: str) -> Iterator[str]:
     """The modules under `tops`, each after those that it uses. `kind` is the format's word for a module."""
     finished: dict[str, bool] = {}
@@ -116,5 +129,8 @@ def _copy(part: Netlist, flat: Netlist, prefix: str) -> None:
         [covers[param] if op == Op.COVER else param for op, param in zip(part.ops, part.params, strict=True)]
     )
     for latch in part.latches:
-        state, following = (Terminal(prefix + end.name, shift(end.literal), end.line) for end in latch)
-        flat.latches.append((state, following))
+        state, following = (
+            Terminal(prefix + end.name, shift(end.literal), end.line) for end in (latch.state, latch.following)
+        )
+        clock = None if latch.clock is None else shift(latch.clock)
+        flat.latches.append(latch._replace(state=state, following=following, clock=clock))

@@ -3,16 +3,15 @@
 Each step works on whole arrays. Only a file whose gates are out of order pays for a walk in Python.
 """
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from circuits.circuit import Circuit, Op
+from circuits.circuit import Circuit, Latch, Op
 from circuits.formats.netlist import JOIN, UNKNOWN, Ints, Netlist, Terminal
 from circuits.formats.source import quote
-from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,8 @@ class _Drivers:
 
 
 def link(netlist: Netlist, name: str) -> Circuit:
-    inputs = netlist.inputs + [state for state, _ in netlist.latches]
-    outputs = netlist.outputs + [following for _, following in netlist.latches]
+    inputs = netlist.inputs + [latch.state for latch in netlist.latches]
+    outputs = netlist.outputs + [latch.following for latch in netlist.latches]
     if not outputs:
         raise netlist.source.error(0, "the circuit has no outputs; declare one, or see whether the file is truncated")
     drivers = _tabulate(netlist, inputs)
@@ -53,7 +52,11 @@ def link(netlist: Netlist, name: str) -> Circuit:
     if (drivers.ops == UNKNOWN).any():
         order = _drop_unknowns(netlist, drivers, sources, order, list(zip(outputs, ends.tolist(), strict=True)))
     if netlist.latches:
-        warnings.warn(_latch_notice(netlist), Notice, stacklevel=3)
+        netlist.source.note(0, _latch_notice(netlist))
+
+    def name_of(literal: int) -> str:
+        net = roots[literal >> 1]
+        return netlist.names[net if driver_of[net] < 0 else naming[driver_of[net]]]
 
     vertex_of = np.zeros(len(drivers.ops), dtype=np.int64)
     vertex_of[order] = np.arange(len(order))
@@ -71,6 +74,10 @@ def link(netlist: Netlist, name: str) -> Circuit:
         names=tuple(map(netlist.names.__getitem__, naming[order].tolist())),
         outputs=(2 * vertex_of[ends] + (literals & 1)).astype(np.int32),
         output_names=tuple(port.name for port in outputs),
+        latches=tuple(
+            Latch(latch.initial, "" if latch.clock is None else name_of(latch.clock), latch.trigger)
+            for latch in netlist.latches
+        ),
     )
 
 
@@ -207,6 +214,6 @@ def _weights(netlist: Netlist) -> Ints:
 def _latch_notice(netlist: Netlist) -> str:
     count = len(netlist.latches)
     return (
-        f"{netlist.source.filename}: has {count:,} {'latch' if count == 1 else 'latches'}, so this is its "
+        f"has {count:,} {'latch' if count == 1 else 'latches'}, so this is its "
         "combinational core: latch outputs follow the inputs, and latch inputs follow the outputs"
     )

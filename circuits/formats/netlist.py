@@ -28,6 +28,16 @@ class Terminal(NamedTuple):
     line: int
 
 
+class Register(NamedTuple):
+    """A latch, with its nets."""
+
+    state: Terminal
+    following: Terminal
+    initial: int | None = None
+    clock: int | None = None
+    trigger: str = "re"
+
+
 class Nets(dict[str, int]):
     """Literals by name. Looking a new name up creates its net."""
 
@@ -49,7 +59,7 @@ class Netlist:
         self.inner_ports: list[int] = []  # nets whose names give way to those outside their instance
         self.inputs: list[Terminal] = []
         self.outputs: list[Terminal] = []
-        self.latches: list[tuple[Terminal, Terminal]] = []  # (state, next state)
+        self.latches: list[Register] = []
         # Per driver:
         self.targets = array("q")
         self.ops = bytearray()

@@ -1,7 +1,6 @@
 """Read Espresso's .pla. Each output is one cover: its ON cubes, over the inputs that they mention."""
 
 import re
-import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,15 +8,16 @@ import numpy as np
 from circuits.circuit import Cover
 from circuits.formats.netlist import Netlist, Terminal
 from circuits.formats.source import Source, quote
-from pausecomp.basics.errors import Notice
+from pausecomp.basics.text import counted
 
 _TYPES = ("f", "fd", "fr", "fdr")  # they differ only in what unlisted inputs mean, and those read as 0
-_HINTS = (".p", ".model", ".name")
+_HINTS = (".model", ".name")
 _CELLS_PER_GATE = 100  # how the dashes of sparse covers count against the limit on gates
 _COUNT_OF = {".ilb": ".i", ".ob": ".o"}
 _LETTER = re.compile(r"[^\W\d]")
 _NO_INPUT_SYMBOL = re.compile(r"[^012-]")
 _NO_OUTPUT_SYMBOL = re.compile(r"[^01234~-]")
+_INVERTED = re.compile(r"\s*+#\s*+\.phase\s++1*+0", re.IGNORECASE)  # Espresso's remark on what it has inverted
 _DASH = ord("-")
 
 
@@ -27,6 +27,7 @@ class _Table:
     labels: dict[str, tuple[list[str], int]] = field(default_factory=dict)  # by .ilb and .ob: the names and the line
     rows: list[str] = field(default_factory=list)  # the symbols on each line of cubes
     lines: list[int] = field(default_factory=list)
+    promised: tuple[str, int] | None = None  # what .p says, and its line
 
     def lacks_labels(self, keyword: str) -> bool:
         """Whether `keyword` began a list of names that may go on, as Espresso lets it, on the next line."""
@@ -42,15 +43,30 @@ def read(text: str, source: Source) -> Netlist:
     netlist.inputs = _ports(netlist, table, ".ilb")
     netlist.outputs = _ports(netlist, table, ".ob")
     if netlist.outputs:
-        _add_covers(netlist, _symbols(table, source))
+        symbols = _symbols(table, source)
+        _add_covers(netlist, symbols)
+        _note_count(table, source, len(symbols) // sum(table.counts.values()))
     return netlist
+
+
+def _note_count(table: _Table, source: Source, cubes: int) -> None:
+    promised, line = table.promised or ("", 0)
+    if line and promised.lstrip("0") != str(cubes).lstrip("0"):
+        found = f"the file has {counted(cubes, 'cube')}, which were read"
+        source.note(line, f".p is {quote(promised)}, but {found}; see whether it is truncated, or correct .p")
 
 
 def _scan(text: str, source: Source) -> _Table:
     table, keyword = _Table(), ""
     for line, written in enumerate(text.split("\n"), 1):
         statement = written.partition("#")[0].strip().removesuffix(" \\")
-        if statement.startswith("."):
+        if _INVERTED.match(written):
+            source.note(
+                line,
+                "Espresso has inverted each output that has a 0 in #.phase, and the cubes are read as they stand; "
+                "to get the function that it was given, run it without -Dopo or .phase",
+            )
+        elif statement.startswith("."):
             keyword, *words = statement.split()
             if keyword.lower() in (".e", ".end"):
                 break
@@ -85,20 +101,21 @@ def _keyword(table: _Table, source: Source, spelled: str, words: list[str], line
     elif keyword == ".phase":
         if value.strip("1 "):
             raise source.error(line, f"{quote(f'{spelled} {value}')} inverts outputs; list each output's own ON-set")
+    elif keyword == ".p":
+        table.promised = value, line
     elif keyword not in _HINTS:
         raise source.error(line, f"the keyword {quote(spelled)} is not supported; write a plain binary-valued PLA")
 
 
 def _ports(netlist: Netlist, table: _Table, labelled: str) -> list[Terminal]:
-    counted = _COUNT_OF[labelled]
-    count, (given, line) = table.counts[counted], table.labels.get(labelled, ([], 0))
-    mismatch = f"{labelled} has {len(given):,} names, but {counted} is {count:,}"
+    keyword = _COUNT_OF[labelled]
+    count, (given, line) = table.counts[keyword], table.labels.get(labelled, ([], 0))
+    mismatch = f"{labelled} has {len(given):,} names, but {keyword} is {count:,}"
     if len(given) > count:
         raise netlist.source.error(line, f"{mismatch}; give one name for each")
     if 0 < len(given) < count:
-        notice = f"{netlist.source.place(line)}: {mismatch}, so the rest are numbered"
-        warnings.warn(notice, Notice, stacklevel=4)
-    names = given + [f"{counted[1]}{position}" for position in range(len(given), count)]
+        netlist.source.note(line, f"{mismatch}, so the rest are numbered")
+    names = given + [f"{keyword[1]}{position}" for position in range(len(given), count)]
     return [Terminal(name, net, line) for name, net in zip(names, netlist.add_nets(names), strict=True)]
 
 

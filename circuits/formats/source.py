@@ -1,8 +1,10 @@
 """What every reader knows about its file, and how it refuses it."""
 
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pausecomp.basics.errors import InputError
+from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.limits import check_limit, current
 
 MAX_DIGITS = 100  # far above any limit, and far below the length at which int() gives up
@@ -19,6 +21,9 @@ class Source:
     def error(self, line: int, message: str) -> InputError:
         return InputError(f"{self.place(line)}: {message}")
 
+    def note(self, line: int, message: str) -> None:
+        warnings.warn(f"{self.place(line)}: {message}", Notice, stacklevel=4)
+
     def check_size(self, line: int, what: str, size: int) -> None:
         if size > current().gates:
             check_limit("gates", size, f"{self.place(line)}: {what}")
@@ -29,6 +34,20 @@ class Source:
         if len(digits) > MAX_DIGITS:
             raise self.error(line, f"{what} has {len(digits):,} digits, which is too large; write a smaller number")
         return int(digits)
+
+
+def note_ascending(source: Source, buses: Sequence[str]) -> None:
+    if buses:
+        source.note(
+            0,
+            f"the indices of the bus {some(buses)} ascend, and a named value takes the lowest index as its least "
+            "significant bit, so it is the mirror image of Verilog's; bit strings are not affected",
+        )
+
+
+def some(names: Sequence[str]) -> str:
+    """The first name, and how many follow."""
+    return quote(names[0]) + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
 
 
 def quote(text: str) -> str:

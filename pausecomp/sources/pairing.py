@@ -1,5 +1,9 @@
-"""Pairs the ports of a source with those of the other side: by name if the names agree, otherwise by order."""
+"""Pairs the ports of a source with those of the other side: by name if the names agree, otherwise by order.
 
+A next state is named after whatever drives it, so it goes with its latch and not with its name.
+"""
+
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -7,8 +11,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from circuits import Circuit
-from pausecomp.basics.errors import InputError
+from circuits import Circuit, Latch
+from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.text import counted
 from pausecomp.sources.ports import Bits
 
 
@@ -27,6 +32,7 @@ class Pairing:
     inputs: NDArray[np.intp]  # for each input of the other side, the source's
     outputs: NDArray[np.intp]  # for each output of the source, the other side's
     how: str
+    remark: str  # to follow a verdict: what it covers, if a side has latches or was unrolled
 
     @property
     def keeps_order(self) -> bool:
@@ -43,6 +49,7 @@ class Pairing:
             names=tuple(other.names[vertex] for vertex in np.argsort(moved).tolist()),
             outputs=2 * moved[outputs >> 1] + (outputs & 1),
             output_names=tuple(other.output_names[output] for output in self.outputs),
+            latches=(),
         )
 
     def for_other(self, rows: Bits) -> Bits:
@@ -51,21 +58,89 @@ class Pairing:
 
 
 def pair_ports(source: Ported, other: Ported, labels: tuple[str, str]) -> Pairing:
+    latches = _shared_latches(source, other, labels)
+    (our_inputs, our_states), (their_inputs, their_states) = (_split(x.input_names, latches) for x in (source, other))
+    (our_outputs, _), (their_outputs, _) = (_split(x.output_names, latches) for x in (source, other))
+    inputs, first = _places(their_inputs, our_inputs, "input", labels)
+    outputs, second = _places(our_outputs, their_outputs, "output", labels)
+    states, third = _places(our_states, their_states, "latch", labels)
+    how = first if first == second else f"inputs {first}, outputs {second}"
+    if latches and not first == second == third:
+        how = f"inputs {first}, outputs {second}, latches {third}"
+    return Pairing(
+        np.concatenate([inputs, len(inputs) + np.argsort(states)]),
+        np.concatenate([outputs, len(outputs) + states]),
+        how,
+        _about_cores(source, other, states, labels) if latches else _about_time(source, other, labels),
+    )
+
+
+def _shared_latches(source: Ported, other: Ported, labels: tuple[str, str]) -> int:
+    """How many of the last ports are to be paired as latches, once the sizes are seen to agree."""
+    ours, theirs = (len(_latches(side)) for side in (source, other))
     sizes = [(len(side.input_names), len(side.output_names)) for side in (source, other)]
+    remedy = "give two with the same ports" + ", or compare what they do over time with --cycles N" * bool(
+        ours + theirs
+    )
     if sizes[0] != sizes[1]:
         raise InputError(
             f"{labels[0]} has {sizes[0][0]} inputs and {sizes[0][1]} outputs, but {labels[1]} has {sizes[1][0]} and "
-            f"{sizes[1][1]}; give two with the same ports"
+            f"{sizes[1][1]}; {remedy}"
         )
-    inputs, first = _places(other.input_names, source.input_names)
-    outputs, second = _places(source.output_names, other.output_names)
-    return Pairing(inputs, outputs, first if first == second else f"inputs {first}, outputs {second}")
+    if ours and theirs and ours != theirs:
+        raise InputError(f"{labels[0]} has {counted(ours, 'bit')} of state, but {labels[1]} has {theirs:,}; {remedy}")
+    if ours == theirs:
+        return ours
+    # A model file of version 1 does not list its latches, but its last ports are still theirs.
+    count, plain = ours or theirs, other if ours else source
+    same_states = sorted(source.input_names[-count:]) == sorted(other.input_names[-count:])
+    return count if same_states and not isinstance(plain, Circuit) else 0
 
 
-def _places(names: Sequence[str], among: Sequence[str]) -> tuple[NDArray[np.intp], str]:
+def _latches(side: Ported) -> tuple[Latch, ...]:
+    return getattr(side, "latches", ())
+
+
+def _split(names: Sequence[str], latches: int) -> tuple[Sequence[str], Sequence[str]]:
+    return names[: len(names) - latches], names[len(names) - latches :]
+
+
+def _places(
+    names: Sequence[str], among: Sequence[str], kind: str, labels: tuple[str, str]
+) -> tuple[NDArray[np.intp], str]:
     """Where each name is in the other list. A name that is repeated pairs off in order."""
     places = np.arange(len(names))
-    if sorted(names) != sorted(among):
-        return places, "by order"
-    places[sorted(range(len(names)), key=names.__getitem__)] = sorted(range(len(among)), key=among.__getitem__)
-    return places, "by name"
+    if sorted(names) == sorted(among):
+        places[sorted(range(len(names)), key=names.__getitem__)] = sorted(range(len(among)), key=among.__getitem__)
+        return places, "by name"
+    shared = set(names) & set(among)
+    crosswise = (name for name, partner in zip(names, among, strict=True) if name in shared and name != partner)
+    if (name := next(crosswise, None)) is not None:
+        warnings.warn(
+            f"{labels[0]} and {labels[1]} are matched by order, since not all their names agree, so the {kind} {name} "
+            f"of one is paired with {among[names.index(name)]} of the other; name them alike to match by name",
+            Notice,
+            stacklevel=4,
+        )
+    return places, "by order"
+
+
+def _about_cores(source: Ported, other: Ported, states: NDArray[np.intp], labels: tuple[str, str]) -> str:
+    remark = "; combinational cores were compared, with next states paired by their latch"
+    ours, theirs = _latches(source), _latches(other)
+    if ours and theirs:
+        for name, latch, place in zip(source.input_names[-len(ours) :], ours, states, strict=True):
+            here, there = latch.initial or 0, theirs[place].initial or 0  # as --cycles starts them
+            if here != there:
+                starts = f"{name} starts at {here} in {labels[0]} but at {there} in {labels[1]}"
+                return f"{remark}; their initial values differ: {starts}"
+    return remark
+
+
+def _about_time(source: Ported, other: Ported, labels: tuple[str, str]) -> str:
+    for side, label in zip((source, other), labels, strict=True):
+        if _latches(side):
+            return f"; the combinational core of {label} was compared, with next states paired like other outputs"
+        if isinstance(side, Circuit) and side.cycles:
+            return f"; this covers {counted(side.cycles, 'clock cycle')} from the initial values"
+    return ""

@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import pausecomp
 from circuits import CircuitBuilder, evaluate, evaluate_signals
 from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import size_limits
 from tests.support.circuits import all_inputs, by_definition, random_circuit
 
 
@@ -54,3 +56,28 @@ def test_misuse_is_refused(misuse, message):
     builder = CircuitBuilder(max_gates=10)
     with pytest.raises(InputError, match=message):
         misuse(builder, builder.input("a"))
+
+
+def _built(**limit):
+    builder = CircuitBuilder(**limit)
+    builder.output("y", builder.and_(*builder.inputs("x", 8)))
+    return builder.build()
+
+
+def _from_graph(**limit):
+    with size_limits(gates=100):
+        graph = pausecomp.to_networkx(_built())
+    return pausecomp.from_networkx(graph, **limit)
+
+
+def _from_pyeda(**limit):
+    expr = pytest.importorskip("pyeda.boolalg.expr")
+    return pausecomp.from_pyeda(expr.expr(" & ".join("abcdefgh")), **limit)
+
+
+@pytest.mark.parametrize("make", [_built, _from_graph, _from_pyeda])
+def test_size_limits_bind_every_way_to_make_a_circuit(make):
+    with size_limits(gates=4):
+        with pytest.raises(InputError, match="limit of 4;"):
+            make()
+        assert make(max_gates=100).num_inputs == 8

@@ -16,6 +16,7 @@ from pausecomp.basics.errors import InputError
 Bits = Sequence[int]
 
 UNSIZED_WIDTH = 32
+_FROM_OUTSIDE = -1  # in place of a width, it marks the nodes that take theirs from the expression's context
 _NEGATIONS = {Op.AND: Op.NAND, Op.OR: Op.NOR, Op.XOR: Op.XNOR}
 _BITWISE = (Kind.INVERT, Kind.BITWISE)
 _CHOICE = Cover(("11-", "0-1"))
@@ -63,6 +64,24 @@ class Blaster:
                 value = self.apply(node, operands, count)[:count]
             stack.append(self.widen(value, count))
         return stack[0]
+
+    def port(self, expression: Expression, line: int, width: int) -> Bits:
+        """The value on an instance's input: it has its own width, and only then is padded."""
+        self.line = line
+        if width > 1:
+            widths, operand_widths = self.widths(expression)
+            widened = zip(expression, _wanted(expression, operand_widths, _FROM_OUTSIDE), strict=True)
+            if widths[-1] < width and not all(
+                self.keeps_sign(node) for node, count in widened if count == _FROM_OUTSIDE
+            ):
+                self.budget.spend(line, "the file, as far as this instance,", width)
+                return self.widen(self.bits(expression, line), width)
+        return self.bits(expression, line, width)  # a signed value is the same whenever it is widened
+
+    def keeps_sign(self, node: Node) -> bool:
+        if isinstance(node, Reference):
+            return node.name in self.signed and not node.select
+        return node.signed if isinstance(node, Constant) else node.kind in (*_BITWISE, Kind.CHOOSE)
 
     def lowest_bit(self, expression: Expression) -> int:
         """A short cut for nearly every line of a large netlist: with only `~ & | ^`, widths play no part in bit 0."""

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from circuits.circuit import Op
 from circuits.formats.hierarchy import CHARACTERS_PER_GATE, Instance, Module, flatten, leaves_first
 from circuits.formats.netlist import Netlist, Terminal
-from circuits.formats.source import Source, quote
+from circuits.formats.source import Source, note_ascending, quote
 from circuits.formats.verilog.bits import Bits, Blaster, Budget, sign_error
 from circuits.formats.verilog.expressions import Constant, Expression, Kind, Operator, Reference, indices, width_of
 from circuits.formats.verilog.syntax import Assignment, Definition, Instantiation, Primitive, definitions
 from pausecomp.basics.limits import current
+
+_FLOATING = (Constant("x", None),)
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,8 @@ class _Scope:
             for port, bits in ports.items():
                 line = self.definition.declarations[port].line
                 terminals.extend(Terminal(netlist.names[bit >> 1], bit, line) for bit in reversed(bits))
+        declared = {port: self.definition.declarations[port].bounds for port in interface.ports}
+        note_ascending(self.source, [port for port, ends in declared.items() if ends and ends[0] < ends[1]])
 
     def resolve(self, reference: Reference, line: int) -> Bits:
         name, select = reference
@@ -158,8 +162,9 @@ class _Scope:
         connected, line = self.connections(use, interface), use.line
         inputs: list[tuple[int, int]] = []
         for port, nets in interface.inputs.items():
-            value = connected.get(port) or (Constant("x", None),)
-            inputs += zip(nets, self.blaster.bits(value, line, len(nets)), strict=True)
+            value = connected.get(port)
+            bits = self.blaster.port(value, line, len(nets)) if value else self.blaster.bits(_FLOATING, line, len(nets))
+            inputs += zip(nets, bits, strict=True)
         outputs: list[tuple[int, int]] = []
         for port, value in connected.items():
             if value and port in interface.outputs:

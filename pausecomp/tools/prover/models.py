@@ -35,7 +35,7 @@ def prove_model(source: Circuit, model: CircuitModel, label: str, seconds: float
     except OutOfTime as late:
         return Proof("undecided", str(late), ports=pairing.how)
     if witness is None:
-        return Proof("proved", f"the model equals {label} on {all_inputs(source)}", ports=pairing.how)
+        return Proof("proved", f"the model equals {label} on {all_inputs(source)}{pairing.remark}", ports=pairing.how)
     row = np.array([witness], dtype=bool)
     if (refutation := trial.refute(row)) is not None:
         return refutation
@@ -62,7 +62,9 @@ class _Trial:
         row, output = wrong[0]
         found = "still pending" if pending[row, output] else int(values[row, output])
         reason = f"{self.source.output_names[output]} is {int(expected[row, output])} in {self.label} but {found}"
-        return Proof("different", f"{reason} in the model", bit_strings(rows[[row]])[0], self.pairing.how)
+        return Proof(
+            "different", f"{reason} in the model{self.pairing.remark}", bit_strings(rows[[row]])[0], self.pairing.how
+        )
 
     def simulate(self, obstacle: str, deadline: Deadline) -> Proof:
         """Look for a counterexample where there can be no proof, in batches that grow as far as the time allows."""

@@ -17,14 +17,16 @@ def prove_circuits(first: Circuit, second: Circuit, labels: tuple[str, str], sec
     except OutOfTime as late:
         return Proof("undecided", str(late), ports=pairing.how)
     if witness is None:
-        return Proof("proved", f"{labels[0]} equals {labels[1]} on {all_inputs(first)}", ports=pairing.how)
+        return Proof(
+            "proved", f"{labels[0]} equals {labels[1]} on {all_inputs(first)}{pairing.remark}", ports=pairing.how
+        )
     row = np.array([witness], dtype=bool)
     ours, theirs = evaluate(first, row)[0], evaluate(second, pairing.for_other(row))[0, pairing.outputs]
     output = np.flatnonzero(ours != theirs)[0]
     reason = (
         f"{first.output_names[output]} is {int(ours[output])} in {labels[0]} but {int(theirs[output])} in {labels[1]}"
     )
-    return Proof("different", reason, bit_strings(row)[0], pairing.how)
+    return Proof("different", reason + pairing.remark, bit_strings(row)[0], pairing.how)
 
 
 def all_inputs(circuit: Circuit) -> str:

@@ -35,6 +35,14 @@ def test_models(body, function):
     assert table(read(PORTS + body, ".blif")) == tabulate(lambda *row: [function(*row)], 3)
 
 
+def test_the_top_is_the_first_model_unless_another_instantiates_it():
+    inner, spare = NAND.removeprefix(".end\n"), ".model spare\n.outputs z\n.names z\n.end\n"
+    top = f"{PORTS}.subckt nand p=a q=c r=y\n.end\n"
+    assert table(read(inner + top, ".blif")) == tabulate(lambda a, b, c: [not a & c], 3)
+    assert read(spare + inner + top, ".blif").name == "spare"
+    assert "'top' or 'spare', so the top is ambiguous" in refusal(inner + top + spare, ".blif")
+
+
 def test_a_wide_cover_stays_a_cover():
     names = " ".join(f"x{k}" for k in range(300))
     circuit = read(f".inputs {names}\n.outputs y\n.names {names} y\n{'1' * 300} 1\n{'0' * 300} 1", ".blif")

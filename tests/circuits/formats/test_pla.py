@@ -13,7 +13,7 @@ HEAD = ".i 3\n.o 2\n"
         "11-10 0-111",
         "1 1 -|1 0 # first\n0-\n\n1\t1\n1\n.end",
         "112 4~\n021 14",
-        ".p 99\n11- 1-\n0-1 11\n111 00\n--- 23",
+        ".p 4\n11- 1-\n0-1 11\n111 00\n--- 23",
         *(f".type {kind}\n.phase 11\n11- 10\n0-1 11\n000 00" for kind in ("f", "fd", "fr", "FDR")),
     ],
 )
@@ -64,3 +64,16 @@ def test_a_bare_title_is_skipped():
 )
 def test_refusals(text, message):
     assert message in refusal(text, ".pla")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [(".p 3", "f.pla:3: .p is '3', but the file has 2 cubes"), ("#.phase 0", "has inverted")]
+)
+def test_a_doubtful_table_keeps_its_result_and_gets_a_notice(line, message):
+    with pytest.warns(Notice, match=message):
+        assert table(read(f".i 2\n.o 1\n{line}\n01 1\n10 1\n", ".pla")) == [[0], [1], [1], [0]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_true_count_and_an_unchanged_phase_get_none():
+    assert table(read(".i 1\n.o 1\n#.phase 1\n.p 1\n0\n1\n", ".pla")) == [[1], [0]]

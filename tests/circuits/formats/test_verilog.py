@@ -4,7 +4,7 @@ import pytest
 
 from circuits import Op
 from circuits.formats import parse_expression
-from pausecomp.basics.errors import InputError
+from pausecomp.basics.errors import InputError, Notice
 from tests.circuits.formats.tools import needs, read, refusal, simulate, table, tabulate
 
 NAND = "module nand2(input p, q, output r); assign r = ~(p & q); endmodule\n"
@@ -63,7 +63,8 @@ def test_statements(body, function):
 
 def test_ports_follow_the_header_and_buses_run_from_left_to_right():
     text = "`timescale 1ns / 10ps\nmodule m(output wire [0:1] y, input [2:1] a, b); assign y = a & ~b; endmodule"
-    circuit = read(text, ".v")
+    with pytest.warns(Notice, match="bus 'y' ascend.*mirror image"):
+        circuit = read(text, ".v")
     assert (circuit.input_names, circuit.output_names) == (("a[2]", "a[1]", "b[2]", "b[1]"), ("y[0]", "y[1]"))
     assert table(circuit) == tabulate(lambda a2, a1, b2, b1: [a2 and not b2, a1 and not b1], 4)
 
@@ -80,6 +81,12 @@ def test_connections_pair_bits_from_the_right():
     inner = "module pass(input [0:1] p, output [5:4] q); assign q = p; endmodule\n"
     text = inner + "module m(input [2:0] a, output [2:0] y, output z); pass u(a, y), v(a[2], z); endmodule"
     assert table(read(text, ".v")) == tabulate(lambda a2, a1, a0: [0, a1, a0, a2], 3)
+
+
+@pytest.mark.parametrize(("value", "top"), [("~0", 1), ("~'h0", 0), ("~a", 0), ("a ? ~1 : ~2", 1), ("~0 | a", 0)])
+def test_only_a_signed_value_fills_a_wide_port(value, top):
+    inner = "module high(input [39:0] p, output q); assign q = p[39]; endmodule\n"
+    assert table(read(f"{inner}module m(input a, output y); high u({value}, y); endmodule", ".v")) == [[top], [top]]
 
 
 def test_a_chain_of_one_operator_is_one_gate():
@@ -102,13 +109,24 @@ def random_expression(rng, depth):
     return rng.choice([infix, infix, f"({infix})", prefix, f"{x} ? {y} : {z}", f"{{{x}, {y}}}", f"{{2{{{x}}}}}"])
 
 
+def assigned(number, value, width):
+    return f"assign y = {value}; endmodule\n"
+
+
+def connected(number, value, width):
+    inner = f"module pass{number}(input [{width}:1] i, output [{width}:1] o); assign o = i; endmodule\n"
+    return f"pass{number} u({value}, y); endmodule\n{inner}"
+
+
 @needs("iverilog")
-def test_random_expressions_agree_with_icarus(tmp_path):
+@pytest.mark.filterwarnings("ignore:.*ascend")
+@pytest.mark.parametrize("use", [assigned, connected])
+def test_random_expressions_agree_with_icarus(tmp_path, use):
     rng = random.Random(0)
     widths = [rng.choice([1, 1, 2, 5, 9]) for _ in range(300)]
     designs = [
         f"module m{k}(input [2:0] a, input [3:4] b, input c, output [{width}:1] y);\n"
-        f"assign y = {random_expression(rng, 1 + k % 4)}; endmodule\n"
+        + use(k, random_expression(rng, 1 + k % 4), width)
         for k, width in enumerate(widths)
     ]
     tops = [(f"m{k}", [3, 2, 1], [width]) for k, width in enumerate(widths)]

@@ -1,0 +1,50 @@
+import pytest
+
+import pausecomp
+from pausecomp.basics.errors import InputError, Notice
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*combinational core")
+
+
+def registers(*latches):
+    return pausecomp.parse(".inputs a b\n.outputs y\n.conn p y\n" + "".join(f".latch {latch}\n" for latch in latches))
+
+
+STRAIGHT, SWAPPED, REORDERED = ("a p", "b q"), ("b p", "a q"), ("b q", "a p")
+
+
+@pytest.mark.parametrize(("latches", "verdict"), [(SWAPPED, "different"), (REORDERED, "proved")])
+def test_next_states_are_paired_by_their_latch(latches, verdict, tmp_path):
+    source, other = registers(*STRAIGHT), registers(*latches)
+    assert other.output_names == ("y", "b", "a")
+    model = pausecomp.compile(other)
+    model.save(saved := tmp_path / "model.safetensors")
+    for proof in (pausecomp.prove(source, against=other), *(pausecomp.prove(source, x) for x in (model, saved))):
+        assert proof.verdict == verdict
+        assert "cores were compared" in proof.reason
+        assert "initial" not in proof.reason
+
+
+@pytest.mark.filterwarnings("ignore:.*another order")
+@pytest.mark.parametrize(("latches", "passed"), [(SWAPPED, False), (REORDERED, True)])
+def test_check_pairs_them_likewise(latches, passed):
+    report = pausecomp.check(registers(*STRAIGHT), pausecomp.compile(registers(*latches)))
+    assert report.passed == passed
+
+
+def test_the_verdict_says_when_initial_values_differ():
+    source = registers("a p 0", "b q 1")
+    assert "initial" not in pausecomp.prove(source, against=registers("b q 1", "a p 0")).reason
+    assert "initial values differ: p starts at 0" in pausecomp.prove(source, against=registers("b q 0", "a p 1")).reason
+
+
+def test_cores_with_different_numbers_of_latches_are_refused():
+    other = pausecomp.parse(".inputs a b q\n.outputs y b\n.conn p y\n.latch a p\n")
+    with pytest.raises(InputError, match=r"2 bits of state, but .* has 1;.*--cycles"):
+        pausecomp.prove(registers(*STRAIGHT), against=other)
+
+
+def test_shared_names_that_pair_crosswise_get_a_notice():
+    with pytest.warns(Notice, match="the input b of one is paired with a of the other"):
+        proof = pausecomp.prove(pausecomp.parse("a & ~b & c"), against=pausecomp.parse("b & ~a & d"))
+    assert (proof.verdict, proof.ports) == ("proved", "inputs by order, outputs by name")
