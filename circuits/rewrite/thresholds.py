@@ -50,8 +50,8 @@ def to_thresholds(
     for vertex in range(len(literals), len(ops)):
         op = ops[vertex]
         args = [literals[fanin >> 1] ^ (fanin & 1) for fanin in fanins[offsets[vertex] : offsets[vertex + 1]]]
-        if len(args) == 2 and op in _AS_OR and args[0] ^ args[1] > 1:  # most gates of a large netlist
-            flip, negated = _AS_OR[op]
+        if len(args) == 2 and op in AS_OR and args[0] ^ args[1] > 1:  # most gates of a large netlist
+            flip, negated = AS_OR[op]
             literals.append(target.gate(threshold, (args[0] ^ flip, args[1] ^ flip), "", 1) ^ negated)
         else:
             gate = expander.top(vertex, op, args)
@@ -70,7 +70,7 @@ def to_thresholds(
 
 
 # Whether the fan-ins and the result are negated when the gate is written as an OR.
-_AS_OR: dict[int, tuple[int, int]] = {Op.AND: (1, 1), Op.NAND: (1, 0), Op.OR: (0, 0), Op.NOR: (0, 1)}
+AS_OR: dict[int, tuple[int, int]] = {Op.AND: (1, 1), Op.NAND: (1, 0), Op.OR: (0, 0), Op.NOR: (0, 1)}
 
 
 def _emit(target: Assembler, gate: Gate) -> int:
