@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -24,8 +24,26 @@ class Checkpoint:
     tensors: dict[str, Tensor]
     tokens: list[str]
     channels: list[str]
-    facts: dict[str, Any]  # this kind of model's part of pausecomp.json
     readout: Callable[[Tensor], Tensor]  # from stock logits (..., tokens) to the rows of the model's own readout
+
+
+class Spelling(NamedTuple):
+    """How text becomes tokens."""
+
+    symbols: Sequence[str]
+    ignored: str  # a regular expression
+    template: str  # where the `added` tokens go; $A is the text
+    added: list[int]
+    roles: dict[str, str]  # such as bos_token
+
+
+class Manual(NamedTuple):
+    """What a folder says about its checkpoint, as far as that depends on the kind of source."""
+
+    exact: bool
+    facts: dict[str, Any]  # for pausecomp.json
+    card: dict[str, str]  # the blanks of the model card
+    spelling: Spelling
 
 
 def common_config(width: int, layers: int, positions: int, tokens: Sequence[str], precision: str) -> dict[str, Any]:

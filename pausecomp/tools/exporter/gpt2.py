@@ -5,8 +5,6 @@ gain, LayerNorm only subtracts the mean. The channel `balance` keeps that mean a
 shows in the channel `zero`, which every reader subtracts.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
@@ -71,30 +69,9 @@ def convert(model: CircuitModel, precision: str) -> Checkpoint:
         checkpoint.stored(tensors, blocks * transformer.repeats, precision),
         list(transformer.tokens),
         [*transformer.channels, *checkpoint.fresh_names(added, transformer.channels)],
-        _facts(model),
         _readout,
     )
 
 
 def _readout(logits: Tensor) -> Tensor:
     return torch.stack([logits[..., 1] - logits[..., 0], logits[..., PAUSE]], -1) / (2 * SHARPNESS) + 0.5
-
-
-def _facts(model: CircuitModel) -> dict[str, Any]:
-    assert model.transformer.read_at is not None
-    tokens = model.tokens()
-    names = [alias for name, node in model.graph().nodes.items() for alias in (name, *node["aliases"])]
-    places = {name: place for name in names if (place := model.find(name))}
-    return {
-        "inputs": list(model.input_names),
-        "outputs": list(model.output_names),
-        "length": len(tokens),
-        "pause_token_id": PAUSE,
-        "pause_tokens": len(tokens) - len(model.input_names),
-        "output_positions": model.transformer.read_at.tolist(),
-        "positions": [f"{token.kind} {token.signal}" for token in tokens],
-        "signals": {
-            name: {"position": place.token, "channel": place.channel, "layer": place.layer, "polarity": place.polarity}
-            for name, place in places.items()
-        },
-    }

@@ -6,7 +6,6 @@ neither its mean nor its variance, so LayerNorm acts as before. Only the first c
 
 import math
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -20,7 +19,7 @@ MOST_COPIES = 4  # what `ProgramModel.stock_length` allows for
 SHARPNESS = 8  # the logits of a verdict and of its opposite are at least this far from their mean
 
 
-def convert(model: ProgramModel, precision: str, length: int, safe_length: int) -> Checkpoint:
+def convert(model: ProgramModel, precision: str, length: int) -> Checkpoint:
     """The position table holds BOS and `length` symbols."""
     transformer, layers = model.transformer, model.transformer.each_layer()
     if not all(layer.norms for layer in layers) or transformer.table_length is not None:
@@ -78,7 +77,6 @@ def convert(model: ProgramModel, precision: str, length: int, safe_length: int) 
         checkpoint.stored(tensors, blocks, precision),
         tokens,
         [*transformer.channels, *checkpoint.fresh_names(repeated, transformer.channels)],
-        {**special, **_facts(model), "max_length": length, "safe_length": safe_length},
         partial(_readout, model),
     )
 
@@ -114,23 +112,3 @@ def _head(model: ProgramModel, rows: Tensor, one: Tensor) -> Tensor:
 def _readout(model: ProgramModel, logits: Tensor) -> Tensor:
     verdicts = logits[..., len(model.transformer.tokens) + 1 :]
     return torch.cat([(verdicts[..., 1::2] - verdicts[..., ::2]) / (2 * SHARPNESS), logits[..., _next_ids(model)]], -1)
-
-
-def _facts(model: ProgramModel) -> dict[str, Any]:
-    first, outputs = len(model.transformer.tokens) + 1, range(len(model.output_names))
-    places = {name: model.locate(name) for name, signal in model.signals.items() if signal.sites}
-    return {
-        "alphabet": list(model.alphabet),
-        "outputs": list(model.output_names),
-        "language_model": model.language_model,
-        "output_positions": [-1],
-        "reject_token_ids": [first + 2 * output for output in outputs],
-        "accept_token_ids": [first + 2 * output + 1 for output in outputs],
-        "signals": {
-            name: {
-                "kind": "boolean" if model.signals[name].boolean else "count",
-                **{key: getattr(place, key) for key in ("channel", "layer", "stage", "polarity")},
-            }
-            for name, place in places.items()
-        },
-    }

@@ -3,24 +3,17 @@
 import json
 from typing import Any
 
-from pausecomp.tools.exporter.checkpoint import Checkpoint, fresh_names
+from pausecomp.tools.exporter.checkpoint import Checkpoint, Spelling, fresh_names
 
 
-def tokenizer_files(checkpoint: Checkpoint) -> dict[str, Any]:
+def tokenizer_files(checkpoint: Checkpoint, spelling: Spelling) -> dict[str, Any]:
     """The JSON of each file, by name."""
     from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
-    facts, tokens = checkpoint.facts, checkpoint.tokens
+    tokens, (symbols, ignored, template, added, roles) = checkpoint.tokens, spelling
     # Tools probe a tokenizer with any text, so it needs an unknown token. The model has none, and refuses its id.
     (unknown,) = fresh_names(["<unk>"], tokens)
     tokenizer = Tokenizer(models.WordLevel({token: n for n, token in enumerate([*tokens, unknown])}, unknown))
-    if "alphabet" in facts:
-        symbols, ignored, template = facts["alphabet"], r"\A\s*ε\s*\z", "added $A"
-        added = [facts["bos_token_id"]]
-        special = {f"{role}_token": tokens[facts[f"{role}_token_id"]] for role in ("bos", "eos", "pad")}
-    else:
-        symbols, ignored, template = ["0", "1"], "_", "$A added"
-        added, special = [facts["pause_token_id"]] * facts["pause_tokens"], {}
     tokenizer.normalizer = normalizers.Replace(Regex(ignored), "")
     # Between blanks stands one token, or else letters. A word that happens to spell `<bos>` is still a word.
     known = set(symbols)
@@ -39,7 +32,7 @@ def tokenizer_files(checkpoint: Checkpoint) -> dict[str, Any]:
         "clean_up_tokenization_spaces": False,
         "split_special_tokens": True,
         "unk_token": unknown,
-        **special,
+        **roles,
     }
     return {"tokenizer.json": json.loads(tokenizer.to_str()), "tokenizer_config.json": config}
 

@@ -3,25 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 from tqdm import tqdm
 
-import circuits
-import logic
 from circuits import Circuit
 from logic import Program
-from logic.sampling import edge_words
 from pausecomp import engines
 from pausecomp.engines import Probe
 from pausecomp.models.base import Model
-from pausecomp.models.circuit import CircuitModel
-from pausecomp.models.program import ProgramModel
-from pausecomp.sources.ports import Bits, bit_strings
-from pausecomp.sources.sampling import every_input, random_inputs, sample_inputs
 from pausecomp.tools.exporter.checkpoint import FEWEST_CHECKS, Checkpoint
 
 MOST_CHECKS = 256
@@ -32,35 +25,13 @@ TOLERANCE = 0.2  # of a readout row, in units of its largest weight; a wrong ans
 Sources = Sequence[Circuit | Program]  # none for a saved model
 
 
-def choose_inputs(model: Model, sources: Sources, positions: int) -> list[str]:
-    """Inputs that fill the position table. Every prefix of a word is judged too, so short words need no turn."""
-    count = min(max(SCORES // (positions**2 * max(model.transformer.depth, 1)), FEWEST_CHECKS), MOST_CHECKS)
-    rng = np.random.default_rng(0)
-    if isinstance(model, ProgramModel):
-        length, count = positions - 1, min(count, 16)
-        words = [
-            logic.spell([model.alphabet.index(source.alphabet[code]) for code in word], model.alphabet)
-            for source in sources
-            if isinstance(source, Program) and length
-            for word in edge_words(source, length, max(count - 1, 2), 0)
-            if len(word) <= length
-        ]
-        drawn = rng.integers(0, len(model.alphabet), (max(count - len(words), 1), length))
-        return list(dict.fromkeys([*words, *(logic.spell(word, model.alphabet) for word in drawn)]))
-    assert isinstance(model, CircuitModel)
-    width = len(model.input_names)
-    if width < count.bit_length():
-        return list(bit_strings(every_input(width)))
-    if sources and isinstance(sources[0], Circuit):
-        # Of 16 samples, rows 2 to 5 are the hard ones: pairs between which an output flips.
-        pool = sample_inputs(sources[0], max(count, 16), 0)
-        return list(bit_strings(pool if count >= 16 else np.roll(pool, -3, axis=0)[:count]))
-    return list(bit_strings(random_inputs(width, count, rng)))
+def affordable_inputs(config: dict[str, Any]) -> int:
+    return min(max(SCORES // (config["n_positions"] ** 2 * max(config["n_layer"], 1)), FEWEST_CHECKS), MOST_CHECKS)
 
 
 @torch.no_grad()
 def first_difference(
-    folder: Path, checkpoint: Checkpoint, model: Model, sources: Sources, inputs: Sequence[str]
+    folder: Path, checkpoint: Checkpoint, kind: ModuleType, model: Model, sources: Sources, inputs: Sequence[str]
 ) -> str | None:
     """What is wrong with the export in `folder`, if anything is."""
     from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -85,7 +56,7 @@ def first_difference(
                 f"on the input {batch[row]!r:.80} it reads {actual[place]:.3g} at position {position}, "
                 f"where the model itself reads {own[place]:.3g}"
             )
-        if sources and (wrong := _answers(model, actual) != _expected(model, sources, batch)).any():
+        if sources and (wrong := kind.wrong_answers(model, sources, tokens, actual)).any():
             return f"on the input {batch[np.argwhere(wrong)[0, 0]]!r:.80} its answer is not that of the source"
     return None
 
@@ -99,23 +70,6 @@ def _batches(model: Model, inputs: Sequence[str]) -> list[list[str]]:
         step = max(1, BATCH_SCORES // length**2)
         batches += [texts[start : start + step] for start in range(0, len(texts), step)]
     return batches
-
-
-def _answers(model: Model, readout: Tensor) -> Bits:
-    """(inputs, outputs) for a circuit, and (words, positions, outputs) for programs."""
-    if isinstance(model, ProgramModel):
-        return (readout[..., : len(model.output_names)] > 0).numpy()
-    assert model.transformer.read_at is not None
-    return (readout[:, model.transformer.read_at.cpu(), 0] > 0.5).numpy()
-
-
-def _expected(model: Model, sources: Sources, batch: list[str]) -> Bits:
-    tokens = model.tokenize(batch).numpy()
-    if isinstance(sources[0], Circuit):
-        return circuits.evaluate(sources[0], tokens.astype(bool))
-    assert isinstance(model, ProgramModel)
-    verdicts = [source.accept for source in sources if isinstance(source, Program)]
-    return np.stack(logic.evaluate_nodes(verdicts, model.alphabet, tokens[:, 1:]), -1)
 
 
 @contextmanager
