@@ -45,17 +45,17 @@ def run_command(
     if named and positions:
         raise click.UsageError("give either --named or --positions")
     model: Any = model_of(source, device=device, **options)
-    if positions and model.kind == "circuit":
+    extra: dict[str, Any] = {}
+    if model.kind == "program":
+        extra = {"positions": positions, "allow_inexact": options.get("allow_inexact", False)}
+    elif positions:
         raise click.UsageError(f"--positions is for programs, but {model.name} is a circuit")
-    inputs = read_inputs(model, Lines.given(given) + Lines.of_file(inputs_file, model))
-    extra = {"allow_inexact": options.get("allow_inexact", False)} if model.kind == "program" else {}
+    outputs = model.run(read_inputs(model, Lines.given(given) + Lines.of_file(inputs_file, model)), engine, **extra)
     if positions:
-        common.print_lines(" ".join(bit_strings(bits.T)) for bits in model.run(inputs, engine, positions=True, **extra))
-    elif named:
-        ports = Ports(model.output_names)
-        common.print_lines(printable(ports.named(row)) for row in model.run(inputs, engine, **extra))
+        common.print_lines(" ".join(bit_strings(bits.T)) for bits in outputs)
     else:
-        common.print_lines(bit_strings(model.run(inputs, engine, **extra)))
+        named_lines = map(printable, map(Ports(model.output_names).named, outputs))
+        common.print_lines(named_lines if named else bit_strings(outputs))
 
 
 @click.command("generate")

@@ -16,21 +16,21 @@ from pausecomp.sources.inputs import read_vectors
 from pausecomp.sources.pairing import pair_ports
 from pausecomp.sources.ports import Bits, bit_strings
 from pausecomp.sources.sampling import every_input, sample_inputs
-from pausecomp.tools.checker.report import Failure, Finding
+from pausecomp.tools.checker.report import Failure, Finding, Request
 
 SAMPLES = 2048
 SAMPLED_BITS = 1 << 27  # a very wide circuit gets fewer samples
 EXHAUSTIVE = 16  # up to so many input bits, all inputs are tried unless a number of samples is given
 DENSE_SCORES = 3 * 10**8  # about a minute of dense attention, which bounds the default number of samples
 FEWEST_SAMPLES = 16
-FIRST_BATCH = {"dense": 1, "sparse": 4096, "traced": 1 << 16}
+ENGINES = {"sparse": 4096, "dense": 1, "traced": 1 << 16}  # the first batch of each
 
 
-def against_source(circuit: Circuit, model: CircuitModel, samples: int | None, seed: int, engine: str) -> Finding:
-    circuit = _in_order_of(model, circuit)
+def against_source(circuit: Circuit, model: CircuitModel, request: Request) -> Finding:
+    circuit, samples, engine = _in_order_of(model, circuit), request.samples, request.engine
     if samples is None and _runs_densely(model, engine):
         samples = _affordable(circuit, model)
-    inputs, method, summary = choose_inputs(circuit, samples, seed)
+    inputs, method, summary = choose_inputs(circuit, samples, request.seed)
 
     def where(row: int, output: str) -> str:
         return _first_wrong_signal(circuit, model, inputs[row]) or f"output {output}"
@@ -39,13 +39,13 @@ def against_source(circuit: Circuit, model: CircuitModel, samples: int | None, s
     return Finding(method, summary, *outcome)
 
 
-def against_vectors(model: CircuitModel, path: files.PathLike, engine: str) -> Finding:
+def against_vectors(model: CircuitModel, path: files.PathLike, request: Request) -> Finding:
     inputs, expected, lines = read_vectors(path, model)
 
     def where(row: int, output: str) -> str:
         return f"output {output} ({lines.where(row)})"
 
-    outcome = _compare(model, inputs, lambda rows: expected[rows], engine, where)
+    outcome = _compare(model, inputs, lambda rows: expected[rows], request.engine, where)
     return Finding("vectors", f"the {counted(len(inputs), 'vector')} of {path}", *outcome)
 
 
@@ -87,7 +87,7 @@ def _compare(
     model: CircuitModel, inputs: Bits, answers: Callable[[slice], Bits], engine: str, where: Callable[[int, str], str]
 ) -> tuple[int, Failure | None]:
     """How many inputs were run, and the first that fails. Batches grow, so that a broken model is found out early."""
-    first_batch = FIRST_BATCH["dense" if _runs_densely(model, engine) else engine]
+    first_batch = ENGINES["dense" if _runs_densely(model, engine) else engine]
     done, step = 0, first_batch
     with progress_bar(model.name, "input", len(inputs)) as advance:
         while done < len(inputs):

@@ -1,6 +1,7 @@
 """A program's model against direct evaluation: its answer at every position, and a language model's next symbols."""
 
 import warnings
+from dataclasses import astuple
 from itertools import groupby
 from operator import itemgetter
 
@@ -17,20 +18,18 @@ from pausecomp.engines import Probe
 from pausecomp.models.program import ProgramModel
 from pausecomp.sources.inputs import read_vectors
 from pausecomp.sources.ports import Bits, bit_strings
-from pausecomp.tools.checker.report import Failure, Finding
+from pausecomp.tools.checker.report import Failure, Finding, Request
 from pausecomp.tools.generation import weights_of_next
 
 SHORT_WORDS = 4096
 EDGE_WORDS = {50: 48, 1024: 16, 16_384: 6}  # how many of each length
-LONGEST = {"dense": 1024, "sparse": 2**20}
+ENGINES = {"sparse": 2**20, "dense": 1024}  # the longest word for each
 
 
-def against_source(
-    program: Program, model: ProgramModel, samples: int | None, seed: int, engine: str, length: int | None, beyond: bool
-) -> Finding:
-    """`length` is one more to try; `beyond` goes past the model's `max_length`."""
+def against_source(program: Program, model: ProgramModel, request: Request) -> Finding:
+    samples, seed, engine, length, beyond = astuple(request)
     bound = model.max_length
-    longest = LONGEST[engine] if beyond or bound is None else max(0, min(bound, LONGEST[engine]))
+    longest = ENGINES[engine] if beyond or bound is None else max(0, min(bound, ENGINES[engine]))
     check_limit("numbers", 200 * (samples or 0), "listing this many words", "take fewer samples")
     short = [word for word in short_words(program.alphabet, samples or SHORT_WORDS) if len(word) <= longest]
     counts = {min(n, longest): count for n, count in reversed({**EDGE_WORDS, length or 0: 4}.items())}
@@ -58,9 +57,9 @@ def against_source(
     return Finding("sampled", summary, done, failure, int(accepted.sum()), int((~accepted).sum()))
 
 
-def against_vectors(model: ProgramModel, path: files.PathLike, engine: str, beyond: bool) -> Finding:
+def against_vectors(model: ProgramModel, path: files.PathLike, request: Request) -> Finding:
     words, expected, lines = read_vectors(path, model)
-    actual, failure = model.run(words, engine, allow_inexact=beyond), None
+    actual, failure = model.run(words, request.engine, allow_inexact=request.beyond), None
     if (actual != expected).any():
         row, output = np.argwhere(actual != expected)[0]
         wanted, given = bit_strings(np.stack([expected[row], actual[row]]))

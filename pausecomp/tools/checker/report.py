@@ -1,6 +1,15 @@
-"""What a check finds."""
+"""What a check is asked, and what it finds."""
 
 from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Request:
+    samples: int | None
+    seed: int
+    engine: str
+    length: int | None  # for a program, one more to try
+    beyond: bool  # whether to go past a program's `max_length`
 
 
 @dataclass(frozen=True)
