@@ -8,7 +8,8 @@ from torch import Tensor
 
 from circuits import Circuit, evaluate
 from pausecomp.basics.options import Options
-from pausecomp.models.circuit import PAUSE, CircuitModel
+from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.layouts.base import PAUSE
 from pausecomp.sources.ports import Bits, bit_strings
 from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs, sample_inputs
 from pausecomp.tools.exporter import gpt2
