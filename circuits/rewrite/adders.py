@@ -7,13 +7,13 @@ the comparison is right for all values of the bits it is given, so the two can b
 from collections.abc import Callable, Sequence
 from itertools import combinations
 
-from circuits.rewrite.normal import FALSE, TRUE, Gate, Normal, all_of, any_of, at_least, parity_of
+from circuits.rewrite.normal import FALSE, TRUE, Normal, NormalGate, all_of, any_of, at_least, parity_of
 
-Columns = list[list[int]]
-Signal = Callable[[Gate], int]  # builds a gate and gives its literal
+PartialSum = list[list[int]]
+Build = Callable[[NormalGate], int]  # builds a gate and gives its literal
 
 
-def carry_save(signal: Signal, terms: Sequence[tuple[int, int]]) -> Columns:
+def carry_save(signal: Build, terms: Sequence[tuple[int, int]]) -> PartialSum:
     """Σ weight × literal over the (literal, weight) terms, with at most two bits in each column."""
     places = range(max(weight for _, weight in terms).bit_length())
     columns = [[literal for literal, weight in terms if weight >> place & 1] for place in places]
@@ -22,9 +22,9 @@ def carry_save(signal: Signal, terms: Sequence[tuple[int, int]]) -> Columns:
     return columns
 
 
-def _add_once(signal: Signal, columns: Columns, last: bool) -> Columns:
+def _add_once(signal: Build, columns: PartialSum, last: bool) -> PartialSum:
     """One level of a Wallace tree. The last level uses half adders too, or its carries would ripple."""
-    result: Columns = []
+    result: PartialSum = []
     carries: list[int] = []
     for column in columns:
         used = 2 if last and carries and len(column) == 2 else len(column) - len(column) % 3
@@ -34,7 +34,7 @@ def _add_once(signal: Signal, columns: Columns, last: bool) -> Columns:
     return [*result, carries] if carries else result
 
 
-def reaches(signal: Signal, columns: Columns, threshold: int) -> Normal:
+def reaches(signal: Build, columns: PartialSum, threshold: int) -> Normal:
     """Whether the sum is at least `threshold`: whether adding 2^places − threshold to it overflows."""
     places = max(len(columns), threshold.bit_length())
     offset = (1 << places) - threshold

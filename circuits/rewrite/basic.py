@@ -8,7 +8,7 @@ import numpy as np
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Op
 from circuits.rewrite.expander import Expander
-from circuits.rewrite.normal import Gate, Parity
+from circuits.rewrite.normal import NormalGate, Parity
 from circuits.rewrite.thresholds import to_thresholds
 
 
@@ -41,7 +41,7 @@ def expand(circuit: Circuit, ops: Collection[Op]) -> Circuit:
     return target.build()
 
 
-def _emit(target: Assembler, gate: Gate, name: str = "") -> int:
+def _emit(target: Assembler, gate: NormalGate, name: str = "") -> int:
     if not gate.literals:
         return target.gate(Op.TRUE if gate.negated else Op.FALSE, (), name)
     if len(gate.literals) == 1 or isinstance(gate, Parity):

@@ -59,7 +59,7 @@ def _paths(table: int, width: int) -> Cubes:
         choices.append([cube[:k] + symbol + cube[k:] for symbol, part in parts for cube in _paths(part, width - 1)])
         if low == high:
             return tuple(choices[-1])
-    return tuple(min(choices, key=len))
+    return min(map(tuple, choices), key=len)
 
 
 def _cofactor(table: int, width: int, k: int, value: int) -> int:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from circuits.circuit import Circuit, Cover, Op
-from circuits.rewrite.adders import Columns, carry_save, minimal_sets, reaches
+from circuits.rewrite.adders import PartialSum, carry_save, minimal_sets, reaches
 from circuits.rewrite.normal import (
     FALSE,
-    Gate,
     Normal,
+    NormalGate,
     Parity,
     all_of,
     any_of,
@@ -36,16 +36,16 @@ class Expander:
     emitted as `Parity`.
     """
 
-    def __init__(self, source: Circuit, emit: Callable[[Gate], int], fits: Fits | None, xor: str):
+    def __init__(self, source: Circuit, emit: Callable[[NormalGate], int], fits: Fits | None, xor: str):
         self._source = source
         self._emit = emit
         self._fits = cache(fits) if fits else None
         self._xor = xor
-        self._shared: dict[Gate, int] = {}
-        self._sums: dict[tuple[tuple[int, int], ...], Columns] = {}
+        self._shared: dict[NormalGate, int] = {}
+        self._sums: dict[tuple[tuple[int, int], ...], PartialSum] = {}
         self._verdicts: dict[tuple[type, int], bool] = {}
 
-    def top(self, vertex: int, op: int, fanins: Sequence[int]) -> Gate:
+    def top(self, vertex: int, op: int, fanins: Sequence[int]) -> NormalGate:
         """The last gate of a source vertex whose fan-ins have become the given literals."""
         if op == Op.COVER:
             return self._split(self._cover(self._source.covers[self._source.params[vertex]], fanins))
@@ -55,7 +55,7 @@ class Expander:
         combine, negated = _SIMPLE[op]
         return self._split(combine(fanins, negated))
 
-    def signal(self, gate: Gate) -> int:
+    def signal(self, gate: NormalGate) -> int:
         """A literal equal to the gate; `FALSE` or `TRUE` if it is constant."""
         if len(gate.literals) < 2:
             return (gate.literals[0] if gate.literals else FALSE) ^ gate.negated
@@ -65,7 +65,7 @@ class Expander:
             self._shared[plain] = self._emit(plain) if last is plain else self.signal(last)
         return self._shared[plain] ^ gate.negated
 
-    def _split(self, gate: Gate) -> Gate:
+    def _split(self, gate: NormalGate) -> NormalGate:
         """The gate itself if the target accepts it, else the last gate of a subcircuit equal to it."""
         while len(gate.literals) > 1:
             if isinstance(gate, Parity):
@@ -121,7 +121,7 @@ class Expander:
         threshold = sum(gate.weights) - gate.threshold + 1 if flip else gate.threshold
         return negate(reaches(self.signal, self._sums[terms], threshold), gate.negated != flip)
 
-    def _narrow(self, kind: type, combine: Callable[[Sequence[int]], Gate], literals: Sequence[int]) -> list[int]:
+    def _narrow(self, kind: type, combine: Callable[[Sequence[int]], NormalGate], literals: Sequence[int]) -> list[int]:
         """One level of a tree of ORs or XORs, each as wide as fits."""
         pieces, start, width = [], 0, self._widest(kind, len(literals))
         if kind is Parity:
@@ -164,7 +164,7 @@ class Expander:
         check_limit("gates", size, f"{self._source.name}: {what}")
 
 
-_SIMPLE: dict[int, tuple[Callable[[Sequence[int], bool], Gate], bool]] = {
+_SIMPLE: dict[int, tuple[Callable[[Sequence[int], bool], NormalGate], bool]] = {
     Op.FALSE: (any_of, False),
     Op.TRUE: (any_of, True),
     Op.BUF: (any_of, False),

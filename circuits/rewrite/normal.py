@@ -27,7 +27,7 @@ class Parity(NamedTuple):
     negated: bool
 
 
-Gate = Normal | Parity
+NormalGate = Normal | Parity
 
 
 def normalize(literals: Iterable[int], weights: Iterable[int], threshold: int) -> Normal:

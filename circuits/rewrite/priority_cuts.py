@@ -15,7 +15,7 @@ from circuits.circuit import Op
 from circuits.rewrite.two_input import TwoInput
 from pausecomp.basics.kernels import helper, kernel
 
-Ints = NDArray[np.int64]
+_Ints = NDArray[np.int64]
 
 DEPTH, DEPTH_THEN_FLOW, FLOW, AREA = range(4)  # what a round ranks cuts by
 ROUNDS = (DEPTH, DEPTH_THEN_FLOW, FLOW, AREA, AREA)
@@ -42,8 +42,8 @@ class Mapping(NamedTuple):
     levels: NDArray[np.int32]
     required: NDArray[np.int32]  # the highest level that keeps the depth
     readers: NDArray[np.int32]  # chosen tables that read the node, and 1 for each time that it is wanted
-    shares: Ints  # an estimate of the final readers, in units
-    flows: Ints  # of the chosen cut, for each share
+    shares: _Ints  # an estimate of the final readers, in units
+    flows: _Ints  # of the chosen cut, for each share
     stack: NDArray[np.int32]
 
 
@@ -52,8 +52,8 @@ class _Cuts(NamedTuple):
 
     leaves: NDArray[np.int32]  # K for each cut
     widths: NDArray[np.uint8]
-    masks: Ints  # a bit for each leaf, modulo 62
-    ranks: Ints  # lower is better
+    masks: _Ints  # a bit for each leaf, modulo 62
+    ranks: _Ints  # lower is better
     first: NDArray[np.int32]  # by node: the first of its cuts
     end: NDArray[np.int32]
     waiting: NDArray[np.int32]  # by node: readers to come
@@ -277,14 +277,14 @@ _XOR = int(Op.XOR)
 @kernel
 def _simulate(
     m: Mapping,
-    left: Ints,
-    right: Ints,
-    roots: Ints,
-    columns: Ints,
-    result: Ints,
-    inside: Ints,
-    values: Ints,
-    seen: Ints,
+    left: _Ints,
+    right: _Ints,
+    roots: _Ints,
+    columns: _Ints,
+    result: _Ints,
+    inside: _Ints,
+    values: _Ints,
+    seen: _Ints,
 ) -> None:
     words = len(columns) // m.size
     for entry in range(len(result)):

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Op
 from circuits.rewrite.expander import Expander, Fits
-from circuits.rewrite.normal import Gate, Normal
+from circuits.rewrite.normal import Normal, NormalGate
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ def to_thresholds(
 AS_OR: dict[int, tuple[int, int]] = {Op.AND: (1, 1), Op.NAND: (1, 0), Op.OR: (0, 0), Op.NOR: (0, 1)}
 
 
-def _emit(target: Assembler, gate: Gate) -> int:
+def _emit(target: Assembler, gate: NormalGate) -> int:
     if not gate.literals:
         return target.gate(Op.TRUE if gate.negated else Op.FALSE, ())
     if len(gate.literals) == 1:

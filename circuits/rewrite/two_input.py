@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from circuits.circuit import Circuit, Op
 from circuits.rewrite.expander import Expander
-from circuits.rewrite.normal import FALSE, Gate, Parity
+from circuits.rewrite.normal import FALSE, NormalGate, Parity
 from circuits.rewrite.thresholds import AS_OR
 from pausecomp.basics.limits import check_limit, current
 
@@ -100,7 +100,7 @@ class _Nodes:
         self._known: dict[int, int] = {}
         self._name, self._group, self._limit = source.name, group, current().gates
 
-    def gate(self, gate: Gate) -> int:
+    def gate(self, gate: NormalGate) -> int:
         """An OR or an XOR as a balanced tree."""
         join, flip = (self._xor, 0) if isinstance(gate, Parity) else (self.and_, 1)
         row = [literal ^ flip for literal in gate.literals] or [self.false ^ flip]

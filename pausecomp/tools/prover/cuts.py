@@ -8,7 +8,7 @@ from operator import xor
 from pausecomp.tools.prover.graph import Graph
 from pausecomp.tools.prover.words import truth_table, variables
 
-Cut = tuple[int, ...]
+Leaves = tuple[int, ...]
 """Nodes, in order, that lie on every path from some node to the inputs."""
 
 _WIDEST = 5  # the fan-in of gates to look through
@@ -20,28 +20,28 @@ class Cuts:
 
     def __init__(self, graph: Graph, roots: list[int]) -> None:
         self._graph = graph
-        self._cuts: dict[int, list[Cut]] = {}
+        self._cuts: dict[int, list[Leaves]] = {}
         for node in graph.cone(roots):
             fanins = graph.gates[node].fanins
-            cuts: set[Cut] = {()} if 0 < len(fanins) <= _WIDEST else set()
+            cuts: set[Leaves] = {()} if 0 < len(fanins) <= _WIDEST else set()
             for literal in fanins[:_WIDEST]:
                 choices = [(literal >> 1,), *self._cuts[literal >> 1]]
                 unions = ({*cut, *choice} for cut in cuts for choice in choices)
                 cuts = {tuple(sorted(union)) for union in unions if len(union) <= 3}
             self._cuts[node] = sorted(cuts, key=lambda cut: (len(cut), -sum(cut)))[:_KEPT]
 
-    def tables(self, node: int) -> Iterator[tuple[Cut, int]]:
+    def tables(self, node: int) -> Iterator[tuple[Leaves, int]]:
         """The node's truth table over each of its cuts, the smallest and nearest first."""
         return ((cut, truth_table(self._graph, 2 * node, cut)) for cut in self._cuts[node])
 
 
-def as_xor(cut: Cut, table: int) -> int | None:
+def as_xor(cut: Leaves, table: int) -> int | None:
     """0 if the table is the XOR of the cut, 1 if it is the negation of that."""
     columns, ones = variables(len(cut))
     return {0: 0, ones: 1}.get(reduce(xor, columns, table))
 
 
-def as_majority(cut: Cut, table: int) -> tuple[int, ...] | None:
+def as_majority(cut: Leaves, table: int) -> tuple[int, ...] | None:
     """Three literals whose majority the table is. For an AND or an OR of two, the third is a constant."""
     signs = _majorities(len(cut)).get(table)
     return signs and tuple(2 * node + sign for node, sign in zip((*cut, 0), signs, strict=False))

@@ -5,7 +5,7 @@ the questions on which a SAT solver fails.
 """
 
 from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.graph import FALSE, TRUE, Gate, Graph
+from pausecomp.tools.prover.graph import FALSE, TRUE, Graph, HashedGate
 from pausecomp.tools.prover.words import by_counting
 
 _Choice = tuple[int, int, int]
@@ -46,7 +46,7 @@ class _Diagrams:
             self._nodes.append((tested, low, high))
         return number
 
-    def gate(self, gate: Gate, built: dict[int, int]) -> int:
+    def gate(self, gate: HashedGate, built: dict[int, int]) -> int:
         def step(without: int, literal: int, with_: int) -> int:
             branches = (without, with_) if literal & 1 else (with_, without)
             return self._choose((built[literal >> 1], *branches))
@@ -59,7 +59,7 @@ class _Diagrams:
             for literal in fanins:
                 odd, even = step(odd, literal, even), step(even, literal, odd)
             return odd
-        ordered = Gate(fanins, tuple(gate.weights[k] for k in order), gate.threshold)
+        ordered = HashedGate(fanins, tuple(gate.weights[k] for k in order), gate.threshold)
         result = by_counting(fanins, ordered, step, FALSE, TRUE, self._steps)
         if result is None:
             raise TooLarge

@@ -49,22 +49,23 @@ def prove(
 
     first, second = sources.read_both(source, against, chosen)
     labels = _labels(_label(source, first), "" if second is None else _label(against, second))
-    if isinstance(first, Program) and isinstance(second, Program):
-        if up_to is None:
+    match first, second:
+        case Program(), Program() if up_to is None:
             raise InputError("programs are compared on words up to a length; give it with --up-to N")
-        return prove_programs(first, second, labels, up_to, time_limit)
-    if isinstance(first, Program) and second is None:
-        raise InputError(
-            f"{labels[0]} is a program, and only a circuit's model can be proved; test the model with check, "
-            "or compare two programs with --against and --up-to"
-        )
-    if isinstance(first, Program) or isinstance(second, Program):
-        raise InputError("a program cannot be compared with a circuit; unroll it first with convert --length N")
-    if up_to is not None:
-        raise InputError("a circuit is proved on all its inputs; leave out --up-to, which is for programs")
-    if second is not None:
-        return prove_circuits(first, second, labels, time_limit)
-    return _prove_model(first, model, labels[0], time_limit, without_reading(options))
+        case Program(), Program() if up_to is not None:
+            return prove_programs(first, second, labels, up_to, time_limit)
+        case Program(), None:
+            raise InputError(
+                f"{labels[0]} is a program, and only a circuit's model can be proved; test the model with check, "
+                "or compare two programs with --against and --up-to"
+            )
+        case Circuit(), Circuit() | None if up_to is not None:
+            raise InputError("a circuit is proved on all its inputs; leave out --up-to, which is for programs")
+        case Circuit(), Circuit():
+            return prove_circuits(first, second, labels, time_limit)
+        case Circuit(), None:
+            return _prove_model(first, model, labels[0], time_limit, without_reading(options))
+    raise InputError("a program cannot be compared with a circuit; unroll it first with convert --length N")
 
 
 def _prove_model(

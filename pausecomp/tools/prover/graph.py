@@ -11,7 +11,7 @@ from typing import NamedTuple
 FALSE, TRUE = 0, 1
 
 
-class Gate(NamedTuple):
+class HashedGate(NamedTuple):
     """[Σ weight × fan-in ≥ threshold] with positive weights or, if there are no weights, the XOR of the fan-ins."""
 
     fanins: tuple[int, ...]
@@ -19,7 +19,7 @@ class Gate(NamedTuple):
     threshold: int = 0
 
 
-LEAF = Gate(())
+LEAF = HashedGate(())
 
 
 class Graph:
@@ -28,7 +28,7 @@ class Graph:
     def __init__(self, inputs: int) -> None:
         self.inputs = range(1, inputs + 1)
         self.gates = [LEAF] * (inputs + 1)
-        self._literals: dict[Gate, int] = {}
+        self._literals: dict[HashedGate, int] = {}
 
     def xor(self, literals: Iterable[int]) -> int:
         odd: set[int] = set()
@@ -37,14 +37,14 @@ class Graph:
             odd ^= {literal & ~1}
             negated ^= literal & 1
         fanins = tuple(sorted(odd - {FALSE}))
-        return (self._intern(Gate(fanins)) if len(fanins) > 1 else sum(fanins)) ^ negated
+        return (self._intern(HashedGate(fanins)) if len(fanins) > 1 else sum(fanins)) ^ negated
 
     def or_(self, literals: Iterable[int]) -> int:
         distinct = set(literals) - {FALSE}
         if TRUE in distinct or any(literal ^ 1 in distinct for literal in distinct):
             return TRUE
         fanins = tuple(sorted(distinct))
-        return self._intern(Gate(fanins, (1,) * len(fanins), 1)) if len(fanins) > 1 else sum(fanins)
+        return self._intern(HashedGate(fanins, (1,) * len(fanins), 1)) if len(fanins) > 1 else sum(fanins)
 
     def and_(self, literals: Iterable[int]) -> int:
         return self.or_([literal ^ 1 for literal in literals]) ^ 1
@@ -56,7 +56,7 @@ class Graph:
         gate, negated = normal_form(literals, weights, threshold)
         return (self._intern(gate) if gate.threshold > 1 else self.or_(gate.fanins)) ^ negated
 
-    def copy(self, gate: Gate, image: Mapping[int, int]) -> int:
+    def copy(self, gate: HashedGate, image: Mapping[int, int]) -> int:
         """Add a gate of another graph, whose nodes stand for the literals in `image`."""
         fanins = [image[literal >> 1] ^ (literal & 1) for literal in gate.fanins]
         return self.threshold(fanins, gate.weights, gate.threshold) if gate.weights else self.xor(fanins)
@@ -88,7 +88,7 @@ class Graph:
                 image[node] = window.copy(self.gates[node], image)
         return window, [image[literal >> 1] ^ (literal & 1) for literal in roots]
 
-    def _intern(self, gate: Gate) -> int:
+    def _intern(self, gate: HashedGate) -> int:
         literal = self._literals.setdefault(gate, 2 * len(self.gates))
         if literal == 2 * len(self.gates):
             self.gates.append(gate)
@@ -108,7 +108,7 @@ def positive_terms(terms: Iterable[tuple[int, int]]) -> tuple[dict[int, int], in
     return {2 * node + (weight < 0): abs(weight) for node, weight in sorted(by_node.items()) if weight}, constant
 
 
-def normal_form(literals: Sequence[int], weights: Sequence[int], threshold: int) -> tuple[Gate, int]:
+def normal_form(literals: Sequence[int], weights: Sequence[int], threshold: int) -> tuple[HashedGate, int]:
     """A gate with small coprime weights and the smaller of the two thresholds, and 1 if it has to be negated."""
     terms, constant = positive_terms(zip(literals, weights, strict=True))
     literals, weights, threshold, negated = list(terms), list(terms.values()), threshold - constant, 0
@@ -119,6 +119,6 @@ def normal_form(literals: Sequence[int], weights: Sequence[int], threshold: int)
         clamped = [min(weight, threshold) for weight in weights]
         divisor = gcd(*clamped)
         if divisor == 1 and clamped == weights:
-            return Gate(tuple(literals), tuple(weights), threshold), negated
+            return HashedGate(tuple(literals), tuple(weights), threshold), negated
         weights, threshold = [weight // divisor for weight in clamped], -(-threshold // divisor)
-    return Gate((), (), 1), (threshold <= 0) ^ negated
+    return HashedGate((), (), 1), (threshold <= 0) ^ negated

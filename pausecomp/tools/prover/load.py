@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from circuits import Circuit, Cover, Op
-from pausecomp.tools.prover.graph import FALSE, Gate, Graph, normal_form
+from pausecomp.tools.prover.graph import FALSE, Graph, HashedGate, normal_form
 
-Substitute = Callable[[int, Sequence[int], Gate | None, str], int]
+Substitute = Callable[[int, Sequence[int], HashedGate | None, str], int]
 """Given a literal just built and the literals it was built from, returns a literal of the same function.
 
 For a threshold it is also given an equal gate that is not simplified by what the graph knows of the fan-ins.

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from pausecomp.tools.prover.deadline import Deadline
 from pausecomp.tools.prover.diagrams import TooLarge, satisfying_input
-from pausecomp.tools.prover.graph import Gate, Graph
+from pausecomp.tools.prover.graph import Graph, HashedGate
 from pausecomp.tools.prover.parity import same_parity
 from pausecomp.tools.prover.sat import Solver
 from pausecomp.tools.prover.sums import reduced_sum
@@ -15,7 +15,7 @@ _EFFORT = 3_000_000
 _STEPS = 500_000
 
 
-def computes(window: Graph, gate: int, subcircuit: int, written: Gate | None, deadline: Deadline) -> bool:
+def computes(window: Graph, gate: int, subcircuit: int, written: HashedGate | None, deadline: Deadline) -> bool:
     """True if the two literals are shown to be equal. False shows nothing.
 
     `written` is a threshold gate equal to `gate`, with the weights that adders are most likely to have been built for.
@@ -34,7 +34,7 @@ def computes(window: Graph, gate: int, subcircuit: int, written: Gate | None, de
     return _agree(window, [gate, subcircuit], deadline)
 
 
-def _by_sums(window: Graph, gate: Gate, subcircuit: int, deadline: Deadline) -> bool:
+def _by_sums(window: Graph, gate: HashedGate, subcircuit: int, deadline: Deadline) -> bool:
     terms, constant, scale = reduced_sum(window, gate, subcircuit, deadline)
     smaller = window.threshold(list(terms), list(terms.values()), scale * gate.threshold - constant)
     cut = {literal >> 1: literal & ~1 for literal in terms}

@@ -16,7 +16,7 @@ import numpy as np
 from circuits import Circuit
 from circuits.evaluate import pack
 from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.graph import TRUE, Gate, Graph, positive_terms
+from pausecomp.tools.prover.graph import TRUE, Graph, HashedGate, positive_terms
 from pausecomp.tools.prover.load import WHOLE_COVER, load
 from pausecomp.tools.prover.local import computes
 from pausecomp.tools.prover.words import simulate, variables, word_of
@@ -36,7 +36,7 @@ def match(source: Circuit, target: Circuit, deadline: Deadline) -> tuple[Graph, 
     names = set(target.names) - {""}  # not its labels: its own vertex numbers say nothing of the source's
     hints: dict[str, int] = {}
 
-    def keep(literal: int, fanins: Sequence[int], written: Gate | None, name: str) -> int:
+    def keep(literal: int, fanins: Sequence[int], written: HashedGate | None, name: str) -> int:
         deadline.check()
         if name in names:
             hints[name] = literal >> 1
@@ -80,7 +80,7 @@ class _Matcher:
         self._random = np.random.default_rng(0)
         self.twins: dict[int, set[int]] = {}  # by node, literals that are proved to equal it
 
-    def find(self, literal: int, fanins: Sequence[int], written: Gate | None, name: str) -> int:
+    def find(self, literal: int, fanins: Sequence[int], written: HashedGate | None, name: str) -> int:
         """A literal of the target that equals a gate of the source, or else the gate itself."""
         self._deadline.check()
         # A constant or repeated fan-in can simplify the gate further than it does the subcircuit built for the gate.
@@ -102,7 +102,7 @@ class _Matcher:
             self.twins.setdefault(chosen >> 1, set()).update(literal ^ (chosen & 1) for literal in equal)
         return chosen
 
-    def _search(self, literal: int, leaves: set[int], written: Gate | None) -> list[int]:
+    def _search(self, literal: int, leaves: set[int], written: HashedGate | None) -> list[int]:
         if literal >> 1 in leaves and literal >> 1 >= self._targets:
             return []
         found = self._over(literal, leaves, written)
@@ -112,7 +112,7 @@ class _Matcher:
             found = self._over(literal, leaves - dependent, written) if dependent else []
         return found
 
-    def _at_hint(self, literal: int, leaves: set[int], written: Gate | None, hint: int) -> list[int]:
+    def _at_hint(self, literal: int, leaves: set[int], written: HashedGate | None, hint: int) -> list[int]:
         """The hinted node's literal, if it equals `literal` whatever values the leaves have."""
         cut = {leaf: 2 * leaf for leaf in leaves}
         for node, candidate in self._behaviour(literal, cut, written):
@@ -122,7 +122,7 @@ class _Matcher:
                 break
         return []
 
-    def _over(self, literal: int, leaves: set[int], written: Gate | None) -> list[int]:
+    def _over(self, literal: int, leaves: set[int], written: HashedGate | None) -> list[int]:
         """The target's literals that equal `literal` whatever values the leaves have."""
         cut = {twin >> 1: 2 * leaf + (twin & 1) for leaf in leaves for twin in self.twins.get(leaf, ()) if twin > 1}
         cut |= {leaf: 2 * leaf for leaf in leaves}
@@ -144,12 +144,14 @@ class _Matcher:
                 horizon = min(horizon, base + _LEVELS_PER_BIT * (len(leaves).bit_length() + 2))
         return found
 
-    def _proves(self, literal: int, candidate: int, cut: dict[int, int], written: Gate | None) -> bool:
+    def _proves(self, literal: int, candidate: int, cut: dict[int, int], written: HashedGate | None) -> bool:
         roots = [literal, candidate, *(written.fanins if written else ())]
         window, (gate, subcircuit, *fanins) = self._graph.window(roots, cut)
         return computes(window, gate, subcircuit, written and written._replace(fanins=tuple(fanins)), self._deadline)
 
-    def _behaviour(self, literal: int, cut: dict[int, int], written: Gate | None) -> Iterator[tuple[int, int | None]]:
+    def _behaviour(
+        self, literal: int, cut: dict[int, int], written: HashedGate | None
+    ) -> Iterator[tuple[int, int | None]]:
         """The target's nodes over a cut, lowest first, each with its literal if that simulates like `literal`."""
         leaves = sorted({leaf >> 1 for leaf in cut.values()})
         columns, ones = self._patterns(written or self._graph.gates[literal >> 1], leaves)
@@ -165,7 +167,7 @@ class _Matcher:
                 simulate(self._graph, [node], words, ones)
                 yield node, 2 * node + signs[words[node]] if words[node] in signs else None
 
-    def _patterns(self, gate: Gate, leaves: list[int]) -> tuple[Sequence[int], int]:
+    def _patterns(self, gate: HashedGate, leaves: list[int]) -> tuple[Sequence[int], int]:
         """A word for each leaf: every input if they are few, otherwise sums of all sizes and sums at the threshold."""
         if len(leaves) <= WHOLE_COVER:
             return variables(len(leaves))

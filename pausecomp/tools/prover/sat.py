@@ -5,7 +5,7 @@ from itertools import accumulate, product
 from types import TracebackType
 
 from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.graph import Gate, Graph
+from pausecomp.tools.prover.graph import Graph, HashedGate
 from pausecomp.tools.prover.words import by_adders, by_counting
 
 _TRUE = 1  # the variable that is always true
@@ -74,7 +74,7 @@ class Solver:
         self._variables += 1
         return self._variables
 
-    def _encode(self, gate: Gate) -> int:
+    def _encode(self, gate: HashedGate) -> int:
         bits = [self._signal(literal) for literal in gate.fanins]
         if not bits:
             return self._fresh()

@@ -10,9 +10,9 @@ from fractions import Fraction
 from math import lcm
 from typing import NamedTuple
 
-from pausecomp.tools.prover.cuts import Cut, Cuts, as_majority, as_xor
+from pausecomp.tools.prover.cuts import Cuts, Leaves, as_majority, as_xor
 from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.graph import TRUE, Gate, Graph, positive_terms
+from pausecomp.tools.prover.graph import TRUE, Graph, HashedGate, positive_terms
 
 _Form = dict[int, int]
 """A linear form in unknowns that are numbered from 1. Key 0 holds the constant."""
@@ -28,7 +28,7 @@ class Adder(NamedTuple):
     carry: int
 
 
-def reduced_sum(graph: Graph, gate: Gate, root: int, deadline: Deadline) -> tuple[dict[int, int], int, int]:
+def reduced_sum(graph: Graph, gate: HashedGate, root: int, deadline: Deadline) -> tuple[dict[int, int], int, int]:
     """Weights of literals and a constant that add up to `scale` times the gate's sum on every input, and `scale`."""
     adders = _adders(graph, root, deadline)
     multiples = _multiples(graph, gate, root, adders)
@@ -47,8 +47,8 @@ def _adders(graph: Graph, root: int, deadline: Deadline) -> list[Adder]:
     """
     cuts = Cuts(graph, [root])
     needed = {root >> 1}
-    digits: dict[Cut, int] = {}
-    carries: list[tuple[Cut, tuple[int, ...], int]] = []
+    digits: dict[Leaves, int] = {}
+    carries: list[tuple[Leaves, tuple[int, ...], int]] = []
     for node in reversed(graph.cone([root])):
         if node not in needed:
             continue
@@ -75,7 +75,7 @@ def _adders(graph: Graph, root: int, deadline: Deadline) -> list[Adder]:
     return adders
 
 
-def _multiples(graph: Graph, gate: Gate, root: int, adders: list[Adder]) -> list[Fraction]:
+def _multiples(graph: Graph, gate: HashedGate, root: int, adders: list[Adder]) -> list[Fraction]:
     """Multiples that leave in the sum only what the final stage reads, and digits that nothing reads."""
     made = {literal >> 1 for adder in adders for literal in (adder.digit, adder.carry)}
     stop = made | {addend >> 1 for adder in adders for addend in adder.addends}

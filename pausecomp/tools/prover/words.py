@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import accumulate
 
-from pausecomp.tools.prover.graph import Gate, Graph
+from pausecomp.tools.prover.graph import Graph, HashedGate
 
 FullAdder = Callable[[int, int, int], tuple[int, int]]
 """Three bits to their sum and carry."""
 
-Step = Callable[[int, int, int], int]
+Branch = Callable[[int, int, int], int]
 """What holds without a bit, the bit, and what holds with it, to what holds."""
 
 
-def by_counting(bits: Sequence[int], gate: Gate, step: Step, false: int, true: int, limit: int) -> int | None:
+def by_counting(bits: Sequence[int], gate: HashedGate, step: Branch, false: int, true: int, limit: int) -> int | None:
     """A threshold gate from the facts "the first k terms reach t", or None if that takes more than `limit` steps."""
     totals = list(accumulate(gate.weights, initial=0))
     targets, size = [{gate.threshold}], 0
@@ -31,7 +31,7 @@ def by_counting(bits: Sequence[int], gate: Gate, step: Step, false: int, true: i
     return reached[gate.threshold]
 
 
-def by_adders(bits: Sequence[int], gate: Gate, add: FullAdder, false: int, true: int) -> int:
+def by_adders(bits: Sequence[int], gate: HashedGate, add: FullAdder, false: int, true: int) -> int:
     """A threshold gate as digit `top` of 2^top − threshold + Σ weight × bit, in any representation of bits."""
     top = sum(gate.weights).bit_length()
     terms = [*zip(bits, gate.weights, strict=True), (true, (1 << top) - gate.threshold)]
