@@ -35,7 +35,11 @@ def test_a_value_wider_than_python_prints_in_decimal():
         ("00000", "expected 6 bits but found 5"),
         ("00x000", "'x' in column 3"),
         ("a=8,cin=0,B=0", "a has 3 bits"),
-        ("a=-1,cin=0,B=0", "a has 3 bits"),
+        ("a=-5,cin=0,B=0", "a has 3 bits and cannot hold -5"),
+        ("a=101,cin=0,B=0", "for binary, write 0b101"),
+        ("a=1," + "b" * 1_000_000, "cannot read"),
+        (np.array([0, 1, 2, 0, 0, 0], np.uint8), "other than 0 and 1"),
+        (np.array([0, 1, -1, 0, 0, 0], np.int8), "other than 0 and 1"),
         ("a=1,cin=0", "no value for B"),
         ("a=1,a[0]=1", "given twice"),
         ("z=1", "no port 'z'"),
@@ -46,6 +50,7 @@ def test_a_value_wider_than_python_prints_in_decimal():
         ([[0], [0, 1]], "differ in length"),
         (5, "not an input"),
     ],
+    ids=lambda value: str(value)[:20],
 )
 def test_bad_inputs(given, message):
     with pytest.raises(InputError, match=message):
@@ -57,3 +62,37 @@ def test_repeated_names_and_gaps_in_a_bus_are_named_as_the_cause():
         Ports(["a", "a"]).read("a=1")
     with pytest.raises(InputError, match="at the places 0, 2,"):
         Ports(["a[1]", "a[3]"]).read("a=2")
+
+
+@given(st.sampled_from([1, 2, 8, 63, 64, 65, 200]), st.data())
+def test_values_come_back_and_negative_ones_are_twos_complement(width, data):
+    ports = Ports(["c", *(f"a[{place}]" for place in reversed(range(width)))])
+    numbers = data.draw(st.lists(st.integers(-(2 ** (width - 1)), 2**width - 1), min_size=1, max_size=4))
+    bits = ports.read([f"c=1,a={a}" if a % 2 else {"a": a, "c": True} for a in numbers])
+    assert bit_strings(bits) == [f"1{a % 2**width:0{width}b}" for a in numbers]
+    assert ports.values(bits) == [{"c": 1, "a": a % 2**width} for a in numbers]
+
+
+def test_a_bus_with_gaps_keeps_its_places():
+    ports = Ports(["a[3]", "a[1]", "b"])
+    assert bit_strings(ports.read(["a=4,b=0", "011", "b=1,a=-3"])) == ["100", "011", "111"]
+    assert ports.values(ports.read("110")) == [{"a": 5, "b": 0}]
+
+
+def test_a_dictionary_does_not_merge_ports_of_one_name():
+    with pytest.raises(InputError, match="several ports are called y"):
+        Ports(["y", "y"]).values(np.array([[True, False]]))
+
+
+def test_digits_that_look_binary_stay_decimal_with_one_notice():
+    ports = Ports([f"a[{place}]" for place in range(4)])
+    with pytest.warns(UserWarning, match="number 2: a=0011 is read as the decimal number 11") as notices:
+        bits = ports.read(["a=0001", "a=0011", "a=010"])
+    assert (ports.values(bits), len(notices)) == ([{"a": 1}, {"a": 11}, {"a": 10}], 1)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int8])
+def test_an_array_of_bytes_is_not_copied(dtype):
+    array = np.eye(6, dtype=dtype)
+    assert np.shares_memory(PORTS.read(array), array)
+    assert PORTS.read(array).tolist() == np.eye(6, dtype=bool).tolist()
