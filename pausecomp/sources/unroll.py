@@ -7,7 +7,6 @@ The inputs hold the place of each symbol in the alphabet, in binary. Numbers pas
 last symbol, so every assignment is a word and a counterexample to a circuit is one to its program.
 """
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -16,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from circuits import Circuit, Op
 from circuits.assembler import MAX_WEIGHT_SUM, Assembler
+from circuits.rewrite.normal import FALSE, TRUE, normalize
 from logic import Kind, Node, Program, spell, walk
 from logic.program import fresh_name
 from logic.words import show_alphabet
@@ -23,9 +23,8 @@ from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.options import whole_number
 
-_FALSE, _TRUE = -2, -1  # like literals, each is the other ^ 1
 _Form = Mapping[int, int]
-"""Σ weight × wire, by literal. No literal is negated, except that the constant is the weight of _TRUE."""
+"""Σ weight × wire, by literal. No literal is negated, except that the constant is the weight of TRUE."""
 
 
 def unroll(
@@ -87,15 +86,15 @@ class _Gates:
 
     def output(self, name: str, literal: int) -> None:
         if literal < 0:
-            literal = self.assembler.gate(Op.TRUE if literal == _TRUE else Op.FALSE, ())
+            literal = self.assembler.gate(Op.TRUE if literal == TRUE else Op.FALSE, ())
         self.assembler.output(name, literal)
 
     def all(self, literals: Iterable[int]) -> int:
-        kept = set(literals) - {_TRUE}
-        if _FALSE in kept or any(literal ^ 1 in kept for literal in kept):
-            return _FALSE
+        kept = set(literals) - {TRUE}
+        if FALSE in kept or any(literal ^ 1 in kept for literal in kept):
+            return FALSE
         if len(kept) < 2:
-            return kept.pop() if kept else _TRUE
+            return kept.pop() if kept else TRUE
         fanins = tuple(sorted(kept))
         if fanins not in self._made:
             self._made[fanins] = self.assembler.gate(Op.AND, fanins)
@@ -106,27 +105,14 @@ class _Gates:
 
     def at_least(self, form: _Form, bound: int) -> int:
         """Whether the form is at least the bound."""
-        terms = sorted((wire, weight) for wire, weight in form.items() if wire != _TRUE)
-        bound -= form.get(_TRUE, 0)
-        if terms and terms[0][1] < 0:  # x ≥ b is not (−x ≥ 1 − b)
-            return self._threshold([(wire, -weight) for wire, weight in terms], 1 - bound) ^ 1
-        return self._threshold(terms, bound)
+        wires = sorted(form)
+        fanins, weights, bound, negated = normalize(wires, [form[wire] for wire in wires], bound)
+        return (self.any(fanins) if bound == 1 else self._threshold(fanins, weights, bound)) ^ negated
 
-    def _threshold(self, terms: list[tuple[int, int]], bound: int) -> int:
-        bound -= sum(weight for _, weight in terms if weight < 0)  # −w·x = w·(not x) − w
-        if not 0 < bound <= sum(abs(weight) for _, weight in terms):
-            return _TRUE if bound <= 0 else _FALSE
-        fanins = tuple(wire ^ (weight < 0) for wire, weight in terms)
-        weights = [min(abs(weight), bound) for _, weight in terms]
-        divisor = math.gcd(*weights)
-        weights, bound = [weight // divisor for weight in weights], -(-bound // divisor)
-        if bound == 1:
-            return self.any(fanins)
-        if sum(weights) - min(weights) < bound:
-            return self.all(fanins)
+    def _threshold(self, fanins: tuple[int, ...], weights: tuple[int, ...], bound: int) -> int:
         if sum(weights) >= MAX_WEIGHT_SUM:
             raise InputError(f"{self.assembler.name}: a comparison needs weights of 2^62 or more; use smaller factors")
-        key = (fanins, tuple(weights), bound)
+        key = (fanins, weights, bound)
         if key not in self._made:
             self._made[key] = self.assembler.threshold(fanins, weights, bound)
         return self._made[key]
@@ -171,13 +157,13 @@ class _Unrolled:
     def _formula(self, node: Node, i: int) -> int:
         match node.kind:
             case Kind.TRUE | Kind.FALSE:
-                return _TRUE if node.kind is Kind.TRUE else _FALSE
+                return TRUE if node.kind is Kind.TRUE else FALSE
             case Kind.SYMBOL:
-                return self._symbol(self.codes[node.value], self.inputs[i]) if i else _FALSE
+                return self._symbol(self.codes[node.value], self.inputs[i]) if i else FALSE
             case Kind.MOD:
-                return _TRUE if i % node.value[0] == node.value[1] else _FALSE
+                return TRUE if i % node.value[0] == node.value[1] else FALSE
             case Kind.PREV:
-                return self.wires[node.args[0]][i - node.value] if i > node.value else _FALSE
+                return self.wires[node.args[0]][i - node.value] if i > node.value else FALSE
             case Kind.NOT:
                 return self.wires[node.args[0]][i] ^ 1
             case Kind.AND | Kind.OR:
@@ -189,7 +175,7 @@ class _Unrolled:
     def _symbol(self, code: int, bits: list[int]) -> int:
         if code == len(self.codes) - 1:
             return self.gates.at_least({bit: 1 << place for place, bit in enumerate(bits)}, code)
-        return self.gates.all(bit ^ (~code >> place & 1) for place, bit in enumerate(bits))
+        return self.gates.all(bit if code >> place & 1 else bit ^ 1 for place, bit in enumerate(bits))
 
     def _comparison(self, left: _Form, relation: str, right: _Form) -> int:
         gap = self._sum([(1, left), (-1, right)])
@@ -201,7 +187,7 @@ class _Unrolled:
 
     def _term(self, node: Node, i: int) -> _Form:
         if node.kind is Kind.CONSTANT:
-            return {_TRUE: node.value}
+            return {TRUE: node.value}
         if node.kind is Kind.COUNT:
             return _form((self.wires[node.args[0]][j], 1) for j in range(1, i + 1))
         forms = [self.forms[arg][i] for arg in node.args if not arg.is_formula]
@@ -240,8 +226,8 @@ def _form(terms: Iterable[tuple[int, int]]) -> _Form:
     total: Counter[int] = Counter()
     for literal, weight in terms:
         if literal >= 0 and literal & 1:
-            total[_TRUE] += weight
+            total[TRUE] += weight
             total[literal ^ 1] -= weight
-        elif literal != _FALSE:
+        elif literal != FALSE:
             total[literal] += weight
     return {wire: weight for wire, weight in total.items() if weight}
