@@ -8,7 +8,7 @@ import numpy as np
 
 from logic import Kind, Line, Node, syntax, walk
 from logic.program import fresh_name
-from pausecomp.decompiler.program.rules import Table
+from pausecomp.decompiler.program.rules import LayerRules
 from pausecomp.decompiler.program.variables import Array, Inequality, LookBack, Test
 
 States = tuple[int, ...]
@@ -24,7 +24,7 @@ class Writer:
         self._layers = 0
         self._stems: dict[Node, tuple[int, str]] = {}  # for what may get a line: its layer, and how its name begins
 
-    def add(self, table: Table) -> None:
+    def add(self, table: LayerRules) -> None:
         self._layers += 1
         tests = self._tests(table)
         cases: dict[int, list[Node]] = {label: [] for label in table.labels}
@@ -63,7 +63,7 @@ class Writer:
         """The formula for states before the layer that is being added."""
         return self._note(self.where(tuple(sorted(states))), self._layers - 1, "state")
 
-    def _tests(self, table: Table) -> dict[Test, Node]:
+    def _tests(self, table: LayerRules) -> dict[Test, Node]:
         inequalities = [test for test in table.tests if isinstance(test, Inequality)]
         alike = defaultdict(list)  # keys that have the same weight in every inequality are counted together
         for key in range(len(table.keys)):
@@ -79,7 +79,7 @@ class Writer:
             nodes[test] = self._note(node, self._layers, "test")
         return nodes
 
-    def _look_back(self, test: LookBack, table: Table) -> Node:
+    def _look_back(self, test: LookBack, table: LayerRules) -> Node:
         chosen = [state for states, weight in zip(table.keys, test.weights, strict=True) if weight for state in states]
         at_bos = syntax.compare(syntax.count(syntax.TRUE), "=", syntax.constant(test.offset))
         return some([syntax.prev(self._states(chosen), test.offset)] * bool(chosen) + [at_bos] * test.at_bos)

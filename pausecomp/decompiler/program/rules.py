@@ -13,8 +13,8 @@ from functools import cache
 
 from pausecomp.basics.limits import check_limit
 from pausecomp.decompiler.program.attention import Cell
-from pausecomp.decompiler.program.states import SMALLER, Step, Transitions
-from pausecomp.decompiler.program.variables import Literal, Test, Variable
+from pausecomp.decompiler.program.states import SMALLER, LayerMoves, Transitions
+from pausecomp.decompiler.program.variables import Answer, Test, Variable
 
 DEEP = 32  # below this depth a tree splits evenly, so that labels which alternate do not take quadratic time
 Bounds = dict[tuple[int, bool], int]  # (variable, True): it is at least the value; (variable, False): it is below
@@ -26,12 +26,12 @@ class Rule:
     """A position that was in one of the states, and where the literals hold, is in the class `label`."""
 
     states: tuple[int, ...]
-    literals: tuple[Literal, ...]
+    literals: tuple[Answer, ...]
     label: int
 
 
 @dataclass(frozen=True)
-class Table:
+class LayerRules:
     """One layer. Exactly one of its rules applies at each position."""
 
     keys: list[list[int]]
@@ -46,7 +46,7 @@ def classes(signatures: Iterable[Hashable]) -> list[int]:
     return [numbers.setdefault(signature, len(numbers)) for signature in signatures]
 
 
-def tabulate(steps: Sequence[Step], labels: list[int], name: str) -> list[Table]:
+def tabulate(steps: Sequence[LayerMoves], labels: list[int], name: str) -> list[LayerRules]:
     """The layers, from first to last, given the classes of the final states."""
     tables = []
     for number in range(len(steps), 0, -1):
@@ -55,12 +55,12 @@ def tabulate(steps: Sequence[Step], labels: list[int], name: str) -> list[Table]
     return tables[::-1]
 
 
-def _table(step: Step, labels: list[int], what: str) -> Table:
-    states: dict[tuple[tuple[Literal, ...], int], list[int]] = defaultdict(list)
+def _table(step: LayerMoves, labels: list[int], what: str) -> LayerRules:
+    states: dict[tuple[tuple[Answer, ...], int], list[int]] = defaultdict(list)
     tests: dict[Test, None] = {}
 
     @cache
-    def at_least(variable: Variable, value: int) -> Literal:
+    def at_least(variable: Variable, value: int) -> Answer:
         literal = variable.at_least(value)
         tests[literal.test] = None
         check_limit("cases", len(tests) * len(step.keys), what, SMALLER)
@@ -75,7 +75,7 @@ def _table(step: Step, labels: list[int], what: str) -> Table:
                     literals.append(literal if holds else ~literal)
                 states[tuple(dict.fromkeys(literals)), label] += members
     rules = [Rule(tuple(sorted(members)), literals, label) for (literals, label), members in states.items()]
-    return Table(step.keys, list(tests), rules, labels)
+    return LayerRules(step.keys, list(tests), rules, labels)
 
 
 def _by_outcomes(role: Transitions, labels: list[int]) -> dict[tuple[int, ...], list[int]]:
@@ -85,7 +85,7 @@ def _by_outcomes(role: Transitions, labels: list[int]) -> dict[tuple[int, ...], 
     return groups
 
 
-def _classes_before(table: Table) -> list[int]:
+def _classes_before(table: LayerRules) -> list[int]:
     signatures: dict[int, list[int]] = {}
     as_key = classes(tuple(test.weights[key] for test in table.tests) for key in range(len(table.keys)))
     for number, states in zip(as_key, table.keys, strict=True):

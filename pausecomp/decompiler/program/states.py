@@ -39,7 +39,7 @@ class Transitions:
 
 
 @dataclass(frozen=True)
-class Step:
+class LayerMoves:
     """One layer."""
 
     keys: list[list[int]]  # the states before it that have each key
@@ -49,7 +49,7 @@ class Step:
 @dataclass(frozen=True)
 class Reached:
     embedded: Array  # the state of each symbol at each remainder of the position: (symbols, period)
-    steps: list[Step]
+    steps: list[LayerMoves]
     final: Tensor  # (states + 1, width), BOS last
 
 
@@ -112,7 +112,7 @@ def _embed(transformer: Transformer, live: Tensor, what: str) -> tuple[States, A
 
 def _apply(
     fixed: Fixed, layer: Layer, states: States, attention: Attention, found: Cells, live: Tensor
-) -> tuple[States, Step]:
+) -> tuple[States, LayerMoves]:
     before, outputs = [], []
     for members, (role, cells) in zip(attention.roles, found, strict=True):
         before.append(torch.tensor(members).repeat_interleave(len(cells)))
@@ -126,7 +126,7 @@ def _apply(
         Transitions(members, role.variables, cells, part.reshape(len(members), len(cells)))
         for members, (role, cells), part in zip(attention.roles, found, parts, strict=True)
     ]
-    return reached, Step(attention.keys, transitions)
+    return reached, LayerMoves(attention.keys, transitions)
 
 
 def _first_cells(attention: Attention) -> Cells:

@@ -38,12 +38,12 @@ class LookBack:
 Test = Inequality | LookBack
 
 
-class Literal(NamedTuple):
+class Answer(NamedTuple):
     test: Test
     positive: bool
 
-    def __invert__(self) -> "Literal":
-        return Literal(self.test, not self.positive)
+    def __invert__(self) -> "Answer":
+        return Answer(self.test, not self.positive)
 
 
 class Cut(NamedTuple):
@@ -62,7 +62,7 @@ class Variable(ABC):
     needs: int | None = None  # the place of a `Sees` variable that must be 1 for this one's tests to be valid
 
     @abstractmethod
-    def at_least(self, value: int) -> Literal:
+    def at_least(self, value: int) -> Answer:
         """The test, for low < value ≤ high."""
 
     def span(self, region: Region) -> range:
@@ -92,10 +92,10 @@ class Earlier(Variable):
         self._offset, self._heads, self._ranks = offset, heads, ranks.reshape(-1)
         self.low, self.high = 0, len(self._options) - 1
 
-    def at_least(self, value: int) -> Literal:
+    def at_least(self, value: int) -> Answer:
         *keys, at_bos, nothing = (self._ranks >= value).tolist()
         weights = tuple(int(key != nothing) for key in keys)
-        return Literal(LookBack(weights, self._offset, at_bos != nothing), not nothing)
+        return Answer(LookBack(weights, self._offset, at_bos != nothing), not nothing)
 
     def write(self, values: Array, outputs: Array) -> None:
         outputs[:, self._heads] = self._options[values]
@@ -115,13 +115,13 @@ class Counted(Variable):
     @abstractmethod
     def _at_witness(self, region: Region) -> int: ...
 
-    def at_least(self, value: int) -> Literal:
+    def at_least(self, value: int) -> Answer:
         weights, constant, step = self._cut(value)
         *keys, bos = self._by_key(weights).tolist()
         keys, constant = [weight // step for weight in keys], (constant + bos) // step
         if next(filter(None, keys), 0) < 0:  # an inequality and its negation are one test
-            return Literal(Inequality(tuple(-weight for weight in keys), -constant - 1), False)
-        return Literal(Inequality(tuple(keys), constant), True)
+            return Answer(Inequality(tuple(-weight for weight in keys), -constant - 1), False)
+        return Answer(Inequality(tuple(keys), constant), True)
 
     def span(self, region: Region) -> range:
         return range(self._extreme(region, -1), self._extreme(region, 1) + 1)

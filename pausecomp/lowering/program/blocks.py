@@ -14,12 +14,12 @@ from pausecomp.basics.progress import progress_bar
 from pausecomp.core.transformer import Head, Layer, Norm, Transformer
 from pausecomp.core.weights import Form, Real, Unit, Weights
 from pausecomp.lowering.program.bound import CLEAN_UP_GAIN, Setting
-from pausecomp.lowering.program.layout import ONE, UNIT, Layout, Reads, Stage, combine
+from pausecomp.lowering.program.layout import ONE, UNIT, ProgramLayout, Reads, Stage, combine
 from pausecomp.lowering.program.translate import Translation
 from pausecomp.models.program import BOS
 
 
-def build(translation: Translation, layout: Layout, setting: Setting, channels: Sequence[str]) -> Transformer:
+def build(translation: Translation, layout: ProgramLayout, setting: Setting, channels: Sequence[str]) -> Transformer:
     builder = _Builder(Weights(setting.arithmetic, channels), setting)
     layers = []
     with progress_bar("writing weights", "stage", len(layout.stages)) as advance:
@@ -40,7 +40,7 @@ def build(translation: Translation, layout: Layout, setting: Setting, channels: 
     )
 
 
-def size(layout: Layout) -> int:
+def size(layout: ProgramLayout) -> int:
     """About how many weights there will be."""
     rows = 0
     for stage in layout.stages:
@@ -62,7 +62,7 @@ class _Builder:
     def named(self, reads: Mapping[int, Real]) -> Form:
         return {self.weights.channels[channel]: weight for channel, weight in reads.items()}
 
-    def embeddings(self, translation: Translation, layout: Layout) -> tuple[Tensor, Tensor | None]:
+    def embeddings(self, translation: Translation, layout: ProgramLayout) -> tuple[Tensor, Tensor | None]:
         """Each Boolean depends on the token alone or on the position alone."""
         period = math.lcm(*(bit.table.shape[1] for bit in layout.embedded.values()))
         translation.booleans.check_period(period)

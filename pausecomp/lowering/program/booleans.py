@@ -8,7 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pausecomp.basics.limits import check_limit
-from pausecomp.lowering.program.normal import Bit, Gate, Guards, Literal, Range, Shift, Step, Table, in_order
+from pausecomp.lowering.program.normal import (
+    Bit,
+    Conjunction,
+    Guards,
+    Literal,
+    Lookup,
+    Range,
+    Shift,
+    Threshold,
+    in_order,
+)
 
 Grid = NDArray[np.bool_]  # (tokens, period); the last token is BOS
 
@@ -18,7 +28,7 @@ class Booleans:
 
     def __init__(self, symbols: int, separate: bool) -> None:
         self._tokens, self._separate = symbols + 1, separate
-        self._tables: dict[bytes, Table] = {}
+        self._tables: dict[bytes, Lookup] = {}
         self._made: dict[object, Bit] = {}
         self._inlined: dict[Bit, set[Bit]] = defaultdict(set)
         self.true = self._shared_table(np.ones((self._tokens, 1), np.bool_))
@@ -36,9 +46,9 @@ class Booleans:
         self.check_period(period)
         return self._table(np.tile(np.arange(period) == remainder, (self._tokens, 1)))
 
-    def at_positions(self, holds: NDArray[np.bool_]) -> Table:
+    def at_positions(self, holds: NDArray[np.bool_]) -> Lookup:
         """A Boolean of the position alone, with a pair that nothing else shares."""
-        return Table(table=np.tile(holds, (self._tokens, 1)), level=0, at_start=bool(holds[0]))
+        return Lookup(table=np.tile(holds, (self._tokens, 1)), level=0, at_start=bool(holds[0]))
 
     def check_period(self, period: int) -> None:
         check_limit("cases", period, "a position table for all the periods of `mod`", "use fewer or smaller periods")
@@ -46,7 +56,7 @@ class Booleans:
     def when_counted(self, literal: Literal) -> Literal:
         """An older literal that differs only at BOS, if there is one: with two symbols, `"b"` is `not "a"`."""
         bit = literal.bit
-        if self._separate or not isinstance(bit, Table) or bit.table.shape[1] > 1:
+        if self._separate or not isinstance(bit, Lookup) or bit.table.shape[1] > 1:
             return literal
         twin = self._known((bit.table == literal.positive) ^ self._column(self._tokens - 1))
         return twin if twin and twin.bit.serial < bit.serial else literal
@@ -56,7 +66,7 @@ class Booleans:
 
     def _table(self, grid: Grid) -> Literal:
         return (
-            Literal(Table(table=grid, level=0, at_start=bool(grid[-1, 0])))
+            Literal(Lookup(table=grid, level=0, at_start=bool(grid[-1, 0])))
             if self._separate
             else self._shared_table(grid)
         )
@@ -72,18 +82,18 @@ class Booleans:
             grid = grid[:, :1]
         if known := self._known(grid):
             return known
-        steps: tuple[Step, ...] = ()
+        steps: tuple[Threshold, ...] = ()
         if grid.shape[1] > 1 and (grid != grid[:1]).any():
             # The two embeddings are only added, so joining them takes a network: one step for each kind of row.
             rows = [row for row in np.unique(grid, axis=0) if row.any()]
             parts = [((grid == row).all(1)[:, None], np.tile(row, (self._tokens, 1))) for row in rows]
-            steps = tuple(Step(in_order({self._shared_table(part) for part in pair})) for pair in parts)
-        bit = Table(table=grid, level=int(bool(steps)), at_start=bool(grid[-1, 0]), steps=steps)
+            steps = tuple(Threshold(in_order({self._shared_table(part) for part in pair})) for pair in parts)
+        bit = Lookup(table=grid, level=int(bool(steps)), at_start=bool(grid[-1, 0]), steps=steps)
         self._tables[grid.tobytes()] = bit
         return Literal(bit)
 
     def _joined(self, literals: Sequence[Literal]) -> Literal:
-        grids = [bit.table == positive for bit, positive in literals if isinstance(bit, Table)]
+        grids = [bit.table == positive for bit, positive in literals if isinstance(bit, Lookup)]
         period = math.lcm(*(grid.shape[1] for grid in grids))
         self.check_period(period)
         joined = np.ones((self._tokens, period), np.bool_)
@@ -120,7 +130,7 @@ class Booleans:
         given = in_order(set(literals))
         if self._separate:
             return self._gate(None, given)
-        tables = [literal for literal in given if isinstance(literal.bit, Table)]
+        tables = [literal for literal in given if isinstance(literal.bit, Lookup)]
         if len(tables) == len(given):
             return self._joined(tables)
         operands = set(given) - {self.true}
@@ -144,7 +154,7 @@ class Booleans:
         latest = in_order({literal for literal in operands if literal.bit.level == level})
         guards, ranges = operands - set(latest), set()
         for bit, positive in latest:
-            if not isinstance(bit, Gate) or (not positive and len(bit.guards) + bool(bit.range) > 1):
+            if not isinstance(bit, Conjunction) or (not positive and len(bit.guards) + bool(bit.range) > 1):
                 return None
             guards.update(guard if positive else ~guard for guard in bit.guards)
             if bit.range:
@@ -171,8 +181,8 @@ class Booleans:
         return found
 
     def _gate(self, wanted: Range | None, guards: Guards) -> Literal:
-        steps, inverted = wanted.steps(guards) if wanted else ((Step(guards),), False)
-        gate = Gate(
+        steps, inverted = wanted.steps(guards) if wanted else ((Threshold(guards),), False)
+        gate = Conjunction(
             guards=guards,
             range=wanted,
             steps=steps,

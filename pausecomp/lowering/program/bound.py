@@ -13,7 +13,7 @@ from functools import cached_property
 import torch
 
 from pausecomp.core.arithmetic import Arithmetic, Fixed
-from pausecomp.lowering.program.layout import ONE, Addition, Attended, Clip, Layout, Reads, Result, Stage, mass
+from pausecomp.lowering.program.layout import ONE, Addition, Attended, Clip, ProgramLayout, Reads, Result, Stage, mass
 from pausecomp.models.signals import FORCE_RANGE
 
 CLEAN_UP_GAIN = 16
@@ -50,7 +50,7 @@ class Setting:
         return not isinstance(self.arithmetic, Fixed) or self.arithmetic.rounding != "floor"
 
 
-def is_exact(layout: Layout, setting: Setting, length: int) -> bool:
+def is_exact(layout: ProgramLayout, setting: Setting, length: int) -> bool:
     """Whether every output is right on every word up to this length."""
     if not fits(layout, setting):
         return False
@@ -69,7 +69,7 @@ def is_exact(layout: Layout, setting: Setting, length: int) -> bool:
     return True
 
 
-def fits(layout: Layout, setting: Setting) -> bool:
+def fits(layout: ProgramLayout, setting: Setting) -> bool:
     """Whether the format holds every weight exactly, and every value without overflow."""
     arithmetic, (values, networks) = setting.arithmetic, layout.masses
     peak = max(
@@ -92,6 +92,11 @@ class _Inexact(Exception):
 def _require(holds: bool) -> None:
     if not holds:
         raise _Inexact
+
+
+def _product_rounds(weight: int) -> bool:
+    """Multiplying a float by a power of two is exact."""
+    return weight.bit_count() > 1
 
 
 def _gamma(roundings: int, epsilon: float) -> float:
@@ -126,7 +131,7 @@ class _StageBound:
     """Follows one stage. `first` and `now` describe its input at BOS and at the position that sees n tokens."""
 
     def __init__(
-        self, layout: Layout, stage: Stage, setting: Setting, n: int, first: _Booleans, now: _Booleans
+        self, layout: ProgramLayout, stage: Stage, setting: Setting, n: int, first: _Booleans, now: _Booleans
     ) -> None:
         self.layout, self.stage, self.setting, self.first, self.now = layout, stage, setting, first, now
         self.tokens, self.epsilon, self.width = n, setting.epsilon, 2 * layout.pairs
@@ -261,7 +266,7 @@ class _StageBound:
             peak = partial = booleans + units
         _require(not leak or (bool(self.epsilon) and leak < 0.5))
         # In any order, the sum has one rounding at the size of its result and the others at that of a partial sum.
-        products = sum(abs(w) * self.size[channel // 2] for channel, w in reads.items() if abs(w) & abs(w) - 1) + units
+        products = self._size({channel: w for channel, w in reads.items() if _product_rounds(w)}) + units
         rounding = self.epsilon * (products + peak) + _gamma(max(len(reads) - 1, 0), self.epsilon) * partial
         return leak, 2 * rounding, peak
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from pausecomp.lowering.program.normal import Atom, Bit, Count, Form, Guards, Literal, Ramp, Shift, Step, Table
+from pausecomp.lowering.program.normal import Atom, Bit, Count, Form, Guards, Literal, Lookup, Ramp, Shift, Threshold
 from pausecomp.lowering.program.translate import Translation
 
 ONE, UNIT = 0, 1  # pairs
@@ -93,10 +93,10 @@ class Stage:
 
 
 @dataclass
-class Layout:
+class ProgramLayout:
     style: Style
     pairs: int = 2
-    embedded: dict[int, Table] = field(default_factory=dict)
+    embedded: dict[int, Lookup] = field(default_factory=dict)
     stages: list[Stage] = field(default_factory=list)
     outputs: list[Reads] = field(default_factory=list)  # each is positive where its program accepts
     allowed: list[Reads] = field(default_factory=list)  # each is 0 where its symbol may come next, and otherwise −2
@@ -120,7 +120,7 @@ class Layout:
         return max(1, *map(mass, values)), max(networks)
 
 
-def lay_out(translation: Translation, style: Style) -> Layout:
+def lay_out(translation: Translation, style: Style) -> ProgramLayout:
     return _Planner(translation, style).run()
 
 
@@ -148,14 +148,14 @@ class _Work:
 
 class _Planner:
     def __init__(self, translation: Translation, style: Style) -> None:
-        self._source, self._style, self._layout = translation, style, Layout(style)
+        self._source, self._style, self._layout = translation, style, ProgramLayout(style)
         self._work: dict[int, _Work] = defaultdict(_Work)
         self._last_read: dict[Bit, int] = {}
         self._free: list[int] = []
         self._pair = self._layout.bits
         self._forms: dict[Form, int] = {}
 
-    def run(self) -> Layout:
+    def run(self) -> ProgramLayout:
         layout, source = self._layout, self._source
         depth = self._schedule()
         self._pair[source.booleans.true.bit] = ONE
@@ -163,7 +163,7 @@ class _Planner:
         for bit in live:
             if bit not in self._pair:
                 self._pair[bit] = self._allocate()
-        layout.embedded = {self._pair[bit]: bit for bit in live if isinstance(bit, Table)}
+        layout.embedded = {self._pair[bit]: bit for bit in live if isinstance(bit, Lookup)}
         for level in range(1, depth + 1):
             live = self._stage(level, live)
         for output in (program.output for program in source.programs):
@@ -251,7 +251,7 @@ class _Planner:
         self._release(done if self._style.clean_up else [])
         for bit in kept:
             if self._pair[bit] != ONE:
-                stage.results.append(Result(self._pair[bit], [self._clip(Step((Literal(bit),)))], 1))
+                stage.results.append(Result(self._pair[bit], [self._clip(Threshold((Literal(bit),)))], 1))
         for bit in fresh:
             stage.results.append(Result(self._pair[bit], list(map(self._clip, bit.steps)), -1 if bit.inverted else 1))
         self._layout.stages.append(stage)
@@ -292,7 +292,7 @@ class _Planner:
         """0 if all the guards hold, and otherwise enough to take a value of up to `most` well below 0."""
         return combine([((most if self._style.firm_guards else (most + 1) // 2) + 1, self._shortfall(guards))])
 
-    def _clip(self, step: Step) -> Clip:
+    def _clip(self, step: Threshold) -> Clip:
         slope = self._style.slope
         if step.form is None:
             return Clip({}, combine([(step.sign * slope // 2, self._conjunction(step.guards))]), 1, False)

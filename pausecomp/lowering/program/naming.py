@@ -8,8 +8,8 @@ from itertools import accumulate
 from logic import Kind, Line, Node, Program, syntax, walk
 from logic.printer import Notation, print_program
 from logic.program import fresh_name
-from pausecomp.lowering.program.layout import ONE, UNIT, Layout
-from pausecomp.lowering.program.normal import Form, Table
+from pausecomp.lowering.program.layout import ONE, UNIT, ProgramLayout
+from pausecomp.lowering.program.normal import Form, Lookup
 from pausecomp.lowering.program.translate import Translated, Translation
 from pausecomp.models.signals import Signal, Site
 
@@ -24,7 +24,7 @@ class Names:
     signals: list[Signal]
 
 
-def name_everything(translation: Translation, layout: Layout) -> Names:
+def name_everything(translation: Translation, layout: ProgramLayout) -> Names:
     """With several programs, every name starts with that of its program."""
     outputs: list[str] = []
     for each in translation.programs:
@@ -39,7 +39,7 @@ def name_everything(translation: Translation, layout: Layout) -> Names:
 
 
 class _Finder:
-    def __init__(self, translation: Translation, layout: Layout) -> None:
+    def __init__(self, translation: Translation, layout: ProgramLayout) -> None:
         self._translation, self._layout = translation, layout
         blocks = [len(stage.additions) + 1 + layout.style.clean_up for stage in layout.stages]
         self._last_layer = [0, *accumulate(blocks)]  # of each stage
@@ -73,7 +73,7 @@ class _Finder:
 
     def _placed(self, signal: Signal, translated: Translated, node: Node, readers: Counter[Node]) -> Signal:
         bit, positive = literal = translated.literals[node]
-        alone = bit not in self._folded and not isinstance(bit, Table)
+        alone = bit not in self._folded and not isinstance(bit, Lookup)
         while alone and node.kind is Kind.NOT:
             node = node.args[0]
             alone = readers[node] == 1
@@ -113,7 +113,7 @@ def _text(program: Program, node: Node) -> str:
     return next(line for line in print_program(alone, Notation()).splitlines() if line.startswith("x := "))[5:]
 
 
-def _channels(translation: Translation, layout: Layout, signals: list[Signal]) -> list[str]:
+def _channels(translation: Translation, layout: ProgramLayout, signals: list[Signal]) -> list[str]:
     """A pair is named after the first few things that it holds; its second channel has a minus sign in front."""
     holds: dict[tuple[int, bool, int], str] = {}  # by layer, whether its network has run, and pair
     for signal in signals:

@@ -31,7 +31,7 @@ class Bit(Part):
     """
 
     at_start: bool  # its value at BOS
-    steps: tuple["Step", ...] = ()
+    steps: tuple["Threshold", ...] = ()
     inverted: bool = False
 
 
@@ -55,7 +55,7 @@ def in_order(literals: set[Literal]) -> Guards:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Table(Bit):
+class Lookup(Bit):
     """A function of the token and of the position modulo a period: (tokens, period)."""
 
     table: NDArray[np.bool_]
@@ -70,7 +70,7 @@ class Shift(Bit):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Gate(Bit):
+class Conjunction(Bit):
     """All the guards hold, and so does the range if there is one."""
 
     guards: Guards
@@ -152,7 +152,7 @@ class Form:
         return max(counted, 0) + ramped
 
 
-class Step(NamedTuple):
+class Threshold(NamedTuple):
     """All the guards hold and sign × form ≥ threshold. With no form and a sign of −1: not all the guards hold."""
 
     guards: Guards
@@ -181,10 +181,10 @@ class Range(NamedTuple):
         value = self.form.at_start
         return ((self.low is None or self.low <= value) and (self.high is None or value <= self.high)) == self.inside
 
-    def steps(self, guards: Guards) -> tuple[tuple[Step, ...], bool]:
+    def steps(self, guards: Guards) -> tuple[tuple[Threshold, ...], bool]:
         """The steps of this range under the guards, and whether they give its negation."""
         form, low, high = self.form, self.low, self.high
         if low is not None and high is not None:
-            outside = (Step(guards, form, 1, high + 1), Step(guards, form, -1, 1 - low))
-            return (*outside, *([Step(guards, sign=-1)] if self.inside and guards else [])), self.inside
-        return (Step(guards, form, -1, -(high or 0)) if low is None else Step(guards, form, 1, low),), False
+            outside = (Threshold(guards, form, 1, high + 1), Threshold(guards, form, -1, 1 - low))
+            return (*outside, *([Threshold(guards, sign=-1)] if self.inside and guards else [])), self.inside
+        return (Threshold(guards, form, -1, -(high or 0)) if low is None else Threshold(guards, form, 1, low),), False

@@ -9,7 +9,7 @@ from pausecomp.basics.options import FLOATS, MAX_FIXED_BITS, Options
 from pausecomp.core import arithmetic
 from pausecomp.core.arithmetic import Arithmetic, Fixed, Float
 from pausecomp.lowering.program.bound import Setting, fits, is_exact
-from pausecomp.lowering.program.layout import Layout, Style, lay_out
+from pausecomp.lowering.program.layout import ProgramLayout, Style, lay_out
 from pausecomp.lowering.program.translate import Translation
 
 # The lengths that a model may state: round numbers, each at most a quarter more than the last.
@@ -19,7 +19,7 @@ MOST_GAIN = 64
 
 @dataclass(frozen=True)
 class Choice:
-    layout: Layout
+    layout: ProgramLayout
     setting: Setting
 
     def reaches(self, length: int) -> bool:
@@ -71,13 +71,13 @@ def choose(translation: Translation, options: Options, where: str) -> Choice:
     return best
 
 
-def _candidates(translation: Translation, layout: Layout, numbers: Arithmetic) -> Iterator[Choice]:
+def _candidates(translation: Translation, layout: ProgramLayout, numbers: Arithmetic) -> Iterator[Choice]:
     yield _with_gain(layout, numbers)
     if isinstance(numbers, Float):
         yield _with_gain(lay_out(translation, Style(clean_up=True)), numbers)
 
 
-def _with_gain(layout: Layout, numbers: Arithmetic) -> Choice:
+def _with_gain(layout: ProgramLayout, numbers: Arithmetic) -> Choice:
     # The least power of two for which exp(−2 × sharpness) rounds to 0.
     sharpness = 32 if isinstance(numbers, Fixed) else 512 if numbers.name == "float64" else 64
     setting = Setting(numbers, sharpness)
@@ -89,7 +89,7 @@ def _with_gain(layout: Layout, numbers: Arithmetic) -> Choice:
     return Choice(layout, setting)
 
 
-def _fewest_bits(layout: Layout, rounding: str, accumulate: str, length: int, forced: bool) -> Choice | None:
+def _fewest_bits(layout: ProgramLayout, rounding: str, accumulate: str, length: int, forced: bool) -> Choice | None:
     def first_exact(integer: int) -> Choice | None:
         def choice(fraction: int) -> Choice:
             return _with_gain(layout, Fixed(integer, fraction, rounding, accumulate))

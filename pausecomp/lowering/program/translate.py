@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from logic import EOS, Kind, Node, Program, walk
 from pausecomp.basics.errors import InputError
 from pausecomp.lowering.program.booleans import Booleans
-from pausecomp.lowering.program.normal import Bit, Form, Guards, Literal, Table, in_order
+from pausecomp.lowering.program.normal import Bit, Form, Guards, Literal, Lookup, in_order
 from pausecomp.lowering.program.terms import Term, Terms, total
 
 Carried = Mapping[str, NDArray[np.bool_]]  # by name, a Boolean for each position of a period
@@ -42,7 +42,7 @@ class Translation:
     booleans: Booleans
     terms: Terms
     keep_all: bool
-    carried: dict[str, Table]  # kept through every stage, in channels of these names, although nothing reads them
+    carried: dict[str, Lookup]  # kept through every stage, in channels of these names, although nothing reads them
 
 
 def translate(programs: Sequence[Program], keep_all: bool, carried: Carried | None = None) -> Translation:
