@@ -61,8 +61,11 @@ def load(path: str | os.PathLike[str]) -> Model:
     with file.damage_reported(path):
         if contents.kind not in kinds:
             raise ValueError(f"{contents.kind!r} is no kind of model")
-        model = kinds[contents.kind]._restore(contents.transformer, contents.name, contents.described, contents.tensors)
-    if model.info().get("exact") is False:
+        model = kinds[contents.kind].from_contents(contents)
+    if contents.altered:
+        problem = f"{path} is not as it was compiled: its weights were changed, or the file is damaged"
+        warnings.warn(f"{problem}; it runs as it is, and may give wrong answers", Notice, stacklevel=2)
+    elif model.info().get("exact") is False:
         warnings.warn(f"{path} was built with --allow-inexact and may give wrong answers", Notice, stacklevel=2)
     return model
 

@@ -20,7 +20,7 @@ from pausecomp import engines
 from pausecomp.basics.errors import InputError
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.core.transformer import Transformer
-from pausecomp.engines import Edit, Probe
+from pausecomp.engines import Edit, Probe, stream
 from pausecomp.models import file
 from pausecomp.models.trace import Names, Numbers, Selection, Trace, exactly, record
 
@@ -44,10 +44,24 @@ class Model(nn.Module, ABC):
 
     kind: ClassVar[str]
 
-    def __init__(self, transformer: Transformer, name: str) -> None:
+    def __init__(self, transformer: Transformer, name: str, *, compiled: bool = True) -> None:
+        """What a `compiled` model claims of itself holds for the weights that it has now, and for no others."""
         super().__init__()
         self.transformer, self.name = transformer, name
         self._edits: tuple[Edit, ...] = ()
+        self._digest = file.digest_of(transformer) if compiled else None
+
+    @property
+    def altered(self) -> bool:
+        """Whether the weights are no longer the compiled ones. They then run as they are, and nothing is claimed."""
+        return self._digest is not None and self._digest != file.digest_of(self.transformer)
+
+    @classmethod
+    def from_contents(cls, contents: file.Contents) -> Self:
+        model = cls._restore(contents.transformer, contents.name, contents.described, contents.tensors)
+        if contents.altered:
+            model._digest = "of weights that are gone"
+        return model
 
     # What a front end supplies
 
@@ -120,7 +134,7 @@ class Model(nn.Module, ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file. If that fails, an existing file stays whole."""
         self._require_untouched("save")
-        file.write(path, file.Contents(self.kind, self.name, self.transformer, *self._describe()))
+        file.write(path, file.Contents(self.kind, self.name, self.transformer, *self._describe(), self.altered))
 
     # Looking inside
 
@@ -171,7 +185,7 @@ class Model(nn.Module, ABC):
             values = exactly(transformer.arithmetic, value).expand(1, 1, len(columns))
         else:
             positions = torch.arange(length or 0) if positions is None else positions
-            (values,) = self.record(given, [Probe(layer, positions, lambda x: x[..., columns], stage)], "sparse")
+            (values,) = self.record(given, [Probe(layer, positions, stage=stage, channels=columns)], "sparse")
         once = range(layer, layer + 1)
         return self._with([Edit(once, positions, column, values[..., k], stage) for k, column in enumerate(columns)])
 
@@ -201,9 +215,12 @@ class Model(nn.Module, ABC):
 
 
 def on_device(model: Model, device: str) -> Model:
-    """`model.to(device)`, with one message if there is no such device."""
-    try:
-        torch.zeros(1, dtype=torch.float64, device=device).cpu()
+    """`model.to(device)`, with one message if there is no such device or it lacks a type that the model needs."""
+    transformer, arithmetic = model.transformer, model.transformer.arithmetic
+    normed = any(layer.norms for layer in transformer.each_layer())
+    precise = isinstance(arithmetic, Fixed) or normed or stream.suits(transformer)
+    try:  # exp in fixed point, LayerNorm and running sums go through float64, which some devices lack
+        torch.zeros(1, dtype=torch.float64 if precise else arithmetic.dtype, device=device).cpu()
     except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"the device {device!r} cannot be used ({cause}); leave out --device") from None

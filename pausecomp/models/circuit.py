@@ -96,9 +96,11 @@ class CircuitModel(Model):
             pending[:, chosen] = found[:, rows, -1] > 0.5 if flag else False
         return values, pending
 
-    def completed(self) -> CircuitModel:
+    def completed(self) -> Self:
         """This model, run on past its last output until every gate has its value."""
-        return CircuitModel(self.layout.completed(self.transformer), self.name, self.layout, self._exact)
+        view = self._with(())
+        view._modules = {"transformer": self.layout.completed(self.transformer)}
+        return view
 
     def locate(self, name: str) -> Location:
         """Where a signal or an output lives. Unnamed signals are called `@` and their number in the source."""
@@ -168,7 +170,7 @@ class CircuitModel(Model):
             "circuit_depth": layout.depth,
             "tokens": layout.length,
             "pause_tokens": layout.pause_tokens,
-            "exact": self._exact,
+            "exact": self._exact and not self.altered,
         }
 
     def _describe(self) -> tuple[dict[str, Any], dict[str, Tensor]]:

@@ -1,7 +1,9 @@
 """The model file: safetensors, with a versioned JSON description in its metadata. See docs/model-file.md."""
 
+import hashlib
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +22,7 @@ from pausecomp.core.transformer import Head, Layer, Linear, Norm, Transformer
 VERSION = 2
 KEY = "pausecomp"
 SOURCE = "source."  # the prefix of a front end's own tensors
+SETTINGS = ("channels", "tokens", "periodic", "repeats", "pause", "decodes")
 
 
 @dataclass(frozen=True)
@@ -29,32 +32,57 @@ class Contents:
     transformer: Transformer
     described: dict[str, Any]
     tensors: dict[str, Tensor]
+    altered: bool  # whether these are other weights than those that `described` speaks of
 
 
 def write(path: files.PathLike, contents: Contents) -> None:
-    transformer = contents.transformer
-    transformer.validate()
-    modes = {mode: getattr(transformer.arithmetic, mode, None) for mode in ("rounding", "accumulate")}
+    contents.transformer.validate()
     description = {
         "version": VERSION,
         "kind": contents.kind,
         "name": contents.name,
+        **_structure(contents.transformer),
+        "source": contents.described,
+        "altered": contents.altered,
+    }
+    tensors = contents.transformer.state_dict() | {SOURCE + name: x for name, x in contents.tensors.items()}
+    description["digest"] = _digest(description, tensors)
+    files.write_bytes(path, safetensors.torch.save(_apart(tensors), {KEY: json.dumps(description, sort_keys=True)}))
+
+
+def digest_of(transformer: Transformer) -> str:
+    """Changes with anything that a transformer computes from, however it is edited."""
+    return _digest(_structure(transformer), transformer.state_dict())
+
+
+def _structure(transformer: Transformer) -> dict[str, Any]:
+    modes = {mode: getattr(transformer.arithmetic, mode, None) for mode in ("rounding", "accumulate")}
+    return {
         "arithmetic": {"name": transformer.arithmetic.name, **{k: v for k, v in modes.items() if v}},
-        "channels": transformer.channels,
-        "tokens": transformer.tokens,
-        "periodic": transformer.periodic,
-        "repeats": transformer.repeats,
-        "pause": transformer.pause,
-        "decodes": transformer.decodes,
+        **{key: getattr(transformer, key) for key in SETTINGS},
         "layers": [
             {"offsets": [head.offset for head in layer.each_head()], "post_norm": bool(layer.norms)}
             for layer in transformer.each_layer()
         ],
-        "source": contents.described,
     }
-    tensors = transformer.state_dict() | {SOURCE + name: tensor for name, tensor in contents.tensors.items()}
-    stored = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-    files.write_bytes(path, safetensors.torch.save(stored, {KEY: json.dumps(description, sort_keys=True)}))
+
+
+def _digest(description: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+    names = sorted(tensors)
+    shapes = [[name, str(tensors[name].dtype), tensors[name].shape] for name in names]
+    digest = hashlib.sha256(json.dumps([description, shapes], sort_keys=True, default=str).encode())
+    for tensor in (tensors[name] for name in names if tensors[name].numel()):
+        digest.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def _apart(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """safetensors refuses tensors that share memory, as tied parameters do."""
+    users = Counter(tensor.untyped_storage().data_ptr() for tensor in tensors.values())
+    return {
+        name: tensor.to("cpu", copy=users[tensor.untyped_storage().data_ptr()] > 1).contiguous()
+        for name, tensor in tensors.items()
+    }
 
 
 def read(path: files.PathLike) -> Contents:
@@ -81,16 +109,18 @@ def read(path: files.PathLike) -> Contents:
     with damage_reported(path):
         if type(version) is not int or version < 1 or not isinstance(description["name"], str):
             raise ValueError("its version or name is not valid")
+        damaged = version > 1 and description.pop("digest") != _digest(description, tensors)
         for migrate in MIGRATIONS[version - 1 :]:
             migrate(description, tensors)
         extra = {name.removeprefix(SOURCE): tensors.pop(name) for name in list(tensors) if name.startswith(SOURCE)}
         transformer = _transformer(description, tensors)
-        return Contents(description["kind"], description["name"], transformer, description["source"], extra)
+        altered = damaged or bool(description["altered"])
+        return Contents(description["kind"], description["name"], transformer, description["source"], extra, altered)
 
 
 def _from_version_1(description: dict[str, Any], tensors: dict[str, Tensor]) -> None:
     """No model decoded, and every circuit was in `wires`, where vertex v's token is at v + offsets[v + 1]."""
-    description["decodes"] = False
+    description.update(decodes=False, altered=False)
     if description["kind"] == "circuit":
         description["source"]["layout"] = "wires"
         ends = tensors[SOURCE + "offsets"][1:]
@@ -129,7 +159,7 @@ def _transformer(description: dict[str, Any], tensors: dict[str, Tensor]) -> Tra
         layers=[layer(f"layers.{number}", **entry) for number, entry in enumerate(description["layers"])],
         readout=Linear(*take("readout", "weight", "bias")),
         read_at=tensors.pop("read_at", None),
-        **{key: description[key] for key in ("channels", "tokens", "periodic", "repeats", "pause", "decodes")},
+        **{key: description[key] for key in SETTINGS},
     )
     if tensors:
         raise ValueError(f"it has no place for the tensor {min(tensors)}")

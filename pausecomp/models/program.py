@@ -68,7 +68,7 @@ class ProgramModel(Model):
         language_model: bool = False,
         compiled: Compiled | None = None,
     ) -> None:
-        super().__init__(transformer, name)
+        super().__init__(transformer, name, compiled=compiled is not None)
         if BOS not in transformer.tokens:
             raise InputError('a model of words reads BOS first; name one of the tokens "BOS"')
         if transformer.pause is not None or transformer.read_at is not None:
@@ -85,8 +85,8 @@ class ProgramModel(Model):
 
     @property
     def max_length(self) -> int | None:
-        """The model is exact on all words up to this length. None for a transformer that was not compiled."""
-        if self.compiled is None:
+        """The model is exact on all words up to this length. None for weights that are not compiled ones."""
+        if self.compiled is None or self.altered:
             return None
         counts = {(site.layer, site.channel) for s in self.signals.values() if not s.boolean for site in s.sites}
         forced = any(isinstance(edit, _Undo) and (edit.layers[0], edit.channel) in counts for edit in self._edits)
@@ -98,6 +98,8 @@ class ProgramModel(Model):
         That allows for softmax weights that are rounded before they are summed, for LayerNorm in the format itself,
         and for unused channels that make the model up to four times as wide.
         """
+        if self.altered:
+            raise Unsupported(f"no safe length is known for {self.name}, whose weights were changed; compile it again")
         if self.compiled is None or str(precision) not in self.compiled.stock_lengths:
             raise Unsupported(f"no safe length is known for this model in stock {precision}; compile it in floats")
         return self.compiled.stock_lengths[precision]

@@ -85,10 +85,9 @@ def record(
     chosen = range(length) if positions is None else positions.tolist()
     shape = (len(tokens), len(layers), len(chosen), len(columns))
     check_limit("numbers", 8 * shape[0] * shape[1] * shape[2] * shape[3], "this trace, at 8 a value,", FEWER)
-    decode = transformer.arithmetic.decode
-    probes = [Probe(layer, positions, lambda x: decode(x[..., columns]), selection.stage) for layer in layers]
+    probes = [Probe(layer, positions, stage=selection.stage, channels=columns) for layer in layers]
     recorded = engines.run(transformer, tokens, probes, edits, engine)
-    values = torch.stack(recorded, 1).numpy() if recorded else np.zeros(shape)
+    values = transformer.arithmetic.decode(torch.stack(recorded, 1)).numpy() if recorded else np.zeros(shape)
     patterns = {}
     if attention:
         rows = torch.tensor(chosen, dtype=torch.int64).unique()

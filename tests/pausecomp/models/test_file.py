@@ -1,6 +1,7 @@
 import contextlib
 import json
 import random
+import warnings
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import torch
 import pausecomp
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.models import file
+from pausecomp.models.base import on_device
 from tests.support.circuits import all_inputs
 from tests.support.paths import DATA
 
@@ -71,6 +73,67 @@ def test_an_inexact_model_says_so_when_it_is_loaded(tmp_path):
         pausecomp.compile("majority:9", precision="fixed:2.1", allow_inexact=True).save(tmp_path / "m")
     with pytest.warns(Notice, match="--allow-inexact"):
         pausecomp.load(tmp_path / "m")
+
+
+def claims(model):
+    facts = model.info()
+    return facts["exact"] if model.kind == "circuit" else facts["max_length"] is not None
+
+
+@pytest.mark.parametrize("source", ["majority:5", "dyck"])
+@pytest.mark.parametrize("where", ["memory", "disk"])
+def test_weights_that_are_not_the_compiled_ones_run_and_claim_nothing(source, where, tmp_path):
+    model, path = pausecomp.compile(source), tmp_path / "m"
+    right = model.run(inputs_for(model))
+    model.save(path)
+    assert claims(model) and claims(pausecomp.load(path))
+    if where == "memory":
+        model.transformer.readout.weight.data.neg_()
+        assert not claims(model)
+        model.save(path)
+    else:
+        tensors, description = taken_apart(path)
+        put_together(path, tensors | {"readout.weight": -tensors["readout.weight"]}, description)
+    for _ in range(2):  # saving it again does not clear its name
+        with pytest.warns(Notice, match="not as it was compiled"):
+            loaded = pausecomp.load(path)
+        assert not claims(loaded)
+        assert (loaded.run(inputs_for(model)) != right).any()
+        loaded.save(path)
+
+
+def test_no_flipped_bit_that_matters_goes_unnoticed(tmp_path):
+    path, rng = tmp_path / "m", random.Random(0)
+    pausecomp.compile("majority:3").save(path)
+    whole = path.read_bytes()
+    for _ in range(150):
+        data = bytearray(whole)
+        data[rng.randrange(len(data))] ^= 1 << rng.randrange(8)
+        path.write_bytes(data)
+        with contextlib.suppress(InputError, Notice), warnings.catch_warnings(action="error", category=Notice):
+            pausecomp.load(path).save(path)
+            assert path.read_bytes() == whole
+
+
+def test_tied_parameters_are_saved(tmp_path):
+    model = pausecomp.compile("majority:3", precision="float32")
+    first, second = (next(layer.each_head()) for layer in model.transformer.each_layer())
+    second.key = first.key  # they are equal, so the model is still the compiled one
+    model.save(tmp_path / "m")
+    assert (pausecomp.load(tmp_path / "m").run(all_inputs(3)) == model.run(all_inputs(3))).all()
+
+
+def test_a_device_needs_only_the_types_that_the_model_uses(monkeypatch):
+    def zeros(*size, dtype, device):
+        if dtype == torch.float64:
+            raise TypeError("this device has no float64")
+        return torch.empty(*size, dtype=dtype, device=device)
+
+    floats, fixed = (pausecomp.compile("or:2", precision=precision) for precision in ("float32", "auto"))
+    monkeypatch.setattr(torch, "zeros", zeros)
+    assert on_device(floats, "cpu") is floats
+    with pytest.raises(InputError, match="no float64"):
+        on_device(fixed, "cpu")
 
 
 def test_files_that_are_not_models(tmp_path):
