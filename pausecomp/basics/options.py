@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral
@@ -32,8 +33,8 @@ class Reading:
     def __post_init__(self) -> None:
         if self.top is not None and not (isinstance(self.top, str) and self.top):
             raise InputError(f"--top must be the name of a module, not {self.top!r:.60}")
-        object.__setattr__(self, "parameter", tuple(dict(map(_setting, _several(self.parameter))).items()))
-        object.__setattr__(self, "library", tuple(dict.fromkeys(map(_library, _several(self.library)))))
+        object.__setattr__(self, "parameter", tuple(dict(map(_setting, several(self.parameter))).items()))
+        object.__setattr__(self, "library", tuple(dict.fromkeys(map(_library, several(self.library)))))
         if self.cycles is not None:
             object.__setattr__(self, "cycles", whole_number("--cycles", self.cycles, least=1))
         if self.mux is not None:
@@ -57,7 +58,18 @@ def without_reading(keywords: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in keywords.items() if name not in Reading().reading}
 
 
-def _several(given: Any) -> list[Any]:
+def flags(keywords: Mapping[str, Any]) -> str:
+    """Options as they are typed in a shell."""
+    words = []
+    for name, value in keywords.items():
+        for item in several(value):
+            text = "=".join(item) if isinstance(item, tuple) else str(item)
+            words += [f"--{name.replace('_', '-')}", *([] if item is True else [text])]
+    return shlex.join(words)
+
+
+def several(given: Any) -> list[Any]:
+    """A list of what may be None, one thing or many."""
     if given is None or isinstance(given, Mapping):
         return list((given or {}).items())
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]

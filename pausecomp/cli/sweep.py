@@ -22,6 +22,7 @@ _SHOWN_REFUSALS = 5
 @click.option("--scan", is_flag=True, help="Find the least format that works, or a format's shortest failing word.")
 @click.option("--plot", metavar="FILE", help="A figure: .png, .svg or .pdf.")
 @click.option("--panels", metavar="LIST", multiple=True, help="Which parts of the figure; all that apply by default.")
+@click.option("--axes", metavar="X,Y", multiple=True, help="The two costs of a frontier panel. Repeatable.")
 @click.option("--overwrite", is_flag=True, help="Start afresh, whatever the tables hold.")
 @click.option("--jobs", type=click.IntRange(0), metavar="N", help="Processes; one a core by default, 0 for none.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")

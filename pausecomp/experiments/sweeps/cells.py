@@ -1,12 +1,14 @@
 """A cell of the grid, which is all that a worker gets, and the row that it gives back."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from circuits import Circuit
 from logic import Program
+from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import Limits
-from pausecomp.basics.options import Options
+from pausecomp.basics.options import Options, whole_number
 
 Row = dict[str, Any]
 
@@ -47,6 +49,12 @@ COLUMNS: dict[str, type] = {
     "note": str,
     "cell": int,
     "grid": str,
+    "layout": str,
+    "lut": int,
+    "radix": int,
+    "heads": int,
+    "generated_tokens": int,
+    "parameters": int,
 }
 
 
@@ -71,6 +79,14 @@ class Effort:
     seed: int
     time_limit: float
 
+    @classmethod
+    def of(cls, scan: bool, samples: int | None, seed: int, time_limit: float) -> "Effort":
+        if samples is not None:
+            samples = whole_number("the number of samples", samples, 1)
+        if not isinstance(time_limit, Real) or not time_limit >= 0:
+            raise InputError(f"--time-limit must be a number of seconds, or 0 for no proofs, not {time_limit!r}")
+        return cls(bool(scan), samples, whole_number("the seed", seed), float(time_limit))
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -93,6 +109,7 @@ class Cell:
             "lowering": options.lowering,
             "rounding": options.rounding,
             "accumulate": options.accumulate,
+            **({"layout": "wires", "radix": 2} if subject.kind == "circuit" else {}),
             "grid": self.grid,
             "cell": self.number,
             **measured,

@@ -1,6 +1,5 @@
 """Draws one panel of a figure. Series differ in marker and dashes, so that colour is never needed."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,7 +15,7 @@ _COLOURS = ("#000000", "#0072B2", "#D55E00", "#007A58", "#A8507F", "#8A6500", "#
 _MARKERS = "os^Dv<>ph"
 _DASHES = ("-", (0, (5, 2)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 1.2)))
 _BAR = {"linestyle": "none", "marker": "_", "markersize": 9, "markeredgewidth": 1.4}
-MOST_SERIES = 24
+MOST_SERIES, MOST_TICKS = 24, 7
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class Panel:
     y: str
     curves: dict[str, Curve] = field(default_factory=dict)
     height: float = 2.5  # inches
+    finish: Callable[[Any, "Panel"], None] | None = None  # draws what depends on the final size of the axes
 
     @property
     def series(self) -> Series:
@@ -48,8 +48,9 @@ class Panel:
         """Whether it has more to say than the table does."""
         if self.contents is accuracy and self.x == "n" and all(row["accuracy"] == 1 for row in self.rows):
             return False
-        groups = [self.rows] if self.contents is frontier else self.series.values()
-        return any(len({row[self.x] for row in rows}) > 1 for rows in groups)
+        if self.finish is not None:  # a frontier, whose series are compared with each other
+            return len({(row[self.x], row[self.y]) for row in self.rows}) > 1
+        return any(len({row[self.x] for row in rows}) > 1 for rows in self.series.values())
 
     def draw(self, axes: Any) -> list[Any]:
         axes.set(title=self.title, xlabel=self.x_label, ylabel=self.y_label, axisbelow=True)
@@ -68,26 +69,40 @@ def _style(number: int) -> dict[str, Any]:
     }
 
 
-def _scale(axis: Any, values: Sequence[float], base: int | None) -> None:
-    """Plain numbers on the ticks. A linear axis starts at 0."""
+def scale(axis: Any, values: Sequence[float], base: int | None, room: float = 1) -> None:
+    """Plain numbers on the ticks. A linear axis starts at 0, and a logarithmic one makes a place for it."""
     from matplotlib import ticker
 
     name, low, high = axis.axis_name, min(values), max(values)
-    if base is None:
-        axis.axes.set(**{f"{name}lim": (0, 1.15 * high + 1)})
+    set_scale, set_limits = (getattr(axis.axes, f"set_{name}{what}") for what in ("scale", "lim"))
+    if base is None or high == 0:
+        set_limits(-0.06 * (high + 1) if low == 0 else 0, (1 + 0.15 * room) * high + 1)
         axis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 4, 5, 10]))
+        axis.set_major_formatter("{x:,.0f}")
         return
-    low, high = max(low, 1), max(high, 1)
-    margin = max(high / low, 16) ** 0.07
-    getattr(axis.axes, f"set_{name}scale")("log", base=base)
-    axis.axes.set(**{f"{name}lim": (low / margin, high * margin)})
+    zero, low = [0] * (low == 0), min(value for value in values if value)
+    margin = max(high / low, 16) ** (0.07 * room)
     ticks = [value for k in range(64) if low / margin <= (value := base**k) <= high * margin]
     if len(ticks) < 3:
         finer = {m * base**k for k in range(64) for m in ((1, 2, 5) if base == 10 else (1, 3))}
         ticks = sorted(value for value in finer if low / margin <= value <= high * margin)
-    ticks = ticks[:: -(-len(ticks) // 7)] if len(ticks) > 1 else sorted({round(low), round(high)})
-    axis.set_ticks(ticks, [f"{tick:,}" for tick in ticks])
+    ticks = zero + (ticks[:: -(-len(ticks) // MOST_TICKS)] if len(ticks) > 1 else sorted({round(low), round(high)}))
+    if zero:
+        least = min(low, ticks[1])
+        set_scale("symlog", linthresh=least, linscale=0.18 * np.log10(max(high / low, 16)))
+        set_limits(-0.45 * least, high * margin)
+    else:
+        set_scale("log", base=base)
+        set_limits(low / margin, high * margin)
+    axis.set_ticks(ticks, [_short(tick) if name == "x" else f"{tick:,}" for tick in ticks])
     axis.set_minor_locator(ticker.NullLocator())
+
+
+def _short(number: int) -> str:
+    for size, letter in ((10**9, "G"), (10**6, "M"), (1000, "k")):
+        if number and number % size == 0:
+            return f"{number // size}{letter}"
+    return f"{number:,}"
 
 
 def _lines(axes: Any, panel: Panel, best: Callable[..., float] | None = None) -> list[Any]:
@@ -115,8 +130,8 @@ def growth(axes: Any, panel: Panel) -> list[Any]:
         remarks.append("bar: the compiler's bound")
     axes.set_xlabel("\n".join([panel.x_label, "; ".join(remarks)]).strip())
     xs, ys = zip(*points, *bounds, strict=True)
-    _scale(axes.xaxis, xs, 2)
-    _scale(axes.yaxis, ys, 10 if panel.y == "pause_tokens" or max(ys) > 400 else None)
+    scale(axes.xaxis, xs, 2)
+    scale(axes.yaxis, ys, 10 if panel.y.endswith("_tokens") or max(ys) > 400 else None)
     for label, curve in panel.curves.items():
         _guide(axes, label, curve, np.geomspace(max(min(xs), 1), axes.get_xlim()[1], 200))
     return handles
@@ -138,7 +153,7 @@ def _guide(axes: Any, label: str, curve: Curve, n: Any) -> None:
 def accuracy(axes: Any, panel: Panel) -> list[Any]:
     handles = _lines(axes, panel, max)
     xs = [row[panel.x] for row in panel.rows]
-    _scale(axes.xaxis, xs, 2 if panel.x == "n" else None)
+    scale(axes.xaxis, xs, 2 if panel.x == "n" else None)
     if panel.x == "bits":
         axes.set_xlim(min(xs) - 1, max(xs) + 1)
     axes.set_ylim(-0.04, 1.04)
@@ -163,7 +178,7 @@ def reach(axes: Any, panel: Panel) -> list[Any]:
                 axes.plot(ends, [level] * 2, color="0.6", linewidth=0.8, zorder=1)
                 axes.plot(ends[1], level, color=style["color"], **_BAR | {"marker": "|"})
             lengths += ends
-    _scale(axes.xaxis, lengths, 10)
+    scale(axes.xaxis, lengths, 10)
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.set_xlabel(f"{panel.x_label}\nfilled: shortest failing word; bar: max_length\nhollow: none failed up to here")
@@ -174,37 +189,3 @@ def formats(rows: Sequence[Row]) -> list[str]:
     """Fixed point first, each kind by its bits."""
     ordered = sorted(rows, key=lambda row: (row["rounding"] is None, row["bits"], row["precision"]))
     return list(dict.fromkeys(row["precision"] for row in ordered))
-
-
-def frontier(axes: Any, panel: Panel) -> list[Any]:
-    """A model is on the frontier if no other is as good in all three of layers, pause tokens and bits."""
-    costs = {_cost(row) for row in panel.rows}
-    best = {a for a in costs if not any(b != a and all(np.less_equal(b, a)) for b in costs)}
-    handles = []
-    for number, rows in enumerate(panel.series.values()):
-        style = _style(number) | {"linestyle": "none", "markersize": 6.5}
-        handles += axes.plot([], [], **style)
-        for cost in {_cost(row) for row in rows}:
-            axes.plot(*cost[:2], **style | ({"markerfacecolor": style["color"]} if cost in best else {}))
-    _scale(axes.xaxis, [cost[0] for cost in costs], 2)
-    _scale(axes.yaxis, [cost[1] for cost in costs], 10)
-    axes.set_ylim(top=axes.get_ylim()[1] * 1.3)
-    for (layers, pauses), bits in _clusters(axes, costs).items():
-        text = ", ".join(map(str, sorted(bits)))
-        axes.annotate(text, (layers, pauses), (0, 6), textcoords="offset points", ha="center", fontsize=8)
-    axes.set_xlabel(f"{panel.x_label}\nnumbers: bits; filled: on the frontier")
-    return handles
-
-
-def _cost(row: Row) -> tuple[int, int, int]:
-    return row["layers"], max(row["pause_tokens"], 1), row["bits"]
-
-
-def _clusters(axes: Any, costs: set[tuple[int, int, int]]) -> dict[tuple[int, int], set[int]]:
-    """Points that lie too close for a label each share one, above the highest of them."""
-    spans = [math.log(high / low) for low, high in (axes.get_xlim(), axes.get_ylim())]
-    clusters: dict[tuple[int, int], set[int]] = {}
-    for layers, pauses, bits in sorted(costs, key=lambda cost: -cost[1]):
-        near = (at for at in clusters if (np.abs(np.log(np.divide(at, (layers, pauses)))) / spans < (0.05, 0.09)).all())
-        clusters.setdefault(next(near, (layers, pauses)), set()).add(bits)
-    return clusters

@@ -16,7 +16,7 @@ from logic import Program, format_program
 from pausecomp import sources
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import current
-from pausecomp.basics.options import FLOATS, Options
+from pausecomp.basics.options import FLOATS, Options, several
 from pausecomp.experiments.sweeps import patterns
 from pausecomp.experiments.sweeps.cells import Cell, Effort, Subject
 from pausecomp.sources import Source, families
@@ -91,8 +91,7 @@ class _Spelled:
 
 
 def _values(name: str, given: Any) -> list[str]:
-    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    values = [value.lower() for item in items for value in patterns.listed(str(item))]
+    values = [value.lower() for item in several(given) for value in patterns.listed(str(item))]
     if not values:
         raise InputError(f"the list of values for {name} is empty; give at least one")
     return list(dict.fromkeys(values))

@@ -57,7 +57,10 @@ def _build(trial: Trial, options: Options) -> tuple[Any, Row]:
     started = time.perf_counter()
     model: Any = compiler.compile(trial.source, **asdict(options))
     seconds, info = since(started), model.info()
-    return model, {name: info[name] for name in _MODEL_FACTS} | trial.claims(model) | {"compile_seconds": seconds}
+    more = {"generated_tokens": 0, "parameters": info["weights"] + info["position_parameters"]}
+    return model, more | {name: info[name] for name in _MODEL_FACTS} | trial.claims(model) | {
+        "compile_seconds": seconds
+    }
 
 
 def _scan(trial: Trial, options: Options) -> Iterator[Row]:

@@ -5,8 +5,12 @@ import io
 import json
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.files import PathLike
+from pausecomp.basics.options import flags
 from pausecomp.experiments.sweeps.cells import COLUMNS, SCANNED, Row
 
 MARK = "pausecomp sweep"
@@ -25,6 +29,7 @@ _LATEX = {
 
 class Heading(NamedTuple):
     grid: str
+    columns: Sequence[str]
     shown: Sequence[str]  # the columns for people
 
 
@@ -45,11 +50,12 @@ def shown_columns(rows: Sequence[Row], scan: bool) -> list[str]:
     wanted = {
         "source": True,
         "n": programs,
-        **{option: varies(option) for option in ("lowering", "rounding", "accumulate")},
+        **{option: varies(option) for option in ("layout", "lut", "radix", "lowering", "rounding", "accumulate")},
         "source_size": True,
         "source_depth": True,
         "tokens": True,
         "pause_tokens": circuits,
+        "generated_tokens": any(row["layout"] in ("chain", None) for row in rows if row["kind"] == "circuit"),
         **dict.fromkeys(("layers", "width", "precision", "bits"), True),
         **dict.fromkeys(("bound_precision", "bound_bits"), scan and any(row["requested"] in SCANNED for row in rows)),
         **dict.fromkeys(("max_length", "failing_length"), programs),
@@ -64,14 +70,23 @@ def shown(row: Row, column: str) -> str:
         return row["requested"] if column == "precision" else ""
     if column == "accuracy":  # only a perfect score may look like one
         return f"{value if value == 1 else min(value, 0.999):.3f}"
-    return f"{value:,}" if COLUMNS[column] is int else str(value)
+    return flags(value) if column == "options" else f"{value:,}" if _is_number(column) else str(value)
+
+
+def _is_number(column: str) -> bool:
+    return COLUMNS.get(column) in (int, float)
 
 
 def _csv_line(row: Row, _: Heading) -> str:
-    guarded = (f"'{v}" if isinstance(v, str) and v.startswith(_FORMULA_STARTS) else v for v in row.values())
     line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(guarded)
+    csv.writer(line, lineterminator="").writerow(map(_csv_field, row.values()))
     return line.getvalue()
+
+
+def _csv_field(value: object) -> object:
+    if isinstance(value, dict):
+        return flags(value)
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
 
 
 def _json_frame(lines: Sequence[str], _: Heading) -> list[str]:
@@ -85,7 +100,7 @@ def _markdown_line(row: Row, heading: Heading) -> str:
 
 def _markdown_frame(lines: Sequence[str], heading: Heading) -> list[str]:
     header = " | ".join(heading.shown).replace("_", " ")
-    rule = " | ".join("---" if COLUMNS[name] is str else "--:" for name in heading.shown)
+    rule = " | ".join("--:" if _is_number(name) else "---" for name in heading.shown)
     return [f"<!-- {MARK} {heading.grid} -->", "", f"| {header} |", f"| {rule} |", *lines]
 
 
@@ -94,16 +109,22 @@ def _latex_line(row: Row, heading: Heading) -> str:
 
 
 def _latex_frame(lines: Sequence[str], heading: Heading) -> list[str]:
-    sides = "".join("l" if COLUMNS[name] is str else "r" for name in heading.shown)
+    sides = "".join("r" if _is_number(name) else "l" for name in heading.shown)
     header = " & ".join(heading.shown).replace("_", " ")
     top = [f"% {MARK} {heading.grid}", rf"\begin{{tabular}}{{{sides}}}", r"\hline", rf"{header} \\", r"\hline"]
     return [*top, *lines, r"\hline", r"\end{tabular}"]
 
 
 JSON = Notation(lambda row, _: json.dumps(row), _json_frame, whole=True)
-NOTATIONS = {
-    ".csv": Notation(_csv_line, lambda lines, _: [",".join(COLUMNS), *lines], whole=True),
+_NOTATIONS = {
+    ".csv": Notation(_csv_line, lambda lines, heading: [",".join(heading.columns), *lines], whole=True),
     ".json": JSON,
     ".md": Notation(_markdown_line, _markdown_frame, whole=False),
     ".tex": Notation(_latex_line, _latex_frame, whole=False),
 }
+
+
+def notation_of(path: PathLike) -> Notation:
+    if notation := _NOTATIONS.get(Path(path).suffix.lower()):
+        return notation
+    raise InputError(f"{path}: this is no kind of table; use a name that ends in {', '.join(_NOTATIONS)}")

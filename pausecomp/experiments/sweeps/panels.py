@@ -1,18 +1,30 @@
 """Which rows go into which panel of a figure, and the theoretical curves beside them."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import itemgetter
+from textwrap import fill
 
 import numpy as np
 
+from pausecomp.basics.errors import Notice
 from pausecomp.experiments.sweeps.cells import Row
-from pausecomp.experiments.sweeps.drawing import Curve, Panel, Series, accuracy, formats, frontier, growth, reach
+from pausecomp.experiments.sweeps.drawing import Curve, Panel, Series, accuracy, formats, growth, reach
+from pausecomp.experiments.sweeps.staircase import AXES, LOOKS, frontier, label
 
-FEW_SERIES, LONGEST_LABEL, MOST_FRONTIERS = 8, 100, 4
-_OPTIONS = {"requested": "{}", "lowering": "{}", "rounding": "rounding {}", "accumulate": "{} sums"}
-# Grey curves. A circuit of s gates has width 2 log₂ s + 12, and an XOR tree takes four layers a level.
+FEW_SERIES, LONGEST_LABEL, TITLE_LETTERS = 8, 100, 34
+_OPTIONS = {
+    "layout": "{}",
+    "lut": "K={}",
+    "radix": "R={}",
+    "requested": "{}",
+    "lowering": "{}",
+    "rounding": "rounding {}",
+    "accumulate": "{} sums",
+}
+# Grey curves, for `wires`. A circuit of s gates has width 2 log₂ s + 12, and an XOR tree takes four layers a level.
 _THEORY: dict[tuple[str, str], dict[str, Curve]] = {
     ("circuit", "pause_tokens"): {"n": lambda n: n, "n²": lambda n: n**2, "n³": lambda n: n**3},
     ("circuit", "layers"): {"constant": lambda n: 2 + 0 * n, "4 log₂ n": lambda n: 4 * np.log2(n)},
@@ -36,8 +48,8 @@ def _series(rows: Sequence[Row], name: Callable[[Row], str], options: Sequence[s
             needed = others
     series = defaultdict(list)
     for row in rows:
-        label = ", ".join(key(row, needed))
-        series[label if len(label) <= LONGEST_LABEL else f"…{label[-LONGEST_LABEL:]}"].append(row)
+        text = ", ".join(key(row, needed))
+        series[text if len(text) <= LONGEST_LABEL else f"…{text[-LONGEST_LABEL:]}"].append(row)
     return dict(series)
 
 
@@ -48,12 +60,14 @@ def _by_family(rows: Sequence[Row], kind: str) -> Series:
 
 
 def _resource(column: str, title: str, rows: Sequence[Row]) -> list[Panel]:
-    found = {kind: _by_family(rows, kind) for kind in _N if kind == "circuit" or column != "pause_tokens"}
-    return [
-        Panel(title, _N[kind], column.replace("_", " "), series, growth, "n", column, _THEORY.get((kind, column), {}))
-        for kind, series in found.items()
-        if series
-    ]
+    panels = []
+    for kind in _N:
+        if any(row[column] for row in rows if row["kind"] == kind):
+            curves = (
+                {} if any(row["layout"] not in (None, "wires") for row in rows) else _THEORY.get((kind, column), {})
+            )
+            panels.append(Panel(title, _N[kind], AXES[column], _by_family(rows, kind), growth, "n", column, curves))
+    return panels
 
 
 def _accuracy_against_bits(rows: Sequence[Row]) -> list[Panel]:
@@ -69,7 +83,7 @@ def _accuracy_against_bits(rows: Sequence[Row]) -> list[Panel]:
         largest = {row["family"] or row["source"]: row["n"] for row in sorted(rows, key=itemgetter("n"))}
         rows = [row for row in rows if row["n"] == largest[row["family"] or row["source"]]]
     # `constant` and `log` each bring their own lowering, which would leave every series with one point.
-    modes = ["rounding", "accumulate"]
+    modes = ["layout", "lut", "radix", "rounding", "accumulate"]
     by_lowering = panel([row for row in rows if row["lowering"]], ["lowering", *modes]).compares
     return [panel(rows, ["lowering", *modes] if by_lowering else modes)] if rows else []
 
@@ -88,8 +102,15 @@ def _usable_length(rows: Sequence[Row]) -> list[Panel]:
     return [Panel("Usable length", "length", "", series, reach, "precision", "n", height=height)] * bool(series)
 
 
-def _frontiers(rows: Sequence[Row]) -> list[Panel]:
-    """One for each function, at the largest n at which it has the most models. Wrong ones are left out."""
+def frontier_panel(title: str, rows: Sequence[Row], x: str, y: str) -> Panel:
+    rows = [row | {"extra_tokens": row["pause_tokens"] + row["generated_tokens"]} for row in rows]
+    series = {layout: found for layout in LOOKS if (found := [row for row in rows if row["layout"] == layout])}
+    title = fill(title if len(title) <= 2 * TITLE_LETTERS else f"…{title[-2 * TITLE_LETTERS + 10 :]}", TITLE_LETTERS)
+    return Panel(title, AXES[x], AXES[y], series, frontier, x, y, height=2.9, finish=label)
+
+
+def _frontiers(rows: Sequence[Row], pairs: Sequence[tuple[str, str]] = ()) -> list[Panel]:
+    """For each function, at the largest n at which it has the most models. Wrong ones are left out."""
     sizes: dict[str, dict[int, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         if row["kind"] == "circuit":
@@ -100,17 +121,33 @@ def _frontiers(rows: Sequence[Row]) -> list[Panel]:
     for function, by_n in sizes.items():
         n = max(by_n, key=lambda n: (len(by_n[n]), n))
         if right := [row for row in by_n[n] if row["verdict"] in ("proved", "tested")]:
-            series = _series(right, lambda row: row["family"] or row["source"], [*_OPTIONS])
-            title = f"Frontier: {function[-16:]}, n = {n:,}"
-            panels.append(Panel(title, "layers", "pause tokens", series, frontier, "layers", "pause_tokens"))
-    return sorted(panels, key=lambda panel: not panel.compares)[:MOST_FRONTIERS]
+            title = f"Frontier: {function}" + (f", n = {n:,}" if right[0]["family"] else "")
+            tokens = "extra_tokens" if any(row["generated_tokens"] for row in right) else "pause_tokens"
+            panels += [frontier_panel(title, right, *pair) for pair in pairs or [("layers", tokens)]]
+    return panels
+
+
+def of_sweep(rows: Sequence[Row], names: Sequence[str], pairs: Sequence[tuple[str, str]]) -> list[Panel]:
+    """The panels with these names, or else all in which something varies. `pairs` are the axes of the frontiers."""
+    built, makers = (
+        [row for row in rows if row["bits"] is not None],
+        PANELS | {"frontier": partial(_frontiers, pairs=pairs)},
+    )
+    possible = {name: makers[name](built) for name in names or makers}
+    for name in names:
+        if not possible[name]:
+            warnings.warn(f"no row has anything to show in the panel {name}", Notice, stacklevel=2)
+    every = [panel for panels in possible.values() for panel in panels]
+    return every if names else [panel for panel in every if panel.compares] or every
 
 
 PANELS: dict[str, Callable[[Sequence[Row]], list[Panel]]] = {
     "tokens": partial(_resource, "pause_tokens", "Pause tokens"),
+    "steps": partial(_resource, "generated_tokens", "Chain of thought"),
     "layers": partial(_resource, "layers", "Depth"),
     "width": partial(_resource, "width", "Width"),
     "bits": partial(_resource, "bits", "Precision"),
+    "parameters": partial(_resource, "parameters", "Parameters"),
     "errors": _accuracy_against_n,
     "accuracy": _accuracy_against_bits,
     "frontier": _frontiers,

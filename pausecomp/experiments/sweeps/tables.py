@@ -10,6 +10,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,18 +19,17 @@ import filelock
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
 from pausecomp.experiments.sweeps.cells import COLUMNS, VERDICTS, Row
-from pausecomp.experiments.sweeps.notations import JSON, MARK, NOTATIONS, Heading
+from pausecomp.experiments.sweeps.notations import JSON, MARK, Heading, notation_of
 
 _REMEDY = "name another file, or use --overwrite"
+_RELEASED_COLUMNS = list(COLUMNS)[: list(COLUMNS).index("layout")]
 
 
 class TableFile:
     """The rows of one grid, in the order of their cells. It is written anew, and whole, as they arrive."""
 
     def __init__(self, path: files.PathLike, heading: Heading) -> None:
-        notation = NOTATIONS.get(Path(path).suffix.lower())
-        if notation is None:
-            raise InputError(f"{path}: this is no kind of table; use a name that ends in {', '.join(NOTATIONS)}")
+        notation = notation_of(path)
         self._path, self._heading = Path(path), heading
         self._journal = self._path if notation.whole else Path(f"{path}.journal")
         self._notations = {self._journal: JSON, self._path: notation}
@@ -47,45 +47,52 @@ class TableFile:
         """The rows of this grid that are already there. A file that holds anything else is refused."""
         first, *lines = _lines_in(self._path)
         frame, grid = self._notations[self._path].frame([], self._heading), self._heading.grid
-        if not lines and frame[0].startswith(first):
+        if not any(lines) and frame[0].startswith(first):
             return []
         # Version 0.1.0 kept the journal of a Markdown or LaTeX table in its comments, so those are read too.
         lines += [] if self._journal == self._path else _lines_in(self._journal)
-        read = [self._read(line) for line in lines]
-        strays = any(row is None and line not in frame for row, line in zip(read[:-1], lines, strict=False))
-        if MARK not in first and (first != frame[0] or strays):
-            raise InputError(f"{self._path} exists, and is not a sweep's table; {_REMEDY}")
-        rows = [row for row in read if row is not None]
+        header = first.split(",") if self._path.suffix.lower() == ".csv" else None
+        read = {line: self._read(line, header) for line in lines[:-1] if line not in frame}
+        opens_well = first == frame[0] or header == _RELEASED_COLUMNS
+        if MARK not in first and not (opens_well and all(read.values())):
+            raise InputError(f"{self._path} exists, and is not a sweep's table, or not this one's; {_REMEDY}")
+        rows = [row for row in read.values() if row is not None]
         if {row["grid"] for row in rows} - {grid} or re.search(rf"{MARK} (?!{grid})\w{{{len(grid)}}}", first):
             raise InputError(f"{self._path} holds the rows of a different grid, or a source has changed; {_REMEDY}")
         return rows
 
-    def _read(self, line: str) -> Row | None:
+    def _read(self, line: str, header: Sequence[str] | None) -> Row | None:
         try:
-            is_csv = self._path.suffix.lower() == ".csv"
-            row = _from_csv(line) if is_csv else json.loads(line[line.index("{") : line.rindex("}") + 1])
+            row = _from_csv(line, header) if header else json.loads(line[line.index("{") : line.rindex("}") + 1])
         except (ValueError, LookupError, RecursionError, csv.Error):
             return None
-        whole = (
-            list(row) == list(COLUMNS)
-            and all(type(row[name]) in (kind, type(None)) for name, kind in COLUMNS.items())
-            and row["verdict"] in VERDICTS
-            and len(row["grid"] or "") == len(self._heading.grid)  # the last column, and so the one to be cut short
-        )
-        return row if whole else None
+        if not all(type(row.get(name)) in (kind, type(None)) for name, kind in COLUMNS.items()):
+            return None
+        row = _upgraded(row) if list(row) == _RELEASED_COLUMNS else row
+        return row if list(row) == list(self._heading.columns) and row["verdict"] in VERDICTS else None
+
+
+def _upgraded(row: Row) -> Row:
+    """A row of version 0.1.0, when there was one layout."""
+    new = {"layout": "wires", "radix": 2} if row["kind"] == "circuit" else {}
+    if row["weights"] is not None:
+        new |= {"generated_tokens": 0, "parameters": row["weights"] + (row["position_parameters"] or 0)}
+        new |= {"heads": 1} if row["kind"] == "circuit" else {}
+    return dict.fromkeys(COLUMNS) | row | new
 
 
 def _lines_in(path: Path) -> list[str]:
-    return re.split("[\r\n]+", files.read_text(path).strip() if path.is_file() else "")
+    """The last is what follows the last line break."""
+    return re.split(r"\s*[\r\n]", files.read_text(path).lstrip() if path.is_file() else "")
 
 
-def _from_csv(line: str) -> Row:
+def _from_csv(line: str, header: Sequence[str]) -> Row:
     csv.field_size_limit(max(csv.field_size_limit(), len(line)))
-    return {name: _field(name, text) for name, text in zip(COLUMNS, next(csv.reader([line])), strict=True)}
+    return {name: _field(name, text) for name, text in zip(header, next(csv.reader([line])), strict=True)}
 
 
 def _field(column: str, text: str) -> Any:
-    kind = COLUMNS[column]
+    kind = COLUMNS.get(column, str)
     if not text:
         return None
     if kind is bool:
@@ -94,7 +101,30 @@ def _field(column: str, text: str) -> Any:
 
 
 @contextmanager
-def locked(paths: Iterable[files.PathLike]) -> Iterator[None]:
+def opened(paths: Sequence[files.PathLike], heading: Heading, overwrite: bool) -> Iterator["Record"]:
+    tables = [TableFile(path, heading) for path in paths]
+    with _locked(paths):
+        record = Record(tables)
+        saved = [] if overwrite else [row for table in tables for row in table.saved()]
+        record.add(sorted(saved, key=lambda row: row["verdict"] != "refused"))  # so that a result wins
+        yield record
+
+
+@dataclass
+class Record:
+    """The rows so far, by cell, and the tables that they go to."""
+
+    tables: Sequence[TableFile]
+    rows: dict[int, Row] = field(default_factory=dict)
+
+    def add(self, rows: Sequence[Row]) -> None:
+        self.rows |= {row["cell"]: row for row in rows}
+        for table in self.tables:
+            table.save(rows)
+
+
+@contextmanager
+def _locked(paths: Iterable[files.PathLike]) -> Iterator[None]:
     """Keeps other sweeps off these tables. The system frees the lock of a sweep that is killed."""
     with ExitStack() as held:
         for real, path in {Path(path).resolve(): path for path in paths}.items():

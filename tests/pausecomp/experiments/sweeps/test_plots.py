@@ -1,10 +1,13 @@
+import random
 from dataclasses import replace
 
 import pytest
 
 import pausecomp
+from pausecomp.basics.costs import COSTS
 from pausecomp.basics.errors import Notice
-from pausecomp.experiments.sweeps import plots
+from pausecomp.experiments.sweeps import panels, plots
+from pausecomp.experiments.sweeps.staircase import LOOKS
 from tests.support import cli
 
 pytest.importorskip("matplotlib")
@@ -16,12 +19,16 @@ def rows():
     return circuits + pausecomp.sweep("dyck", precision="fixed:7.2,float32", lengths="2,16", jobs=0)
 
 
+def figure_of(rows, names=(), pairs=()):
+    return plots.figure(panels.of_sweep(rows, names, pairs))
+
+
 def points(axes):
     return {(x, y) for line in axes.lines for x, y in line.get_xydata().tolist()}
 
 
 def test_the_figure_shows_the_rows_with_labels_and_without_relying_on_colour(rows):
-    figure = plots.figure(rows)
+    figure = figure_of(rows)
     titles = [axes.get_title() for axes in figure.axes]
     assert {"Pause tokens", "Accuracy against precision", "Frontier: majority, n = 16", "Usable length"} < set(titles)
     assert all(axes.get_xlabel() for axes in figure.axes)
@@ -35,13 +42,47 @@ def test_the_figure_shows_the_rows_with_labels_and_without_relying_on_colour(row
     assert any("log₂ n" in text.get_text() for text in width.texts)
 
 
-def test_the_frontier_leaves_out_wrong_models_and_fills_the_best(rows):
-    constant, log, wrong = [row for row in rows if row["source"] == "majority:16"]
-    worse = log | {"requested": "other", "layers": 64}
-    (axes,) = plots.figure([constant, log, wrong, worse], ["frontier"]).axes
-    filled = {tuple(line.get_xydata()[0]): line.get_mfc() != "none" for line in axes.lines if len(line.get_xdata())}
-    assert wrong["verdict"] == "wrong"
-    assert filled == {(row["layers"], row["pause_tokens"]): row is not worse for row in (constant, log, worse)}
+@pytest.mark.parametrize(("x", "y"), [("layers", "width"), ("extra_tokens", "parameters"), ("bits", "pause_tokens")])
+def test_the_staircase_has_the_unbeaten_right_models_and_labels_that_do_not_collide(rows, x, y):
+    draw = random.Random(x)
+    wrong = rows[0] | {"verdict": "wrong"} | dict.fromkeys(COSTS, 0)
+    right = [
+        rows[0]
+        | {name: int(2 ** draw.uniform(-1, 9)) for name in COSTS}
+        | {"layout": draw.choice(list(LOOKS)), "lut": draw.randint(2, 8)}
+        for _ in range(40)
+    ]
+    (axes,) = figure_of([wrong, *right, *right], ["frontier"], [(x, y)]).axes
+    for row in right:
+        row["extra_tokens"] = row["pause_tokens"] + row["generated_tokens"]
+
+    def drawn(name):
+        return [[*map(tuple, line.get_xydata().tolist())] for line in axes.lines if line.get_gid() == name]
+
+    def unbeaten(places):
+        return sorted(a for a in places if not any(b != a and b[0] <= a[0] and b[1] <= a[1] for b in places))
+
+    assert drawn("frontier")[0][1:-1] == unbeaten({(row[x], row[y]) for row in right})
+    for layout, (colour, _) in LOOKS.items():
+        places = {(row[x], row[y]) for row in right if row["layout"] == layout}
+        assert drawn(layout)[0] == unbeaten(places)
+        assert sorted(place for line in drawn(layout) for place in line) == sorted(places)
+        assert {line.get_color() for line in axes.lines if line.get_gid() == layout} == {colour}
+    boxes = [text.get_window_extent() for text in axes.texts]
+    assert len(boxes) >= 4
+    assert all(box.count_overlaps(boxes) == 1 and axes.bbox.count_contains(box.corners()) == 4 for box in boxes)
+    for text in axes.texts:
+        assert any(text.xy == (row[x], row[y]) and f"K={row['lut']}" in text.get_text() for row in right)
+
+
+def test_every_function_has_a_frontier_under_its_whole_title(rows, monkeypatch):
+    many = [rows[0] | {"family": None, "source": f"benchmarks/of/a/rather/long/name/c{k}.bench"} for k in range(5)]
+    figure = figure_of(many, ["frontier"])
+    assert [axes.get_title().replace("\n", "") for axes in figure.axes] == [f"Frontier: {r['source']}" for r in many]
+    assert all(figure.bbox.count_contains(axes.title.get_window_extent().corners()) == 4 for axes in figure.axes)
+    monkeypatch.setattr(plots, "MOST_PANELS", 1)
+    with pytest.warns(Notice, match="no room for the last 4 of its 5 panels"):
+        figure_of(many, ["frontier"])
 
 
 @pytest.mark.parametrize(("suffix", "start"), [(".png", b"\x89PNG"), (".SVG", b"<?xml"), (".pdf", b"%PDF")])
@@ -54,9 +95,9 @@ def test_files_of_one_oddly_named_row(tmp_path, suffix, start):
 
 def test_what_cannot_be_drawn_is_noted(rows):
     with pytest.warns(Notice, match="in the panel length"):
-        assert not plots.figure(rows[:3], ["length"]).axes
+        assert not figure_of(rows[:3], ["length"]).axes
     with pytest.warns(Notice, match="no room for 6 of the series"):
-        plots.figure([rows[0] | {"family": f"f{k}"} for k in range(30)], ["bits"])
+        figure_of([rows[0] | {"family": f"f{k}"} for k in range(30)], ["bits"])
 
 
 def test_the_command_prints_a_table_and_its_refusals(tmp_path):

@@ -41,7 +41,7 @@ def named(name):
 def test_a_journal_cut_anywhere_resumes_to_the_whole_one(tmp_path, measured, name):
     journal, path, sources = tmp_path / name, tmp_path / name.removesuffix(".journal"), ["or:{2,3}", named("é")]
     rows, whole = pausecomp.sweep(sources, path), journal.read_bytes()
-    table = tables.TableFile(path, notations.Heading(rows[0]["grid"], []))
+    table = tables.TableFile(path, notations.Heading(rows[0]["grid"], list(rows[0]), []))
     # Lines are read one by one, so the bytes near their ends matter most.
     ends = [match.end() for match in re.finditer(b"\n|\xc3", whole)]
     for size in sorted(
@@ -189,8 +189,11 @@ def test_only_a_perfect_score_looks_like_one():
         ("--plot figure.jpg", "no kind of figure"),
         ("--plot figure.png --panels colour", "a panel must be one of"),
         ("--panels bits", "--plot"),
+        ("--axes bits,layers", "--plot"),
+        ("--plot figure.png --axes bits", "two different costs"),
+        ("--plot figure.png --axes bits,colour", "an axis must be one of"),
         ("--time-limit nan", "--time-limit"),
-        ("gate.md -o gate.md --overwrite", "one of the sources"),
+        ("gate.md -o gate.md --overwrite", "being read"),
     ],
 )
 def test_bad_requests_cost_no_work(tmp_path, monkeypatch, measured, arguments, message):
