@@ -123,7 +123,7 @@ def _short_counts(tokens: list[Token], names: dict[str, Node]) -> list[Token]:
     for place, each in enumerate(tokens):
         following = tokens[place + 1 : place + 2] if each.type == "LONG_COUNT" else []
         if following and (following[0].lower() in ("and", "or") or _is_position(tokens, place + 1, names)):
-            left, right, _ = each.value
+            left, right = each.value
             parts = [("HASH", "#"), ("OPEN_SQUARE", "["), ("NAME", left), ("RELATION", "<="), ("NAME", right)]
             result += [token(kind, text, start(each), text) for kind, text in [*parts, ("CLOSE_SQUARE", "]")]]
         else:

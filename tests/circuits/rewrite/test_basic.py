@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from circuits import CircuitBuilder, Op, evaluate, evaluate_signals
 from circuits.rewrite import expand, to_aig
 from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import size_limits
 from tests.support.circuits import all_inputs, random_circuit
 
 INPUTS = all_inputs(8)
@@ -55,12 +56,13 @@ def test_an_aig_has_only_two_input_ands(source):
     assert set(shapes[1:]) <= {(Op.AND, 2)}
 
 
-@pytest.mark.parametrize("rewrite", [to_aig, lambda circuit, limit: expand(circuit, {Op.THRESHOLD}, limit)])
+@pytest.mark.parametrize("rewrite", [to_aig, lambda circuit: expand(circuit, {Op.THRESHOLD})])
 def test_the_limit_holds(rewrite):
     builder = CircuitBuilder()
     builder.output("y", builder.threshold(builder.inputs("x", 99), 50))
-    with pytest.raises(InputError, match="--limit gates=N"):
-        rewrite(builder.build(), 200)
+    circuit = builder.build()
+    with pytest.raises(InputError, match="--limit gates=N"), size_limits(gates=200):
+        rewrite(circuit)
 
 
 def test_a_threshold_of_two_inputs_need_not_be_an_or():
