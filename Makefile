@@ -32,5 +32,5 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) torch
-	CFLAGS="$$CFLAGS -Wno-incompatible-pointer-types" $(INSTALL) --editable ".[eda,hf,plot,cluster,dev]"
+	CFLAGS="$$CFLAGS -Wno-incompatible-pointer-types" $(INSTALL) --editable ".[eda,hdl,hf,plot,cluster,dev]"
 	touch $@
