@@ -68,7 +68,7 @@ def test_names_beyond_ascii(encoding):
 def test_files_that_are_empty_or_not_text(extension):
     assert "truncated" in refusal(b"", extension)
     assert "2: a zero byte" in refusal(b"text\n\x00", extension)
-    assert "truncated utf-16-le" in refusal(codecs.BOM_UTF16_LE + b"a\x00b", extension)
+    assert "damaged" in refusal(codecs.BOM_UTF16_LE + b"a\x00b", extension)
 
 
 def verilog(body):
