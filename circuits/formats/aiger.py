@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from circuits.circuit import Op
 from circuits.formats.netlist import Ints, Netlist, Register, Terminal
-from circuits.formats.source import Source, quote
+from circuits.formats.source import SourceFile, quote
 from pausecomp.basics.decoding import decode
 
 MAX_DIGITS = 18  # so that a literal fits in 64 bits
@@ -56,7 +56,7 @@ def as_text(data: bytes, filename: str) -> str:
     return decode(data[: comment.start()] if comment else data, filename)
 
 
-def read(data: bytes, source: Source) -> Netlist:
+def read(data: bytes, source: SourceFile) -> Netlist:
     reader = _Reader(
         data.removeprefix(codecs.BOM_UTF8) if is_binary(data) else as_text(data, source.filename).encode(), source
     )
@@ -97,14 +97,14 @@ def read(data: bytes, source: Source) -> Netlist:
     return _netlist(source, header, reader.symbols(), inputs, latches, outputs, ands)
 
 
-def _refuse(source: Source, section: _Section, literals: Ints, wrong: NDArray[np.bool_], why: str) -> None:
+def _refuse(source: SourceFile, section: _Section, literals: Ints, wrong: NDArray[np.bool_], why: str) -> None:
     if wrong.any():
         row = np.argmax(wrong)
         raise source.error(int(section.lines[row]), f"the literal {literals[row]} {why}")
 
 
 class _Reader:
-    def __init__(self, data: bytes, source: Source) -> None:
+    def __init__(self, data: bytes, source: SourceFile) -> None:
         self.data, self.source = data, source
         self.position, self.line = 0, 1
         self.header = self.read_header()
@@ -206,7 +206,7 @@ class _Reader:
 
 
 def _netlist(
-    source: Source,
+    source: SourceFile,
     header: _Header,
     symbols: dict[str, str],
     inputs: _Section,

@@ -5,7 +5,7 @@ import re
 from circuits.assembler import MAX_WEIGHT_SUM
 from circuits.circuit import Cover, Op
 from circuits.formats.netlist import Netlist, Register
-from circuits.formats.source import Source, quote
+from circuits.formats.source import SourceFile, quote
 from pausecomp.basics.errors import InputError
 
 NAME = r"[^\s=(),#]++"
@@ -23,7 +23,7 @@ _CONSTANTS = {"GND": Op.FALSE, "VDD": Op.TRUE}
 _KNOWN = (*_WIDE, *_UNARY, "DFF", "DFFRSE", "LUT", "THRESHOLD", *_CONSTANTS)
 
 
-def read(text: str, source: Source) -> Netlist:
+def read(text: str, source: SourceFile) -> Netlist:
     reader = _Reader(source)
     lines = text.rstrip().split("\n")
     for line, written in enumerate(lines, 1):
@@ -39,7 +39,7 @@ def read(text: str, source: Source) -> Netlist:
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self.source = source
         self.netlist = Netlist(source)
         self.net = self.netlist.nets.__getitem__

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from circuits.circuit import Cover, Op
 from circuits.formats.hierarchy import Instance, Module, flatten, leaves_first, only_top, unused
 from circuits.formats.netlist import Netlist, Register
-from circuits.formats.source import Source, quote
+from circuits.formats.source import SourceFile, quote
 
 # Timing, area and annotations: none changes what the circuit computes.
 _IGNORED = {
@@ -39,7 +39,7 @@ class _Model:
     subckts: list[_Subckt] = field(default_factory=list)
 
 
-def read(text: str, source: Source) -> Netlist:
+def read(text: str, source: SourceFile) -> Netlist:
     models = _models(text, source)
     uses = {name: model.subckts for name, model in models.items()}
     order = list(leaves_first(source, [_top(source, uses)], uses, "model"))
@@ -51,7 +51,7 @@ def read(text: str, source: Source) -> Netlist:
     return flatten(modules)
 
 
-def _top(source: Source, uses: Mapping[str, Sequence[_Subckt]]) -> str:
+def _top(source: SourceFile, uses: Mapping[str, Sequence[_Subckt]]) -> str:
     """The first model, unless another instantiates it; then the one that nothing instantiates."""
     roots = unused(uses)
     if not roots or roots[0] == next(iter(uses)):
@@ -76,7 +76,7 @@ def _statements(text: str) -> Iterator[tuple[int, list[str]]]:
         yield line + 1 - len(held), words
 
 
-def _blocks(text: str, source: Source) -> Iterator[tuple[int, list[str], list[tuple[int, list[str]]], bool]]:
+def _blocks(text: str, source: SourceFile) -> Iterator[tuple[int, list[str], list[tuple[int, list[str]]], bool]]:
     """Each directive: its line, its words, the rows under it, and whether the file ends there."""
     directive: tuple[int, list[str]] | None = None
     rows: list[tuple[int, list[str]]] = []
@@ -94,7 +94,7 @@ def _blocks(text: str, source: Source) -> Iterator[tuple[int, list[str], list[tu
     yield *directive, rows, True
 
 
-def _models(text: str, source: Source) -> dict[str, _Model]:
+def _models(text: str, source: SourceFile) -> dict[str, _Model]:
     models: dict[str, _Model] = {}
     model, in_exdc = None, False
     for line, (spelled, *words), rows, last in _blocks(text, source):
@@ -165,7 +165,7 @@ def _latch(netlist: Netlist, following: str, state: str, options: list[str], lin
     return latch._replace(trigger=options[0].lower(), clock=None if options[1] == "NIL" else netlist.nets[options[1]])
 
 
-def _cover(source: Source, signals: list[str], rows: list[tuple[int, list[str]]], last: bool) -> Cover:
+def _cover(source: SourceFile, signals: list[str], rows: list[tuple[int, list[str]]], last: bool) -> Cover:
     width, cubes = len(signals) - 1, []
     value = rows[0][1][-1] if rows else "1"
     for line, words in rows:

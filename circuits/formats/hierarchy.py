@@ -6,7 +6,7 @@ from typing import Protocol
 
 from circuits.circuit import Op
 from circuits.formats.netlist import Netlist, Terminal
-from circuits.formats.source import Source, quote
+from circuits.formats.source import SourceFile, quote
 
 MAX_PREFIX = 200  # a longer instance path is replaced by a number, or a deep hierarchy would cost depth² characters
 CHARACTERS_PER_GATE = 100  # how long names count against the limit on gates
@@ -43,14 +43,16 @@ def unused(uses: Mapping[str, Sequence[Use]]) -> list[str]:
     return [name for name in uses if name not in used]
 
 
-def only_top(source: Source, roots: Sequence[str], kind: str, line: int = 0) -> str:
+def only_top(source: SourceFile, roots: Sequence[str], kind: str, line: int = 0) -> str:
     if len(roots) > 1:
         named = " or ".join(map(quote, roots[:8])) + " or others" * (len(roots) > 8)
         raise source.error(line, f"nothing instantiates the {kind} {named}, so the top is ambiguous; choose with --top")
     return roots[0]
 
 
-def leaves_first(source: Source, tops: Iterable[str], uses: Mapping[str, Sequence[Use]], kind: str) -> Iterator[str]:
+def leaves_first(
+    source: SourceFile, tops: Iterable[str], uses: Mapping[str, Sequence[Use]], kind: str
+) -> Iterator[str]:
     """The modules under `tops`, each after those that it uses. `kind` is the format's word for a module."""
     finished: dict[str, bool] = {}
     for top in tops:
@@ -59,7 +61,7 @@ def leaves_first(source: Source, tops: Iterable[str], uses: Mapping[str, Sequenc
 
 
 def _walk(
-    source: Source, top: str, uses: Mapping[str, Sequence[Use]], kind: str, finished: dict[str, bool]
+    source: SourceFile, top: str, uses: Mapping[str, Sequence[Use]], kind: str, finished: dict[str, bool]
 ) -> Iterator[str]:
     finished[top] = False
     path = [(top, iter(uses[top]))]

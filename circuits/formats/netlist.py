@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits.circuit import Cover, Op
-from circuits.formats.source import Source, quote
+from circuits.formats.source import SourceFile, quote
 
 Ints = NDArray[np.int64]
 
@@ -51,7 +51,7 @@ class Nets(dict[str, int]):
 
 
 class Netlist:
-    def __init__(self, source: Source, name: str = "") -> None:
+    def __init__(self, source: SourceFile, name: str = "") -> None:
         self.source = source
         self.name = name
         self.names: list[str] = []  # per net, "" where it has none

@@ -7,7 +7,7 @@ import numpy as np
 
 from circuits.circuit import Cover
 from circuits.formats.netlist import Netlist, Terminal
-from circuits.formats.source import Source, quote
+from circuits.formats.source import SourceFile, quote
 from pausecomp.basics.text import counted
 
 _TYPES = ("f", "fd", "fr", "fdr")  # they differ only in what unlisted inputs mean, and those read as 0
@@ -37,7 +37,7 @@ class _Table:
         return self.lines[int(np.searchsorted(np.cumsum([len(row) for row in self.rows]), position, side="right"))]
 
 
-def read(text: str, source: Source) -> Netlist:
+def read(text: str, source: SourceFile) -> Netlist:
     table = _scan(text, source)
     netlist = Netlist(source)
     netlist.inputs = _ports(netlist, table, ".ilb")
@@ -49,14 +49,14 @@ def read(text: str, source: Source) -> Netlist:
     return netlist
 
 
-def _note_count(table: _Table, source: Source, cubes: int) -> None:
+def _note_count(table: _Table, source: SourceFile, cubes: int) -> None:
     promised, line = table.promised or ("", 0)
     if line and promised.lstrip("0") != str(cubes).lstrip("0"):
         found = f"the file has {counted(cubes, 'cube')}, which were read"
         source.note(line, f".p is {quote(promised)}, but {found}; see whether it is truncated, or correct .p")
 
 
-def _scan(text: str, source: Source) -> _Table:
+def _scan(text: str, source: SourceFile) -> _Table:
     table, keyword = _Table(), ""
     for line, written in enumerate(text.split("\n"), 1):
         statement = written.partition("#")[0].strip().removesuffix(" \\")
@@ -84,7 +84,7 @@ def _scan(text: str, source: Source) -> _Table:
     return table
 
 
-def _keyword(table: _Table, source: Source, spelled: str, words: list[str], line: int) -> None:
+def _keyword(table: _Table, source: SourceFile, spelled: str, words: list[str], line: int) -> None:
     keyword, value = spelled.lower(), " ".join(words)
     if keyword in (".i", ".o"):
         count = source.natural(line, f"the count after {spelled}", value)
@@ -119,7 +119,7 @@ def _ports(netlist: Netlist, table: _Table, labelled: str) -> list[Terminal]:
     return [Terminal(name, net, line) for name, net in zip(names, netlist.add_nets(names), strict=True)]
 
 
-def _symbols(table: _Table, source: Source) -> str:
+def _symbols(table: _Table, source: SourceFile) -> str:
     """All the cubes, end to end. A cube is the next .i + .o symbols, wherever the lines break."""
     symbols, inputs = "".join(table.rows), table.counts[".i"]
     width = inputs + table.counts[".o"]

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from circuits.circuit import Circuit
 from circuits.formats import aiger, bench, blif, pla, verilog
 from circuits.formats.link import link
-from circuits.formats.source import Source
+from circuits.formats.source import SourceFile
 from pausecomp.basics.decoding import decode
 from pausecomp.basics.errors import InputError
 
@@ -42,7 +42,7 @@ def recognise(data: bytes, filename: str) -> str | None:
 
 def parse(data: bytes, filename: str = "<circuit>") -> Circuit:
     """The circuit in a file's bytes. A file with latches gives its combinational core, and a `Notice`."""
-    source, kind = Source(filename), recognise(data, filename)
+    source, kind = SourceFile(filename), recognise(data, filename)
     if kind is None:
         raise source.error(0, "this is no circuit file; give a .bench, AIGER, BLIF, PLA or structural Verilog netlist")
     netlist = aiger.read(data, source) if kind == "aiger" else _TEXT_READERS[kind](decode(data, filename), source)

@@ -11,7 +11,7 @@ MAX_DIGITS = 100  # far above any limit, and far below the length at which int()
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     filename: str
 
     def place(self, line: int) -> str:
@@ -36,7 +36,7 @@ class Source:
         return int(digits)
 
 
-def note_ascending(source: Source, buses: Sequence[str]) -> None:
+def note_ascending(source: SourceFile, buses: Sequence[str]) -> None:
     if buses:
         source.note(
             0,

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from circuits.circuit import Cover, Op
 from circuits.formats.netlist import UNKNOWN, Netlist
-from circuits.formats.source import Source, quote
-from circuits.formats.verilog.expressions import Constant, Expression, Kind, Node, Operator, Reference
+from circuits.formats.source import SourceFile, quote
+from circuits.formats.verilog.expressions import Constant, Expression, Form, Node, Operator, Reference
 from pausecomp.basics.errors import InputError
 
 Bits = Sequence[int]
@@ -18,15 +18,15 @@ Bits = Sequence[int]
 UNSIZED_WIDTH = 32
 _FROM_OUTSIDE = -1  # in place of a width, it marks the nodes that take theirs from the expression's context
 _NEGATIONS = {Op.AND: Op.NAND, Op.OR: Op.NOR, Op.XOR: Op.XNOR}
-_BITWISE = (Kind.INVERT, Kind.BITWISE)
+_BITWISE = (Form.INVERT, Form.BITWISE)
 _CHOICE = Cover(("11-", "0-1"))
 
 
 @dataclass
-class Budget:
+class BitTally:
     """A running total of bits, checked against the limit before they are made."""
 
-    source: Source
+    source: SourceFile
     spent: int = 0
 
     def spend(self, line: int, what: str, bits: int) -> None:
@@ -36,7 +36,7 @@ class Budget:
 
 class Blaster:
     def __init__(
-        self, netlist: Netlist, resolve: Callable[[Reference, int], Bits], budget: Budget, signed: Container[str] = ()
+        self, netlist: Netlist, resolve: Callable[[Reference, int], Bits], budget: BitTally, signed: Container[str] = ()
     ) -> None:
         self.netlist, self.resolve, self.budget, self.signed = netlist, resolve, budget, signed
         self.constants: dict[str, int] = {}
@@ -81,7 +81,7 @@ class Blaster:
     def keeps_sign(self, node: Node) -> bool:
         if isinstance(node, Reference):
             return node.name in self.signed and not node.select
-        return node.signed if isinstance(node, Constant) else node.kind in (*_BITWISE, Kind.CHOOSE)
+        return node.signed if isinstance(node, Constant) else node.kind in (*_BITWISE, Form.CHOOSE)
 
     def lowest_bit(self, expression: Expression) -> int:
         """A short cut for nearly every line of a large netlist: with only `~ & | ^`, widths play no part in bit 0."""
@@ -134,21 +134,21 @@ class Blaster:
 
     def apply(self, node: Operator, operands: list[Bits], count: int) -> Bits:
         match node.kind:
-            case Kind.INVERT:
+            case Form.INVERT:
                 return [bit ^ 1 for bit in operands[0]]
-            case Kind.BITWISE:
+            case Form.BITWISE:
                 return [self.gate(node.op, column, node.negated) for column in zip(*operands, strict=True)]
-            case Kind.REDUCE:
+            case Form.REDUCE:
                 return [self.gate(node.op, operands[0], node.negated)]
-            case Kind.LOGICAL:
+            case Form.LOGICAL:
                 return [self.gate(node.op, [self.gate(Op.OR, operand) for operand in operands])]
-            case Kind.EQUAL:
+            case Form.EQUAL:
                 same = [self.gate(Op.XNOR, pair) for pair in zip(*operands, strict=True)]
                 return [self.gate(Op.AND, same, node.negated)]
-            case Kind.CHOOSE:
+            case Form.CHOOSE:
                 condition = self.gate(Op.OR, operands[0])
                 return [self.choose(condition, *pair) for pair in zip(*operands[1:], strict=True)]
-            case Kind.CONCATENATE:
+            case Form.CONCATENATE:
                 once = [bit for operand in reversed(operands) for bit in operand]
                 return once * min(node.copies, count // len(once) + 1)
 
@@ -163,7 +163,7 @@ class Blaster:
         return target
 
 
-def sign_error(source: Source, line: int, name: str) -> InputError:
+def sign_error(source: SourceFile, line: int, name: str) -> InputError:
     """`signed` matters only where a value is widened, so only that is refused."""
     return source.error(line, f"the signed {quote(name)} is widened here; extend its sign by replication")
 
@@ -174,11 +174,11 @@ def _is_bitwise(node: Node) -> bool:
 
 def _width(node: Operator, operands: list[int]) -> int:
     match node.kind:
-        case Kind.INVERT | Kind.BITWISE:
+        case Form.INVERT | Form.BITWISE:
             return max(operands)
-        case Kind.CHOOSE:
+        case Form.CHOOSE:
             return max(operands[1:])
-        case Kind.CONCATENATE:
+        case Form.CONCATENATE:
             return sum(operands) * node.copies
         case _:
             return 1
@@ -197,11 +197,11 @@ def _wanted(expression: Expression, operand_widths: list[list[int]], width: int)
         count = stack.pop()
         wanted.append(count)
         match node.kind if isinstance(node, Operator) else None:
-            case Kind.INVERT | Kind.BITWISE:
+            case Form.INVERT | Form.BITWISE:
                 stack += [count] * len(operands)
-            case Kind.CHOOSE:
+            case Form.CHOOSE:
                 stack += [operands[0], count, count]
-            case Kind.EQUAL:
+            case Form.EQUAL:
                 stack += [max(operands)] * 2
             case _:
                 stack += operands

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from circuits.circuit import Op
 from circuits.formats.hierarchy import CHARACTERS_PER_GATE, Instance, Module, flatten, leaves_first
 from circuits.formats.netlist import Netlist, Terminal
-from circuits.formats.source import Source, note_ascending, quote
-from circuits.formats.verilog.bits import Bits, Blaster, Budget, sign_error
-from circuits.formats.verilog.expressions import Constant, Expression, Kind, Operator, Reference, indices, width_of
+from circuits.formats.source import SourceFile, note_ascending, quote
+from circuits.formats.verilog.bits import Bits, BitTally, Blaster, sign_error
+from circuits.formats.verilog.expressions import Constant, Expression, Form, Operator, Reference, indices, width_of
 from circuits.formats.verilog.syntax import Assignment, Definition, Instantiation, Primitive, definitions
 from pausecomp.basics.limits import current
 
@@ -25,13 +25,13 @@ class _Interface:
     signed: set[str]
 
 
-def read(text: str, source: Source) -> Netlist:
+def read(text: str, source: SourceFile) -> Netlist:
     defined = definitions(text, source)
     uses = {name: definition.instantiations for name, definition in defined.items()}
     order = list(leaves_first(source, uses, uses, "module"))
     _check_one_top(source, defined)
     _check_declared_size(source, defined)
-    budget = Budget(source)
+    budget = BitTally(source)
     interfaces: dict[str, _Interface] = {}
     modules = {}
     for name in order:
@@ -41,7 +41,7 @@ def read(text: str, source: Source) -> Netlist:
     return flatten(modules)
 
 
-def _check_declared_size(source: Source, defined: Mapping[str, Definition]) -> None:
+def _check_declared_size(source: SourceFile, defined: Mapping[str, Definition]) -> None:
     size = 0
     for definition in defined.values():
         for name, (declared, line) in definition.declarations.items():
@@ -50,7 +50,7 @@ def _check_declared_size(source: Source, defined: Mapping[str, Definition]) -> N
                 source.check_size(line, f"the file, as far as the declaration of {quote(name)},", size)
 
 
-def _check_one_top(source: Source, defined: Mapping[str, Definition]) -> None:
+def _check_one_top(source: SourceFile, defined: Mapping[str, Definition]) -> None:
     used = {use.module for definition in defined.values() for use in definition.instantiations}
     first, *others = (definition for name, definition in defined.items() if name not in used)
     if others:
@@ -62,7 +62,7 @@ def _check_one_top(source: Source, defined: Mapping[str, Definition]) -> None:
 
 
 class _Scope:
-    def __init__(self, definition: Definition, budget: Budget) -> None:
+    def __init__(self, definition: Definition, budget: BitTally) -> None:
         self.definition, self.source, self.budget = definition, budget.source, budget
         self.netlist = Netlist(self.source, definition.name)
         self.blaster = Blaster(self.netlist, self.resolve, budget, definition.signed)
@@ -128,7 +128,7 @@ class _Scope:
         if isinstance(expression[-1], Reference):
             return self.resolve(expression[-1], line)
         for node in expression:
-            joins = isinstance(node, Operator) and node.kind is Kind.CONCATENATE and node.copies == 1
+            joins = isinstance(node, Operator) and node.kind is Form.CONCATENATE and node.copies == 1
             if not joins and not isinstance(node, Reference):
                 raise self.source.error(line, "an expression is driven here; drive a net, a select or a concatenation")
         parts = [self.resolve(node, line) for node in reversed(expression) if isinstance(node, Reference)]

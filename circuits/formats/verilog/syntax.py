@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from circuits.formats.source import Source, quote
+from circuits.formats.source import SourceFile, quote
 from circuits.formats.verilog.expressions import (
     Constant,
     Expression,
-    Kind,
+    Form,
     Operator,
     Range,
     Reference,
@@ -21,7 +21,7 @@ from pausecomp.basics.errors import InputError
 _DIRECTIONS = ("input", "output")
 _SUPPLIES: dict[str, Expression] = {  # 1'b0 and ~1'b0, which fill any width
     "supply0": (Constant("0", 1),),
-    "supply1": (Constant("0", 1), Operator(Kind.INVERT, 1)),
+    "supply1": (Constant("0", 1), Operator(Form.INVERT, 1)),
 }
 
 
@@ -70,7 +70,7 @@ class Definition:
     instantiations: list[Instantiation] = field(default_factory=list)
 
 
-def definitions(text: str, source: Source) -> dict[str, Definition]:
+def definitions(text: str, source: SourceFile) -> dict[str, Definition]:
     tokens = Tokens(text, source, KEYWORDS)
     modules: dict[str, Definition] = {}
     while tokens.current != END or not modules:
@@ -228,7 +228,7 @@ def _refuse_parameters(tokens: Tokens, module: str) -> None:
         raise tokens.error(f"the parameters (#) of the module {quote(module)} are not supported; {SYNTHESISE}")
 
 
-def _check_ports(source: Source, module: Definition) -> None:
+def _check_ports(source: SourceFile, module: Definition) -> None:
     listed: set[str] = set()
     for port in module.ports:
         if port in listed or port not in module.directions:

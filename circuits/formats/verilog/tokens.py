@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-from circuits.formats.source import Source, quote
+from circuits.formats.source import SourceFile, quote
 from pausecomp.basics.errors import InputError
 
 _TOKEN = re.compile(
@@ -27,7 +27,7 @@ END = ""
 class Tokens:
     """`current` is the next token, or `END`. An escaped name keeps its backslash, so it is never a keyword."""
 
-    def __init__(self, text: str, source: Source, keywords: Container[str] = ()) -> None:
+    def __init__(self, text: str, source: SourceFile, keywords: Container[str] = ()) -> None:
         self.source = source
         self._text, self._keywords = text.rstrip(), keywords
         self._matches = _TOKEN.finditer(self._text)

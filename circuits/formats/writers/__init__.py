@@ -1,4 +1,4 @@
-"""Write a circuit in any format. What a format lacks is expanded by `circuits.rewrite`; names go through `Spelling`."""
+"""Write a circuit in any format. `circuits.rewrite` expands what a format lacks, and `SignalNames` spells names."""
 
 from collections.abc import Callable
 

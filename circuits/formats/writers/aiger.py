@@ -7,7 +7,7 @@ import numpy as np
 from circuits.circuit import Circuit, Op
 from circuits.formats.netlist import Ints
 from circuits.formats.writers.gates import encoded
-from circuits.formats.writers.spelling import Rules, Spelling
+from circuits.formats.writers.spelling import Rules, SignalNames
 from circuits.rewrite import to_aig
 
 _RULES = Rules(re.compile(r"^ | $"), repeats_outputs=False)  # ABC refuses two outputs of one name
@@ -37,7 +37,7 @@ def _parts(circuit: Circuit) -> tuple[Ints, list[str], str, list[str]]:
     operands = np.sort((literal_of[aig.fanins >> 1] + (aig.fanins & 1)).reshape(-1, 2))[:, ::-1]
     ands = np.column_stack([literal_of[aig.ops == Op.AND], operands])
     outputs = list(map(str, (literal_of[aig.outputs >> 1] + (aig.outputs & 1)).tolist()))
-    spelling = Spelling(circuit, _RULES)
+    spelling = SignalNames(circuit, _RULES)
     symbols = [f"i{position} {name}" for position, name in enumerate(spelling.signals[:inputs])]
     symbols += [f"o{position} {name}" for position, name in enumerate(spelling.outputs)]
     return ands, outputs, f"{inputs + len(ands)} {inputs} 0 {len(outputs)} {len(ands)}", symbols

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from circuits.circuit import Circuit, Op
 from circuits.formats.writers.gates import encoded, gates, prepare
-from circuits.formats.writers.spelling import ABC_CONSTANT, Rules, Spelling
+from circuits.formats.writers.spelling import ABC_CONSTANT, Rules, SignalNames
 
 # ABC reads only ASCII here, and tells a port's line by its first five letters.
 _RULES = Rules(re.compile(rf"[^!-~]|[=(),#]|{ABC_CONSTANT}"), reserved_prefixes=("INPUT", "OUTPU"))
@@ -14,7 +14,7 @@ _KINDS = {op.value: op.name for op in Op} | {Op.BUF: "BUFF", Op.FALSE: "gnd", Op
 
 def write(circuit: Circuit) -> bytes:
     circuit = prepare(circuit, (Op.COVER, Op.XOR, Op.XNOR))
-    spelling = Spelling(circuit, _RULES)
+    spelling = SignalNames(circuit, _RULES)
     signals = spelling.signals
     lines = [f"# {spelling.title}"]
     lines += [f"INPUT({name})" for name in signals[: circuit.num_inputs]]

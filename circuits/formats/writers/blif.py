@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from circuits.circuit import Circuit, Cover, Op
 from circuits.formats.writers.gates import encoded, gates, prepare
-from circuits.formats.writers.spelling import ABC_CONSTANT, Rules, Spelling
+from circuits.formats.writers.spelling import ABC_CONSTANT, Rules, SignalNames
 
 _RULES = Rules(re.compile(rf"[\s#]|\\$|{ABC_CONSTANT}"))
 _FLIPPED = {"0": "1", "1": "0", "-": "-"}
@@ -28,7 +28,7 @@ _CUBES: dict[int, tuple[str, bool]] = {
 
 def write(circuit: Circuit) -> bytes:
     circuit = prepare(circuit, (Op.THRESHOLD, Op.XOR, Op.XNOR))
-    spelling = Spelling(circuit, _RULES)
+    spelling = SignalNames(circuit, _RULES)
     signals = spelling.signals
     lines = [f".model {spelling.title}", " ".join([".inputs", *signals[: circuit.num_inputs]])]
     lines.append(" ".join([".outputs", *spelling.outputs]))

@@ -31,7 +31,7 @@ class _Port(NamedTuple):
     copy: int  # sets a repeated port apart, where the format wants that
 
 
-class Spelling:
+class SignalNames:
     """`signals` names the vertices and `outputs` the ports; `aliases` are the ports that need a gate of their own."""
 
     def __init__(self, circuit: Circuit, rules: Rules) -> None:

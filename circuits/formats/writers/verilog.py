@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from circuits.circuit import Circuit, Op
 from circuits.formats.verilog.tokens import KEYWORDS
 from circuits.formats.writers.gates import encoded, gates, prepare
-from circuits.formats.writers.spelling import Rules, Spelling
+from circuits.formats.writers.spelling import Rules, SignalNames
 
 # An escaped name may hold any printable ASCII, but preprocessors still see macros, strings and comments in it.
 _RULES = Rules(re.compile(r'[^!-~]|[`"]|/(?=[/*])'), repeats_outputs=False, passes_inputs=False)
@@ -31,7 +31,7 @@ _OPERATORS: dict[int, str] = {Op.AND: " & ", Op.NAND: " & ", Op.OR: " | ", Op.NO
 
 def write(circuit: Circuit) -> bytes:
     circuit = prepare(circuit, (Op.THRESHOLD, Op.COVER))
-    spelling = Spelling(circuit, _RULES)
+    spelling = SignalNames(circuit, _RULES)
     signals, outputs = list(map(_escaped, spelling.signals)), list(map(_escaped, spelling.outputs))
     inputs, declared = signals[: circuit.num_inputs], set(outputs)
     lines = [f"module {_escaped(spelling.title)} (", ",\n".join(f"  {port}" for port in inputs + outputs), ");"]
