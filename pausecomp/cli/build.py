@@ -26,6 +26,8 @@ def compile_command(sources: tuple[str, ...], output: str, expr: str | None, opt
     size = f"{facts['layers']:,} layers of width {facts['width']:,} in {facts['precision']} ({facts['bits']} bits)"
     if model.kind == "circuit":
         click.echo(f"{output}: {size}, {facts['tokens']:,} tokens of which {facts['pause_tokens']:,} are pauses")
+    elif facts["max_length"] is None:
+        click.echo(f"{output}: {size}, exact at every length")
     else:
         reach = f"up to length {facts['max_length']:,}" if facts["max_length"] >= 0 else "at no length"
         click.echo(f"{output}: {size}, exact {reach}")

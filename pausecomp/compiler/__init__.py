@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from circuits import Circuit
@@ -47,6 +48,8 @@ def compile(source: Source | Sequence[Source], **options: Any) -> Model:
     from pausecomp.lowering.program import lower as lower_programs
 
     _note_unused(chosen, "circuits")
+    if chosen.precision == "constant" and "rounding" not in options:
+        chosen = replace(chosen, rounding="floor")
     return lower_programs(programs, chosen)
 
 

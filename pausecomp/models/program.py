@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 from difflib import get_close_matches
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
@@ -18,10 +18,13 @@ from torch import Tensor
 from logic import Word, read_alphabet, read_word
 from pausecomp import engines
 from pausecomp.basics.errors import InexactError, InputError, Notice, Unsupported
+from pausecomp.basics.options import MAX_FIXED_BITS
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
 from pausecomp.models.base import Location, Model
-from pausecomp.models.signals import FORCE_RANGE, Signal, read_signal
+from pausecomp.models.compiled import Compiled, Undo, read_compiled
+from pausecomp.models.signals import FORCE_RANGE, Signal
+from pausecomp.sources.ports import Ports
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -31,22 +34,6 @@ STOCK_FORMATS = ("float32", "float64")
 KEEP_ALL = "compile with --keep-all to give it a place of its own"
 Bits = NDArray[np.bool_]
 Words = Word | Iterable[Word]
-
-
-@dataclass(frozen=True)
-class Compiled:
-    """What the compiler knows about a model. A length of −1 says that not even the empty word is safe."""
-
-    modal_depth: int
-    max_length: int
-    forced_max_length: int  # while a count is forced
-    stock_lengths: Mapping[str, int] = field(default_factory=dict)
-    allow_inexact: bool = False
-    signals: tuple[Signal, ...] = ()
-
-
-class _Undo(Edit):
-    """Takes forcing back at BOS, whose values the weights subtract from every count."""
 
 
 class ProgramModel(Model):
@@ -85,12 +72,17 @@ class ProgramModel(Model):
 
     @property
     def max_length(self) -> int | None:
-        """The model is exact on all words up to this length. None for weights that are not compiled ones."""
+        """The model is exact on all words up to this length. None for `every_length`, and for foreign weights."""
         if self.compiled is None or self.altered:
             return None
-        counts = {(site.layer, site.channel) for s in self.signals.values() if not s.boolean for site in s.sites}
-        forced = any(isinstance(edit, _Undo) and (edit.layers[0], edit.channel) in counts for edit in self._edits)
+        counts = self.compiled.count_sites
+        forced = any(isinstance(edit, Undo) and (edit.layers[0], edit.channel) in counts for edit in self._edits)
         return self.compiled.forced_max_length if forced else self.compiled.max_length
+
+    @property
+    def every_length(self) -> bool:
+        """Whether the model is exact on words of any length: it is as compiled, in constant precision."""
+        return self.compiled is not None and self.compiled.constant and not self.altered
 
     def stock_length(self, precision: str) -> int:
         """The length up to which these weights are exact in stock float32 or float64 kernels; −1 if there is none.
@@ -123,10 +115,25 @@ class ProgramModel(Model):
         self, inputs: Words, engine: str = ..., *, positions: Literal[True], allow_inexact: bool = ...
     ) -> list[Bits]: ...
 
+    @overload
     def run(
-        self, inputs: Words, engine: str = "sparse", positions: bool = False, *, allow_inexact: bool = False
-    ) -> Bits | list[Bits]:
-        """The outputs, (words, outputs); or with `positions`, for each word those after each symbol."""
+        self, inputs: Words, engine: str = ..., *, named: Literal[True], allow_inexact: bool = ...
+    ) -> list[dict[str, int]]: ...
+
+    def run(
+        self,
+        inputs: Words,
+        engine: str = "sparse",
+        positions: bool = False,
+        *,
+        allow_inexact: bool = False,
+        named: bool = False,
+    ) -> Bits | list[Bits] | list[dict[str, int]]:
+        """The outputs, (words, outputs), or by name; or with `positions`, for each word those after each symbol."""
+        if named:
+            if positions:
+                raise InputError("give either named=True or positions=True")
+            return Ports(self.output_names).values(self.run(inputs, engine, allow_inexact=allow_inexact))
         words = self._read(inputs)
         self.check_length(max(map(len, words), default=0), allow_inexact)
         results: list[Bits] = [np.empty(0, np.bool_)] * len(words)
@@ -192,7 +199,7 @@ class ProgramModel(Model):
 
     def _for_empty_words(self, engine: str) -> Self:
         """Here the answer is read at BOS, so forcing applies there, and the heads give what they do without it."""
-        if not any(isinstance(edit, _Undo) for edit in self._edits):
+        if not any(isinstance(edit, Undo) for edit in self._edits):
             return self
         transformer, restored = self.transformer, []
         probes = [Probe(layer + 1, stage="attention") for layer in range(transformer.depth)]
@@ -203,16 +210,19 @@ class ProgramModel(Model):
             for channel in {row for head in layer.each_head() for row in head.value.any(1).nonzero()[:, 0].tolist()}:
                 restored.append(Edit(range(number, number + 1), None, channel, ratios[..., channel], "attention", one))
         view = self._with(())
-        view._edits = (*restored, *(edit for edit in self._edits if not isinstance(edit, _Undo)))
+        view._edits = (*restored, *(edit for edit in self._edits if not isinstance(edit, Undo)))
         return view
 
     # Looking inside
 
     def locate(self, name: str) -> Location:
-        """A Boolean is polarity × its channel, +1 for true. A count is its channel divided by the channel `unit`."""
+        """A Boolean is polarity × its channel, +1 for true. A count is its channel divided by the channel `unit`.
+
+        In constant precision false is 0, and a count is the sum of its channel from BOS up to the position.
+        """
         signal = self._signal(name)
         if not signal.sites:
-            raise InputError(f"{signal.name} was folded into what reads it, or is never read; {KEEP_ALL}")
+            raise InputError(f"{signal.name} was folded into what reads it, or is never read; {self._remedy(signal)}")
         site = signal.sites[0]
         return Location(None, self.transformer.channels[site.channel], site.layer, signal.polarity, site.stage)
 
@@ -240,22 +250,28 @@ class ProgramModel(Model):
             f"there is no line {name!r}; the nearest are {', '.join(near)}. Subformulas have names with --keep-all"
         )
 
+    def _remedy(self, signal: Signal) -> str:
+        """For a signal without a place."""
+        cases = not signal.boolean and self.compiled is not None and self.compiled.constant
+        return KEEP_ALL + ", which in constant precision a count with min, max or a conditional never gets" * cases
+
     def _holding(self, name: str, value: int) -> list[Edit]:
         signal = self._signal(name)
         if not signal.forceable:
-            raise InputError(f"{signal.name} was folded into other lines and cannot be forced alone; {KEEP_ALL}")
-        low, high = (0, 1) if signal.boolean else (-FORCE_RANGE, FORCE_RANGE)
+            raise InputError(
+                f"{signal.name} was folded into other lines and cannot be forced alone; {self._remedy(signal)}"
+            )
+        assert self.compiled is not None
+        low, high = (0, 1) if signal.boolean else (-self.compiled.force_range, self.compiled.force_range)
         if not isinstance(value, Integral | np.bool_) or not low <= int(value) <= high:
-            raise InputError(f"{signal.name} can be forced to an integer from {low} to {high}, not to {value!r}")
+            problem = f"{signal.name} can be forced to an integer from {low} to {high}, not to {value!r}"
+            if not signal.boolean and high < FORCE_RANGE:
+                wider = f"fixed:{min(self.transformer.arithmetic.bits + 7, MAX_FIXED_BITS)}.0"
+                problem += f"; for more, compile with a wider format, such as --precision {wider} --rounding floor"
+            raise InputError(problem)
         if twins := [other.name for other in self.signals.values() if _are_twins(signal, other)]:
             warnings.warn(f"{signal.name} is the same as {', '.join(twins)}; all are forced", Notice, stacklevel=4)
-        edits: list[Edit] = []
-        for kind, positions, number in ((Edit, None, int(value)), (_Undo, torch.tensor([0]), signal.at_start)):
-            held = signal.polarity * (2 * number - 1 if signal.boolean else number)
-            pair = self.transformer.arithmetic.encode([[[held]], [[-held]]])
-            for layer, stage, channel, scale in signal.sites:
-                edits += [kind(range(layer, layer + 1), positions, channel + k, pair[k], stage, scale) for k in (0, 1)]
-        return edits
+        return self.compiled.holding(signal, int(value), self.transformer.arithmetic)
 
     # Description
 
@@ -272,6 +288,7 @@ class ProgramModel(Model):
             "pause_tokens": 0,
             "modal_depth": self.compiled.modal_depth if self.compiled else None,
             "max_length": self.max_length,
+            **({"length_limit": "none: exact at every length"} if self.every_length else {}),
             "beyond_plain_logic": f"beyond plain K_t[#]: uses {' and '.join(additions)}" if additions else None,
         }
 
@@ -285,7 +302,7 @@ class ProgramModel(Model):
         names_are_text = isinstance(outputs, list) and all(isinstance(output, str) for output in outputs)
         if tensors or not names_are_text or not isinstance(language_model, bool):
             raise ValueError("its outputs are not described properly")
-        compiled = None if facts is None else _read_compiled(facts, transformer)
+        compiled = None if facts is None else read_compiled(facts, transformer)
         return cls(transformer, name, outputs, language_model=language_model, compiled=compiled)
 
 
@@ -293,17 +310,3 @@ def _are_twins(signal: Signal, other: Signal) -> bool:
     """Whether two lines have one definition. A `next` rule that only repeats a line is meant to follow it."""
     same_place = (other.sites, other.polarity) == (signal.sites, signal.polarity)
     return same_place and other is not signal and not other.name.startswith("next ")
-
-
-def _read_compiled(facts: dict[str, Any], transformer: Transformer) -> Compiled:
-    compiled = Compiled(**facts)
-    numbers = [compiled.modal_depth, compiled.max_length, compiled.forced_max_length, *compiled.stock_lengths.values()]
-    if not all(type(number) is int and number >= -1 for number in numbers) or type(compiled.allow_inexact) is not bool:
-        raise ValueError("its lengths are not valid")
-    signals = tuple(read_signal(signal, transformer) for signal in facts["signals"])
-    names = {signal.name for signal in signals}
-    if len(names) < len(signals) or not all(names.issuperset(signal.reads) for signal in signals):
-        raise ValueError("its signals do not fit together")
-    if transformer.repeats != 1 or "one" not in transformer.channels:
-        raise ValueError("its transformer is not that of a compiled program")
-    return replace(compiled, signals=signals)

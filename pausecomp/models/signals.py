@@ -10,7 +10,7 @@ FORCE_RANGE = 64  # a count can be forced to any integer up to this size
 
 
 class Site(NamedTuple):
-    """The signal is `channel` / `scale` there, and the next channel holds its negation."""
+    """The signal is `channel` / `scale` there, and the other channel of the pair holds its negation."""
 
     layer: int
     stage: str
@@ -53,5 +53,5 @@ def _is_inside(site: Site, transformer: Transformer) -> bool:
         type(site.layer) is type(site.channel) is type(site.scale) is int
         and site.stage in STAGES
         and (site.stage == "attention") <= site.layer <= transformer.depth
-        and all(0 <= channel < transformer.width - 1 for channel in (site.channel, site.scale))
+        and all(0 <= channel | 1 < transformer.width for channel in (site.channel, site.scale))
     )

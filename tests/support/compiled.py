@@ -3,8 +3,7 @@
 import numpy as np
 
 import logic
-from pausecomp.basics.options import Options
-from pausecomp.lowering.program import lower
+from pausecomp.compiler import compile
 from tests.support.paths import DATA
 
 
@@ -14,7 +13,7 @@ def example(name):
 
 def compiled(program, **options):
     """`program` is a Program or its text."""
-    return lower([logic.parse(program) if isinstance(program, str) else program], Options(**options))
+    return compile(logic.parse(program) if isinstance(program, str) else program, **options)
 
 
 def random_words(program, count, length, seed=0):

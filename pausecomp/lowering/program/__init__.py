@@ -1,11 +1,12 @@
 """Compiles K_t[#] formulas and C-RASP programs to post-norm transformers (Yang and Chiang, Theorem 5.7).
 
-The passes, in order: `translate` to a normal form, `layout` in stages and channels, `precision` with the error
-`bound`, `naming`, and the weights of the `blocks`.
+The passes, in order: `translate` to a normal form, the `planner` of stages and channels, `precision` with the error
+`bound`, `naming`, and the weights of the `blocks`. `constant` has its own for a model in whole numbers.
 """
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 from logic import Program
 from pausecomp.basics.errors import InputError, Notice
@@ -13,9 +14,11 @@ from pausecomp.basics.limits import check_limit
 from pausecomp.basics.options import Options
 from pausecomp.basics.progress import announce_memory
 from pausecomp.core.arithmetic import Arithmetic, Float
-from pausecomp.lowering.program import blocks, naming, precision
+from pausecomp.lowering.program import blocks, constant, naming, precision
+from pausecomp.lowering.program.constant import blocks as constant_blocks
 from pausecomp.lowering.program.translate import Carried, translate
-from pausecomp.models.program import STOCK_FORMATS, Compiled, ProgramModel
+from pausecomp.models.compiled import Compiled
+from pausecomp.models.program import STOCK_FORMATS, ProgramModel
 
 __all__ = ["lower"]
 
@@ -28,17 +31,33 @@ def lower(programs: Sequence[Program], options: Options, carried: Carried | None
     if not programs:
         raise InputError("there is nothing to compile; give at least one program")
     where = ", ".join(program.filename or program.name for program in programs)
-    translation = translate(programs, options.keep_all, carried)
-    choice = precision.choose(translation, options, where)
-    _check_size(blocks.size(choice.layout), choice.setting.arithmetic, where)
-    names = naming.name_everything(translation, choice.layout)
+    name = "+".join(program.name for program in programs)
+    depth = max(program.modal_depth for program in programs)
+    if planned := constant.plan(programs, options, where):
+        translation, layout, fixed = planned
+        _check_size(constant_blocks.size(layout), fixed, where)
+        names = naming.name_everything(translation, layout)
+        compiled = Compiled(depth, None, None, force_range=layout.force_range(fixed.largest))
+        transformer = constant_blocks.build(translation, layout, fixed, names.channels)
+    else:
+        translation = translate(programs, options.keep_all, carried)
+        choice = precision.choose(translation, options, where)
+        _check_size(blocks.size(choice.layout), choice.setting.arithmetic, where)
+        names = naming.name_everything(translation, choice.layout)
+        compiled = _bounded(choice, depth, options, where)
+        transformer = blocks.build(translation, choice.layout, choice.setting, names.channels)
+    compiled = replace(compiled, signals=tuple(names.signals))
+    return ProgramModel(transformer, name, names.outputs, language_model=bool(translation.allowed), compiled=compiled)
+
+
+def _bounded(choice: precision.Choice, depth: int, options: Options, where: str) -> Compiled:
     numbers, max_length = choice.setting.arithmetic, choice.max_length(options.max_length)
     if max_length < (1 if options.max_length is None else options.max_length):
         promise = f"only up to length {max_length:,}" if max_length >= 0 else "at no length"
-        warnings.warn(f"{where}: {numbers.name} is known to be exact {promise}", Notice, stacklevel=2)
+        warnings.warn(f"{where}: {numbers.name} is known to be exact {promise}", Notice, stacklevel=3)
     stock = STOCK_FORMATS if isinstance(numbers, Float) else ()
-    compiled = Compiled(
-        modal_depth=max(program.modal_depth for program in programs),
+    return Compiled(
+        modal_depth=depth,
         max_length=max_length,
         forced_max_length=choice.but(forced=True).max_length(options.max_length) if options.keep_all else max_length,
         stock_lengths={
@@ -47,14 +66,6 @@ def lower(programs: Sequence[Program], options: Options, carried: Carried | None
             for name in stock
         },
         allow_inexact=options.allow_inexact,
-        signals=tuple(names.signals),
-    )
-    return ProgramModel(
-        blocks.build(translation, choice.layout, choice.setting, names.channels),
-        "+".join(program.name for program in programs),
-        names.outputs,
-        language_model=bool(translation.allowed),
-        compiled=compiled,
     )
 
 

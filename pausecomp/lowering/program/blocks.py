@@ -7,7 +7,6 @@ from fractions import Fraction
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.progress import progress_bar
@@ -15,6 +14,7 @@ from pausecomp.core.transformer import Head, Layer, Norm, Transformer
 from pausecomp.core.weights import Form, Real, Unit, Weights
 from pausecomp.lowering.program.bound import CLEAN_UP_GAIN, Setting
 from pausecomp.lowering.program.layout import ONE, UNIT, ProgramLayout, Reads, Stage, combine
+from pausecomp.lowering.program.normal import Lookup
 from pausecomp.lowering.program.translate import Translation
 from pausecomp.models.program import BOS
 
@@ -26,18 +26,46 @@ def build(translation: Translation, layout: ProgramLayout, setting: Setting, cha
         for stage in layout.stages:
             layers += [*builder.blocks(stage), *([builder.clean_up(stage)] if layout.style.clean_up else [])]
             advance(1)
-    embedding, positions = builder.embeddings(translation, layout)
     logits = [combine([(setting.sharpness, reads)]) for reads in layout.allowed]
-    return Transformer(
-        setting.arithmetic,
-        channels=channels,
-        tokens=(*translation.alphabet, BOS),
-        embedding=embedding,
-        positions=positions,
-        periodic=positions is not None,
-        layers=layers,
-        readout=builder.weights.linear([builder.named(reads) for reads in layout.outputs + logits]),
+    return assemble(builder.weights, translation, layout.embedded, -1, layers, layout.outputs + logits)
+
+
+def assemble(
+    weights: Weights,
+    translation: Translation,
+    embedded: Mapping[int, Lookup],
+    false: int,
+    layers: list[Layer],
+    readout: list[Reads],
+) -> Transformer:
+    """Puts the embeddings before the layers and the readout after them. A channel holds 1 or `false` for a Boolean."""
+    period, width = math.lcm(*(bit.table.shape[1] for bit in embedded.values())), len(weights.channels)
+    translation.booleans.check_period(period)
+    check_limit("numbers", period * width, "the position table")
+    tokens, positions = (
+        torch.zeros(rows, width, dtype=weights.arithmetic.dtype) for rows in (len(translation.alphabet) + 1, period)
     )
+    held = weights.vector([false, 1])
+    for pair, bit in embedded.items():  # each depends on the token alone or on the position alone
+        by_token = bit.table.shape[1] == 1
+        holds = bit.table[:, 0] if by_token else np.resize(bit.table[0], period)
+        (tokens if by_token else positions)[:, 2 * pair : 2 * pair + 2] = held[
+            np.stack([holds, ~holds], -1).astype(int)
+        ]
+    return Transformer(
+        weights.arithmetic,
+        channels=weights.channels,
+        tokens=(*translation.alphabet, BOS),
+        embedding=tokens,
+        positions=positions if period > 1 else None,
+        periodic=period > 1,
+        layers=layers,
+        readout=weights.linear([named(weights, reads) for reads in readout]),
+    )
+
+
+def named(weights: Weights, reads: Mapping[int, Real]) -> Form:
+    return {weights.channels[channel]: weight for channel, weight in reads.items()}
 
 
 def size(layout: ProgramLayout) -> int:
@@ -59,28 +87,6 @@ class _Builder:
     def __init__(self, weights: Weights, setting: Setting) -> None:
         self.weights, self._setting, self._pairs = weights, setting, len(weights.channels) // 2
 
-    def named(self, reads: Mapping[int, Real]) -> Form:
-        return {self.weights.channels[channel]: weight for channel, weight in reads.items()}
-
-    def embeddings(self, translation: Translation, layout: ProgramLayout) -> tuple[Tensor, Tensor | None]:
-        """Each Boolean depends on the token alone or on the position alone."""
-        period = math.lcm(*(bit.table.shape[1] for bit in layout.embedded.values()))
-        translation.booleans.check_period(period)
-        check_limit("numbers", period * 2 * self._pairs, "the position table")
-        tokens, positions = (np.zeros((rows, self._pairs), np.int8) for rows in (len(translation.alphabet) + 1, period))
-        for pair, bit in layout.embedded.items():
-            signs = np.where(bit.table, 1, -1)
-            if signs.shape[1] == 1:
-                tokens[:, pair] = signs[:, 0]
-            else:
-                positions[:, pair] = np.resize(signs[0], period)
-        held = self.weights.vector([0, 1, -1])
-        embedding, table = (
-            held[torch.from_numpy(np.stack([part, -part], -1).reshape(len(part), -1)).long()]
-            for part in (tokens, positions)
-        )
-        return embedding, table if period > 1 else None
-
     def blocks(self, stage: Stage) -> Iterator[Layer]:
         heads, gain = self._heads(stage), self._setting.gain
         for additions in stage.additions:
@@ -98,7 +104,7 @@ class _Builder:
         ]
         idle = _both({pair: 1 for pair in range(self._pairs) if pair not in live})
         norms = [self._norm(stage.live, CLEAN_UP_GAIN), self._norm(stage.live)]
-        return self.weights.layer(self._heads(Stage([])), units, self.named(idle), norms)
+        return self.weights.layer(self._heads(Stage([])), units, named(self.weights, idle), norms)
 
     def _heads(self, stage: Stage) -> list[Head]:
         """One head for each offset. A block that needs none gets a uniform one that writes nothing."""
@@ -107,7 +113,7 @@ class _Builder:
             for channel, sign in _both({attended.pair: 1}).items():
                 factor = Fraction(sign, 1 if attended.offset else 2)
                 row = {read: factor * weight for read, weight in attended.reads.items()}
-                values[attended.offset][self.weights.channels[channel]] = self.named(row)
+                values[attended.offset][self.weights.channels[channel]] = named(self.weights, row)
         return [self.weights.head(rows, offset=offset) for offset, rows in values.items()] or [self.weights.head({})]
 
     def _rewriting(self, stage: Stage) -> Iterator[Unit]:
@@ -130,7 +136,7 @@ class _Builder:
                     yield self._unit(reads, _both({result.pair: sign * result.sign}))
 
     def _unit(self, reads: Reads, writes: Reads, bias: int = 0) -> Unit:
-        return Unit(self.named(reads), bias, self.named(writes))
+        return Unit(named(self.weights, reads), bias, named(self.weights, writes))
 
     def _norm(self, pairs: Sequence[int], gain: int = 1) -> Norm:
         """A gain of 0 keeps the other channels at exactly 0."""

@@ -92,6 +92,9 @@ class Booleans:
         self._tables[grid.tobytes()] = bit
         return Literal(bit)
 
+    def _joinable(self, lookups: Sequence[Lookup]) -> bool:
+        return True
+
     def _joined(self, literals: Sequence[Literal]) -> Literal:
         grids = [bit.table == positive for bit, positive in literals if isinstance(bit, Lookup)]
         period = math.lcm(*(grid.shape[1] for grid in grids))
@@ -130,9 +133,9 @@ class Booleans:
         given = in_order(set(literals))
         if self._separate:
             return self._gate(None, given)
-        tables = [literal for literal in given if isinstance(literal.bit, Lookup)]
-        if len(tables) == len(given):
-            return self._joined(tables)
+        lookups = [bit for bit, _ in given if isinstance(bit, Lookup)]
+        if len(lookups) == len(given) and self._joinable(lookups):
+            return self._joined(given)
         operands = set(given) - {self.true}
         if ~self.true in operands or any(~literal in operands for literal in operands):
             return ~self.true
@@ -154,7 +157,9 @@ class Booleans:
         latest = in_order({literal for literal in operands if literal.bit.level == level})
         guards, ranges = operands - set(latest), set()
         for bit, positive in latest:
-            if not isinstance(bit, Conjunction) or (not positive and len(bit.guards) + bool(bit.range) > 1):
+            if not isinstance(bit, Conjunction) or not self._fusable(bit):
+                return None
+            if not positive and len(bit.guards) + bool(bit.range) > 1:
                 return None
             guards.update(guard if positive else ~guard for guard in bit.guards)
             if bit.range:
@@ -169,6 +174,9 @@ class Booleans:
             fused = self._gate(None, in_order(guards))
         self._inlined[fused.bit].update(bit for bit, _ in latest)
         return fused
+
+    def _fusable(self, bit: Conjunction) -> bool:
+        return True
 
     def inlined_in(self, bits: Iterable[Bit]) -> set[Bit]:
         """The bits whose definitions, and not their channels, went into these."""

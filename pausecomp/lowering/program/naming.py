@@ -3,18 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 from logic import Kind, Line, Node, Program, syntax, walk
 from logic.printer import Notation, print_program
 from logic.program import fresh_name
-from pausecomp.lowering.program.layout import ONE, UNIT, ProgramLayout
-from pausecomp.lowering.program.normal import Form, Lookup
+from pausecomp.lowering.program.constant.layout import ConstantLayout
+from pausecomp.lowering.program.layout import ProgramLayout
+from pausecomp.lowering.program.normal import Lookup
 from pausecomp.lowering.program.translate import Translated, Translation
-from pausecomp.models.signals import Signal, Site
+from pausecomp.models.signals import Signal
 
 SPELLED_OUT = 12  # a subformula of up to this many nodes is named by its text
 NAMES_PER_PAIR = 3
+AnyLayout = ProgramLayout | ConstantLayout
+_Label = tuple[str, bool]  # a name, and whether the first channel of a pair holds its negation
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Names:
     signals: list[Signal]
 
 
-def name_everything(translation: Translation, layout: ProgramLayout) -> Names:
+def name_everything(translation: Translation, layout: AnyLayout) -> Names:
     """With several programs, every name starts with that of its program."""
     outputs: list[str] = []
     for each in translation.programs:
@@ -39,10 +41,8 @@ def name_everything(translation: Translation, layout: ProgramLayout) -> Names:
 
 
 class _Finder:
-    def __init__(self, translation: Translation, layout: ProgramLayout) -> None:
+    def __init__(self, translation: Translation, layout: AnyLayout) -> None:
         self._translation, self._layout = translation, layout
-        blocks = [len(stage.additions) + 1 + layout.style.clean_up for stage in layout.stages]
-        self._last_layer = [0, *accumulate(blocks)]  # of each stage
         literals = [item for each in translation.programs for item in each.literals.items()]
         owners = Counter(literal.bit for node, literal in literals if node.kind is not Kind.NOT)
         # Forcing a channel is forcing a line only if no other formula shares the channel or goes around it.
@@ -66,30 +66,24 @@ class _Finder:
             signal = Signal(name, node.is_formula, tuple(dict.fromkeys(reads)))
             if node in translated.kept:
                 form = translated.kept[node]
-                signal = replace(signal, sites=self._count_sites(form), at_start=form.at_start, forceable=True)
+                signal = replace(signal, sites=self._layout.count_sites(form), at_start=form.at_start, forceable=True)
             elif node in translated.literals and translated.literals[node].bit in self._layout.bits:
                 signal = self._placed(signal, translated, node, readers)
             yield signal
 
     def _placed(self, signal: Signal, translated: Translated, node: Node, readers: Counter[Node]) -> Signal:
-        bit, positive = literal = translated.literals[node]
+        bit, _ = literal = translated.literals[node]
+        site, polarity = self._layout.site(literal)
         alone = bit not in self._folded and not isinstance(bit, Lookup)
         while alone and node.kind is Kind.NOT:
             node = node.args[0]
             alone = readers[node] == 1
         return replace(
             signal,
-            sites=(Site(self._last_layer[bit.level], "output", 2 * self._layout.bits[bit], 2 * ONE),),
-            polarity=1 if positive else -1,
+            sites=(site,),
+            polarity=polarity,
             at_start=int(literal.at_start),
             forceable=alone or self._translation.keep_all,
-        )
-
-    def _count_sites(self, form: Form) -> tuple[Site, ...]:
-        return tuple(
-            Site(before + max(form.rank, 1), "output" if form.rank else "attention", 2 * pairs[form], 2 * UNIT)
-            for before, pairs in zip(self._last_layer, self._layout.forms, strict=False)
-            if form in pairs
         )
 
 
@@ -113,25 +107,33 @@ def _text(program: Program, node: Node) -> str:
     return next(line for line in print_program(alone, Notation()).splitlines() if line.startswith("x := "))[5:]
 
 
-def _channels(translation: Translation, layout: ProgramLayout, signals: list[Signal]) -> list[str]:
-    """A pair is named after the first few things that it holds; its second channel has a minus sign in front."""
-    holds: dict[tuple[int, bool, int], str] = {}  # by layer, whether its network has run, and pair
+def _channels(translation: Translation, layout: AnyLayout, signals: list[Signal]) -> list[str]:
+    """A pair is named after the first few things that it holds, and its second channel as the opposite."""
+    holds: dict[tuple[int, bool, int], _Label] = {}  # by layer, whether its network has run, and pair
     for signal in signals:
         for site in signal.sites:
             place = (site.layer, site.stage == "output", site.channel // 2)
-            holds.setdefault(place, f"{'not ' * (signal.polarity < 0)}{signal.name}")
+            holds.setdefault(place, (signal.name, signal.polarity < 0 or site.channel % 2 == 1))
     tokens = [*(f'"{symbol}"' for symbol in translation.alphabet), "bos"]
     for pair, bit in layout.embedded.items():
         if bit.table.shape[1] == 1 and bit.table.sum() == 1:
-            holds.setdefault((0, True, pair), tokens[bit.table.argmax()])
+            holds.setdefault((0, True, pair), (tokens[bit.table.argmax()], False))
     labels = defaultdict(list)
     for (_, _, pair), label in sorted(holds.items()):
         labels[pair].append(label)
-    labels |= {ONE: ["one"], UNIT: ["unit"]} | {layout.bits[bit]: [name] for name, bit in translation.carried.items()}
-    channels: dict[str, None] = {}
+    reserved = {**layout.reserved, **{layout.bits[bit]: name for name, bit in translation.carried.items()}}
+    labels |= {pair: [(name, False)] for pair, name in reserved.items()}
+    wanted = []
     for pair in range(layout.pairs):
-        shown = list(dict.fromkeys(labels[pair]))
-        name = " | ".join(shown[:NAMES_PER_PAIR]) + " | ..." * (len(shown) > NAMES_PER_PAIR) or f"work{pair}"
-        for channel in (name, f"-{name}"):
-            channels[fresh_name(channel, channels)] = None
+        shown = list(dict.fromkeys(labels[pair])) or [(f"work{pair}", False)]
+        opposite = [(name, not negated) for name, negated in shown]
+        wanted += [_listed(shown), f"-{_listed(shown)}" if layout.signed else _listed(opposite)]
+    channels: dict[str, None] = {}
+    for channel in (*wanted, *(f"mean{number}" for number in range(layout.means))):
+        channels[fresh_name(channel, channels)] = None
     return list(channels)
+
+
+def _listed(labels: list[_Label]) -> str:
+    names = [f"{'not ' * negated}{name}" for name, negated in labels[:NAMES_PER_PAIR]]
+    return " | ".join(names + ["..."] * (len(labels) > NAMES_PER_PAIR))

@@ -9,7 +9,8 @@ from pausecomp.basics.options import FLOATS, MAX_FIXED_BITS, Options
 from pausecomp.core import arithmetic
 from pausecomp.core.arithmetic import Arithmetic, Fixed, Float
 from pausecomp.lowering.program.bound import Setting, fits, is_exact
-from pausecomp.lowering.program.layout import ProgramLayout, Style, lay_out
+from pausecomp.lowering.program.layout import ProgramLayout, Style
+from pausecomp.lowering.program.planner import lay_out
 from pausecomp.lowering.program.translate import Translation
 
 # The lengths that a model may state: round numbers, each at most a quarter more than the last.
@@ -37,11 +38,6 @@ class Choice:
 
 def choose(translation: Translation, options: Options, where: str) -> Choice:
     """The result falls short of `max_length` only with `allow_inexact`. `where` begins a message."""
-    if options.precision == "constant":
-        raise InexactError(
-            f"{where}: a program has no constant precision, since attention gives counts divided by the length and "
-            "fixed bits cannot tell those apart; use --precision log with --max-length N"
-        )
     if options.precision == "log" and options.max_length is None:
         raise InputError(f"{where}: --precision log needs --max-length N, since the bits grow with the length")
     name = "float64" if options.precision == "auto" else options.precision

@@ -17,6 +17,9 @@ class Term:
     coefficients: Mapping[Atom, int]
     constant: int = 0
 
+    def __hash__(self) -> int:
+        return hash((frozenset(self.coefficients.items()), self.constant))
+
     def __neg__(self) -> "Term":
         return total([(-1, self)])
 
@@ -85,8 +88,8 @@ class Terms:
         common = Term(shared, min(then.constant, otherwise.constant))
         return common + self._guarded(then - common, test) + self._guarded(otherwise - common, ~test)
 
-    def held(self, term: Term) -> Term:
-        """The same value, in a pair of its own."""
+    def held(self, term: Term) -> Term | None:
+        """The same value, in a pair of its own; None if no pair can hold it."""
         return Term({self._new_ramp(term, (), signed=True): 1})
 
     def _guarded(self, term: Term, guard: Literal) -> Term:

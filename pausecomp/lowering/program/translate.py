@@ -45,10 +45,15 @@ class Translation:
     carried: dict[str, Lookup]  # kept through every stage, in channels of these names, although nothing reads them
 
 
-def translate(programs: Sequence[Program], keep_all: bool, carried: Carried | None = None) -> Translation:
+def translate(
+    programs: Sequence[Program],
+    keep_all: bool,
+    carried: Carried | None = None,
+    makers: tuple[type[Booleans], type[Terms]] = (Booleans, Terms),
+) -> Translation:
     alphabet = tuple(dict.fromkeys(symbol for program in programs for symbol in program.alphabet))
-    booleans = Booleans(len(alphabet), keep_all)
-    terms = Terms(booleans, keep_all)
+    booleans = makers[0](len(alphabet), keep_all)
+    terms = makers[1](booleans, keep_all)
     translated = [_Translator(booleans, terms, alphabet, keep_all).run(program) for program in programs]
     writers = [each for each in translated if each.program.next]
     if len(writers) > 1:
@@ -77,9 +82,9 @@ class _Translator:
                 self._literal[node] = self._formula(node)
                 continue
             term = self._count_term(node)
-            if self._keep_all and (node.kind is Kind.COUNT or node in named):
-                term = term if node.kind is Kind.COUNT else self._terms.held(term)
-                kept[node] = self._terms.form(term.coefficients)
+            wanted = self._keep_all and (node.kind is Kind.COUNT or node in named)
+            if wanted and (held := term if node.kind is Kind.COUNT else self._terms.held(term)):
+                term, kept[node] = held, self._terms.form(held.coefficients)
             self._term[node] = term
         return Translated(program, self._literal, kept, self._output(program.accept))
 

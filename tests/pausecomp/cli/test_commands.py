@@ -112,7 +112,7 @@ def test_control_characters_in_names_do_not_reach_the_terminal(folder):
         ("compile adder4.bench -o adder4.bench", "would be lost"),
         ("compile and:2 -o no/such/folder", "cannot be written"),
         ("compile majority:99 --precision fixed:2.1 -o m", "not exact"),
-        ("compile dyck --precision constant -o m", "constant"),
+        ("compile dyck --precision constant --rounding zero -o m", "only floor"),
         ("convert and:2 -o out.pdf", ".bench, .blif"),
         ("convert dyck -o out.bench", "--length N"),
         ("convert and:2 --to steps", "for programs"),

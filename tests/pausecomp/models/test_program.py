@@ -32,6 +32,12 @@ def test_words_of_mixed_lengths(dyck):
     assert [row[:, 0].tolist() for row in dyck.run(["()(", ""], positions=True)] == [[False, True, False], []]
 
 
+def test_outputs_by_name(dyck):
+    assert dyck.run(["()", ")"], named=True) == [{"dyck": 1}, {"dyck": 0}]
+    with pytest.raises(InputError, match="either"):
+        dyck.run("()", named=True, positions=True)
+
+
 def test_bad_words(dyck):
     with pytest.raises(ValueError, match=r"unknown symbol 'x'.*\( \)"):
         dyck.run(["(x)"])

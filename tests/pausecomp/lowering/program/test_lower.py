@@ -70,7 +70,9 @@ def test_random_programs_at_every_position(seed):
 @pytest.mark.parametrize("keep_all", [False, True])
 def test_corner_cases(formula, keep_all):
     program = logic.parse(formula, alphabet="a b")
-    assert_agrees(compiled(program, keep_all=keep_all), program, np.array(list(itertools.product((0, 1), repeat=5))))
+    for precision in ("auto", "constant"):
+        model = compiled(program, keep_all=keep_all, precision=precision)
+        assert_agrees(model, program, np.array(list(itertools.product((0, 1), repeat=5))))
 
 
 def test_a_sum_of_20_conditionals_stays_small():

@@ -65,7 +65,6 @@ def test_bits_grow_with_the_logarithm_of_the_length():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"precision": "constant"}, "no constant precision"),
         ({"precision": "log"}, "needs --max-length"),
         ({"precision": "log", "max_length": 2**70}, "no format"),
         ({"precision": "fixed:2.1"}, r"cannot be exact.*--precision fixed:.*--allow-inexact"),
