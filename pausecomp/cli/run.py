@@ -15,7 +15,7 @@ _UNFINISHED = {
 
 @click.command("run")
 @click.argument("arguments", metavar="SOURCE [INPUT...]", nargs=-1)
-@click.option("--inputs", "inputs_file", metavar="FILE", help="One input on each line; - is standard input.")
+@click.option("--inputs", "inputs_file", metavar="FILE", help="One input on each line, or a CSV; - is standard input.")
 @click.option("--named", is_flag=True, help="Print outputs as named values.")
 @click.option("--positions", is_flag=True, help="Programs: print a bit for each position.")
 @common.engine_option
@@ -36,7 +36,7 @@ def run_command(
     A circuit takes a bit string, or named values such as a=13,b=0x2f. A program takes a word; ε is the empty one.
     """
     from pausecomp.compiler import model_of
-    from pausecomp.sources.inputs import Lines, read_inputs
+    from pausecomp.sources.inputs import read_inputs
     from pausecomp.sources.ports import Ports, bit_strings
 
     source, given = common.source_and_rest(arguments, expr, options)
@@ -50,7 +50,7 @@ def run_command(
         extra = {"positions": positions, "allow_inexact": options.get("allow_inexact", False)}
     elif positions:
         raise click.UsageError(f"--positions is for programs, but {model.name} is a circuit")
-    outputs = model.run(read_inputs(model, Lines.given(given) + Lines.of_file(inputs_file, model)), engine, **extra)
+    outputs = model.run(read_inputs(model, given, inputs_file), engine, **extra)
     if positions:
         common.print_lines(" ".join(bit_strings(bits.T)) for bits in outputs)
     else:

@@ -25,6 +25,10 @@ _LOOKS_BINARY = re.compile(r"0*1[01]+")
 DECIMAL_BITS = 4096  # Python limits the length of decimal numbers, so wider values are written in hexadecimal
 
 
+class TooFewBits(InputError):
+    """A bit string is too short."""
+
+
 def by_number(row: int) -> str:
     return f"input number {row + 1}"
 
@@ -93,7 +97,7 @@ class Ports:
                 else:
                     strings[number] = self._digits(row)
             except InputError as error:
-                raise InputError(f"{where(number)}: {error}") from None
+                raise type(error)(f"{where(number)}: {error}") from None
         bits = np.empty((len(rows), len(self.names)), dtype=bool)
         bits[list(strings)] = self._of_digits("".join(strings.values()).encode(), len(strings))
         for names, group in alike.items():
@@ -105,7 +109,8 @@ class Ports:
             raise InputError(f"{bad[0]!r} in column {bad.start() + 1} is not a bit; use 0 and 1, or named values")
         bits = _IGNORED.sub("", row)
         if len(bits) != len(self.names):
-            raise InputError(f"expected {len(self.names)} bits but found {len(bits)}; the ports are {self.listing}")
+            fault = TooFewBits if len(bits) < len(self.names) else InputError
+            raise fault(f"expected {len(self.names)} bits but found {len(bits)}; the ports are {self.listing}")
         return bits
 
     def of_values(self, names: Sequence[str], rows: Mapping[int, Iterable[Any]], where: Where) -> Bits:
@@ -126,7 +131,7 @@ class Ports:
                         value = _fitted(name, bus, value)
                     whole |= value << start
                 packed.append(whole.to_bytes(size, "little"))
-            self._require_all(buses)
+            self.require_all(names)
         except InputError as error:
             raise InputError(f"{where(number)}: {error}") from None
         for number, name, text in doubtful[:1]:
@@ -147,12 +152,13 @@ class Ports:
             buses.append(bus)
         return buses
 
-    def _require_all(self, buses: Sequence[Bus]) -> None:
-        taken = {port for bus in buses for port in bus.values()}
+    def require_all(self, names: Sequence[str]) -> None:
+        """Refuse names that do not set every port just once."""
+        taken = {port for bus in self._buses(names) for port in bus.values()}
         if missing := [name for name, bus in self.groups if not taken.issuperset(bus.values())]:
             if self.names.count(missing[0]) > 1:
                 raise InputError(f"several ports are called {missing[0]}, so names cannot set them; give a bit string")
-            raise InputError(f"no value for {_some(missing)}; give one for every port, with commas between them")
+            raise InputError(f"no value for {_some(missing)}; give one for every port")
 
     # From bits to values
 

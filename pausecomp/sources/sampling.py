@@ -7,11 +7,26 @@ from numpy.random import Generator
 
 from circuits import Circuit, evaluate
 from pausecomp.basics.limits import check_limit
-from pausecomp.sources.ports import Bits
+from pausecomp.sources.ports import Bits, Ports
 
 BLOCK = 1 << 22  # random numbers drawn at a time
 LISTED = 1 << 16  # inputs made at a time
 BATCH_BITS = 1 << 24  # a very wide circuit gets smaller batches
+ALWAYS_ALL = 16  # up to so many input bits, all inputs are tried however slow that is
+SAMPLES, FEWEST_SAMPLES = 2048, 16
+SAMPLED_BITS = 1 << 27  # a very wide circuit gets fewer samples
+
+
+def usual_count(width: int) -> int:
+    """How many inputs are tried where no number was asked for."""
+    return 1 << width if width <= ALWAYS_ALL else max(FEWEST_SAMPLES, min(SAMPLES, SAMPLED_BITS // width))
+
+
+def usual_inputs(circuit: Circuit, count: int | None, seed: int) -> Bits:
+    """A sample, or all inputs if there are no more than that."""
+    width = circuit.num_inputs
+    count = count or usual_count(width)
+    return every_input(width) if width < count.bit_length() else sample_inputs(circuit, count, seed)
 
 
 def every_input(width: int) -> Bits:
@@ -26,9 +41,13 @@ def every_input(width: int) -> Bits:
 def every_batch(width: int, size: int) -> Iterator[Bits]:
     """The rows of `every_input`, `size` at a time."""
     for start in range(0, 1 << width, size):
-        numbers = np.arange(start, min(start + size, 1 << width), dtype="<u8")
-        digits = np.unpackbits(numbers[:, None].view(np.uint8), axis=1, count=width, bitorder="little")
-        yield digits.view(bool)[:, ::-1]
+        yield inputs_between(width, slice(start, min(start + size, 1 << width)))
+
+
+def inputs_between(width: int, rows: slice) -> Bits:
+    """Those rows of `every_input`."""
+    flush_left = np.arange(rows.start, rows.stop, dtype=np.uint64) << np.uint64(64 - width)
+    return np.unpackbits(flush_left.astype(">u8")[:, None].view(np.uint8), axis=1, count=width).view(bool)
 
 
 def random_batches(width: int, size: int) -> Iterator[Bits]:
@@ -49,6 +68,20 @@ def sample_inputs(circuit: Circuit, count: int, seed: int) -> Bits:
     first[:] = _telling_inputs(circuit, len(first), rng)
     for block in others:
         block[:] = random_inputs(width, len(block), rng)
+    return inputs
+
+
+def sample_values(ports: Ports, circuit: Circuit | None, count: int, seed: int) -> Bits:
+    """Half are as `sample_inputs`. In the others, most buses are at a value where arithmetic tends to go wrong."""
+    width, rng = len(ports.names), np.random.default_rng(seed)
+    check_limit("numbers", count * width, f"drawing {count:,} inputs", "take fewer samples")
+    inputs = sample_inputs(circuit, count, seed) if circuit else random_inputs(width, count, rng)
+    for _, bus in ports.groups:
+        places = np.arange(len(bus))
+        rising = np.stack([places < 0, places == 0, places == places[-1]])  # 0, 1 and the least signed value
+        corners, rows = np.concatenate([rising, ~rising]), np.arange(count - count // 2, count)
+        rows = rows[rng.random(len(rows)) < 0.75]
+        inputs[np.ix_(rows, [bus[place] for place in sorted(bus)])] = rng.choice(corners, len(rows))
     return inputs
 
 

@@ -23,7 +23,7 @@ from pausecomp.lowering.circuit.precision import obstacle
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import ProgramModel
 from pausecomp.sources.ports import Bits, bit_strings
-from pausecomp.tools.checker.circuit import choose_inputs
+from pausecomp.sources.sampling import usual_inputs
 from pausecomp.tools.prover import prove
 
 # What a cell spends, unless a number of samples was asked for. These are not seconds, so that rows can be reproduced.
@@ -42,7 +42,7 @@ class CircuitTrial:
     @cached_property
     def _inputs(self) -> Bits:
         """Shuffled, so that any first few of them are a fair sample."""
-        inputs = choose_inputs(self.source, self.cell.effort.samples, self.cell.effort.seed)[0]
+        inputs = usual_inputs(self.source, self.cell.effort.samples, self.cell.effort.seed)
         return np.random.default_rng(self.cell.effort.seed).permutation(inputs)
 
     @cached_property

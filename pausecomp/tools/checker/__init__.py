@@ -1,6 +1,7 @@
-"""Test a model against direct evaluation of its source, or against a file of vectors."""
+"""Test a model against direct evaluation of its source, against vectors, or against a Python function."""
 
 import os
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pausecomp import sources
@@ -20,14 +21,21 @@ def check(
     source: sources.Source | Model,
     model: Model | files.PathLike | None = None,
     *,
-    vectors: files.PathLike | None = None,
+    vectors: files.PathLike | Iterable[Any] | None = None,
+    reference: Callable[..., Any] | None = None,
     samples: int | None = None,
     seed: int = 0,
     engine: str = "sparse",
     device: str | None = None,
     **options: Any,
 ) -> Report:
-    """Check `model`, or without one a new compile of the source. With `vectors`, the source may itself be a model."""
+    """Check `model`, or without one a new compile of the source. The report is true only if the check passed.
+
+    The right outputs are the source's own; or those of `vectors`, a file or pairs of an input and its output; or those
+    that `reference(**inputs)` returns in a dictionary. With either of these, the source may itself be a model.
+    """
+    if vectors is not None and reference is not None:
+        raise InputError("give either vectors or a reference, and make two checks of both")
     seed = whole_number("--seed", seed)
     if samples is not None:
         samples = whole_number("--samples", samples, least=1)
@@ -43,6 +51,8 @@ def check(
     request = Request(samples, seed, engine, options.get("max_length"), options.get("allow_inexact", False))
     if vectors is not None:
         found = checker.against_vectors(checked, vectors, request)
+    elif reference is not None:
+        found = checker.against_reference(parsed, checked, reference, request)
     elif parsed is not None:
         found = checker.against_source(parsed, checked, request)
     else:

@@ -1,123 +1,138 @@
-"""A circuit's model against direct evaluation."""
+"""A circuit's model against direct evaluation, vectors or a reference."""
 
 import warnings
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from circuits import Circuit, evaluate, evaluate_signals
-from pausecomp import engines
-from pausecomp.basics import files
-from pausecomp.basics.errors import Notice
+from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.progress import progress_bar
-from pausecomp.basics.text import counted
+from pausecomp.models.base import Location
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.sources.inputs import read_vectors
 from pausecomp.sources.pairing import pair_ports
-from pausecomp.sources.ports import Bits, bit_strings
-from pausecomp.sources.sampling import every_input, sample_inputs
+from pausecomp.sources.ports import Bits, Ports, bit_strings
+from pausecomp.sources.sampling import sample_inputs, sample_values
+from pausecomp.tools.checker import effort
+from pausecomp.tools.checker.effort import Trial
+from pausecomp.tools.checker.reference import Reference
 from pausecomp.tools.checker.report import Failure, Finding, Request
 
-SAMPLES = 2048
-SAMPLED_BITS = 1 << 27  # a very wide circuit gets fewer samples
-EXHAUSTIVE = 16  # up to so many input bits, all inputs are tried unless a number of samples is given
-DENSE_SCORES = 3 * 10**8  # about a minute of dense attention, which bounds the default number of samples
-FEWEST_SAMPLES = 16
 ENGINES = {"sparse": 4096, "dense": 1, "traced": 1 << 16}  # the first batch of each
+LARGEST_BATCH = 1 << 16
 
 
 def against_source(circuit: Circuit, model: CircuitModel, request: Request) -> Finding:
-    circuit, samples, engine = _in_order_of(model, circuit), request.samples, request.engine
-    if samples is None and _runs_densely(model, engine):
-        samples = _affordable(circuit, model)
-    inputs, method, summary = choose_inputs(circuit, samples, request.seed)
+    circuit, remark = _in_order_of(model, circuit)
+    trial = effort.choose(model, request, effort.evaluating(circuit), partial(sample_inputs, circuit))
 
-    def where(row: int, output: str) -> str:
-        return _first_wrong_signal(circuit, model, inputs[row]) or f"output {output}"
+    def answers(_: slice, bits: Bits) -> tuple[Bits, None]:
+        return evaluate(circuit, bits), None
 
-    outcome = _compare(model, inputs, lambda rows: evaluate(circuit, inputs[rows]), engine, where)
-    return Finding(method, summary, *outcome)
+    outcome = _compare(model, trial, answers, request.engine, partial(_where, circuit, model))
+    return Finding(trial.method, trial.summary + remark, *outcome)
 
 
-def against_vectors(model: CircuitModel, path: files.PathLike, request: Request) -> Finding:
-    inputs, expected, lines = read_vectors(path, model)
+def against_vectors(model: CircuitModel, given: Any, request: Request) -> Finding:
+    vectors = read_vectors(model, given)
+    trial = Trial("vectors", vectors.summary, len(vectors.inputs), vectors.inputs.__getitem__)
 
-    def where(row: int, output: str) -> str:
-        return f"output {output} ({lines.where(row)})"
+    def where(row: int, _: Bits, output: str) -> str:
+        return f"output {output} ({vectors.where(row)})"
 
-    outcome = _compare(model, inputs, lambda rows: expected[rows], request.engine, where)
-    return Finding("vectors", f"the {counted(len(inputs), 'vector')} of {path}", *outcome)
-
-
-def choose_inputs(circuit: Circuit, samples: int | None, seed: int) -> tuple[Bits, str, str]:
-    """The inputs, the method, and a phrase that describes them."""
-    width = circuit.num_inputs
-    if width <= (EXHAUSTIVE if samples is None else samples.bit_length() - 1):
-        return every_input(width), "all", f"all {1 << width:,} inputs"
-    count = samples or max(FEWEST_SAMPLES, min(SAMPLES, SAMPLED_BITS // width))
-    summary = f"{count:,} of the 2^{width} inputs (boundary, biased and uniform ones, seed {seed})"
-    return sample_inputs(circuit, count, seed), "sampled", summary
+    outcome = _compare(model, trial, lambda rows, _: (vectors.expected[rows], None), request.engine, where)
+    return Finding(trial.method, trial.summary, *outcome)
 
 
-def _runs_densely(model: CircuitModel, engine: str) -> bool:
-    return engine == "dense" or (engine == "sparse" and engines.static_structure(model.transformer, ()) is None)
+def against_reference(circuit: Circuit | None, model: CircuitModel, function: Any, request: Request) -> Finding:
+    circuit = circuit and _in_order_of(model, circuit)[0]
+    reference = Reference(function, Ports(model.input_names), Ports(model.output_names))
+    trial = effort.choose(model, request, effort.CALLING, partial(sample_values, reference.inputs, circuit))
+    outcome = _compare(model, trial, lambda _, bits: reference(bits), request.engine, partial(_where, circuit, model))
+    if not reference.has_answered:
+        raise InputError(f"{reference.name} left every output open, so nothing was checked; return numbers")
+    return Finding(trial.method, f"{trial.summary}, against {reference.name}", *outcome)
 
 
-def _affordable(circuit: Circuit, model: CircuitModel) -> int | None:
-    """How many inputs dense attention gets through in good time, or None if that is all that it would be given."""
-    transformer = model.transformer
-    scores = transformer.scores(transformer.length(circuit.num_inputs))
-    count = max(FEWEST_SAMPLES, DENSE_SCORES // max(scores, 1))
-    usual = 1 << circuit.num_inputs if circuit.num_inputs <= EXHAUSTIVE else SAMPLES
-    return count if count < usual else None
-
-
-def _in_order_of(model: CircuitModel, circuit: Circuit) -> Circuit:
-    """The circuit with its ports paired to the model's, as `prove` pairs them."""
-    if (model.input_names, model.output_names) == (circuit.input_names, circuit.output_names):
-        return circuit
+def _in_order_of(model: CircuitModel, circuit: Circuit) -> tuple[Circuit, str]:
+    """The circuit with its ports paired to the model's, as `prove` pairs them, and a remark for the verdict."""
     pairing = pair_ports(model, circuit, ("the model", circuit.name))
-    if not pairing.keeps_order:
-        message = f"{circuit.name} lists its ports in another order; they are matched {pairing.how}"
-        warnings.warn(f"{message}, and bits are shown in the model's order", Notice, stacklevel=4)
-    return pairing.aligned(circuit)
+    if pairing.keeps_order:
+        return circuit, pairing.remark
+    message = f"{circuit.name} lists its ports in another order; they are matched {pairing.how}"
+    warnings.warn(f"{message}, and bits are shown in the model's order", Notice, stacklevel=4)
+    return pairing.aligned(circuit), pairing.remark
 
 
 def _compare(
-    model: CircuitModel, inputs: Bits, answers: Callable[[slice], Bits], engine: str, where: Callable[[int, str], str]
+    model: CircuitModel,
+    trial: Trial,
+    answers: Callable[[slice, Bits], tuple[Bits, Bits | None]],
+    engine: str,
+    where: Callable[[int, Bits, str], str],
 ) -> tuple[int, Failure | None]:
-    """How many inputs were run, and the first that fails. Batches grow, so that a broken model is found out early."""
-    first_batch = ENGINES["dense" if _runs_densely(model, engine) else engine]
+    """How many inputs were run, and the first that fails. Batches grow, so that a broken model is found out early.
+
+    `answers` gives the expected outputs, and those that are left open, if any.
+    """
+    first_batch = ENGINES["dense" if effort.runs_densely(model, engine) else engine]
     done, step = 0, first_batch
-    with progress_bar(model.name, "input", len(inputs)) as advance:
-        while done < len(inputs):
-            rows = slice(done, done + step)
-            values, pending = model.readout(inputs[rows], engine)
-            expected = answers(rows)
-            wrong = pending | (values != expected)
+    with progress_bar(model.name, "input", trial.count) as advance:
+        while done < trial.count:
+            rows = slice(done, min(done + step, trial.count))
+            bits = trial.inputs(rows)
+            values, pending = model.readout(bits, engine)
+            expected, left_open = answers(rows, bits)
+            wrong = pending | (values != expected if left_open is None else (values != expected) & ~left_open)
             if wrong.any():
                 row, output = np.argwhere(wrong)[0]
-                actual = "".join(np.where(pending[row], "?", np.where(values[row], "1", "0")))
-                given, wanted = (bit_strings(array[[row]])[0] for array in (inputs[rows], expected))
-                return done + len(values), Failure(given, wanted, actual, where(done + row, model.output_names[output]))
-            done, step = done + len(values), min(4 * step, 64 * first_batch)
-            advance(len(values))
+                inputs, outputs = Ports(model.input_names), Ports(model.output_names)
+                texts, named = zip(
+                    _shown(inputs, bits[row], None),
+                    _shown(outputs, expected[row], None if left_open is None else left_open[row]),
+                    _shown(outputs, values[row], pending[row]),
+                    strict=True,
+                )
+                return rows.stop, Failure(*texts, where(done + row, bits[row], outputs.names[output]), *named)
+            done, step = rows.stop, min(4 * step, 64 * first_batch, LARGEST_BATCH)
+            advance(len(bits))
     return done, None
 
 
+def _shown(ports: Ports, bits: Bits, unknown: Bits | None) -> tuple[str, str]:
+    """As a bit string, and by port."""
+    (text,) = bit_strings(bits[None])
+    return text if unknown is None else "".join(np.where(unknown, "?", list(text))), ports.named(bits, unknown)
+
+
+def _where(circuit: Circuit | None, model: CircuitModel, _: int, bits: Bits, output: str) -> str:
+    return (circuit and _first_wrong_signal(circuit, model, bits)) or f"output {output}"
+
+
 def _first_wrong_signal(circuit: Circuit, model: CircuitModel, bits: Bits) -> str | None:
-    """Of the source's signals that have a place in the model, the earliest that ends up wrong."""
+    """Of the source's signals that have a place in the model, the one nearest to the inputs that ends up wrong."""
     layout, truth = model.layout, evaluate_signals(circuit, bits[None])[0]
-    places = {vertex: place for vertex in range(len(truth)) if (place := model.find(circuit.label(vertex)))}
-    literals = layout.signals[[layout.signal_numbers[circuit.label(vertex)] for vertex in places]]
-    (values,), (pending,) = model.held(bits, literals >> 1)
+    places = {signal: place for signal in range(len(truth)) if (place := model.find(circuit.label(signal)))}
+    vertices = layout.signals[[layout.signal_numbers[circuit.label(signal)] for signal in places]] >> 1
+    (values,), (pending,) = model.held(bits, vertices)
     wrong = []
-    for (vertex, place), value, waits in zip(places.items(), values.tolist(), pending, strict=True):
+    for (signal, place), vertex, value, waits in zip(places.items(), vertices, values.tolist(), pending, strict=True):
         actual = value if place.polarity > 0 else 1 - value
-        if waits or (actual > 0.5) != truth[vertex]:
-            state = "still pending" if waits else f"{actual:g}"
-            wrong.append((place.layer, vertex, f"(token {place.token}) is {state}, not {int(truth[vertex])}"))
+        if waits or (actual > 0.5) != truth[signal]:
+            wrong.append((layout.levels[vertex], signal, "still pending" if waits else f"{actual:g}"))
     if not wrong:
         return None
-    _, vertex, problem = min(wrong)
-    return f"signal {circuit.label(vertex)} {problem}"
+    _, signal, state = min(wrong)
+    return f"signal {circuit.label(signal)} ({_site(model, places[signal])}) is {state}, not {int(truth[signal])}"
+
+
+def _site(model: CircuitModel, place: Location) -> str:
+    """Where to look for a signal: a token holds it, unless it has a channel of its own."""
+    assert place.token is not None
+    if place.channel != "value":
+        return f"channel {place.channel} of token {place.token}, after layer {place.layer}"
+    step = place.token + 1 - (model.layout.length - model.layout.generated_tokens)
+    return f"token {place.token}, generated in step {step}" if step > 0 else f"token {place.token}"

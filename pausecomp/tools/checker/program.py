@@ -4,13 +4,13 @@ import warnings
 from dataclasses import astuple
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from logic import EOS, Program, evaluate, evaluate_lines, evaluate_nodes, spell
 from logic.sampling import edge_words, short_words
 from logic.words import Codes
-from pausecomp.basics import files
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.progress import progress_bar
@@ -57,17 +57,21 @@ def against_source(program: Program, model: ProgramModel, request: Request) -> F
     return Finding("sampled", summary, done, failure, int(accepted.sum()), int((~accepted).sum()))
 
 
-def against_vectors(model: ProgramModel, path: files.PathLike, request: Request) -> Finding:
-    words, expected, lines = read_vectors(path, model)
+def against_vectors(model: ProgramModel, given: Any, request: Request) -> Finding:
+    vectors = read_vectors(model, given)
+    words, expected = vectors.inputs, vectors.expected
     actual, failure = model.run(words, request.engine, allow_inexact=request.beyond), None
     if (actual != expected).any():
         row, output = np.argwhere(actual != expected)[0]
-        wanted, given = bit_strings(np.stack([expected[row], actual[row]]))
-        failure = Failure(lines.texts[row], wanted, given, f"output {model.output_names[output]} ({lines.where(row)})")
+        wanted, found = bit_strings(np.stack([expected[row], actual[row]]))
+        where = f"output {model.output_names[output]} ({vectors.where(row)})"
+        failure = Failure(spell(words[row], model.alphabet), wanted, found, where)
     accepted = int(expected.all(1).sum())
-    return Finding(
-        "vectors", f"the {len(words):,} vectors of {path}", len(words), failure, accepted, len(words) - accepted
-    )
+    return Finding("vectors", vectors.summary, len(words), failure, accepted, len(words) - accepted)
+
+
+def against_reference(_: Program | None, model: ProgramModel, function: Any, request: Request) -> Finding:
+    raise InputError(f"a reference takes a circuit's ports, but {model.name} is a program; give vectors= instead")
 
 
 def _first_failure(program: Program, model: ProgramModel, codes: Codes, engine: str, beyond: bool) -> Failure | None:

@@ -115,7 +115,7 @@ def test_all_inputs_are_listed_in_counting_order():
 
 
 def test_dense_attention_gets_fewer_inputs_unless_they_are_asked_for(monkeypatch):
-    monkeypatch.setattr("pausecomp.tools.checker.circuit.DENSE_SCORES", 20 * 13 * 14)  # or:6 has 13 tokens and 2 layers
+    monkeypatch.setattr("pausecomp.tools.checker.effort.DENSE_SCORES", 20 * 13 * 14)  # or:6 has 13 tokens and 2 layers
     counts = [pausecomp.check("or:6", **given).inputs for given in ({"engine": "dense"}, {}, {"samples": 30})]
     assert counts == [20, 64, 30]
     assert pausecomp.check("or:6", engine="dense", samples=64).method == "all"
@@ -124,3 +124,89 @@ def test_dense_attention_gets_fewer_inputs_unless_they_are_asked_for(monkeypatch
 def test_a_report_is_true_only_if_it_passed():
     reports = [pausecomp.check(source, model=pausecomp.compile("and:4")) for source in ("and:4", "or:4")]
     assert list(map(bool, reports)) == [True, False]
+
+
+def with_one_wrong_input(width, number):
+    """An adder, but for the lowest bit of its sum on one input."""
+    builder = pausecomp.CircuitBuilder("adder")
+    a, b, carry = builder.inputs("a", width), builder.inputs("b", width), builder.input("cin")
+    fault = builder.and_(*(wire if number >> k & 1 else ~wire for k, wire in enumerate([*a, *b, carry])))
+    sums = []
+    for x, y in zip(a, b, strict=True):
+        sums.append(x ^ y ^ carry)
+        carry = builder.threshold([x, y, carry], 2)
+    builder.outputs("y", [sums[0] ^ fault, *sums[1:], carry])
+    return builder.build()
+
+
+def test_a_fault_on_one_input_of_19_bits_is_found_and_shown_by_port():
+    faulty = with_one_wrong_input(9, 300 + (76 << 9))
+    report = pausecomp.check(faulty, reference=lambda a, b, cin: {"y": a + b + cin})
+    assert (bool(report), report.method, report.failure.where) == (False, "all", "output y[0]")
+    assert str(report).endswith("by port  a=300,b=76,cin=0 gives y=377, not y=376")
+    assert "a=300,b=76,cin=0" in repr(report)
+    other = pausecomp.compile(with_one_wrong_input(9, 2**19 - 1))
+    assert pausecomp.check(faulty, other).failure.named_input == "a=300,b=76,cin=0"
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        lambda a, b: {"y": a + b},
+        lambda **ports: sum(ports.values()),
+        lambda b, a: {"Y": a + b - 16},
+        lambda a, b: {"y": np.int8(a + b) if a else None},
+        lambda a, b: {f"y[{k}]": bool(a + b >> k & 1) for k in (range(4) if a % 2 else (3, 2, 1, 0))},
+    ],
+)
+def test_references_that_agree(reference):
+    assert pausecomp.check("adder:3", reference=reference).inputs == 64
+    assert pausecomp.check(pausecomp.compile("adder:3"), reference=reference, samples=20)
+
+
+def test_an_open_output_hides_no_other():
+    def reference(a, b):
+        return {"y[0]": None, "y[1]": 0}
+
+    failure = pausecomp.check("adder:1", reference=reference).failure
+    assert (failure.input, failure.expected, failure.actual, failure.where) == ("11", "?0", "01", "output y[1]")
+
+
+def test_a_wide_reference_gets_the_corners_of_each_bus():
+    def reference(a, b):
+        return a + b + (a == 2**69 and b == 2**70 - 1)
+
+    assert pausecomp.check("ripple-adder:70", reference=reference).failure.named_input == f"a={2**69},b={2**70 - 1}"
+
+
+@pytest.mark.parametrize(
+    ("reference", "message"),
+    [
+        (lambda a: 0, "cannot take the inputs a .* by name"),
+        (lambda a, b: None, r"\(a=0,b=0\) gave None"),
+        (lambda a, b: {}, "no value for y"),
+        (lambda a, b: {"y": None}, "nothing was checked"),
+        (lambda a, b: {"y": a + b, "z": 0}, "no port 'z'"),
+        (lambda a, b: {"y": a + b + 8}, "y has 3 bits and cannot hold 8"),
+        (lambda a, b: {"y": a / 1}, "0.0 is no value for y"),
+        ("a + b", "give a function"),
+    ],
+)
+def test_a_reference_that_does_not_fit_is_refused(reference, message):
+    with pytest.raises(InputError, match=message):
+        pausecomp.check("adder:2", reference=reference)
+
+
+def test_an_error_in_the_reference_names_its_input():
+    with pytest.raises(ZeroDivisionError, match=r"raised by <lambda>\(a=0,b=0\)"):
+        pausecomp.check("adder:2", reference=lambda a, b: a // b)
+
+
+def test_vectors_in_memory():
+    failure = pausecomp.check("adder:2", vectors=[({"a": 1, "b": 1}, {"y": 2}), ("a=3,b=1", 5)]).failure
+    assert (failure.where, failure.named_expected, failure.named_actual) == (
+        "output y[0] (vector number 2)",
+        "y=5",
+        "y=4",
+    )
+    assert pausecomp.check("dyck", vectors={"()": True, ")(": False})

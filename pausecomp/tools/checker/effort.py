@@ -1,0 +1,63 @@
+"""Which inputs a circuit's check tries: all of them, if that takes about a second.
+
+The time is estimated from sizes and never read from a clock, so that a check tries the same inputs on every machine.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from circuits import Circuit, Op
+from pausecomp import engines
+from pausecomp.models.circuit import CircuitModel
+from pausecomp.sources.ports import Bits
+from pausecomp.sources.sampling import FEWEST_SAMPLES, inputs_between, usual_count
+from pausecomp.tools.checker.report import Request
+
+DENSE_SCORES = 3 * 10**8  # about a minute of dense attention, which bounds the default number of samples
+
+# In nanoseconds on one core. All but the first are for one input.
+PATIENCE = 2.5e9
+PORT = 5  # listing, packing and comparing a bit
+MODEL_WIRE = 0.15
+SOURCE_STEP = 0.03  # one operation of direct evaluation
+CALLING = 3000  # a short Python function, with its arguments and results
+
+
+@dataclass(frozen=True)
+class Trial:
+    method: str
+    summary: str
+    count: int
+    inputs: Callable[[slice], Bits]
+
+
+def choose(model: CircuitModel, request: Request, oracle: float, sample: Callable[[int, int], Bits]) -> Trial:
+    """`oracle` is what the expected outputs of one input cost, and `sample(count, seed)` draws some inputs."""
+    width = len(model.input_names)
+    count = request.samples or _default_count(model, request.engine, oracle)
+    if width < count.bit_length():
+        return Trial("all", f"all {1 << width:,} inputs", 1 << width, lambda rows: inputs_between(width, rows))
+    summary = f"{count:,} of the 2^{width} inputs (boundary, biased and uniform ones, seed {request.seed})"
+    return Trial("sampled", summary, count, sample(count, request.seed).__getitem__)
+
+
+def _default_count(model: CircuitModel, engine: str, oracle: float) -> int:
+    width = len(model.input_names)
+    if runs_densely(model, engine):
+        scores = model.transformer.scores(model.transformer.length(model.layout.prompt_length))
+        return min(usual_count(width), max(FEWEST_SAMPLES, DENSE_SCORES // max(scores, 1)))
+    each = oracle + PORT * (width + len(model.output_names)) + MODEL_WIRE * len(model.layout.wires)
+    return 1 << width if width < 64 and each * 2**width <= PATIENCE else usual_count(width)
+
+
+def evaluating(circuit: Circuit) -> float:
+    """A cover takes a step for each letter of its cubes, and a threshold about four for each 1 in its weights."""
+    letters = sum(sum(map(len, circuit.covers[k].cubes)) for k in circuit.params[circuit.ops == Op.COVER].tolist())
+    weighted = np.repeat(circuit.ops == Op.THRESHOLD, np.diff(circuit.offsets))
+    return SOURCE_STEP * (circuit.num_wires + letters + 4 * int(np.bitwise_count(circuit.weights[weighted]).sum()))
+
+
+def runs_densely(model: CircuitModel, engine: str) -> bool:
+    return engine == "dense" or (engine == "sparse" and engines.static_structure(model.transformer, ()) is None)
