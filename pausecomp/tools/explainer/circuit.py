@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from circuits import Circuit, Op, evaluate, evaluate_signals
 from pausecomp.basics.errors import InputError
+from pausecomp.compiler import compile
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.tools.explainer import cone as cones
 from pausecomp.tools.explainer.circuit_page import Entry, circuit_page
@@ -31,12 +32,13 @@ class _Values:
     signals: int
 
 
-def explain_circuit(model: CircuitModel, source: Circuit | None, given: Any, signal: str | None) -> Explanation:
+def explain_circuit(source: Any, model: Any, given: Any, signal: str | None, options: dict[str, Any]) -> Explanation:
+    model = model or compile(source, **options)
     bits = model.tokenize(given).numpy().astype(bool)
     if len(bits) != 1:
         raise InputError(f"explain shows one run, but these are {len(bits)} inputs; give one")
     layout, values = model.layout, _values(model, source, bits)
-    layers, tokens = 2 * layout.levels[values.vertices], layout.position(values.vertices)
+    layers, tokens = layout.layer(values.vertices), layout.position(values.vertices)
     due = layers <= model.transformer.depth
     due[values.signals :] = True
     wrong = due & (values.expected != UNKNOWN) & (values.expected != values.actual)
@@ -76,10 +78,9 @@ def explain_circuit(model: CircuitModel, source: Circuit | None, given: Any, sig
 
 def _values(model: CircuitModel, source: Circuit | None, bits: NDArray[np.bool_]) -> _Values:
     layout = model.layout
-    final = model.trace(bits, layers=-1, channels=["value", "pending"]).values[0, 0]
-    value, pending = (final[layout.position(layout.signals >> 1)] > 0.5).T
+    value, pending = (part[0] for part in model.held(bits, layout.signals >> 1))
     outputs, waiting = (part[0] for part in model.readout(bits))
-    actual = np.where(np.append(pending, waiting), UNKNOWN, np.append(value ^ (layout.signals & 1), outputs))
+    actual = np.where(np.append(pending, waiting), UNKNOWN, np.append((value > 0.5) ^ (layout.signals & 1), outputs))
     expected, gates, count = np.full(len(actual), UNKNOWN), np.full(len(actual), UNKNOWN), len(layout.names)
     if source is not None:
         places = _in_source(model, source)
@@ -139,7 +140,7 @@ def _table(model: CircuitModel, entries: list[Entry], compared: bool) -> list[st
     marks = [""]
     for entry in entries:
         kind = "output" if entry.is_output else entry.gate.lower()
-        place = [layout.position(entry.vertex), 2 * layout.levels[entry.vertex]]
+        place = [layout.position(entry.vertex), layout.layer(entry.vertex)]
         actual = "pending" if entry.actual is None else entry.actual
         rows.append([entry.name, kind, *place, "" if entry.expected is None else entry.expected, actual])
         marks.append("  <- first disagreement" if entry.first else "  <-" if entry.wrong else "")

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.sources.ports import Bits
-from pausecomp.tools.explainer.cone import MOST_LEVELS, Cone, all_wires
+from pausecomp.tools.explainer.cone import MOST_LEVELS, Cone
 from pausecomp.tools.explainer.drawing import draw
 from pausecomp.tools.explainer.explanation import Summary, changes
 from pausecomp.tools.explainer.gates import GateReader
@@ -38,7 +38,7 @@ class Entry:
 def circuit_page(model: CircuitModel, bits: Bits, cone: Cone, entries: list[Entry], summary: Summary) -> dict[str, Any]:
     picture = _picture(model, cone, entries)
     positions = [token["position"] for token in picture["tokens"]]
-    depth, top = model.transformer.depth, 2 * int(model.layout.levels[list(cone.wires)].max())
+    depth, top = model.transformer.depth, int(model.layout.layer(list(cone.wires)).max())
     last = depth if depth <= 2 * MOST_LEVELS else min(max(top, 2), depth)
     layers = list(range(max(last - 2 * MOST_LEVELS, 0), last + 1))
     others = [name for name in model.transformer.channels if name not in STATE + FETCHED]
@@ -94,7 +94,7 @@ def _picture(model: CircuitModel, cone: Cone, entries: list[Entry]) -> dict[str,
                 "column": levels.index(max(level, cone.floor)),
                 "token": len(tokens) - 1,
                 "flipped": flipped,
-                "hiddenWires": len(all_wires(layout, vertex)) - len(wires),
+                "hiddenWires": len(layout.wires_of(vertex)) - len(wires),
                 "expected": own.expected if own else None,
                 "first": any(entry.first for entry in at[vertex]),
                 "aliases": [entry.name for entry in at[vertex] if entry is not own and not entry.is_output],

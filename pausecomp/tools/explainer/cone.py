@@ -22,7 +22,7 @@ def is_small(layout: Layout) -> bool:
 
 
 def whole(layout: Layout) -> Cone:
-    return Cone({vertex: all_wires(layout, vertex) for vertex in range(layout.vertices)}, 0, False)
+    return Cone({vertex: layout.wires_of(vertex) for vertex in range(layout.vertices)}, 0, False)
 
 
 def cone_of(layout: Layout, root: int) -> Cone:
@@ -31,16 +31,12 @@ def cone_of(layout: Layout, root: int) -> Cone:
     return _nearest(layout, root, TOKENS_WHEN_CUT) if cone.cut else cone
 
 
-def all_wires(layout: Layout, vertex: int) -> range:
-    return range(int(layout.offsets[vertex]), int(layout.offsets[vertex + 1]))
-
-
 def _nearest(layout: Layout, root: int, budget: int) -> Cone:
     floor = max(int(layout.levels[root]) - MOST_LEVELS, 0)
     wires, waiting, tokens, cut = {root: range(0)}, deque([root]), 1, False
     while waiting:
         vertex = waiting.popleft()
-        its = all_wires(layout, vertex)
+        its = layout.wires_of(vertex)
         for count, wire in enumerate(its, start=1):
             if tokens >= budget or layout.levels[vertex] <= floor:
                 cut = True

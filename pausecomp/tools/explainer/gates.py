@@ -9,7 +9,6 @@ from torch import Tensor
 
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.layouts.base import PAUSE
-from pausecomp.tools.explainer.cone import all_wires
 
 _READ = ("plain", "negated", "base", "high", "low")
 
@@ -44,7 +43,7 @@ class GateReader:
     @torch.no_grad()
     def read(self, vertex: int, preferred: str = "") -> Drawn:
         """De Morgan gives every gate two forms. This is the `preferred` one, or that with fewer negations."""
-        layout, wires = self._layout, all_wires(self._layout, vertex)
+        layout, wires = self._layout, self._layout.wires_of(vertex)
         if vertex < layout.inputs:
             return Drawn("", [], [])
         pauses = torch.full((1, len(wires) + 1), PAUSE)

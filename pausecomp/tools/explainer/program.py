@@ -1,24 +1,39 @@
 """One run of a program's model, line by line and position by position."""
 
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from logic import Program, Word, spell
+from logic import Program, Word, read_word, spell
+from logic.words import show_alphabet
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import current, size_limits
 from pausecomp.basics.options import Options
+from pausecomp.compiler import compile
+from pausecomp.models.base import Model
 from pausecomp.models.program import ProgramModel
 from pausecomp.tools.explainer.explanation import Explanation, Summary, aligned, changes
 from pausecomp.tools.explainer.lines import Row, compare
 
 MOST_POSITIONS = 100
 TERMINAL_WIDTH = 120
+# Keeping every line takes a pair of channels for each node and a block for each level, so only small programs get it.
+MOST_KEPT_NODES, MOST_KEPT_WEIGHTS = 500, 50_000_000
 
 
 def explain_program(
-    model: ProgramModel, source: Program | None, word: Word, signal: str | None, options: Options, notes: list[str]
+    source: Program | None, model: ProgramModel | None, word: Word, signal: str | None, keywords: dict[str, Any]
 ) -> Explanation:
+    options, notes = Options.of(keywords), []
+    if model is None:
+        assert source is not None
+        kept = _with_every_line(source, word, keywords)
+        notes = ["compiled with --keep-all, so that every line can be read"] if kept else []
+        model = cast(ProgramModel, kept or compile(source, **keywords))
+    if source is not None:
+        _check_alone(source, model)
     tokens = model.tokenize([word])
     symbols = [model.transformer.tokens[token] for token in tokens[0].tolist()]
     model.check_length(len(symbols) - 1, options.allow_inexact)
@@ -49,6 +64,30 @@ def explain_program(
         summary.around(_table(rows, symbols, window, mark)),
         partial(_page, model, word, rows, symbols, window, mark, summary),
     )
+
+
+def _with_every_line(program: Program, word: Word, options: dict[str, Any]) -> Model | None:
+    """A plain model folds most counts away, so `keep_all` is the default where it cannot change an answer.
+
+    With `allow_inexact` it could, and then the point is to see why the very model that `run` uses goes wrong.
+    """
+    if "keep_all" in options or options.get("allow_inexact") or len(program.nodes) > MOST_KEPT_NODES:
+        return None
+    length = len(read_word(word, program.alphabet))
+    try:
+        with size_limits(numbers=min(current().numbers, MOST_KEPT_WEIGHTS)):
+            model = compile(program, **options, keep_all=True)
+    except InputError:
+        return None  # the plain model may still fit, and otherwise its refusal is the one to show
+    return model if length <= model.info()["max_length"] else None
+
+
+def _check_alone(source: Program, model: ProgramModel) -> None:
+    if len(model.output_names) != 1 or set(model.alphabet) != set(source.alphabet):
+        raise InputError(
+            f"the model of {model.name} has {len(model.output_names)} outputs over the alphabet "
+            f"{show_alphabet(model.alphabet)}, which does not fit {source.name}; give the model's own source"
+        )
 
 
 def _verdict(outputs: list[Any]) -> str | None:
