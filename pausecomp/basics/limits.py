@@ -1,6 +1,6 @@
 """Limits on whatever can blow up. Each is checked before the memory is spent, and `--limit NAME=N` raises it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
@@ -23,6 +23,7 @@ class Limits:
 _UNITS = {"gates": "gates or wires", "cases": "cases or terms"}
 _DEFAULT = Limits()
 _current = ContextVar("limits", default=_DEFAULT)
+_watcher: ContextVar[Callable[[], None]] = ContextVar("watcher", default=lambda: None)
 
 
 def current() -> Limits:
@@ -55,3 +56,18 @@ def check_limit(name: str, size: int, what: str, remedy: str = "", *, limit: int
             f"{what} needs {show_integer(size)} {_UNITS.get(name, name)}, over the limit of {limit:,}; "
             f"{remedy + ', or ' if remedy else ''}raise it with --limit {name}=N"
         )
+
+
+@contextmanager
+def watched(check: Callable[[], None]) -> Iterator[None]:
+    """Within the block every `checkpoint` calls `check`, which stops the work by raising: a time limit, for one."""
+    token = _watcher.set(check)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def checkpoint() -> None:
+    """For long loops that a time limit must be able to stop."""
+    _watcher.get()()
