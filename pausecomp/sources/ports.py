@@ -265,7 +265,9 @@ def _integer(name: str, given: Any) -> int:
             return int(given, 10 if given.lstrip("+-").isdigit() else 0)
         return int(given) if isinstance(given, np.bool_) else operator.index(given)
     except (ValueError, TypeError):
-        raise InputError(f"{given!r:.40} is no value for {name}; write a number as 13, -3, 0xd or 0b1101") from None
+        rounded = isinstance(given, str) and "E+" in given
+        remedy = "it was rounded, so save the column as text" if rounded else "write a number as 13, -3, 0xd or 0b1101"
+        raise InputError(f"{given!r:.40} is no value for {name}; {remedy}") from None
 
 
 def _numbers(bits: Bits, bus: Bus) -> list[int]:

@@ -10,6 +10,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.sources.ports import Ports
@@ -26,7 +27,7 @@ _TITLES = (
 )
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # #N/A and #REF! are cells that went wrong
 _AS_TEXT = re.compile(r"=\"(.*)\"|'(.*)")  # how a spreadsheet is made to keep leading zeros
-_WHOLE = re.compile(r"(-?[0-9]+)[.,]00?")  # three zeros could be thousands
+_FLOAT = re.compile(r"-?[0-9]+[.,]00?|-?[0-9](\.[0-9]+)?[eE]\+?[0-9]{1,2}")  # 1.000 could be a thousand
 _BLANKS_AFTER_QUOTE = re.compile(r'" ++(?=[,;\t|\n]|\Z)')
 _TRUTH = {"true": "1", "false": "0"}
 
@@ -85,13 +86,12 @@ class Sheet:
     def _sides(self, number: int, cells: list[str], sides: int, ports: Sequence[Ports]) -> list[Entry]:
         widths = [len(side.names) for side in ports[:sides]]
         if len(cells) == sides:
-            *given, last = map(_unwrapped, cells) if widths else cells
-            return [*given, _TRUTH.get(last.lower(), last) if widths or given else last]
+            return [_number(cells[0]) if ports else cells[0], *map(_number, cells[1:])]
         if widths and len(cells) == sum(widths) and set(cells) <= {"0", "1"}:
             return ["".join(bits) for bits in (cells[: widths[0]], cells[widths[0] :])[:sides]]
         wanted = "one column" if sides == 1 else "two columns, INPUT and OUTPUT"
         header = f", or put a header of {' and '.join(side.listing for side in ports[:sides])} first" if ports else ""
-        raise InputError(f"{self.name}:{number}: cannot tell what {len(cells)} cells are; keep to {wanted}{header}")
+        raise InputError(f"{self.name}:{number}: cannot tell what the cells are; keep to {wanted}{header}")
 
     def _header(self, inputs: Ports, outputs: Ports) -> tuple[int, str, list[str]] | None:
         """The line near the top, and the separator, that give the most ports and then the fewest other cells."""
@@ -147,13 +147,15 @@ def _matching(title: re.Pattern[str], cells: Sequence[str]) -> list[int]:
     return [k for k, cell in enumerate(cells) if title.fullmatch(cell)]
 
 
-def _unwrapped(cell: str) -> str:
-    return match[match.lastindex or 0] if (match := _AS_TEXT.fullmatch(cell)) else cell
-
-
 def _number(cell: str) -> str:
-    """A cell as a named value would have it."""
+    """A cell without what a spreadsheet or a data frame adds to a whole number."""
     if cell.isdigit():
         return cell
-    cell = _unwrapped(re.split(r"\s#", cell)[0].strip()).replace("−", "-")
-    return match[1] if (match := _WHOLE.fullmatch(cell)) else _TRUTH.get(cell.lower(), cell)
+    cell = re.split(r"\s#", cell)[0].strip().replace("−", "-")
+    if match := _AS_TEXT.fullmatch(cell):
+        return match[1] or match[2] or ""
+    if _FLOAT.fullmatch(cell):
+        number = Decimal(cell.replace(",", "."))
+        shows_every_digit = int(number.as_tuple().exponent) <= 0 and abs(number) < 2**53
+        return str(int(number)) if shows_every_digit and number == int(number) else cell
+    return _TRUTH.get(cell.lower(), cell)
