@@ -34,7 +34,11 @@ class TwoInput:
 
     @cached_property
     def circuit(self) -> Circuit:
-        """The same, with a vertex for each node. Only the ports are named."""
+        """The same, with a vertex for each node. It has the label of the first signal that is it or its negation."""
+        names = [""] * len(self.ops)
+        nodes, firsts = np.unique(self.literals >> 1, return_index=True)
+        for node, vertex in zip(nodes.tolist(), firsts.tolist(), strict=True):
+            names[node] = self.source.label(vertex)
         widths = np.select([self.ops == Op.BUF, self.ops > Op.BUF], [1, 2])
         fanins = np.stack([self.left, self.right], axis=1)[np.arange(2) < widths[:, None]]
         return Circuit(
@@ -45,7 +49,7 @@ class TwoInput:
             weights=np.ones(len(fanins), dtype=np.int64),
             params=np.zeros(len(widths), dtype=np.int64),
             covers=(),
-            names=self.source.input_names + ("",) * (len(widths) - self.source.num_inputs),
+            names=tuple(names),
             outputs=self.outputs,
             output_names=self.source.output_names,
         )

@@ -1,6 +1,7 @@
 """Decides whether two circuits with the same ports compute the same function. The cheapest method goes first."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -9,6 +10,7 @@ from circuits import Circuit, evaluate
 from pausecomp.sources.ports import Bits
 from pausecomp.sources.sampling import every_batch, random_batches
 from pausecomp.tools.prover.deadline import Deadline
+from pausecomp.tools.prover.hashing import equal_outputs
 from pausecomp.tools.prover.match import match
 from pausecomp.tools.prover.sweep import sweep
 
@@ -21,6 +23,10 @@ def find_difference(source: Circuit, target: Circuit, deadline: Deadline) -> lis
     width = source.num_inputs
     if 1 << width <= _SAMPLES:
         return _try(source, target, every_batch(width, _SAMPLES), deadline)
+    equal = equal_outputs(source, target)
+    if equal.all():
+        return None
+    source, target = (replace(side, outputs=side.outputs[~equal], output_names=()) for side in (source, target))
     if witness := _try(source, target, islice(random_batches(width, _SAMPLES), 1), deadline):
         return witness
     graph, pairs = match(source, target, deadline)

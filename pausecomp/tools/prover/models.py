@@ -15,7 +15,8 @@ from pausecomp.sources.ports import Bits, bit_strings
 from pausecomp.sources.sampling import every_input, random_batches
 from pausecomp.tools.prover.deadline import Deadline, OutOfTime
 from pausecomp.tools.prover.equivalence import find_difference
-from pausecomp.tools.prover.netlists import all_inputs
+from pausecomp.tools.prover.middle import find_difference_by_tables
+from pausecomp.tools.prover.netlists import proved, refuted
 from pausecomp.tools.prover.proof import Proof
 
 _SAMPLES = 1 << 12
@@ -24,23 +25,28 @@ _SCORES_A_SECOND = 2_000_000  # a dense run cannot be stopped, so one that is bo
 
 def prove_model(source: Circuit, model: CircuitModel, label: str, seconds: float) -> Proof:
     pairing = pair_ports(source, model, (label, "the model"))
-    trial = _Trial(source, model, pairing, label)
+    trial, deadline = _Trial(source, model, pairing, label), Deadline(seconds)
     try:
-        # Many nodes of an adder network can equal one threshold, and a name says which of them its readers use.
-        extracted = extract(model, numbered=np.flatnonzero(source.ops == Op.THRESHOLD).tolist())
+        witness = _difference(source, model, pairing, deadline)
     except Unsupported as error:
-        return trial.simulate(str(error), Deadline(seconds))
-    try:
-        witness = find_difference(source, pairing.aligned(extracted), Deadline(seconds))
+        return trial.simulate(str(error), deadline)
     except OutOfTime as late:
         return Proof("undecided", str(late), ports=pairing.how)
     if witness is None:
-        return Proof("proved", f"the model equals {label} on {all_inputs(source)}{pairing.remark}", ports=pairing.how)
+        return proved(("the model", label), source, pairing)
     row = np.array([witness], dtype=bool)
     if (refutation := trial.refute(row)) is not None:
         return refutation
     fault = f"the extracted circuit differs from {label} on {bit_strings(row)[0]}, but the model does not"
     return Proof("undecided", f"{fault}; this is a fault in pausecomp, so please report it", ports=pairing.how)
+
+
+def _difference(source: Circuit, model: CircuitModel, pairing: Pairing, deadline: Deadline) -> list[bool] | None:
+    # Many nodes of an adder network can equal one threshold, and a name says which of them its readers use.
+    extracted = pairing.aligned(extract(model, numbered=np.flatnonzero(source.ops == Op.THRESHOLD).tolist()))
+    if (size := getattr(model, "lut", None)) is None:
+        return find_difference(source, extracted, deadline)
+    return find_difference_by_tables(source, extracted, size, getattr(model, "keep_all", False), deadline)
 
 
 @dataclass(frozen=True)
@@ -60,11 +66,8 @@ class _Trial:
         if not len(wrong):
             return None
         row, output = wrong[0]
-        found = "still pending" if pending[row, output] else int(values[row, output])
-        reason = f"{self.source.output_names[output]} is {int(expected[row, output])} in {self.label} but {found}"
-        return Proof(
-            "different", f"{reason} in the model{self.pairing.remark}", bit_strings(rows[[row]])[0], self.pairing.how
-        )
+        found = int(expected[row, output]), "still pending" if pending[row, output] else int(values[row, output])
+        return refuted((self.label, "the model"), self.source, self.pairing, rows[row], output, found)
 
     def simulate(self, obstacle: str, deadline: Deadline) -> Proof:
         """Look for a counterexample where there can be no proof, in batches that grow as far as the time allows."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from circuits import Circuit, evaluate
-from pausecomp.sources.pairing import pair_ports
-from pausecomp.sources.ports import bit_strings
+from pausecomp.sources.pairing import Pairing, pair_ports
+from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.tools.prover.deadline import Deadline, OutOfTime
 from pausecomp.tools.prover.equivalence import find_difference
 from pausecomp.tools.prover.proof import Proof
@@ -17,17 +17,22 @@ def prove_circuits(first: Circuit, second: Circuit, labels: tuple[str, str], sec
     except OutOfTime as late:
         return Proof("undecided", str(late), ports=pairing.how)
     if witness is None:
-        return Proof(
-            "proved", f"{labels[0]} equals {labels[1]} on {all_inputs(first)}{pairing.remark}", ports=pairing.how
-        )
+        return proved(labels, first, pairing)
     row = np.array([witness], dtype=bool)
     ours, theirs = evaluate(first, row)[0], evaluate(second, pairing.for_other(row))[0, pairing.outputs]
     output = np.flatnonzero(ours != theirs)[0]
-    reason = (
-        f"{first.output_names[output]} is {int(ours[output])} in {labels[0]} but {int(theirs[output])} in {labels[1]}"
-    )
-    return Proof("different", reason + pairing.remark, bit_strings(row)[0], pairing.how)
+    return refuted(labels, first, pairing, row[0], output, (int(ours[output]), int(theirs[output])))
 
 
-def all_inputs(circuit: Circuit) -> str:
-    return f"all 2^{circuit.num_inputs} inputs"
+def proved(labels: tuple[str, str], source: Circuit, pairing: Pairing) -> Proof:
+    reason = f"{labels[0]} equals {labels[1]} on all 2^{source.num_inputs} inputs{pairing.remark}"
+    return Proof("proved", reason, ports=pairing.how)
+
+
+def refuted(
+    labels: tuple[str, str], source: Circuit, pairing: Pairing, row: Bits, output: int, values: tuple[int, int | str]
+) -> Proof:
+    """On one input of the source, an output has these two values."""
+    reason = f"{source.output_names[output]} is {values[0]} in {labels[0]} but {values[1]} in {labels[1]}"
+    named = Ports(source.input_names).named(row)
+    return Proof("different", reason + pairing.remark, bit_strings(row[None])[0], pairing.how, named)

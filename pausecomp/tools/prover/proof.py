@@ -12,6 +12,7 @@ class Proof:
     reason: str
     counterexample: str | None = None  # bits in the order of the source's inputs, or a word
     ports: str | None = None  # "by name", "by order", or as in "inputs by name, outputs by order"; None for programs
+    named_counterexample: str | None = None  # a circuit's, as in "a=3,b=4"
 
     def __bool__(self) -> bool:
         return self.verdict == "proved"
@@ -20,6 +21,8 @@ class Proof:
         lines = [f"{self.verdict}: {self.reason}"]
         if self.counterexample is not None:
             lines.append(f"counterexample: {self.counterexample}")
+        if self.named_counterexample:
+            lines.append(f"by port: {self.named_counterexample}")
         if self.ports is not None:
             lines.append(f"ports matched: {self.ports}")
         return "\n".join(lines)

@@ -1,0 +1,65 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from circuits import evaluate
+from circuits.rewrite import to_tables
+from pausecomp.sources import read
+from pausecomp.tools.prover import equivalence, middle
+from pausecomp.tools.prover.cones import equals_cones
+from pausecomp.tools.prover.deadline import Deadline
+from tests.pausecomp.tools.prover.pairs import mutated
+from tests.support.circuits import all_inputs, random_circuit
+
+ROWS = all_inputs(6)
+
+
+def same(first, second):
+    return np.array_equal(evaluate(first, ROWS), evaluate(second, ROWS))
+
+
+def test_cones_accept_a_mapping_and_no_change_that_matters():
+    altered = 0
+    for seed in range(150):
+        tables = to_tables(random_circuit(seed, inputs=6, gates=8), 2 + seed % 7, keep_all=seed % 5 == 0)
+        coarse, fine, roots = tables.circuit, tables.graph.circuit, tables.roots.copy()
+        assert equals_cones(coarse, fine, roots, Deadline(60))
+        match seed % 4:
+            case 0:
+                coarse = mutated(coarse, seed)
+            case 1:
+                fine = mutated(fine, seed)
+            case 2:
+                coarse = replace(coarse, outputs=coarse.outputs ^ 1)
+            case 3:  # the last table, and the claim about it, are changed together
+                roots[-1] ^= 1
+                coarse = replace(coarse, outputs=coarse.outputs ^ (coarse.outputs >> 1 == len(roots) - 1))
+        altered += not same(coarse, fine)
+        assert same(coarse, fine) or not equals_cones(coarse, fine, roots, Deadline(60)), seed
+    assert altered > 60
+
+
+@pytest.mark.parametrize("fault", ["gates", "tables", "target"])
+def test_a_wrong_mapping_changes_no_verdict(monkeypatch, fault):
+    """The lowering and the prover map alike, so with a fault in the mapping the model equals the wrong tables."""
+    verdicts = []
+    for seed in range(40):
+        source = random_circuit(seed, inputs=6, gates=8)
+        tables = to_tables(source if fault == "tables" else mutated(source, seed), 4)
+        if fault == "tables":
+            vars(tables)["circuit"] = mutated(tables.circuit, seed)
+        target = source if fault == "target" else tables.circuit
+        monkeypatch.setattr(middle, "to_tables", lambda *_, tables=tables, **__: tables)
+        witness = middle.find_difference_by_tables(source, target, 4, False, Deadline(60))
+        assert (witness is None) == same(source, target), seed
+        assert witness is None or (evaluate(source, [witness]) != evaluate(target, [witness])).any()
+        verdicts.append(witness is None)
+    assert any(verdicts) and (fault == "target" or verdicts.count(False) > 5)
+
+
+@pytest.mark.parametrize(("name", "size"), [("majority:301", 4), ("parity:256", 6), ("popcount:23", 3), ("sum:6", 8)])
+def test_wide_gates_reach_their_tables_without_a_sweep(monkeypatch, name, size):
+    monkeypatch.setattr(equivalence, "sweep", lambda *_: pytest.fail("an output was left"))
+    source = read(name)
+    assert middle.find_difference_by_tables(source, to_tables(source, size).circuit, size, False, Deadline(60)) is None
