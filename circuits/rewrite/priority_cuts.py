@@ -26,7 +26,7 @@ _MOST_FLOW = 2**33 - 1
 _NEVER = 2**25 - 1  # a level that none reaches
 _HORIZON = 6  # levels below a node in which its area is counted; all of them would take quadratic time
 _BUF = int(Op.BUF)
-_SECONDS_A_NODE = 2e-4
+_SECONDS_A_NODE = 4e-6  # in a round, times K²
 
 
 class Mapping(NamedTuple):
@@ -76,7 +76,7 @@ def choose_cuts(graph: TwoInput, size: int, wanted: NDArray[np.integer]) -> Mapp
     )  # fmt: skip
     # Blocks are reused, so few of these pages are ever touched.
     blocks = zeros(np.int32, _BLOCK * size), zeros(np.uint8, _BLOCK), zeros(np.int64, _BLOCK), zeros(np.int64, _BLOCK)
-    run_round = _round.for_job(count * len(ROUNDS) * _SECONDS_A_NODE)
+    run_round = _round.for_job(count * len(ROUNDS) * size**2 * _SECONDS_A_NODE)
     for goal in ROUNDS:
         run_round(mapping, _Cuts(*blocks, zeros(np.int32), zeros(np.int32), fanouts.copy(), zeros(np.int32)), goal)
         depth = mapping.levels[graph.outputs >> 1].max(initial=0)
@@ -138,7 +138,7 @@ def _choose(m: Mapping, cuts: _Cuts, node: int, first: int, goal: int) -> int:
         end = _offer(m, cuts, node, first, end, goal, horizon)
     for a in range(cuts.first[left], cuts.end[left]):
         for b in range(cuts.first[right], cuts.end[right]):
-            if _unite(cuts, size, a, b, end):
+            if _bits(cuts.masks[a] | cuts.masks[b]) <= size and _unite(cuts, size, a, b, end):
                 end = _offer(m, cuts, node, first, end, goal, horizon)
     best = first
     for cut in range(first + 1, end):
@@ -152,6 +152,15 @@ def _choose(m: Mapping, cuts: _Cuts, node: int, first: int, goal: int) -> int:
     if counted:
         _count(m, m.leaves, node * size, m.widths[node], 1, horizon)
     return end
+
+
+@helper
+def _bits(mask: int) -> int:
+    count = 0
+    while mask:
+        mask &= mask - 1
+        count += 1
+    return count
 
 
 @helper
