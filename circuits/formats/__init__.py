@@ -1,7 +1,8 @@
 """Circuit files. Each reader fills a `Netlist`, which `link` checks and sorts into a `Circuit`."""
 
 from circuits.formats.reading import parse, recognise
+from circuits.formats.request import Request
 from circuits.formats.verilog import parse_expression
 from circuits.formats.writers import WRITABLE, write
 
-__all__ = ["WRITABLE", "parse", "parse_expression", "recognise", "write"]
+__all__ = ["WRITABLE", "Request", "parse", "parse_expression", "recognise", "write"]

@@ -1,12 +1,11 @@
-"""Read ISCAS .bench, with ABC's `LUT`, `DFFRSE`, `gnd` and `vdd`, and our `y = THRESHOLD(2*a, -3*b, c) >= 1`."""
+"""Read ISCAS .bench, with ABC's and Cirbo's gates, `MUX`, and our `y = THRESHOLD(2*a, -3*b, c) >= 1`."""
 
 import re
 
 from circuits.assembler import MAX_WEIGHT_SUM
 from circuits.circuit import Cover, Op
-from circuits.formats.netlist import Netlist, Register
+from circuits.formats.netlist import CHOICE, Netlist, Register
 from circuits.formats.source import SourceFile, quote
-from pausecomp.basics.errors import InputError
 
 NAME = r"[^\s=(),#]++"
 WEIGHT = r"([+-]?)\s*+([0-9]++)\s*+\*\s*+"
@@ -18,12 +17,18 @@ _TERM = re.compile(rf"\s*+(?:{WEIGHT})?({NAME})\s*+")
 _HEX = re.compile(r"(?:0x)?[0-9a-f]+", re.IGNORECASE)
 
 _WIDE = {op.name: op for op in (Op.AND, Op.NAND, Op.OR, Op.NOR, Op.XOR, Op.XNOR)} | {"NXOR": Op.XNOR}
-_UNARY = {"NOT": Op.NOT, "BUF": Op.BUF, "BUFF": Op.BUF}
-_CONSTANTS = {"GND": Op.FALSE, "VDD": Op.TRUE}
-_KNOWN = (*_WIDE, *_UNARY, "DFF", "DFFRSE", "LUT", "THRESHOLD", *_CONSTANTS)
+_UNARY = {"NOT": Op.NOT, "BUF": Op.BUF, "BUFF": Op.BUF, "IFF": Op.BUF}
+_CONSTANTS = {"GND": Op.FALSE, "VDD": Op.TRUE, "ALWAYS_FALSE": Op.FALSE, "ALWAYS_TRUE": Op.TRUE}
+# Cirbo's comparisons and projections are one cube each: the cube, and the gate's value there.
+_BINARY = {"GT": ("10", True), "LT": ("01", True), "LEQ": ("10", False), "GEQ": ("01", False)}
+_BINARY |= {"LIFF": ("1-", True), "RIFF": ("-1", True), "LNOT": ("0-", True), "RNOT": ("-0", True)}
+_MUXES = {"first": CHOICE, "last": Cover(("01-", "1-1"))}
+_ARITIES = {"GND": 0, "VDD": 0, "DFF": 1, "MUX": 3} | dict.fromkeys(_UNARY, 1) | dict.fromkeys(_BINARY, 2)
+_KNOWN = (*_WIDE, *_UNARY, *_BINARY, "MUX", "DFF", "DFFRSE", "LUT", "THRESHOLD", *_CONSTANTS)
 
 
 def read(text: str, source: SourceFile) -> Netlist:
+    source.request.use("mux")
     reader = _Reader(source)
     lines = text.rstrip().split("\n")
     for line, written in enumerate(lines, 1):
@@ -64,7 +69,7 @@ class _Reader:
         if arguments is None:
             return False
         if kind not in _KNOWN:
-            raise self.unknown(spelled, line)
+            raise self.source.error(line, f"unknown gate type {quote(spelled)}; use one of {', '.join(_KNOWN)}")
         if kind == "THRESHOLD" and not table:
             self.threshold(name, arguments, sign, bound, line)
             return True
@@ -76,15 +81,20 @@ class _Reader:
         if kind == "DFFRSE":
             kind, names = "DFF", [self.data_input(name, names, line)]
         fanins = list(map(self.net, names))
+        if len(fanins) != _ARITIES.get(kind, len(fanins)):
+            wanted = ("no arguments", "one argument", "two arguments", "three arguments")[_ARITIES[kind]]
+            raise self.source.error(line, f"{spelled} takes {wanted}, but {quote(name)} has {len(fanins)}; correct it")
         if kind in _WIDE:
             self.netlist.drive(target, _WIDE[kind], fanins, line)
         elif kind == "LUT":
             self.netlist.cover(target, fanins, self.lut(name, table, len(fanins), line), line)
-        elif len(fanins) != 1 or kind in _CONSTANTS:
-            wanted = "no arguments" if kind in _CONSTANTS else "one argument"
-            raise self.source.error(
-                line, f"{spelled} takes {wanted}, but {quote(name)} has {len(fanins)}; drop the rest"
-            )
+        elif kind in _BINARY:
+            cube, value = _BINARY[kind]
+            self.netlist.cover(target, fanins, Cover((cube,), value), line)
+        elif kind == "MUX":
+            self.netlist.cover(target, fanins, self.mux(spelled, line), line)
+        elif kind in _CONSTANTS:  # Cirbo lets them have arguments
+            self.netlist.drive(target, _CONSTANTS[kind], (), line)
         elif kind == "DFF":
             self.netlist.latches.append(
                 Register(self.netlist.terminal(name, line), self.netlist.terminal(names[0], line))
@@ -102,14 +112,14 @@ class _Reader:
             )
         return data
 
-    def unknown(self, spelled: str, line: int) -> InputError:
-        if spelled.upper() == "MUX":
-            return self.source.error(
+    def mux(self, spelled: str, line: int) -> Cover:
+        if (picked := self.source.request.options.mux) is None:
+            raise self.source.error(
                 line,
-                f"{spelled}(s, a, b) is ambiguous, as tools differ on whether s = 1 picks a or b; "
-                "write LUT 0xd8 (s, a, b) to pick a, or LUT 0xe4 (s, a, b) to pick b",
+                f"{spelled}(s, a, b) is ambiguous, as tools differ on what s = 1 picks; "
+                "give --mux first for a, as ABC has it, or --mux last for b, as the logic-locking suites do",
             )
-        return self.source.error(line, f"unknown gate type {quote(spelled)}; use one of {', '.join(_KNOWN)}")
+        return _MUXES[picked]
 
     def lut(self, name: str, table: str, width: int, line: int) -> Cover:
         """The rows that give 1, or those that give 0 if they are fewer. The first fan-in is a row's lowest bit."""

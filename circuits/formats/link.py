@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits.circuit import Circuit, Latch, Op
-from circuits.formats.netlist import JOIN, UNKNOWN, Ints, Netlist, Terminal
+from circuits.formats.netlist import JOIN, UNDRIVEN, UNKNOWN, Ints, Netlist, Terminal
 from circuits.formats.source import quote
 from pausecomp.basics.errors import InputError
 
@@ -32,26 +32,27 @@ def link(netlist: Netlist, name: str) -> Circuit:
     outputs = netlist.outputs + [latch.following for latch in netlist.latches]
     if not outputs:
         raise netlist.source.error(0, "the circuit has no outputs; declare one, or see whether the file is truncated")
+    literals = np.array([port.literal for port in outputs], dtype=np.int64)
     drivers = _tabulate(netlist, inputs)
+    roots = _follow_joins(netlist, drivers)
+    if _stand_in_for_undriven(netlist, drivers, roots, literals, np.array([port.line for port in outputs])):
+        drivers = _tabulate(netlist, inputs)
     is_join = drivers.ops == JOIN
     used = ~is_join[drivers.readers]
     netlist.source.check_size(0, "the circuit", max(int(used.sum()), int((~is_join).sum()), len(outputs)))
 
-    driver_of, roots = _find_drivers(netlist, drivers), _follow_joins(netlist, drivers)
+    driver_of = _find_drivers(netlist, drivers)
     sources = np.zeros(len(used), dtype=np.int64)
-    sources[used] = _sources(
-        netlist, drivers, driver_of, roots, drivers.fanins[used], drivers.lines[drivers.readers[used]]
-    )
-    literals = np.array([port.literal for port in outputs], dtype=np.int64)
-    ends = _sources(netlist, drivers, driver_of, roots, literals, np.array([port.line for port in outputs]))
+    sources[used] = _sources(netlist, drivers, driver_of[roots[drivers.fanins[used] >> 1]])
+    ends = _sources(netlist, drivers, driver_of[roots[literals >> 1]])
     naming = _naming_nets(netlist, drivers, roots)
 
     order = np.flatnonzero(~is_join)
     if (sources >= drivers.readers)[used].any():
         order = _sort(netlist, drivers, sources, order, naming)
-    if (drivers.ops == UNKNOWN).any():
+    if np.isin(drivers.ops, (UNKNOWN, UNDRIVEN)).any():
         order = _drop_unknowns(netlist, drivers, sources, order, list(zip(outputs, ends.tolist(), strict=True)))
-    if netlist.latches:
+    if netlist.latches and not netlist.source.request.options.cycles:
         netlist.source.note(0, _latch_notice(netlist))
 
     def name_of(literal: int) -> str:
@@ -125,17 +126,23 @@ def _follow_joins(netlist: Netlist, drivers: _Drivers) -> Ints:
     return roots
 
 
-def _sources(netlist: Netlist, drivers: _Drivers, driver_of: Ints, roots: Ints, literals: Ints, lines: Ints) -> Ints:
-    """The driver behind each of `literals`, which are read on `lines`."""
-    nets = roots[literals >> 1]
-    sources = driver_of[nets]
-    if (sources < 0).any():
-        at = int(np.argmax(sources < 0))
-        raise netlist.source.error(
-            int(lines[at]),
-            f"{netlist.label(int(2 * nets[at] + (literals[at] & 1)))} is used but nothing drives it; "
-            "define it, or see whether the file is truncated",
-        )
+def _stand_in_for_undriven(netlist: Netlist, drivers: _Drivers, roots: Ints, outputs: Ints, lines: Ints) -> bool:
+    """Give a driver to each net that is read and has none, and say whether there was one. The first read comes last."""
+    used = drivers.ops[drivers.readers] != JOIN
+    literals = np.concatenate([drivers.fanins[used], outputs])
+    lines = np.concatenate([drivers.lines[drivers.readers[used]], lines])
+    driven = np.zeros(len(roots), dtype=bool)
+    driven[drivers.nets] = True
+    reads = np.flatnonzero(~driven[roots[literals >> 1]])
+    _, firsts = np.unique(roots[literals[reads] >> 1], return_index=True)
+    for read in np.sort(reads[firsts])[::-1].tolist():
+        net = 2 * int(roots[literals[read] >> 1])
+        netlist.drive(net, UNDRIVEN, (), int(lines[read]), net + int(literals[read] & 1))
+    return len(reads) > 0
+
+
+def _sources(netlist: Netlist, drivers: _Drivers, sources: Ints) -> Ints:
+    """The drivers at the ends of chains of joins, checked: one that is still a join is in a ring."""
     in_ring = sources[drivers.ops[sources] == JOIN]
     if len(in_ring):
         raise _cycle(netlist, int(drivers.nets[in_ring[0]]), int(drivers.lines[in_ring[0]]))
@@ -190,18 +197,30 @@ def _cycle(netlist: Netlist, net: int, line: int) -> InputError:
 def _drop_unknowns(
     netlist: Netlist, drivers: _Drivers, sources: Ints, order: Ints, outputs: list[tuple[Terminal, int]]
 ) -> Ints:
-    """Leave out the gates that x or z values reach, provided that no output is among them."""
-    origin = np.where(drivers.ops == UNKNOWN, drivers.lines, 0).tolist()  # the line of the x or z, else 0
+    """Leave out the gates that x, z or an undriven net reaches, provided that no output is among them."""
+    unknown = np.isin(drivers.ops, (UNKNOWN, UNDRIVEN))
+    origin = np.where(unknown, np.arange(len(unknown)), -1).tolist()  # the driver that a gate's doubt comes from
     source_of, offsets = sources.data, drivers.offsets.data
     for gate in order.data:
         origin[gate] = max(map(origin.__getitem__, source_of[offsets[gate] : offsets[gate + 1]]), default=origin[gate])
     for port, gate in outputs:
-        if origin[gate]:
-            raise netlist.source.error(
-                origin[gate],
-                f"an x or z value, or an unconnected input, reaches the output {quote(port.name)}; make it 0 or 1",
-            )
-    return order[np.array(origin)[order] == 0]
+        if (culprit := origin[gate]) < 0:
+            continue
+        fault = f"an x or z value, or an unconnected input, reaches the output {quote(port.name)}; make it 0 or 1"
+        if drivers.ops[culprit] == UNDRIVEN:
+            fault = f"{_undriven(netlist, drivers, culprit)}; define it, or see whether the file is truncated"
+        raise netlist.source.error(int(drivers.lines[culprit]), fault)
+    if undriven := np.flatnonzero(drivers.ops == UNDRIVEN).tolist():
+        others = f", like {len(undriven) - 1:,} more" * (len(undriven) > 1)
+        dropped = "no output or latch depends on that, so it was dropped with the gates that it feeds"
+        netlist.source.note(
+            int(drivers.lines[undriven[-1]]), f"{_undriven(netlist, drivers, undriven[-1])}{others}; {dropped}"
+        )
+    return order[np.array(origin)[order] < 0]
+
+
+def _undriven(netlist: Netlist, drivers: _Drivers, driver: int) -> str:
+    return f"{netlist.label(int(drivers.params[driver]))} is used but nothing drives it"
 
 
 def _weights(netlist: Netlist) -> Ints:
@@ -214,6 +233,6 @@ def _weights(netlist: Netlist) -> Ints:
 def _latch_notice(netlist: Netlist) -> str:
     count = len(netlist.latches)
     return (
-        f"has {count:,} {'latch' if count == 1 else 'latches'}, so this is its "
-        "combinational core: latch outputs follow the inputs, and latch inputs follow the outputs"
+        f"has {count:,} {'latch' if count == 1 else 'latches'}, so this is its combinational core: "
+        "latch outputs follow the inputs, and latch inputs follow the outputs; --cycles N unrolls it"
     )

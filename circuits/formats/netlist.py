@@ -18,6 +18,9 @@ Ints = NDArray[np.int64]
 # Drivers that never become vertices.
 JOIN = 254  # another name for its one fan-in, which is not negated
 UNKNOWN = 255  # Verilog's x or z
+UNDRIVEN = 253  # stands in for the missing driver of a net that is read
+
+CHOICE = Cover(("11-", "0-1"))  # the second fan-in if the first is 1, and otherwise the third
 
 
 class Terminal(NamedTuple):
@@ -107,6 +110,12 @@ class Netlist:
         target = 2 * len(self.names)
         self.names.append("")
         self.drive(target, op, fanins, line)
+        return target
+
+    def choice(self, select: int, then: int, otherwise: int, line: int) -> int:
+        """A multiplexer on a new unnamed net."""
+        (target,) = self.add_nets([""])
+        self.cover(target, (select, then, otherwise), CHOICE, line)
         return target
 
     def join(self, target: int, literal: int, line: int) -> None:

@@ -4,20 +4,32 @@ import re
 from pathlib import PurePath
 
 from circuits.circuit import Circuit
-from circuits.formats import aiger, bench, blif, pla, verilog
+from circuits.formats import aiger, bench, blif, bristol, eqn, pla, truth, verilog
 from circuits.formats.link import link
+from circuits.formats.request import Request
 from circuits.formats.source import SourceFile
 from pausecomp.basics.decoding import decode
 from pausecomp.basics.errors import InputError
 
-_TEXT_READERS = {"bench": bench.read, "blif": blif.read, "pla": pla.read, "verilog": verilog.read}
+_TEXT_READERS = {
+    "bench": bench.read,
+    "blif": blif.read,
+    "bristol": bristol.read,
+    "eqn": eqn.read,
+    "pla": pla.read,
+    "truth": truth.read,
+    "verilog": verilog.read,
+}
 _EXTENSIONS = {
     ".bench": "bench",
     ".aag": "aiger",
     ".aig": "aiger",
     ".blif": "blif",
     ".eblif": "blif",
+    ".bristol": "bristol",
+    ".eqn": "eqn",
     ".pla": "pla",
+    ".truth": "truth",
     ".v": "verilog",
 }
 _COMMENTS = re.compile(r"(?:\s++|(?:#|//|`)[^\n]*+|/\*.*?\*/|\(\*.*?\*\))*+", re.DOTALL)
@@ -28,6 +40,8 @@ _OPENINGS = {
     for name, pattern in {
         "aiger": r"a[ai]g[ \t]++[0-9]",
         "bench": rf"{_BENCH_PORT}|{bench.NAME}[ \t]*+=(?s:.*?)^[ \t]*+{_BENCH_PORT}",
+        "bristol": r"[0-9]++[ \t]++[0-9]++[ \t]*+\n\s*+[0-9]++(?:[ \t]++[0-9]++)++[ \t]*+$",
+        "eqn": r"(?:in|out)order\s*+=[^;=]*+;",
         "pla": r"(?:\.(?:model|name|type|p)\b[^\n]*+(?:\s++|#[^\n]*+)*+)*+\.(?:i|o|mv)[ \t]++[0-9]",
         "blif": r"\.(?:model|inputs|outputs|names|search)\b",
         "verilog": r"(?-i:module)(?:\s++[a-z_]|\s*+(?:\\|/[/*]))",
@@ -36,15 +50,19 @@ _OPENINGS = {
 
 
 def recognise(data: bytes, filename: str) -> str | None:
-    """`bench`, `aiger`, `blif`, `pla` or `verilog`: by content, or failing that by extension. Otherwise None."""
+    """The name of the format: by content, or failing that by extension. Otherwise None."""
     return _by_content(data) or _EXTENSIONS.get(_path(filename).suffix.lower())
 
 
-def parse(data: bytes, filename: str = "<circuit>") -> Circuit:
+def parse(data: bytes, filename: str = "<circuit>", request: Request | None = None) -> Circuit:
     """The circuit in a file's bytes. A file with latches gives its combinational core, and a `Notice`."""
-    source, kind = SourceFile(filename), recognise(data, filename)
+    source, kind = SourceFile(filename, request or Request()), recognise(data, filename)
     if kind is None:
-        raise source.error(0, "this is no circuit file; give a .bench, AIGER, BLIF, PLA or structural Verilog netlist")
+        raise source.error(
+            0,
+            "this is no circuit file; "
+            "give .bench, AIGER, BLIF, PLA, Verilog, Yosys's JSON, Bristol Fashion, .eqn or .truth",
+        )
     netlist = aiger.read(data, source) if kind == "aiger" else _TEXT_READERS[kind](decode(data, filename), source)
     return link(netlist, netlist.name or _path(filename).stem)
 

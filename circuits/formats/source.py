@@ -2,17 +2,23 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from circuits.formats.request import Request
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.limits import check_limit, current
 
 MAX_DIGITS = 100  # far above any limit, and far below the length at which int() gives up
 
 
+class NeedsYosys(InputError):
+    """What our own readers do not support, as against a mistake in the file."""
+
+
 @dataclass(frozen=True)
 class SourceFile:
     filename: str
+    request: Request = field(default_factory=Request)
 
     def place(self, line: int) -> str:
         """`file:line`. Line 0 stands for a fault that has no line."""
@@ -20,6 +26,9 @@ class SourceFile:
 
     def error(self, line: int, message: str) -> InputError:
         return InputError(f"{self.place(line)}: {message}")
+
+    def beyond(self, line: int, message: str) -> NeedsYosys:
+        return NeedsYosys(f"{self.place(line)}: {message}")
 
     def note(self, line: int, message: str) -> None:
         warnings.warn(f"{self.place(line)}: {message}", Notice, stacklevel=4)

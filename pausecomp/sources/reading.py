@@ -17,6 +17,7 @@ from pausecomp.basics import files
 from pausecomp.basics.decoding import decode
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.options import Reading
+from pausecomp.sources.cycles import over_cycles
 from pausecomp.sources.ports import Ports
 
 Source = str | os.PathLike[str] | Circuit | Program
@@ -28,16 +29,28 @@ def read(source: Source, *, alphabet: Alphabet = None, **options: Any) -> Circui
 
     The options are those of the command line: `top`, `parameter`, `library`, `cycles` and `mux`.
     """
-    return _read(source, Reading.of({"alphabet": alphabet, **options}))
+    request = formats.Request(Reading.of({"alphabet": alphabet, **options}))
+    return _finish([source], [_read(source, request)], request)[0]
 
 
 def read_both(first: Source, second: Source | None, how: Reading) -> tuple[Circuit | Program, Circuit | Program | None]:
-    """The two sides of a comparison, under the same options."""
-    return _read(first, how), None if second is None else _read(second, how)
+    """The two sides of a comparison. A `top` or a `parameter` that only one of them has applies to that one."""
+    given = [first] if second is None else [first, second]
+    request = formats.Request(how, shared=len(given) > 1)
+    sides = _finish(given, [_read(source, request) for source in given], request)
+    return sides[0], None if second is None else sides[1]
 
 
-def _read(source: Source, how: Reading) -> Circuit | Program:
-    alphabet = how.alphabet
+def _finish(given: list[Source], sides: list[Circuit | Program], request: formats.Request) -> list[Circuit | Program]:
+    if any(isinstance(side, Circuit) for side in sides):
+        request.use("cycles")
+    if not all(isinstance(source, Circuit | Program) for source in given):  # those have been read under the options
+        request.settle()
+    return over_cycles(sides, request.options.cycles) if request.options.cycles else sides
+
+
+def _read(source: Source, request: formats.Request) -> Circuit | Program:
+    alphabet = request.options.alphabet
     if isinstance(source, Circuit | Program):
         return source
     if not isinstance(source, str | os.PathLike):
@@ -55,16 +68,21 @@ def _read(source: Source, how: Reading) -> Circuit | Program:
     data = files.read_bytes(name)
     if formats.recognise(data, "") is None and (_extension(name) in logic.EXTENSIONS or _holds_program(data)):
         return logic.parse(decode(data, name), name.removesuffix(".gz"), alphabet)
-    return formats.parse(data, name)
+    return formats.parse(data, name, request)
 
 
-def parse(text: str, *, alphabet: Alphabet = None) -> Circuit | Program:
+def parse(text: str, *, alphabet: Alphabet = None, **options: Any) -> Circuit | Program:
     """The circuit or program in a text: a netlist, a program, a formula, or an expression such as `a & ~b | c`."""
     if not isinstance(text, str):
         raise InputError(f"expected text, not {type(text).__name__}; to read a file, use pausecomp.read")
-    data = text.encode(errors="replace")
+    request = formats.Request(Reading.of({"alphabet": alphabet, **options}))
+    return _finish([text], [_parse(text, request)], request)[0]
+
+
+def _parse(text: str, request: formats.Request) -> Circuit | Program:
+    data, alphabet = text.encode(errors="replace"), request.options.alphabet
     if formats.recognise(data, ""):
-        return formats.parse(data, "circuit")
+        return formats.parse(data, "circuit", request)
     if alphabet is not None or logic.looks_like_program(text):
         return logic.parse(text, "--expr", alphabet)
     return formats.parse_expression(text)

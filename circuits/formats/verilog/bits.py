@@ -7,7 +7,7 @@ Bits are literals, least significant first.
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
-from circuits.circuit import Cover, Op
+from circuits.circuit import Op
 from circuits.formats.netlist import UNKNOWN, Netlist
 from circuits.formats.source import SourceFile, quote
 from circuits.formats.verilog.expressions import Constant, Expression, Form, Node, Operator, Reference
@@ -19,7 +19,6 @@ UNSIZED_WIDTH = 32
 _FROM_OUTSIDE = -1  # in place of a width, it marks the nodes that take theirs from the expression's context
 _NEGATIONS = {Op.AND: Op.NAND, Op.OR: Op.NOR, Op.XOR: Op.XNOR}
 _BITWISE = (Form.INVERT, Form.BITWISE)
-_CHOICE = Cover(("11-", "0-1"))
 
 
 @dataclass
@@ -147,7 +146,10 @@ class Blaster:
                 return [self.gate(Op.AND, same, node.negated)]
             case Form.CHOOSE:
                 condition = self.gate(Op.OR, operands[0])
-                return [self.choose(condition, *pair) for pair in zip(*operands[1:], strict=True)]
+                return [
+                    self.netlist.choice(condition, *pair, self.line)
+                    for pair in zip(operands[1], operands[2], strict=True)
+                ]
             case Form.CONCATENATE:
                 once = [bit for operand in reversed(operands) for bit in operand]
                 return once * min(node.copies, count // len(once) + 1)
@@ -156,11 +158,6 @@ class Blaster:
         if len(fanins) == 1:
             return fanins[0] ^ negated
         return self.netlist.gate(_NEGATIONS[op] if negated else op, fanins, self.line)
-
-    def choose(self, condition: int, then: int, otherwise: int) -> int:
-        (target,) = self.netlist.add_nets([""])
-        self.netlist.cover(target, (condition, then, otherwise), _CHOICE, self.line)
-        return target
 
 
 def sign_error(source: SourceFile, line: int, name: str) -> InputError:

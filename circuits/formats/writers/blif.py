@@ -7,7 +7,10 @@ from circuits.circuit import Circuit, Cover, Op
 from circuits.formats.writers.gates import encoded, gates, prepare
 from circuits.formats.writers.spelling import ABC_CONSTANT, Rules, SignalNames
 
+Fanin = tuple[str, int]  # a signal, and 1 if it is negated
+
 _RULES = Rules(re.compile(rf"[\s#]|\\$|{ABC_CONSTANT}"))
+_WIDEST = 12  # Yosys makes a lookup table of each cover, and refuses more fan-ins
 _FLIPPED = {"0": "1", "1": "0", "-": "-"}
 _COVERS: dict[int, Cover] = {
     Op.FALSE: Cover(()),
@@ -38,14 +41,42 @@ def write(circuit: Circuit) -> bytes:
             cover = Cover((symbol * len(fanins),), value)
         else:
             cover = circuit.covers[circuit.params[vertex]] if op == Op.COVER else _COVERS[op]
-        lines += _names(signals[vertex], cover, fanins, signals)
+        lines += _narrow(signals[vertex], cover, [(signals[literal >> 1], literal & 1) for literal in fanins], spelling)
     for name, literal in spelling.aliases:
-        lines += _names(name, _COVERS[Op.BUF], (literal,), signals)
+        lines += _names(name, _COVERS[Op.BUF], [(signals[literal >> 1], literal & 1)])
     return encoded([*lines, ".end"])
 
 
-def _names(name: str, cover: Cover, fanins: Sequence[int], signals: list[str]) -> Iterator[str]:
-    yield " ".join([".names", *[signals[literal >> 1] for literal in fanins], name])
+def _narrow(name: str, cover: Cover, fanins: Sequence[Fanin], spelling: SignalNames) -> list[str]:
+    """A cover that is too wide becomes a tree of ANDs for each cube, and one that says that none matches."""
+    if len(fanins) <= _WIDEST:
+        return list(_names(name, cover, fanins))
+    lines: list[str] = []
+
+    def conjunction(target: str, factors: list[Fanin], value: bool) -> str:
+        while len(factors) > _WIDEST:
+            groups = [factors[start : start + _WIDEST] for start in range(0, len(factors), _WIDEST)]
+            factors = [(conjunction(spelling.fresh(name), group, True), 0) for group in groups]
+        lines.extend(_names(target, Cover(("1" * len(factors),), value), factors))
+        return target
+
+    cubes = [
+        [
+            (signal, negated ^ (symbol == "0"))
+            for symbol, (signal, negated) in zip(cube, fanins, strict=True)
+            if symbol != "-"
+        ]
+        for cube in cover.cubes
+    ]
+    if len(cubes) == 1:
+        conjunction(name, cubes[0], cover.value)
+    else:
+        conjunction(name, [(conjunction(spelling.fresh(name), cube, True), 1) for cube in cubes], not cover.value)
+    return lines
+
+
+def _names(name: str, cover: Cover, fanins: Sequence[Fanin]) -> Iterator[str]:
+    yield " ".join([".names", *[signal for signal, _ in fanins], name])
     for cube in cover.cubes:
-        row = [_FLIPPED[symbol] if literal & 1 else symbol for symbol, literal in zip(cube, fanins, strict=True)]
+        row = [_FLIPPED[symbol] if negated else symbol for symbol, (_, negated) in zip(cube, fanins, strict=True)]
         yield f"{''.join(row)} {cover.value:d}"
