@@ -1,5 +1,6 @@
 """The `dataset` command."""
 
+from collections import Counter
 from typing import Any
 
 import click
@@ -13,7 +14,9 @@ from pausecomp.cli import common
 @click.option("-o", "--output", metavar="FILE", required=True, help="Ends in .jsonl, .npz or .vectors.")
 @click.option("--samples", type=click.IntRange(1), metavar="N", default=1000, show_default=True)
 @click.option("--lengths", metavar="A..B", help="Programs: a range of lengths, or several; 1..50 by default.")
-@click.option("--hints", is_flag=True, help="Add each pause token's value, or each line's and the allowed symbols.")
+@click.option("--hints", is_flag=True, help="Add token sequences, targets, and the value of each gate or line.")
+@click.option("--uniform", is_flag=True, help="Draw inputs uniformly, with no balance and no near misses.")
+@click.option("--split", metavar="SHARES", help="Mark disjoint parts, as in 80,10,10 or train=4,test=1.")
 @common.seed_option
 @common.compile_options
 def dataset_command(
@@ -21,11 +24,17 @@ def dataset_command(
 ) -> None:
     """Write seeded inputs and labels to train on.
 
-    The compile options choose the model whose pause tokens a circuit's hints belong to.
+    With --hints or --layout, a circuit also gets the token sequences and targets of the model that the options give.
     """
     from pausecomp.experiments.datasets import dataset
 
     arrays = dataset(common.one_source(source, expr, options), output, **settings, **options)
     labels, misses = arrays["labels"], int(arrays["near_miss"].sum())
     ones = f"{int(labels.sum()):,} positive" if labels.shape[1] == 1 else f"{labels.shape[1]:,} outputs"
-    click.echo(f"{printable(output)}: {counted(len(labels), 'input')}, {ones}, {counted(misses, 'near miss')}")
+    sizes = (
+        sorted(Counter(arrays["split"].tolist()).items(), key=lambda part: (-part[1], part[0]))
+        if "split" in arrays
+        else []
+    )
+    parts = f" ({', '.join(f'{size:,} {name}' for name, size in sizes)})" if sizes else ""
+    click.echo(printable(f"{output}: {counted(len(labels), 'input')}{parts}, {ones}, {counted(misses, 'near miss')}"))

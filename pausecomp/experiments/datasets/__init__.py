@@ -1,4 +1,4 @@
-"""Seeded, labelled inputs to train on. Labels come from direct evaluation, so only a circuit's hints need torch."""
+"""Seeded, labelled inputs to train on. Labels come from direct evaluation, and only `supervision` needs torch."""
 
 from pausecomp.experiments.datasets.driver import dataset
 

@@ -1,14 +1,11 @@
 """A circuit's data set."""
 
-from typing import Any
-
 import numpy as np
 from numpy.random import Generator
 
 from circuits import Circuit, evaluate
-from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
-from pausecomp.experiments.datasets.pools import Pool
+from pausecomp.experiments.datasets.pools import Pool, uniform_rows
 from pausecomp.experiments.datasets.saving import Arrays
 from pausecomp.sources.ports import Bits
 from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs
@@ -18,11 +15,14 @@ CANDIDATES = 4  # for each row, where there are several outputs to balance
 ROUNDS = 256
 
 
-def draw(circuit: Circuit, count: int, rng: Generator) -> Arrays:
+def draw(circuit: Circuit, count: int, uniform: bool, rng: Generator) -> Arrays:
     width, outputs = circuit.num_inputs, len(circuit.outputs)
     wanted = min(count, 1 << width)
     check_limit("numbers", 4 * wanted * max(width + outputs, 32), f"drawing {wanted:,} inputs", "take fewer samples")
-    inputs, near_miss = (_one_output if outputs == 1 else _several_outputs)(circuit, wanted, rng)
+    if uniform:
+        inputs, near_miss = uniform_rows(2, width, wanted, rng).astype(bool), np.zeros(wanted, dtype=bool)
+    else:
+        inputs, near_miss = (_one_output if outputs == 1 else _several_outputs)(circuit, wanted, rng)
     order = rng.permutation(len(inputs))
     return {
         "inputs": inputs[order].astype(np.uint8),
@@ -72,23 +72,3 @@ def _pairs(circuit: Circuit, count: int, rng: Generator) -> tuple[Bits, Bits]:
     sizes = [min(PAIRS_AT_ONCE, count - start) for start in range(0, max(count, 1), PAIRS_AT_ONCE)]
     found = [boundary_pairs(circuit, _random(circuit.num_inputs, 2 * PAIRS_AT_ONCE, rng), size, rng) for size in sizes]
     return np.concatenate([low for low, _ in found]), np.concatenate([high for _, high in found])
-
-
-def hints(circuit: Circuit, inputs: Any, options: dict[str, Any]) -> Arrays:
-    """For each pause token of the compiled model: its gate's value, or the value on its wire."""
-    from pausecomp.compiler import compile
-
-    if options.get("allow_inexact"):
-        raise InputError("hints are read from the model, which must be exact; leave out --allow-inexact")
-    model: Any = compile(circuit, **options)
-    layout, completed = model.layout, model.completed()  # a model stops at its last output, and gates may lie deeper
-    pauses, literals = model.tokens()[layout.prompt_length :], layout.token_literals[layout.prompt_length :]
-    check_limit("numbers", len(inputs) * len(pauses), "this table of hints", "take fewer samples")
-    step, vertices = max(1, (1 << 24) // layout.vertices), np.arange(layout.vertices)
-    parts = (completed.held(inputs[start : start + step], vertices)[0] for start in range(0, len(inputs), step))
-    values = np.concatenate([part > 0.5 for part in parts])
-    return {
-        "hints": (values[:, literals >> 1] ^ (literals & 1)).astype(np.uint8),
-        "hint_names": np.array([token.signal for token in pauses], dtype=str),
-        "hint_kinds": np.array([token.kind for token in pauses], dtype=str),
-    }

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.files import PathLike, check_output
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.options import Options, whole_number
-from pausecomp.experiments.datasets import bits, saving, words
+from pausecomp.experiments.datasets import bits, saving, splits, words
 from pausecomp.experiments.datasets.saving import Arrays
 
 DEFAULT_LENGTHS = "1..50"
@@ -27,28 +27,37 @@ def dataset(
     seed: int = 0,
     lengths: int | str | Iterable[int] | None = None,
     hints: bool = False,
+    uniform: bool = False,
+    split: str | Iterable[float] | Mapping[str, float] | None = None,
     **options: Any,
 ) -> Arrays:
-    """Distinct inputs and their labels, balanced where possible, with near misses. Gives what an .npz file holds.
+    """Distinct inputs and their labels: balanced and with near misses, or `uniform`. Gives what an .npz file holds.
 
-    `lengths` is for programs: `"1..50"`, `range(1, 51)` or a list. The compile `options` choose the model whose pause
-    tokens a circuit's `hints` belong to. docs/datasets.md lists the arrays.
+    `lengths` is for programs: `"1..50"`, `range(1, 51)` or a list. With `hints` or a `layout`, there are also token
+    sequences and targets, for the model that the compile `options` give. docs/datasets.md lists the arrays.
     """
     chosen = Options.of(options)
     samples, seed = whole_number("the number of samples", samples, 1), whole_number("the seed", seed)
+    shares = None if split is None else splits.read_shares(split)
     if output is not None:
         check_output(output, [source, options.get("library")])
-    write = None if output is None else saving.writer(output, hints)
+    write = None if output is None else saving.writer(output, hints, split is not None)
     parsed, rng = sources.read(source, **chosen.reading), np.random.default_rng(seed)
     if isinstance(parsed, Circuit):
         if lengths is not None:
             raise InputError(f"{parsed.name} is a circuit, whose inputs have one length; leave out --lengths")
-        arrays = bits.draw(parsed, samples, rng)
-        arrays |= bits.hints(parsed, arrays["inputs"], options) if hints else {}
+        arrays = bits.draw(parsed, samples, uniform, rng)
+        if hints or options.get("layout") or options.get("budget"):
+            from pausecomp.experiments.datasets.supervision import supervise  # it needs torch
+
+            arrays |= supervise(parsed, arrays, hints, options)
     else:
-        arrays = words.draw(parsed, _lengths(DEFAULT_LENGTHS if lengths is None else lengths), samples, rng)
+        arrays = words.draw(parsed, _lengths(DEFAULT_LENGTHS if lengths is None else lengths), samples, uniform, rng)
         arrays |= words.hints(parsed, arrays["inputs"], arrays["lengths"]) if hints else {}
-    _note_shortfalls(parsed.name, arrays["labels"], samples)
+    _note_shortfalls(parsed.name, arrays["labels"], samples, balanced=not uniform)
+    if shares:
+        strata = [arrays[name] for name in ("near_miss", "lengths") if name in arrays]
+        arrays["split"] = splits.deal(shares, *strata, arrays["labels"].any(1))
     if write is not None:
         write(arrays)
     return arrays
@@ -75,12 +84,12 @@ def _span(text: str) -> range:
     return range(int(match[1]), int(match[2] or match[1]) + 1)
 
 
-def _note_shortfalls(name: str, labels: Any, samples: int) -> None:
+def _note_shortfalls(name: str, labels: Any, samples: int, balanced: bool) -> None:
     if len(labels) < samples:
         warnings.warn(
             f"{name}: {samples:,} distinct inputs were asked for, but only {len(labels):,} found", Notice, stacklevel=3
         )
-    elif labels.shape[1] == 1 and abs(2 * (ones := int(labels.sum())) - samples) > 1:
+    elif balanced and labels.shape[1] == 1 and abs(2 * (ones := int(labels.sum())) - samples) > 1:
         rare, found = ("1", ones) if 2 * ones < samples else ("0", samples - ones)
         message = (
             f"{name}: not balanced: label {rare} is on {found:,} of the {samples:,} inputs, and no more were found"

@@ -15,6 +15,25 @@ SYMBOLS_AT_ONCE = 1 << 20
 PATIENCE = 8  # rounds that find nothing new
 
 
+def at_most_all(symbols: int, length: int, count: int) -> int:
+    """`count`, or the number of inputs of this length if that is less."""
+    return min(count, symbols ** min(length, count.bit_length()))
+
+
+def uniform_rows(symbols: int, length: int, count: int, rng: Generator) -> Rows:
+    """Distinct rows, every set of them as likely as any other. There must be so many."""
+    if (total := at_most_all(symbols, length, 4 * count)) < 4 * count:
+        return _spelled(rng.permutation(total)[:count], symbols, length)
+    dtype, found = np.min_scalar_type(symbols - 1), dict[bytes, None]()
+    while missing := count - len(found):
+        found |= dict.fromkeys(row.tobytes() for row in rng.integers(symbols, size=(missing, length), dtype=dtype))
+    return np.frombuffer(b"".join(found), dtype).reshape(count, length)
+
+
+def _spelled(numbers: NDArray[np.int64], symbols: int, length: int) -> Rows:
+    return numbers[:, None] // symbols ** np.arange(length) % symbols
+
+
 class Pool:
     """Where one label is rare, more inputs with it are bred from those that are known."""
 
@@ -29,7 +48,7 @@ class Pool:
         """Add every input, in a random order, unless there are too many."""
         most, symbols, length = max(LISTED, 4 * wanted), self._symbols, self._length
         if (length < most.bit_length() or symbols == 1) and symbols**length <= most:
-            self.add(self._rng.permutation(symbols**length)[:, None] // symbols ** np.arange(length) % symbols)
+            self.add(_spelled(self._rng.permutation(symbols**length), symbols, length))
             self._complete = True
         return self._complete
 

@@ -15,15 +15,17 @@ from pausecomp.sources.ports import bit_strings
 
 Arrays = dict[str, NDArray[Any]]
 PADDING = -1  # after the end of a word
+NO_TARGET = -100  # what the losses of torch and transformers ignore
 
 
-def writer(path: files.PathLike, hints: bool) -> Callable[[Arrays], None]:
+def writer(path: files.PathLike, hints: bool, split: bool) -> Callable[[Arrays], None]:
     """Refuses a bad name now, before the work."""
     suffix = Path(files.name_of(path)).suffix.lower()
     if suffix not in (".jsonl", ".npz", ".vectors"):
         raise InputError(f"{path}: this is no kind of data set; use a name that ends in .jsonl, .npz or .vectors")
-    if hints and suffix == ".vectors":
-        raise InputError(f"{path}: a vectors file has no place for hints; use .jsonl or .npz")
+    if (hints or split) and suffix == ".vectors":
+        extra = "hints" if hints else "a split"
+        raise InputError(f"{path}: a vectors file has no place for {extra}; use .jsonl or .npz")
 
     def write(arrays: Any) -> None:
         with files.replacing(path) as scratch, open(scratch, "wb") as file:
@@ -50,13 +52,18 @@ def _vectors(arrays: Arrays) -> Iterator[str]:
 
 
 def _json_lines(arrays: Arrays) -> Iterator[str]:
+    about = _about_word if "alphabet" in arrays else _about_bits
     for row, text in enumerate(_texts(arrays, empty="")):
-        record = {"input": text, "labels": arrays["labels"][row].tolist(), "near_miss": bool(arrays["near_miss"][row])}
-        if "alphabet" in arrays:
-            record |= _about_word(arrays, row)
-        elif "hints" in arrays:
-            record["hints"] = arrays["hints"][row].tolist()
-        yield json.dumps(record)
+        common = _fields(arrays, row, "labels", "near_miss", "split")
+        yield json.dumps({"input": text} | common | about(arrays, row))
+
+
+def _fields(arrays: Arrays, place: Any, *names: str) -> dict[str, Any]:
+    return {name: arrays[name][place].tolist() for name in names if name in arrays}
+
+
+def _about_bits(arrays: Arrays, row: int) -> dict[str, Any]:
+    return _fields(arrays, row, "hints", "gate_hints", "token_ids", "targets")
 
 
 def _about_word(arrays: Arrays, row: int) -> dict[str, Any]:
@@ -68,4 +75,4 @@ def _about_word(arrays: Arrays, row: int) -> dict[str, Any]:
     if "next" in arrays:
         symbols = np.append(arrays["alphabet"], EOS)
         record["next"] = [symbols[allowed == 1].tolist() for allowed in arrays["next"][row, : length + 1]]
-    return record
+    return record | _fields(arrays, np.s_[row, : length + 1], "token_ids", "targets")

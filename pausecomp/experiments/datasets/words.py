@@ -1,6 +1,6 @@
 """A program's data set. Labels are balanced within each length, so that the length does not give the label away."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -13,25 +13,18 @@ from logic import EOS, Program, evaluate, evaluate_nodes
 from logic.sampling import edge_words
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
-from pausecomp.experiments.datasets.pools import SYMBOLS_AT_ONCE, Pool, Rows
-from pausecomp.experiments.datasets.saving import PADDING, Arrays
+from pausecomp.experiments.datasets.pools import SYMBOLS_AT_ONCE, Pool, Rows, at_most_all, uniform_rows
+from pausecomp.experiments.datasets.saving import NO_TARGET, PADDING, Arrays
 
 MOST_LENGTHS = 128  # each may need a search of its own
 MOST_EDGE_WORDS = 64
 NEARBY = 4  # lengths this close share their words, and a search that found few
+Taken = list[tuple[Rows, NDArray[np.bool_]]]  # for each length, the words and which of them are near misses
 
 
-def draw(program: Program, lengths: list[int], count: int, rng: Generator) -> Arrays:
+def draw(program: Program, lengths: list[int], count: int, uniform: bool, rng: Generator) -> Arrays:
     check_limit("numbers", 4 * max(count, 32) * max(lengths[-1], 32), "this data set", "take fewer or shorter words")
-    pools = _pools(program, lengths, count, rng)
-    pairs = _shares(pools, count // 2, lambda _, pool, share: pool.grow(0, pool.grow(1, share)))
-    sizes = {length: [pairs[length]] * 2 for length in pools}
-    for label in sorted((0, 1), key=lambda label: sum(len(pool.found[label]) for pool in pools.values())):
-        missing = count - sum(map(sum, sizes.values()))
-        for length, more in _shares(pools, missing, partial(_beyond, pairs, label)).items():
-            sizes[length][label] += more
-
-    taken = [pools[length].take(ones, zeros) for length, (zeros, ones) in sizes.items() if ones + zeros]
+    taken = (_uniform if uniform else _balanced)(program, lengths, count, rng)
     words = [word for rows, _ in taken for word in rows]
     order = rng.permutation(len(words))
     inputs = np.full((len(words), max(map(len, words))), PADDING, np.min_scalar_type(-len(program.alphabet)))
@@ -46,18 +39,35 @@ def draw(program: Program, lengths: list[int], count: int, rng: Generator) -> Ar
     }
 
 
-def _beyond(taken: dict[int, int], label: int, length: int, pool: Pool, share: int) -> int:
-    return pool.grow(label, taken[length] + share) - taken[length]
+def _uniform(program: Program, lengths: list[int], count: int, rng: Generator) -> Taken:
+    symbols = len(program.alphabet)
+    sizes = _shares(lengths, count, partial(at_most_all, symbols))
+    return [(uniform_rows(symbols, length, size, rng), np.zeros(size, bool)) for length, size in sizes.items() if size]
 
 
-def _shares(pools: dict[int, Pool], total: int, available: Callable[[int, Pool, int], int]) -> dict[int, int]:
-    """Spread a total over the lengths, as evenly as `available(length, pool, share)` allows."""
-    shares, open_lengths = dict.fromkeys(pools, 0), list(pools)
+def _balanced(program: Program, lengths: list[int], count: int, rng: Generator) -> Taken:
+    pools = _pools(program, lengths, count, rng)
+    pairs = _shares(pools, count // 2, lambda length, share: pools[length].grow(0, pools[length].grow(1, share)))
+    sizes = {length: [pairs[length]] * 2 for length in pools}
+    for label in sorted((0, 1), key=lambda label: sum(len(pool.found[label]) for pool in pools.values())):
+        missing = count - sum(map(sum, sizes.values()))
+        for length, more in _shares(pools, missing, partial(_beyond, pools, pairs, label)).items():
+            sizes[length][label] += more
+    return [pools[length].take(ones, zeros) for length, (zeros, ones) in sizes.items() if ones + zeros]
+
+
+def _beyond(pools: dict[int, Pool], taken: dict[int, int], label: int, length: int, share: int) -> int:
+    return pools[length].grow(label, taken[length] + share) - taken[length]
+
+
+def _shares(lengths: Collection[int], total: int, available: Callable[[int, int], int]) -> dict[int, int]:
+    """Spread a total over the lengths, as evenly as `available(length, share)` allows."""
+    shares, open_lengths = dict.fromkeys(lengths, 0), list(lengths)
     while open_lengths and (missing := total - sum(shares.values())):
         count, still_open = len(open_lengths), []
         for place, length in enumerate(open_lengths):
             asked = shares[length] + missing * (place + 1) // count - missing * place // count
-            shares[length] = available(length, pools[length], asked)
+            shares[length] = available(length, asked)
             still_open += [length] * (shares[length] == asked)
         open_lengths = still_open
     return shares
@@ -128,4 +138,16 @@ def hints(program: Program, inputs: Rows, lengths: NDArray[np.integer[Any]]) -> 
                 raise InputError(f"the line {name} takes values beyond 64 bits; leave out --hints") from None
         for symbol, value in zip(rules, found[len(lines) :], strict=True):
             allowed[rows, :, symbols.index(symbol)] = value & inside
-    return {"hints": values, "hint_names": np.array(list(lines))} | ({"next": allowed} if rules else {})
+    arrays = {"hints": values, "hint_names": np.array(list(lines))} | _sequences(program, inputs, lengths)
+    return arrays | ({"next": allowed} if rules else {})
+
+
+def _sequences(program: Program, inputs: Rows, lengths: NDArray[np.integer[Any]]) -> Arrays:
+    """BOS and the word, padded with BOS. The target at a position is whether the word up to there is accepted."""
+    bos = len(program.alphabet)
+    token_ids = np.full((len(inputs), inputs.shape[1] + 1), bos, np.min_scalar_type(bos))
+    np.copyto(token_ids[:, 1:], inputs, casting="unsafe", where=inputs != PADDING)
+    blocks = np.array_split(inputs, inputs.size // SYMBOLS_AT_ONCE + 1)
+    targets = np.concatenate([evaluate_nodes([program.accept], program.alphabet, block)[0] for block in blocks])
+    targets = np.where(np.arange(token_ids.shape[1]) <= lengths[:, None], targets, np.int8(NO_TARGET))
+    return {"token_ids": token_ids, "targets": targets, "vocabulary": np.array([*program.alphabet, "BOS"])}

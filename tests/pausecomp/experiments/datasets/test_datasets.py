@@ -1,4 +1,5 @@
 import json
+import math
 from collections import Counter
 
 import numpy as np
@@ -143,6 +144,12 @@ def test_files_are_seeded_and_pass_check(tmp_path, source):
     [
         ("or:4 -o d.csv", "no kind of data set"),
         ("or:4 -o d.vectors --hints", "no place for hints"),
+        ("or:4 -o d.vectors --split 1,1", "no place for a split"),
+        *(
+            (f"or:4 -o d.npz --split {text}", "not a split")
+            for text in ("80", "1,0", "a=1,2", "a=1,a=2", "1,nan", "1,inf")
+        ),
+        ("parity:4 -o d.npz --samples 4 --split 99,1", "leave none for test"),
         ("or:4 -o d.npz --lengths 4", "is a circuit"),
         ("or:4 -o d.npz --hints --allow-inexact", "must be exact"),
         ("or:999 -o d.npz --samples 999999999", "--limit numbers"),
@@ -175,3 +182,43 @@ def test_few_searches_give_positives_of_every_length(monkeypatch, source, positi
     data = pausecomp.dataset(source, lengths="14..40", samples=60)
     assert set(data["lengths"][data["labels"][:, 0] == 1]) == set(positive_lengths)
     assert len(searched) <= 8
+
+
+def test_uniform_inputs_are_not_balanced():
+    data = pausecomp.dataset("threshold:20,13", samples=4000, uniform=True)
+    assert len(set(texts(data))) == 4000 and not data["near_miss"].any()
+    assert abs(data["labels"].mean() - sum(math.comb(20, k) for k in range(13, 21)) / 2**20) < 0.02
+    assert abs(data["inputs"].sum(1).var() - 5) < 0.5
+    assert len(set(texts(pausecomp.dataset("or:4", samples=16, uniform=True)))) == 16
+
+
+def test_uniform_words_are_spread_over_the_lengths():
+    data = pausecomp.dataset("dyck", samples=205, lengths=[0, 2, 30, 90], uniform=True)
+    assert Counter(map(len, set(texts(data)))) == pytest.approx({0: 1, 2: 4, 30: 100, 90: 100}, abs=1)
+    assert data["labels"][:, 0].tolist() == list(map(balanced, texts(data)))
+
+
+@pytest.mark.parametrize(("source", "lengths"), [("majority:21", None), ("dyck", "8..14")])
+@pytest.mark.parametrize("split", ["70,20,10", [0.7, 0.2, 0.1], {"train": 7, "validation": 2, "test": 1}])
+def test_splits_are_disjoint_and_balanced(source, lengths, split):
+    data = pausecomp.dataset(source, samples=100, lengths=lengths, split=split)
+    assert len(set(texts(data))) == 100
+    assert Counter(data["split"].tolist()) == {"train": 70, "validation": 20, "test": 10}
+    assert Counter(data["split"][data["labels"][:, 0] == 1].tolist()) == {"train": 35, "validation": 10, "test": 5}
+
+
+def test_a_programs_sequences_are_its_models(tmp_path):
+    data = pausecomp.dataset("dyck", tmp_path / "d.jsonl", samples=16, lengths="0..6", hints=True, split="1,1")
+    model, lines = pausecomp.compile("dyck"), (tmp_path / "d.jsonl").read_text().splitlines()
+    assert tuple(data["vocabulary"]) == model.transformer.tokens
+    for row, record in enumerate(map(json.loads, lines)):
+        word, padding = record["input"], 6 - record["length"]
+        assert (record["token_ids"], record["split"]) == (model.tokenize([word])[0].tolist(), data["split"][row])
+        assert record["targets"] == [balanced(word[:end]) for end in range(len(word) + 1)]
+        assert data["targets"][row].tolist() == record["targets"] + [-100] * padding
+
+
+def test_the_steps_of_a_parity_all_rise():
+    data = pausecomp.dataset("parity:8", samples=256, hints=True, precision="log")
+    ones = data["inputs"].sum(1, keepdims=True)
+    assert (data["gate_hints"] == np.hstack([ones > np.arange(8), ones % 2])).all()
