@@ -16,6 +16,7 @@ from logic.sampling.patterns import Breeder, Pattern, Run, fit, short_words, siz
 from logic.syntax import Kind, Node, walk
 from logic.words import Codes
 from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import checkpoint
 
 _GOALS = 6  # for each verdict
 _PARENTS, _CHILDREN = 8, 40
@@ -144,6 +145,7 @@ class _Search:
         parents: list[tuple[_Score, Pattern]] = []
         work = idle = 0
         while work < _WORK:
+            checkpoint()
             scored, spent = self._judge(goal, children)
             work += spent
             before = parents[0][0] if parents else None

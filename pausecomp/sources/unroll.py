@@ -20,7 +20,7 @@ from logic import Kind, Node, Program, spell, walk
 from logic.program import fresh_name
 from logic.words import show_alphabet
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.limits import check_limit
+from pausecomp.basics.limits import check_limit, checkpoint
 from pausecomp.basics.options import whole_number
 
 _Form = Mapping[int, int]
@@ -81,6 +81,7 @@ class _Gates:
 
     def spend(self, terms: int) -> None:
         """Linear forms count toward the limit too: most of their terms become wires."""
+        checkpoint()
         self._spent += terms
         check_limit("gates", self._spent, self.assembler.name)
 

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pausecomp.basics.limits import checkpoint
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.core.transformer import Head, Layer
 from pausecomp.decompiler.program.region import Region
@@ -44,6 +45,7 @@ class Role:
         """Every cell that may be reached, and None for each dead end, which is work all the same."""
         stack: list[Iterator[tuple[Cell, Region | None]]] = [iter([((), self.region)])]
         while stack:
+            checkpoint()
             branch = next(stack[-1], None)
             if branch is None:
                 stack.pop()
@@ -112,6 +114,7 @@ class Attention:
         return len(self.roles) * len(self.keys) * len(self._heads) * (self._width + 1)
 
     def role(self, state: int) -> Role:
+        checkpoint()
         variables: list[Variable] = [*self._earlier(state)]
         forms: list[Array] = []
         own = self._key_of[state]

@@ -11,6 +11,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pausecomp.basics.limits import checkpoint
+
 Integers = NDArray[Any]  # of Python integers wherever int64 could overflow
 SMALL = 2**31  # a pivot on entries below this stays within int64
 GREEDY_PIVOTS = 100  # then Bland's rule takes over, which is slower but cannot cycle
@@ -56,6 +58,7 @@ class Region:
         table, scale = np.concatenate([self.table, _compact(row // step)[None]]), self.scale
         free, basic = list(self.free), [*self.basic, len(self.free) + len(self.basic)]
         for pivots in count():
+            checkpoint()
             values = table[self.forms :, 0].tolist()
             negative = [index for index, value in enumerate(values) if value < 0]
             if not negative:

@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from pausecomp.basics.limits import check_limit
+from pausecomp.basics.limits import check_limit, checkpoint
 from pausecomp.decompiler.program.attention import Cell
 from pausecomp.decompiler.program.states import SMALLER, LayerMoves, Transitions
 from pausecomp.decompiler.program.variables import Answer, Test, Variable
@@ -100,6 +100,7 @@ def _leaves(variables: list[Variable], examples: list[Example]) -> Iterator[tupl
     """A decision tree that is right on every cell. What it says of other values, which never occur, is left open."""
     pending: list[tuple[list[Example], Bounds, int]] = [(examples, {}, 0)]
     while pending:
+        checkpoint()
         examples, bounds, depth = pending.pop()
         if len({label for _, label in examples}) == 1:
             yield bounds, examples[0][1]

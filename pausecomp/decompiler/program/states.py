@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from pausecomp.basics.limits import check_limit, current
+from pausecomp.basics.limits import check_limit, checkpoint, current
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.core.transformer import Layer, Linear, Transformer
 from pausecomp.decompiler.program.attention import Attention, Cell, Role, States
@@ -24,6 +24,7 @@ FOLLOWED_PERIOD = 12  # remainders of a longer period would cost more than they 
 PROBES, ROUNDS = 24, 8  # random paths for an estimate, and how often that many are added while it is in doubt
 FAR, HOPELESS = 10, 10_000  # times the limit: an estimate that needs no more paths, and a path that is given up
 SCOUTED = 1000  # pairs of a large layer that are followed into the next one beforehand
+CHUNK = 4096  # pairs that go through a layer at a time
 
 Cells = list[tuple[Role, list[Cell]]]
 
@@ -118,7 +119,8 @@ def _apply(
         before.append(torch.tensor(members).repeat_interleave(len(cells)))
         outputs.append(attention.outputs(members, role, cells).flatten(0, 1))
     rows = torch.cat(before)
-    after = layer.network(fixed, layer.attention(fixed, states.vectors[rows], torch.cat(outputs).unbind(1)))
+    chunks = zip(rows.split(CHUNK), torch.cat(outputs).split(CHUNK), strict=True)
+    after = torch.cat([_through(fixed, layer, states.vectors[part], attended) for part, attended in chunks])
     start = layer(fixed, states.vectors[None, -1:])[0]
     reached, numbers = _distinct(after * live, states.remainders[rows], start * live, states.period)
     parts = np.split(numbers, np.cumsum([len(part) for part in before])[:-1])
@@ -127,6 +129,11 @@ def _apply(
         for members, (role, cells), part in zip(attention.roles, found, parts, strict=True)
     ]
     return reached, LayerMoves(attention.keys, transitions)
+
+
+def _through(fixed: Fixed, layer: Layer, vectors: Tensor, attended: Tensor) -> Tensor:
+    checkpoint()
+    return layer.network(fixed, layer.attention(fixed, vectors, attended.unbind(1)))
 
 
 def _first_cells(attention: Attention) -> Cells:
