@@ -78,7 +78,7 @@ def _lost_zeros_explained(path: Any) -> Iterator[None]:
 def _pairs(vectors: Any) -> Rows:
     if isinstance(vectors, bytes) or not isinstance(vectors, Iterable):
         raise InputError(f"{vectors!r:.60} is not a path or a list of vectors; give pairs of an input and its output")
-    rows = list(enumerate(vectors.items() if isinstance(vectors, Mapping) else vectors, 1))
+    rows: list[Any] = list(enumerate(vectors.items() if isinstance(vectors, Mapping) else vectors, 1))
     if not rows:
         raise InputError("there are no vectors; give pairs of an input and its output")
     for number, pair in rows:

@@ -81,7 +81,7 @@ def sample_values(ports: Ports, circuit: Circuit | None, count: int, seed: int) 
         rising = np.stack([places < 0, places == 0, places == places[-1]])  # 0, 1 and the least signed value
         corners, rows = np.concatenate([rising, ~rising]), np.arange(count - count // 2, count)
         rows = rows[rng.random(len(rows)) < 0.75]
-        inputs[np.ix_(rows, [bus[place] for place in sorted(bus)])] = rng.choice(corners, len(rows))
+        inputs[rows[:, None], [bus[place] for place in sorted(bus)]] = rng.choice(corners, len(rows))
     return inputs
 
 

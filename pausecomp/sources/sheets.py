@@ -95,7 +95,7 @@ class Sheet:
 
     def _header(self, inputs: Ports, outputs: Ports) -> tuple[int, str, list[str]] | None:
         """The line near the top, and the separator, that give the most ports and then the fewest other cells."""
-        best, found = (0, 0), None
+        best, found = (0, False, 0), None
         for line, text in enumerate(self.text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN], 1):
             for separator in self.separators + " ":
                 cells = csv.reader(
@@ -103,11 +103,11 @@ class Sheet:
                 )
                 titles = _trimmed(next(cells, []))
                 known = {title for title in titles if inputs.bus(title) or outputs.bus(title)}
-                # Ports may be called 0 and 1, and a comment or a title may mention some.
-                by_chance = known <= {"0", "1"} or separator == " " or text.startswith("# ")
+                # Ports may be called 1 and 10, and a comment or a title may mention some.
+                by_chance = not "".join(known).strip("01") or separator == " " or text.startswith("# ")
                 if by_chance and len(known) < max(len(titles), len(inputs.groups)):
                     continue
-                if known and (score := (len(known), -len(titles))) > best:
+                if known and (score := (len(known), not text.startswith("#"), -len(titles))) > best:
                     best, found = score, (line, separator, titles)
         return found
 

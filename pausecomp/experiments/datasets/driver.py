@@ -57,7 +57,7 @@ def dataset(
     _note_shortfalls(parsed.name, arrays["labels"], samples, balanced=not uniform)
     if shares:
         strata = [arrays[name] for name in ("near_miss", "lengths") if name in arrays]
-        arrays["split"] = splits.deal(shares, *strata, arrays["labels"].any(1))
+        arrays["split"] = splits.deal(shares, *strata, arrays["labels"].max(1, initial=0))
     if write is not None:
         write(arrays)
     return arrays

@@ -35,7 +35,7 @@ class Reference:
             rows, columns = np.array(list(answers)), []
             for name, column in zip(names, zip(*answers.values(), strict=True), strict=True):
                 bus = self.outputs.bus(name) or {}
-                left_open[np.ix_(rows[[value is None for value in column]], list(bus.values()))] = True
+                left_open[rows[[value is None for value in column], None], list(bus.values())] = True
                 columns.append(_unsigned(column, 1 << max(bus, default=0) + 1))
             values = zip(*columns, strict=True) if columns else answers.values()
             expected[rows] = self.outputs.of_values(names, dict(zip(answers, values, strict=True)), where)

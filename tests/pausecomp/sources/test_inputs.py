@@ -41,6 +41,7 @@ def saved(tmp_path, monkeypatch):
         'sep=,\n"a","b","cin","s","cout"\n"1"," 2","1","0","1"\n# next\n2, 0, 0, 2.0, 0 # two\n',
         "\ta\tb\tcin\ts\tcout\n0\t1\t2\t1\t0\t1\n1\t2\t0\t0\t2\t0\n",
         "# b a cin s cout\n2 1 1 0 1\n0 2 0 2 0\n",
+        "# b,a,cin,s,cout\na,b,cin,s,cout\n1,2,1,0,1\n2,0,0,2,0",
         "a[1],a[0],b,cin,s,cout\n0,1,2,1,0,1\n1,0,0,0,2.000e+00,0\n",
         "Expected,Input\n001,10011\n010,01000\n",
         'input\toutput\n="10011"\t\'001\n01000\t010\n',
@@ -77,6 +78,7 @@ def test_ports_that_are_numbers_or_share_a_name(saved):
     numbered = circuit("1 2 3", "22")
     assert bit_strings(read_inputs(numbered, [], saved("3,2,1\n1,1,0"))) == ["011"]
     assert bit_strings(read_inputs(numbered, [], saved("1,1,0"))) == ["110"]
+    assert bit_strings(read_vectors(circuit("10 11", "3"), saved("10,1")).inputs) == ["10"]
     vectors = read_vectors(circuit("q a", "q A"), saved("A,q,a,q\n1,1,0,0"))
     assert (bit_strings(vectors.inputs), bit_strings(vectors.expected)) == (["10"], ["01"])
 
