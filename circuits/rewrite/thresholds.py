@@ -40,6 +40,8 @@ def to_thresholds(
     Given `fits(sorted weights, threshold)`, each gate is as shallow as that allows, whatever `xor` says. Gates of one
     input and ORs of two are made even if they do not fit.
     """
+    if _is_like_an_aig(circuit):
+        return _gate_for_gate(circuit)
     target = Assembler(circuit.name)
     expander = Expander(circuit, partial(_emit, target), fits, "levels" if fits else xor)
     literals = [target.input(name) for name in circuit.input_names]
@@ -71,6 +73,36 @@ def to_thresholds(
 
 # Whether the fan-ins and the result are negated when the gate is written as an OR.
 AS_OR: dict[int, tuple[int, int]] = {Op.AND: (1, 1), Op.NAND: (1, 0), Op.OR: (0, 0), Op.NOR: (0, 1)}
+
+
+def _is_like_an_aig(circuit: Circuit) -> bool:
+    """Whether each gate is a constant, or an AND or an OR of two different vertices."""
+    binary = np.isin(circuit.ops, list(AS_OR))
+    return bool(
+        (binary | (circuit.ops <= Op.TRUE)).all()
+        and (np.diff(circuit.offsets) == 2 * binary).all()
+        and (circuit.fanins[::2] ^ circuit.fanins[1::2] > 1).all()
+    )
+
+
+def _gate_for_gate(circuit: Circuit) -> Thresholds:
+    """What `to_thresholds` makes of such a circuit, for all gates at once."""
+    signs = np.array([AS_OR.get(op, (0, 0)) for op in range(len(Op))], dtype=np.int32)
+    (flips, negated), binary = signs[circuit.ops].T, circuit.ops > Op.TRUE
+    vertices = np.arange(len(circuit.ops), dtype=np.int32)
+    lowered = Circuit(
+        name=circuit.name,
+        ops=np.where(binary, np.uint8(Op.THRESHOLD), circuit.ops),
+        offsets=circuit.offsets,
+        fanins=circuit.fanins ^ negated[circuit.fanins >> 1] ^ np.repeat(flips[binary], 2),
+        weights=circuit.weights,
+        params=binary.astype(np.int64),
+        covers=(),
+        names=circuit.input_names + ("",) * circuit.num_gates,
+        outputs=circuit.outputs ^ negated[circuit.outputs >> 1],
+        output_names=circuit.output_names,
+    )
+    return Thresholds(lowered, 2 * vertices + negated, np.ones(len(vertices), dtype=bool), vertices)
 
 
 def _emit(target: Assembler, gate: NormalGate) -> int:

@@ -1,5 +1,5 @@
 import random
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from circuits import CircuitBuilder, Op, evaluate, evaluate_signals
 from circuits.evaluate import evaluate_literals
-from circuits.rewrite import normalize, to_thresholds
+from circuits.rewrite import normalize, thresholds, to_thresholds
 from pausecomp.basics.errors import InputError
 from tests.support.circuits import SIMPLE, all_inputs, by_definition, random_circuit
 
@@ -156,3 +156,18 @@ def test_two_levels_too_large_are_refused(options):
 
 def test_an_empty_circuit():
     assert to_thresholds(CircuitBuilder().build()).circuit.num_gates == 0
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_circuit_of_two_input_gates_is_lowered_at_once_as_it_would_be_gate_by_gate(monkeypatch, seed):
+    rng, builder = random.Random(seed), CircuitBuilder()
+    wires = [*builder.inputs("x", 3), builder.constant(seed % 2 == 0)]
+    for _ in range(12):
+        gate = getattr(builder, rng.choice(["and_", "nand", "or_", "nor"]))
+        wires.append(gate(*(rng.choice([wire, ~wire]) for wire in rng.sample(wires, 2))))
+    builder.outputs("y", [wires[-1], ~wires[-2], ~wires[0], wires[3]])
+    source = builder.build()
+    assert thresholds._is_like_an_aig(source)
+    at_once = to_thresholds(source)
+    monkeypatch.setattr(thresholds, "_is_like_an_aig", lambda _: False)
+    np.testing.assert_equal(asdict(at_once), asdict(to_thresholds(source)))
