@@ -14,6 +14,8 @@ FLOATS = ("float64", "float32", "bfloat16", "float16")
 ROUNDINGS = ("zero", "away", "even", "floor")
 ACCUMULATIONS = ("stepwise", "exact")
 LOWERINGS = ("plain", "shallow", "fit")
+LAYOUTS = ("wires", "gates", "chain", "wide")
+LUTS = range(2, 9)
 ENGINES = ("sparse", "dense", "traced")
 MUXES = ("first", "last")
 MAX_FIXED_BITS = 62
@@ -102,6 +104,9 @@ class Options(Reading):
     max_length: int | None = None
     keep_all: bool = False
     minimize: bool = False
+    layout: str | None = None
+    lut: int | None = None
+    radix: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -111,10 +116,35 @@ class Options(Reading):
         choose("rounding", self.rounding, ROUNDINGS)
         if self.lowering is not None:
             choose("lowering", self.lowering, LOWERINGS)
+        if self.layout is not None:
+            choose("--layout", self.layout, LAYOUTS)
+        if self.lut is not None:
+            object.__setattr__(self, "lut", whole_number("--lut", self.lut, least=LUTS[0], most=LUTS[-1]))
+        if self.radix is not None:
+            object.__setattr__(self, "radix", whole_number("--radix", self.radix, least=2))
         if self.accumulate is not None:
             choose("accumulate", self.accumulate, ACCUMULATIONS)
         if self.max_length is not None:
             object.__setattr__(self, "max_length", whole_number("--max-length", self.max_length))
+
+    @property
+    def circuit_layout(self) -> str:
+        return self.layout or "wires"
+
+    @property
+    def table_inputs(self) -> int | None:
+        """K, if the circuit is mapped to lookup tables."""
+        return self.lut or (4 if self.layout in ("gates", "chain") else None)
+
+    @property
+    def address_radix(self) -> int:
+        return self.radix or 2
+
+    @property
+    def ignored(self) -> tuple[str, ...]:
+        """The options that can change nothing in this layout. Only `wires` splits a table into gates again."""
+        has_only_tables = self.table_inputs is not None and self.circuit_layout != "wires"
+        return ("lowering",) * has_only_tables + ("radix",) * (self.layout == "wide")
 
     @property
     def circuit_lowering(self) -> str:
@@ -127,10 +157,11 @@ def choose(what: str, value: object, choices: Sequence[str]) -> None:
         raise InputError(f"{what} must be one of {', '.join(choices)}, not {value!r}")
 
 
-def whole_number(what: str, value: object, least: int = 0) -> int:
+def whole_number(what: str, value: object, least: int = 0, most: int | None = None) -> int:
     """A Python or NumPy integer as an `int`."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{what} must be a whole number, {least} or more, not {value!r}")
+    if not isinstance(value, Integral) or int(value) < least or (most is not None and int(value) > most):
+        span = f"{least} or more" if most is None else f"from {least} to {most}"
+        raise InputError(f"{what} must be a whole number, {span}, not {value!r}")
     return int(value)
 
 

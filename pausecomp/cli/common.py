@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pausecomp.basics.limits import size_limits
-from pausecomp.basics.options import ACCUMULATIONS, ENGINES, LOWERINGS, MUXES, ROUNDINGS
+from pausecomp.basics.options import ACCUMULATIONS, ENGINES, LAYOUTS, LOWERINGS, MUXES, ROUNDINGS
 from pausecomp.basics.text import printable
 
 if TYPE_CHECKING:
@@ -59,6 +59,9 @@ _COMPILE_OPTIONS = {
         metavar="P",
         help="auto (default), constant, log, fixed:R.S, float64, float32, bfloat16, float16.",
     ),
+    "layout": click.option("--layout", type=choice(LAYOUTS), help="Circuits: what holds it; wires by default."),
+    "lut": click.option("--lut", type=int, metavar="K", help="Circuits: lookup tables of K inputs, 2 to 8."),
+    "radix": click.option("--radix", type=int, metavar="R", help="Circuits: the base of addresses; 2 by default."),
     "lowering": click.option("--lowering", type=choice(LOWERINGS), help="Circuits: how large gates are split."),
     "rounding": click.option("--rounding", type=choice(ROUNDINGS), help="Fixed point: ties toward zero by default."),
     "accumulate": click.option("--accumulate", type=choice(ACCUMULATIONS), help="Fixed point: when sums are clamped."),

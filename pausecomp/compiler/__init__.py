@@ -21,14 +21,14 @@ from pausecomp.sources import Source
 if TYPE_CHECKING:
     from pausecomp.models.base import Model
 
-_ONLY_FOR = {"circuits": ("lowering", "minimize"), "programs": ("max_length", "alphabet")}
+_ONLY_FOR = {"circuits": ("lowering", "minimize", "layout", "lut", "radix"), "programs": ("max_length", "alphabet")}
 
 
 def compile(source: Source | Sequence[Source], **options: Any) -> Model:
     """Compile a path, a family, a `Circuit` or a `Program`. Several programs go side by side into one model.
 
     The options are those of the command line: `precision`, `lowering`, `rounding`, `accumulate`, `allow_inexact`,
-    `max_length`, `keep_all` and `minimize`, and those of `read`.
+    `layout`, `lut`, `radix`, `max_length`, `keep_all` and `minimize`, and those of `read`.
     """
     chosen = Options.of(options)
     given: Any = source if isinstance(source, list | tuple) else [source]
@@ -38,6 +38,10 @@ def compile(source: Source | Sequence[Source], **options: Any) -> Model:
         from pausecomp.lowering.circuit import lower
 
         _note_unused(chosen, "programs")
+        for name in chosen.ignored:
+            if getattr(chosen, name) is not None and (name, chosen.radix) != ("radix", 2):
+                where = f"the layout {chosen.layout}{' with tables' * (name == 'lowering')}"
+                warnings.warn(f"{_flag(name)} changes nothing in {where}, and was ignored", Notice, stacklevel=2)
         if chosen.minimize:
             from circuits.eda import minimize
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from pausecomp import engines
 from pausecomp.basics.errors import InputError
-from pausecomp.core.arithmetic import Fixed
+from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe, stream
 from pausecomp.models import file
@@ -37,6 +37,25 @@ class Location:
     layer: int  # the first layer after which it is there; 0 is the embedding
     polarity: int = 1  # −1 if the channel holds its negation
     stage: str = "output"  # "attention" if it lives between a layer's heads and its network
+
+
+class Shape(NamedTuple):
+    layers: int  # as run, with loops unrolled
+    heads: int  # in the layer that has most
+    width: int
+    weights: int  # as stored, without the position table
+    position_parameters: int
+
+
+def sizes(shape: Shape, arithmetic: Arithmetic) -> dict[str, Any]:
+    """The part of `info` that every model has."""
+    return {
+        **shape._asdict(),
+        "parameters": shape.weights + shape.position_parameters,
+        "precision": arithmetic.name,
+        "bits": arithmetic.bits,
+        **{mode: getattr(arithmetic, mode, None) for mode in ("rounding", "accumulate")},
+    }
 
 
 class Model(nn.Module, ABC):
@@ -115,21 +134,12 @@ class Model(nn.Module, ABC):
 
     def info(self) -> dict[str, Any]:
         """The model's sizes. `weights` counts what is stored, and `layers` what is run."""
-        transformer, arithmetic = self.transformer, self.transformer.arithmetic
+        transformer = self.transformer
         table = 0 if transformer.positions is None else transformer.positions.numel()
-        fixed = isinstance(arithmetic, Fixed)
-        return {
-            "name": self.name,
-            "kind": self.kind,
-            **self._facts(),
-            "layers": transformer.depth,
-            "width": transformer.width,
-            "weights": sum(tensor.numel() for tensor in transformer.parameters()) - table,
-            "position_parameters": table,
-            "precision": arithmetic.name,
-            "bits": arithmetic.bits,
-            **{mode: getattr(arithmetic, mode) if fixed else None for mode in ("rounding", "accumulate")},
-        }
+        heads = max((len(layer.heads) for layer in transformer.each_layer()), default=0)
+        weights = sum(tensor.numel() for tensor in transformer.parameters()) - table
+        shape = Shape(transformer.depth, heads, transformer.width, weights, table)
+        return {"name": self.name, "kind": self.kind, **self._facts(), **sizes(shape, transformer.arithmetic)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file. If that fails, an existing file stays whole."""

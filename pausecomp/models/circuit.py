@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict, dataclass
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,9 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from circuits import Circuit, Latch
 from pausecomp import engines
 from pausecomp.basics.errors import InexactError, InputError
-from pausecomp.basics.options import ENGINES, choose
+from pausecomp.basics.options import ENGINES, LUTS, Options, choose
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
 from pausecomp.models.base import Location, Model
@@ -23,14 +25,55 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
+@dataclass(frozen=True)
+class Making:
+    """What a model remembers of its options and its source, besides the layout."""
+
+    lut: int | None = None
+    radix: int | None = None
+    keep_all: bool = False
+    latches: tuple[Latch, ...] = ()  # the last inputs are their states, and the last outputs their next
+    cycles: int | None = None
+
+    @classmethod
+    def of(cls, source: Circuit, options: Options) -> Self:
+        radix = None if "radix" in options.ignored else options.address_radix
+        return cls(options.table_inputs, radix, options.keep_all, source.latches, source.cycles)
+
+    @classmethod
+    def read(cls, described: dict[str, Any]) -> Self:
+        making = cls(**described | {"latches": tuple(Latch(**latch) for latch in described["latches"])})
+        numbers = making.lut, making.radix, making.cycles, *(latch.initial for latch in making.latches)
+        if not all(number is None or type(number) is int for number in numbers) or making.lut not in (None, *LUTS):
+            raise ValueError("its options are not valid")
+        return making
+
+
+def facts_of(layout: Layout, making: Making, *, exact: bool) -> dict[str, Any]:
+    """A circuit's part of `info`."""
+    return {
+        "layout": layout.name,
+        "lut": making.lut,
+        "radix": making.radix,
+        "inputs": layout.inputs,
+        "outputs": len(layout.output_names),
+        "circuit_depth": layout.depth,
+        "tokens": layout.length,
+        "pause_tokens": layout.pause_tokens,
+        "generated_tokens": layout.generated_tokens,
+        "exact": exact,
+    }
+
+
 class CircuitModel(Model):
     """Its `layout` says what the transformer's tokens, channels and readout stand for."""
 
     kind = "circuit"
 
-    def __init__(self, transformer: Transformer, name: str, layout: Layout, exact: bool) -> None:
+    def __init__(self, transformer: Transformer, name: str, layout: Layout, exact: bool, making: Making) -> None:
         super().__init__(transformer, name)
-        self.layout, self._exact = layout, exact
+        self.layout, self._exact, self._making = layout, exact, making
+        self.lut, self.keep_all, self.latches, self.cycles = making.lut, making.keep_all, making.latches, making.cycles
         self._ports = Ports(self.input_names)
 
     @property
@@ -140,6 +183,9 @@ class CircuitModel(Model):
         if not isinstance(name, str):
             raise InputError(f"a signal is chosen by its name, which is text, not by {name!r:.40}")
         known = self.layout.signal_numbers
+        if name in known and self.layout.signals[known[name]] == NOWHERE:
+            cause = "lies inside a table, or no output depends on it" if self.lut else "is not read by any output"
+            raise InputError(f"{name} {cause}, so it has no place in the model; compile with --keep-all")
         if name in known:
             return int(self.layout.signals[known[name]])
         if name in self.output_names:
@@ -155,27 +201,21 @@ class CircuitModel(Model):
         if name not in layout.signal_numbers:
             driver = layout.signal_name(layout.origin[vertex])
             raise InputError(f"{name} is only an output port; force the signal {driver} that drives it")
-        if not layout.own[layout.signal_numbers[name]]:
-            host = layout.labels[vertex][0]
-            raise InputError(f"{name} was folded into {host} and cannot be forced alone; compile with --keep-all")
+        if not layout.own[signal := layout.signal_numbers[name]]:
+            shared = "is computed again inside a table, or stands for an equal gate too,"
+            cause = shared if layout.roots[signal] else f"was folded into {layout.labels[vertex][0]}"
+            raise InputError(f"{name} {cause} and cannot be forced alone; compile with --keep-all")
         bit = int(value) ^ negated
         held = [(vertex, bit), *((twin, 1 - bit) for twin in layout.twins_of(vertex).tolist())]
         return [edit for vertex, bit in held for edit in layout.holding(self.transformer, vertex, bit)]
 
     def _facts(self) -> dict[str, Any]:
-        layout = self.layout
-        return {
-            "inputs": layout.inputs,
-            "outputs": len(layout.output_names),
-            "circuit_depth": layout.depth,
-            "tokens": layout.length,
-            "pause_tokens": layout.pause_tokens,
-            "exact": self._exact and not self.altered,
-        }
+        return facts_of(self.layout, self._making, exact=self._exact and not self.altered)
 
     def _describe(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         tensors = {name: torch.from_numpy(array) for name, array in self.layout.arrays().items()}
-        return {"layout": self.layout.name, "inputs": self.layout.inputs, "exact": self._exact}, tensors
+        described = {"layout": self.layout.name, "inputs": self.layout.inputs, "exact": self._exact}
+        return described | {"making": asdict(self._making)}, tensors
 
     @classmethod
     def _restore(cls, transformer: Transformer, name: str, described: Any, tensors: dict[str, Tensor]) -> Self:
@@ -184,4 +224,7 @@ class CircuitModel(Model):
         same_tokens = (transformer.tokens, transformer.table_length) == (layout.vocabulary, layout.length)
         if not same_tokens or transformer.read_at is None or not layout.fits(transformer):
             raise ValueError("its layout does not fit its transformer")
-        return cls(transformer, name, layout, bool(described["exact"]))
+        making = Making.read(described["making"])
+        if len(making.latches) > min(layout.inputs, len(layout.outputs)):
+            raise ValueError("it has more latches than ports")
+        return cls(transformer, name, layout, bool(described["exact"]), making)

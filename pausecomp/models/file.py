@@ -122,7 +122,7 @@ def _from_version_1(description: dict[str, Any], tensors: dict[str, Tensor]) -> 
     """No model decoded, and every circuit was in `wires`, where vertex v's token is at v + offsets[v + 1]."""
     description.update(decodes=False, altered=False)
     if description["kind"] == "circuit":
-        description["source"]["layout"] = "wires"
+        description["source"].update(layout="wires", making={"radix": 2, "latches": []})
         ends = tensors[SOURCE + "offsets"][1:]
         positions = torch.arange(len(ends)) + ends
         tensors[SOURCE + "outputs"] = torch.searchsorted(positions, tensors["read_at"], out_int32=True)

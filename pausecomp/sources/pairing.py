@@ -141,6 +141,6 @@ def _about_time(source: Ported, other: Ported, labels: tuple[str, str]) -> str:
     for side, label in zip((source, other), labels, strict=True):
         if _latches(side):
             return f"; the combinational core of {label} was compared, with next states paired like other outputs"
-        if isinstance(side, Circuit) and side.cycles:
-            return f"; this covers {counted(side.cycles, 'clock cycle')} from the initial values"
+        if cycles := getattr(side, "cycles", None):
+            return f"; this covers {counted(cycles, 'clock cycle')} from the initial values"
     return ""

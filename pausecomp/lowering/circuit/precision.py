@@ -1,158 +1,64 @@
-"""Which gates a number format can tell apart, and with what gain. docs/construction.md derives the conditions.
+"""What every layout asks of a number format."""
 
-A gate of fan-in k whose true inputs weigh s in all reaches the network as u(s), about gain × s / k. The network
-answers 0 up to T − 1 and 1 from T on, so the format is exact if some gain puts every gate's T between u(θ − 1) + 1
-and u(θ), and lets a single pending input show.
-"""
-
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
 from pausecomp.basics.options import MAX_FIXED_BITS
-from pausecomp.core.arithmetic import Arithmetic, Fixed, Float
+from pausecomp.core.arithmetic import Arithmetic, Fixed
+
+HALF = Fraction(1, 2)
 
 
-class Threshold(NamedTuple):
-    """All that matters here about a threshold gate."""
-
-    fanin: int
-    threshold: int
-
-
-COPY = Threshold(1, 1)  # what an Inp token is to the gate layer
+def by_bits(rounding: str, accumulate: str) -> Iterator[Fixed]:
+    """Every format from `fixed:2.1` up, since more bits can be worse."""
+    for total in range(3, MAX_FIXED_BITS + 1):
+        yield from _splits(total, rounding, accumulate)
 
 
-@dataclass(frozen=True)
-class Tuning:
-    """The gain is applied in two factors, since the format may not hold it as one number."""
-
-    arithmetic: Arithmetic
-    heaviest: int  # M, the largest weight of a wire
-    head_gain: int
-    network_gain: int
-
-    def step(self, gate: Threshold) -> Fraction:
-        """T."""
-        if isinstance(self.arithmetic, Fixed):
-            return Fraction(self._seen(self.arithmetic, gate.fanin, gate.threshold - 1), self.arithmetic.one) + 1
-        if gate.threshold == 1:
-            return Fraction(3, 2)
-        return Fraction(self.network_gain * (2 * gate.threshold - 1), 2 * gate.fanin) + Fraction(1, 2)
-
-    def separates(self, gate: Threshold, noisy: bool) -> bool:
-        """In floats, `noisy` says that some gate has θ > 1; without one, every value is exactly 0 or 1."""
-        if isinstance(self.arithmetic, Float):
-            return self._margins_hold(self.arithmetic, gate, noisy)
-        one, before, at = (self._seen(self.arithmetic, gate.fanin, s) for s in (1, gate.threshold - 1, gate.threshold))
-        return min(one, at - before) >= self.arithmetic.one
-
-    def _seen(self, fixed: Fixed, fanin: int, total: int) -> int:
-        """u(total), as the format holds it. The gains and wire weights are whole, so no product is rounded."""
-        weight = _attention_weight(fixed, fanin)
-        attended = fixed.conclude(total * self.head_gain * weight, fanin * weight)
-        return min(self.network_gain * attended, fixed.largest)
-
-    def _margins_hold(self, floats: Float, gate: Threshold, noisy: bool) -> bool:
-        gain, step = self.network_gain, float(self.step(gate))
-        if max(2 * gate.fanin, 2 * step, 8 * self.heaviest) > floats.largest / 2 or gain > floats.largest:
-            return False
-        if not noisy:
-            return True
-        epsilon, sum_epsilon = torch.finfo(floats.dtype).eps, torch.finfo(floats.accumulator).eps
-        wire_error = 10 * epsilon * copy_gain(self.heaviest)
-        sum_error = gate.fanin * wire_error + gate.threshold * (gate.fanin * sum_epsilon + 4 * epsilon)
-        value_error = 16 * epsilon * (step + self.heaviest)
-        return gain * wire_error <= 0.4 and sum_error <= 0.2 and value_error <= 0.2
-
-
-def copy_gain(heaviest: int) -> int:
-    """How steep the copy layer's steps are in floats."""
-    return 4 * _power_of_two(heaviest)
-
-
-def address_scale(arithmetic: Arithmetic) -> Fraction:
-    """B. In floats, the weight exp(−2B) of a wrong address underflows to exactly 0."""
-    if isinstance(arithmetic, Fixed):
-        return Fraction(arithmetic.largest, arithmetic.one)
-    return Fraction(512 if arithmetic.name == "float64" else 64)
+@lru_cache(maxsize=1 << 9)
+def _splits(total: int, rounding: str, accumulate: str) -> list[Fixed]:
+    """The most even split comes first, and of two that are equally even, that with more integer bits."""
+    integers = sorted(range(1, total + 1), key=lambda integer: (abs(2 * integer - total), -integer))
+    return [Fixed(integer, total - integer, rounding, accumulate) for integer in integers]
 
 
 def obstacle(arithmetic: Arithmetic) -> str | None:
-    """Why the format can hold no circuit at all."""
+    """Why attention in this format cannot single out a token."""
     if isinstance(arithmetic, Fixed):
         if arithmetic.one > arithmetic.largest:
             return "it cannot hold the number 1"
-        if arithmetic.exp(torch.tensor([-arithmetic.largest])):
+        if vanishing(arithmetic) is None:
             return "exp(−B) does not round to 0, so attention cannot single out a token"
     return None
 
 
-def tune(arithmetic: Arithmetic, gates: Collection[Threshold], heaviest: int) -> Tuning | None:
-    """The least gain that is exact for all the gates."""
-    noisy = _is_noisy(gates, heaviest)
-    for tuning in _candidates(arithmetic, gates, heaviest):
-        if all(tuning.separates(gate, noisy) for gate in gates):
-            return tuning if obstacle(arithmetic) is None else None
-    return None
-
-
-def best_effort(arithmetic: Arithmetic, gates: Collection[Threshold], heaviest: int) -> tuple[Tuning, list[Threshold]]:
-    """The gain that fails the fewest kinds of gate, and those that it fails."""
-    noisy = _is_noisy(gates, heaviest)
-    attempts = [
-        (tuning, [gate for gate in gates if not tuning.separates(gate, noisy)])
-        for tuning in _candidates(arithmetic, gates, heaviest)
-    ]
-    return min(reversed(attempts), key=lambda attempt: len(attempt[1]))
-
-
-def fewest_bits(gates: Collection[Threshold], heaviest: int, rounding: str, accumulate: str) -> Tuning | None:
-    """More bits can be worse, so every format from `fixed:2.1` up is tried."""
-    hardest_first = sorted(gates, key=lambda gate: (gate.threshold, gate.fanin), reverse=True)
-    least_integer_bits = hardest_first[0].threshold.bit_length()  # because θ ≤ T ≤ B
-    for total in range(3, MAX_FIXED_BITS + 1):
-        # The most even split comes first, and of two that are equally even, that with more integer bits.
-        for integer in sorted(range(least_integer_bits, total + 1), key=lambda r: (abs(2 * r - total), -r)):
-            if tuning := tune(Fixed(integer, total - integer, rounding, accumulate), hardest_first, heaviest):
-                return tuning
-    return None
-
-
-def _is_noisy(gates: Collection[Threshold], heaviest: int) -> bool:
-    return heaviest > 1 or any(gate.threshold > 1 for gate in gates)
-
-
-def _candidates(arithmetic: Arithmetic, gates: Collection[Threshold], heaviest: int) -> Iterator[Tuning]:
-    if isinstance(arithmetic, Float):
-        yield Tuning(arithmetic, heaviest, 1, _power_of_two(2 * max(gate.fanin for gate in gates)))
-        return
-    whole = max(1, arithmetic.largest // arithmetic.one)
-    most_in_network, most_in_head = _power_of_two_within(whole), _power_of_two_within(whole // heaviest)
-    # Exact attention rounds after the head's gain, which so adds resolution; stepwise it adds none.
-    useful = arithmetic.one * (1 if arithmetic.stepwise else most_in_head)
-    for exponent in range(min(useful, most_in_network * most_in_head).bit_length()):
-        gain = 1 << exponent
-        head_gain = max(1, gain // most_in_network) if arithmetic.stepwise else min(gain, most_in_head)
-        yield Tuning(arithmetic, heaviest, head_gain, gain // head_gain)
+@lru_cache(maxsize=1 << 14)
+def vanishing(arithmetic: Arithmetic) -> Fraction | None:
+    """A small G for which exp(−G) is exactly 0, if the format holds one. In floats it is a power of two."""
+    if not isinstance(arithmetic, Fixed):
+        return Fraction(1024 if arithmetic.name == "float64" else 128)
+    halves = sorted({arithmetic.number(HALF * count) for count in range(1, 100)} | {arithmetic.largest})
+    weights = arithmetic.exp(-torch.tensor(halves)).tolist()
+    return Fraction(halves[weights.index(0)], arithmetic.one) if 0 in weights else None
 
 
 @lru_cache(maxsize=1 << 14)
-def _attention_weight(fixed: Fixed, fanin: int) -> int:
-    """What each of `fanin` matching tokens is multiplied by: e = 1, or stepwise round(1 / Z), where Z saturates."""
+def attention_weight(fixed: Fixed, matches: int) -> int:
+    """What each of so many matching tokens is multiplied by: e = 1, or stepwise round(1 / Z), where Z saturates."""
     e = min(fixed.one, fixed.largest)
     if not fixed.stepwise:
         return e
-    return int(fixed.divide(torch.tensor(e), torch.tensor(min(fanin * e, fixed.largest))))
+    return int(fixed.divide(torch.tensor(e), torch.tensor(min(matches * e, fixed.largest))))
 
 
-def _power_of_two_within(at_most: int) -> int:
-    return 1 << (max(1, at_most).bit_length() - 1)
-
-
-def _power_of_two(at_least: int) -> int:
-    return 1 << (at_least - 1).bit_length()
+def whole(arithmetic: Arithmetic, numbers: Tensor) -> Tensor:
+    """`arithmetic.encode` for integers, at the speed of a tensor however many are distinct."""
+    if not isinstance(arithmetic, Fixed):
+        return numbers.double().clamp(-arithmetic.largest, arithmetic.largest).to(arithmetic.dtype)
+    beyond = 1 << arithmetic.integer_bits
+    held = numbers.long().clamp(-beyond, beyond) << arithmetic.fraction_bits
+    return held.clamp(-arithmetic.largest, arithmetic.largest).to(arithmetic.dtype)

@@ -23,9 +23,12 @@ class Token(NamedTuple):
     position: int
     kind: str  # one of its layout's `kinds`
     signal: str  # what it holds; ~ marks a negation
-    own: int  # its vertex
-    source: int | tuple[int, ...]  # the vertex or vertices that it reads
+    own: int  # its address
+    source: int | tuple[int, ...]  # the address or addresses that it is computed from
     level: int
+
+
+START = Token(0, "Start", "", 0, (), 0)
 
 
 class Layout(Wiring, ABC):
@@ -139,6 +142,10 @@ class LoopedLayout(Layout):
     def pause_tokens(self) -> int:
         return self.length - self.inputs
 
+    def loops(self, every_gate: bool) -> int:
+        """How often the layers must be applied, for the outputs or for every gate."""
+        return max(1, int(self.levels.max()) if every_gate else self.depth)
+
     def layer(self, vertices: Any) -> Any:
         return self.period * self.levels[vertices]
 
@@ -156,7 +163,7 @@ class LoopedLayout(Layout):
 
     def completed(self, transformer: Transformer) -> Transformer:
         longer = copy(transformer)
-        longer.repeats = max(transformer.repeats, int(self.levels.max()))
+        longer.repeats = max(transformer.repeats, self.loops(every_gate=True))
         return longer
 
 

@@ -45,12 +45,15 @@ class Wiring:
     def vertices(self) -> int:
         return len(self.levels)
 
-    @property
+    @cached_property
     def depth(self) -> int:
         return int(self.levels[self.outputs].max(initial=0))
 
     def wires_of(self, vertex: int) -> range:
         return range(int(self.offsets[vertex]), int(self.offsets[vertex + 1]))
+
+    def sources_of(self, vertex: int) -> tuple[int, ...]:
+        return tuple((self.wires[self.offsets[vertex] : self.offsets[vertex + 1]] >> 1).tolist())
 
     def twins_of(self, vertex: int) -> Numbers:
         return self.vertices - len(self.twinned) + np.flatnonzero(self.twinned == vertex)

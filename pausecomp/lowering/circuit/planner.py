@@ -1,0 +1,100 @@
+"""Chooses the format and the design for a circuit, and says how large the model will be before it is built."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from circuits import Circuit
+from pausecomp.basics.errors import InexactError, InputError, Notice
+from pausecomp.basics.options import Options
+from pausecomp.core import arithmetic
+from pausecomp.core.arithmetic import Arithmetic
+from pausecomp.lowering.circuit import precision
+from pausecomp.lowering.circuit.design import Design
+from pausecomp.lowering.circuit.lookup import Chain, Gates
+from pausecomp.lowering.circuit.rewrites import Rewrites
+from pausecomp.lowering.circuit.wide import Wide
+from pausecomp.lowering.circuit.wires import Wires
+from pausecomp.models.base import Shape, sizes
+from pausecomp.models.circuit import CircuitModel, Making, facts_of
+
+DESIGNS: dict[str, type[Design]] = {"wires": Wires, "gates": Gates, "chain": Chain, "wide": Wide}
+MANY_TOKENS = 4_000_000  # from here on, the user is told what to expect
+BYTES_A_TOKEN = 400  # of memory in a sparse run, as bench/scaling.py measures it
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """A model that has been decided on, and has no tensors yet."""
+
+    name: str
+    design: Design
+    shape: Shape
+    making: Making
+    problem: str | None  # why it is not exact
+
+    @property
+    def sizes(self) -> dict[str, Any]:
+        """What `info` of the built model will give."""
+        facts = facts_of(self.design.layout, self.making, exact=self.problem is None)
+        return {"name": self.name, "kind": CircuitModel.kind, **facts, **sizes(self.shape, self.design.arithmetic)}
+
+    def build(self) -> CircuitModel:
+        layout = self.design.layout
+        if self.problem:
+            warnings.warn(f"{self.problem}; the model may give wrong answers", Notice, stacklevel=4)
+        if layout.length >= MANY_TOKENS:
+            cost = f"minutes and about {layout.length * BYTES_A_TOKEN / 1e9:.0f} GB of memory"
+            warnings.warn(f"{self.name} has {layout.length:,} tokens; a run takes {cost}", Notice, stacklevel=4)
+        return CircuitModel(self.design.transformer(), self.name, layout, self.problem is None, self.making)
+
+
+class Planner:
+    """Plans one circuit under any number of options, and makes each of its rewritten forms only once."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        self._circuit, self._rewrites = circuit, Rewrites(circuit)
+
+    def plan(self, options: Options) -> Blueprint:
+        """Refuses whatever `compile` would."""
+        circuit, layout = self._circuit, DESIGNS[options.circuit_layout]
+        if not circuit.num_inputs and not len(circuit.outputs):
+            raise InputError(f"{circuit.name} has no inputs and no outputs, so there is nothing to compile")
+        design = None
+        for candidate in _formats(options):
+            if design is None or not design.rules_out(candidate):
+                for design in layout.attempts(self._rewrites, options, candidate):
+                    if design.is_exact:
+                        return self._blueprint(design, options, None)
+        if _searches(options):
+            *_, design = layout.attempts(self._rewrites, options, _named("fixed:31.31", options))
+        assert design is not None
+        return self._blueprint(design, options, self._problem(design, options))
+
+    def _problem(self, design: Design, options: Options) -> str:
+        fault = design.fault()
+        assert fault is not None
+        verdict = "no fixed-point format is exact" if _searches(options) else f"{design.arithmetic.name} is not exact"
+        problem = f"{self._circuit.name}: {verdict}: {fault.cause}"
+        if options.allow_inexact:
+            return problem
+        remedies = [*([] if _searches(options) else ["--precision auto"]), *fault.remedies]
+        raise InexactError(f"{problem}; use {', '.join(remedies)}{' or ' if remedies else ''}--allow-inexact")
+
+    def _blueprint(self, design: Design, options: Options, problem: str | None) -> Blueprint:
+        return Blueprint(self._circuit.name, design, design.shape(), Making.of(self._circuit, options), problem)
+
+
+def _searches(options: Options) -> bool:
+    return options.precision in ("auto", "log")
+
+
+def _formats(options: Options) -> Iterable[Arithmetic]:
+    if _searches(options):
+        return precision.by_bits(options.rounding, options.accumulate or "stepwise")
+    return [_named("fixed:2.1" if options.precision == "constant" else options.precision, options)]
+
+
+def _named(name: str, options: Options) -> Arithmetic:
+    return arithmetic.named(name, options.rounding, options.accumulate or "stepwise")

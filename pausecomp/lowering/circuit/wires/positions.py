@@ -1,0 +1,82 @@
+"""The position table: Inp(i) for each input, then for each gate an Arg(i, j) per wire and a Type(i)."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from pausecomp.core.weights import Form, Weights
+from pausecomp.lowering.circuit.addresses import Addresses
+from pausecomp.lowering.circuit.vertices import ThresholdVertices
+from pausecomp.lowering.circuit.wires.tuning import COPY, Threshold, Tuning
+from pausecomp.models.layouts.wires import WiresLayout
+
+
+@dataclass(frozen=True, eq=False)
+class GateKinds:
+    """The vertices, by what the gate layer must tell apart. To it, inputs and constants are copies of themselves."""
+
+    vertices: ThresholdVertices
+    layout: WiresLayout
+    distinct: list[Threshold]
+    kind_of: NDArray[np.intp]  # (vertices,): a place in `distinct`
+    heaviest: int
+
+    @classmethod
+    def of(cls, vertices: ThresholdVertices) -> Self:
+        fanins = np.maximum(np.diff(vertices.wiring.offsets), 1)
+        steps, step_of = _distinct(np.maximum(vertices.thresholds, 1))
+        codes, kind_of = _distinct(fanins * len(steps) + step_of)
+        distinct = [Threshold(code // len(steps), steps[code % len(steps)]) for code in codes]
+        return cls(vertices, WiresLayout.of(vertices.wiring), distinct, kind_of, int(vertices.weights.max(initial=1)))
+
+    @cached_property
+    def hardest_first(self) -> list[Threshold]:
+        return sorted(self.distinct, key=lambda gate: (gate.threshold, gate.fanin), reverse=True)
+
+
+def position_table(weights: Weights, tuning: Tuning, gates: GateKinds, addresses: Addresses) -> Tensor:
+    layout, vertices = gates.layout, gates.vertices
+    # Apart from their addresses, tokens come in few kinds.
+    kinds: list[Form] = [_signal({"base": 1}, _between(tuning.step(COPY), above=True))]
+    kinds += [_signal({"base": constant, "value": constant}) for constant in (0, 1)]
+    first_gate = len(kinds)
+    for gate in gates.distinct:
+        for above in (True, False):
+            kinds.append(_signal({"gathers": 1, "pending": 1, "base": above}, _between(tuning.step(gate), above)))
+    first_arg = len(kinds)
+    sizes, size_of = _distinct(vertices.weights)
+    kinds += [_arg(polarity, size) for size in sizes for polarity in ("plain", "negated")]
+
+    vertex_kinds = np.where(np.diff(layout.offsets) > 0, first_gate + 2 * gates.kind_of, 1) + vertices.below
+    vertex_kinds[: layout.inputs] = 0
+    kind_of = layout.by_token(vertex_kinds, first_arg + 2 * size_of + (layout.wires & 1))
+
+    table, size = weights.matrix(kinds).index_select(0, torch.from_numpy(kind_of)), len(addresses.channels("own"))
+    addresses.write(weights.arithmetic, table[:, :size], torch.from_numpy(layout.owners))
+    addresses.write(weights.arithmetic, table[:, size : 2 * size], torch.from_numpy(layout.token_literals >> 1))
+    return table
+
+
+def _distinct(values: NDArray[np.integer]) -> tuple[list[int], NDArray[np.intp]]:
+    """`np.unique` with its inverse, which for few distinct values is quicker without sorting them all."""
+    distinct = np.unique(values)
+    return distinct.tolist(), np.searchsorted(distinct, values)
+
+
+def _signal(own: Form, levels: Form | None = None) -> Form:
+    return {"one": 1, "is_arg": -1, "gathers": -1, "plain": 1, **own, **(levels or {})}
+
+
+def _arg(polarity: str, weight: int) -> Form:
+    return {"one": 1, "is_arg": 1, "gathers": -1, polarity: weight}
+
+
+def _between(step: Fraction, above: bool) -> Form:
+    """ReLU(high − u) − ReLU(low − u) is 0 from the step on, and before it −1 for a gate above, 1 for one below."""
+    return {"high": step - 1, "low": step} if above else {"high": step, "low": step - 1}

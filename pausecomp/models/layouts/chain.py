@@ -1,0 +1,83 @@
+"""`chain`: the model writes out the value of each lookup table as a token, and then the outputs in port order.
+
+The token before a vertex's own computes it, in the channel `next`. The last vertices are the outputs' steps.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pausecomp.core.transformer import Transformer
+from pausecomp.engines import Edit, Readings
+from pausecomp.models.layouts.base import START, Layout, Token, read_at, setting
+from pausecomp.models.layouts.wiring import NOWHERE, Numbers
+
+
+class ChainLayout(Layout):
+    name = "chain"
+    kinds = {  # noqa: RUF012
+        "Inp": "an input bit",
+        "Start": "the token that a circuit without inputs starts from",
+        "Step": "a lookup table's value, generated",
+        "Out": "an output, generated",
+    }
+
+    @property
+    def prompt_length(self) -> int:
+        return max(self.inputs, 1)
+
+    @property
+    def length(self) -> int:
+        return self.position(self.vertices)
+
+    @cached_property
+    def depth(self) -> int:
+        return int(self.levels[self.outputs].max(initial=1)) - 1  # an output's step only copies
+
+    def position(self, vertices: Any) -> Any:
+        return vertices + self.prompt_length - self.inputs
+
+    def layer(self, vertices: Any) -> Any:
+        return np.zeros_like(vertices)
+
+    def port(self, output: int) -> int:
+        return int(self.wires[self.offsets[self.outputs[output]]])
+
+    def reader(self, vertex: int, wire: int) -> tuple[int, int]:
+        return self.position(vertex) - 1, 1
+
+    def caption(self, layer: int) -> str:
+        return "each token reads the sources of the next one, and looks up its value"
+
+    def tokens(self) -> Iterator[Token]:
+        yield from [START] * (not self.inputs)
+        first_output = self.vertices - len(self.outputs)
+        for vertex, level in enumerate(self.levels.tolist()):
+            kind = "Inp" if vertex < self.inputs else "Step" if vertex < first_output else "Out"
+            signal = self.output_names[vertex - first_output] if kind == "Out" else self.describe(2 * vertex)
+            sources = tuple(map(self.position, self.sources_of(vertex)))
+            yield Token(self.position(vertex), kind, signal, self.position(vertex), sources, level)
+
+    @property
+    def token_literals(self) -> Numbers:
+        return np.concatenate([np.full(self.position(0), NOWHERE), 2 * np.arange(self.vertices)])
+
+    def holding(self, transformer: Transformer, vertex: int, bit: int) -> list[Edit]:
+        if vertex < self.inputs:
+            return setting(transformer, range(1), vertex, [("value", bit)])
+        return setting(transformer, range(1, 2), self.position(vertex) - 1, [("next", bit)])
+
+    def readings(self, transformer: Transformer) -> Readings:
+        positions = read_at(transformer)
+        return Readings(positions, np.ones_like(positions), np.zeros_like(positions))
+
+    def fits(self, transformer: Transformer) -> bool:
+        decodes = transformer.decodes and len(read_at(transformer)) == len(self.outputs)
+        return decodes and {"value", "next"} <= set(transformer.channels)
+
+    def is_consistent(self) -> bool:
+        steps = np.arange(self.vertices - len(self.outputs), self.vertices)
+        in_order = super().is_consistent() and np.array_equal(self.outputs, steps)
+        return in_order and bool((np.diff(self.offsets)[steps] == 1).all())

@@ -1,0 +1,94 @@
+"""`wide`: the only tokens are the input bits. Each gate lives in a channel of the last one, for a span of layers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pausecomp.core.transformer import Transformer
+from pausecomp.engines import HALF, Edit, Readings
+from pausecomp.models.layouts.base import START, Layout, Token, read_at, setting
+from pausecomp.models.layouts.wiring import NOWHERE, Numbers, within
+
+GATHERING = 2  # the layer whose head brings the inputs to the last token
+_ARRAYS = ("written", "cleared", "channels", "negated_channels")
+
+
+def rail_name(number: int) -> str:
+    return f"rail[{number}]"
+
+
+@dataclass(frozen=True, eq=False)
+class WideLayout(Layout):
+    """An input is located at its own token. Its rails, if anything reads it, are at the last from `GATHERING` on."""
+
+    written: Numbers  # (vertices,): the layer whose network writes its rails
+    cleared: Numbers  # (vertices,): the layer whose network clears them
+    channels: Numbers  # (vertices,): the rail of its value; NOWHERE only for an input
+    negated_channels: Numbers  # (vertices,): the rail of its negation, or NOWHERE
+
+    name = "wide"
+    kinds: ClassVar = {"Inp": "an input bit", "Start": "the one token of a circuit without inputs"}
+    stored: ClassVar = Layout.stored | dict.fromkeys(_ARRAYS, np.int32)
+
+    @property
+    def prompt_length(self) -> int:
+        return max(self.inputs, 1)
+
+    @property
+    def length(self) -> int:
+        return self.prompt_length
+
+    def position(self, vertices: Any) -> Any:
+        return np.minimum(vertices, self.length - 1)
+
+    def layer(self, vertices: Any) -> Any:
+        return np.where(vertices < self.inputs, 0, self.written[vertices])
+
+    def last_layer(self, vertices: Any, depth: int) -> Any:
+        return np.where(vertices < self.inputs, depth, self.cleared[vertices] - 1)
+
+    def channel(self, vertex: int) -> str:
+        return "value" if vertex < self.inputs else rail_name(self.channels[vertex])
+
+    def rails(self, vertex: int) -> list[tuple[str, bool]]:
+        has_two = vertex >= self.inputs and self.negated_channels[vertex] != NOWHERE
+        return super().rails(vertex) + [(rail_name(self.negated_channels[vertex]), True)] * int(has_two)
+
+    def reader(self, vertex: int, wire: int) -> tuple[int, int]:
+        return self.length - 1, int(self.written[vertex])
+
+    def caption(self, layer: int) -> str:
+        if layer == 1:
+            return "each token writes its bit into channels of its own"
+        return f"the last token {'gathers all bits, and ' * (layer == GATHERING)}computes gates in its network"
+
+    def tokens(self) -> Iterator[Token]:
+        yield from [START] * (not self.inputs)
+        for vertex in range(self.inputs):
+            yield Token(vertex, "Inp", self.describe(2 * vertex), vertex, (), 0)
+
+    @property
+    def token_literals(self) -> Numbers:
+        return 2 * np.arange(self.inputs) if self.inputs else np.array([NOWHERE])
+
+    def holding(self, transformer: Transformer, vertex: int, bit: int) -> list[Edit]:
+        layer, values = int(self.layer(vertex)), [(name, bit ^ negated) for name, negated in self.rails(vertex)]
+        return setting(transformer, range(layer, layer + 1), self.position(vertex), values)
+
+    def readings(self, transformer: Transformer) -> Readings:
+        rows = np.arange(len(self.outputs))
+        return Readings(np.repeat(read_at(transformer), len(rows)), rows, np.full_like(rows, HALF))
+
+    def fits(self, transformer: Transformer) -> bool:
+        rails = transformer.width - 1
+        return (
+            transformer.channels == (*map(rail_name, range(rails)), "value")
+            and (len(read_at(transformer)), len(transformer.readout.bias)) == (1, len(self.outputs))
+            and all(len(getattr(self, name)) == self.vertices for name in _ARRAYS)
+            and within(self.channels[self.inputs :], 0, rails)
+            and within(np.concatenate([self.channels, self.negated_channels]), NOWHERE, rails)
+            and within(self.written, 1, transformer.depth + 1)
+            and within(self.cleared, 2, transformer.depth + 2)
+        )
