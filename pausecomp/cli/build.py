@@ -25,7 +25,9 @@ def compile_command(sources: tuple[str, ...], output: str, expr: str | None, opt
     facts = model.info()
     size = f"{facts['layers']:,} layers of width {facts['width']:,} in {facts['precision']} ({facts['bits']} bits)"
     if model.kind == "circuit":
-        click.echo(f"{output}: {size}, {facts['tokens']:,} tokens of which {facts['pause_tokens']:,} are pauses")
+        added = "generated" if facts["generated_tokens"] else "pauses"
+        count = facts["generated_tokens"] or facts["pause_tokens"]
+        click.echo(f"{output}: {size}, {facts['tokens']:,} tokens of which {count:,} are {added}")
     elif facts["max_length"] is None:
         click.echo(f"{output}: {size}, exact at every length")
     else:

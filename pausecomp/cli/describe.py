@@ -1,5 +1,6 @@
 """Commands that only describe: `info`, `tokens` and `families`."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -36,7 +37,7 @@ def _shown(value: object) -> str:
 @click.argument("source", required=False)
 @common.compile_options
 def tokens_command(source: str | None, expr: str | None, options: dict[str, Any]) -> None:
-    """List the Inp, Arg and Type tokens of a circuit's model."""
+    """List the tokens of a circuit's model, and what each holds and reads."""
     from pausecomp.basics.errors import InputError
     from pausecomp.compiler import model_of
     from pausecomp.models.circuit import CircuitModel
@@ -45,7 +46,12 @@ def tokens_command(source: str | None, expr: str | None, options: dict[str, Any]
     model = model_of(common.one_source(source, expr, options), **options)
     if not isinstance(model, CircuitModel):
         raise InputError(f"{model.name} is a program, whose tokens are just the symbols of a word; see pausecomp info")
-    common.print_table(Token._fields, model.tokens())
+    common.print_table(Token._fields, (_spelt(token) for token in model.tokens()))
+
+
+def _spelt(row: Iterable[object]) -> list[str]:
+    """Several addresses are joined by commas, and no cell is left blank."""
+    return [(",".join(map(str, cell)) if isinstance(cell, tuple) else str(cell)) or "-" for cell in row]
 
 
 @click.command("families")

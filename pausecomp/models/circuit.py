@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 import torch
@@ -74,7 +75,14 @@ class CircuitModel(Model):
         super().__init__(transformer, name)
         self.layout, self._exact, self._making = layout, exact, making
         self.lut, self.keep_all, self.latches, self.cycles = making.lut, making.keep_all, making.latches, making.cycles
-        self._ports = Ports(self.input_names)
+
+    @cached_property
+    def _ports(self) -> Ports:
+        return Ports(self.input_names)
+
+    @cached_property
+    def _output_ports(self) -> Ports:
+        return Ports(self.output_names)
 
     @property
     def input_names(self) -> tuple[str, ...]:
@@ -93,8 +101,17 @@ class CircuitModel(Model):
             raise InputError(f"expected {self.layout.inputs} input bits but found {tokens.shape[1]}; see tokenize")
         return super().forward(tokens)
 
-    def run(self, inputs: Any, engine: str = "sparse") -> NDArray[np.bool_]:
-        """The outputs, (inputs, outputs). An input is a bit string, named values, or a row of a 0/1 array."""
+    @overload
+    def run(self, inputs: Any, engine: str = ..., *, named: Literal[False] = ...) -> Bits: ...
+
+    @overload
+    def run(self, inputs: Any, engine: str = ..., *, named: Literal[True]) -> list[dict[str, int]]: ...
+
+    def run(self, inputs: Any, engine: str = "sparse", *, named: bool = False) -> Bits | list[dict[str, int]]:
+        """The outputs, (inputs, outputs), or `named` as a dictionary of numbers for each input.
+
+        An input is a bit string, named values, or a row of a 0/1 array.
+        """
         values, pending = self.readout(inputs, engine)
         if pending.any():
             row, output = np.argwhere(pending)[0]
@@ -103,7 +120,7 @@ class CircuitModel(Model):
                 f"the output {self.output_names[output]} is still pending after {self.transformer.depth} layers on "
                 f"input number {row + 1}; the model {cause}, so compile it again"
             )
-        return values
+        return self._output_ports.values(values) if named else values
 
     def readout(self, inputs: Any, engine: str = "sparse") -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Each output's value, and whether it is still pending: two arrays (inputs, outputs)."""

@@ -281,11 +281,13 @@ class ProgramModel(Model):
         positions = "mod" if transformer.periodic else "absolute positions"
         additions = [positions] * (transformer.positions is not None) + ["prev"] * looks_back
         return {
+            "layout": None,
             "alphabet": list(self.alphabet),
             "outputs": len(self.output_names),
             "language_model": self.language_model,
             "tokens": len(transformer.tokens),
             "pause_tokens": 0,
+            "generated_tokens": 0,
             "modal_depth": self.compiled.modal_depth if self.compiled else None,
             "max_length": self.max_length,
             **({"length_limit": "none: exact at every length"} if self.every_length else {}),
