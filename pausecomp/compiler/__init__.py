@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from circuits import Circuit
 from logic import Program
 from pausecomp import sources
+from pausecomp.basics import files
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.options import Options
 from pausecomp.sources import Source
@@ -58,11 +59,13 @@ def compile(source: Source | Sequence[Source], **options: Any) -> Model:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model file."""
-    from pausecomp.models import file
+    """Open a model file, or an export's folder, which can be run and checked."""
+    from pausecomp.models import exported, file
     from pausecomp.models.circuit import CircuitModel
     from pausecomp.models.program import ProgramModel
 
+    if os.path.isdir(files.name_of(path)):
+        return exported.load(path)
     kinds: dict[str, type[Model]] = {"circuit": CircuitModel, "program": ProgramModel}
     contents = file.read(path)
     with file.damage_reported(path):

@@ -208,6 +208,14 @@ class Model(nn.Module, ABC):
         if self._edits:
             raise InputError(f"cannot {action} a patched or forced view; use the model that it came from")
 
+    def _widest_type(self) -> torch.dtype:
+        """exp in fixed point, LayerNorm and running sums go through float64, which some devices lack."""
+        transformer, arithmetic = self.transformer, self.transformer.arithmetic
+        normed = any(layer.norms for layer in transformer.each_layer())
+        return (
+            torch.float64 if isinstance(arithmetic, Fixed) or normed or stream.suits(transformer) else arithmetic.dtype
+        )
+
     # Display
 
     def __repr__(self) -> str:
@@ -226,11 +234,8 @@ class Model(nn.Module, ABC):
 
 def on_device(model: Model, device: str) -> Model:
     """`model.to(device)`, with one message if there is no such device or it lacks a type that the model needs."""
-    transformer, arithmetic = model.transformer, model.transformer.arithmetic
-    normed = any(layer.norms for layer in transformer.each_layer())
-    precise = isinstance(arithmetic, Fixed) or normed or stream.suits(transformer)
-    try:  # exp in fixed point, LayerNorm and running sums go through float64, which some devices lack
-        torch.zeros(1, dtype=torch.float64 if precise else arithmetic.dtype, device=device).cpu()
+    try:
+        torch.zeros(1, dtype=model._widest_type(), device=device).cpu()
     except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"the device {device!r} cannot be used ({cause}); leave out --device") from None

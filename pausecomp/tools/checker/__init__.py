@@ -10,6 +10,7 @@ from pausecomp.basics.errors import InputError
 from pausecomp.basics.options import choose, whole_number
 from pausecomp.compiler import compile
 from pausecomp.models.base import Model, on_device
+from pausecomp.models.exported import Exported
 from pausecomp.tools.checker import circuit, program
 from pausecomp.tools.checker.report import Failure, Report, Request
 from pausecomp.tools.subjects import subjects
@@ -58,4 +59,6 @@ def check(
     else:
         raise InputError("a model is checked against something; use SOURCE --model MODEL, or MODEL --vectors FILE")
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else source.name
+    if isinstance(checked, Exported):
+        return Report(**vars(found), source=name, precision=checked.stock.precision, engine="transformers")
     return Report(**vars(found), source=name, precision=checked.transformer.arithmetic.name, engine=engine)

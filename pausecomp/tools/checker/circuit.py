@@ -12,6 +12,7 @@ from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.progress import progress_bar
 from pausecomp.models.base import Location
 from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.exported import Exported
 from pausecomp.sources.inputs import read_vectors
 from pausecomp.sources.pairing import pair_ports
 from pausecomp.sources.ports import Bits, Ports, bit_strings
@@ -109,7 +110,8 @@ def _shown(ports: Ports, bits: Bits, unknown: Bits | None) -> tuple[str, str]:
 
 
 def _where(circuit: Circuit | None, model: CircuitModel, _: int, bits: Bits, output: str) -> str:
-    return (circuit and _first_wrong_signal(circuit, model, bits)) or f"output {output}"
+    signal = None if circuit is None or isinstance(model, Exported) else _first_wrong_signal(circuit, model, bits)
+    return signal or f"output {output}"
 
 
 def _first_wrong_signal(circuit: Circuit, model: CircuitModel, bits: Bits) -> str | None:

@@ -11,11 +11,13 @@ import numpy as np
 from circuits import Circuit, Op
 from pausecomp import engines
 from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.exported import Exported
 from pausecomp.sources.ports import Bits
 from pausecomp.sources.sampling import FEWEST_SAMPLES, inputs_between, usual_count
 from pausecomp.tools.checker.report import Request
 
 DENSE_SCORES = 3 * 10**8  # about a minute of dense attention, which bounds the default number of samples
+STOCK_WORK = 2 * 10**9  # the same for an export, in the faster kernels of transformers
 
 # In nanoseconds on one core. All but the first are for one input.
 PATIENCE = 2.5e9
@@ -45,6 +47,8 @@ def choose(model: CircuitModel, request: Request, oracle: float, sample: Callabl
 
 def _default_count(model: CircuitModel, engine: str, oracle: float) -> int:
     width = len(model.input_names)
+    if isinstance(model, Exported):
+        return min(usual_count(width), max(FEWEST_SAMPLES, STOCK_WORK // model.stock.shape.work))
     if runs_densely(model, engine):
         scores = model.transformer.scores(model.transformer.length(model.layout.prompt_length))
         return min(usual_count(width), max(FEWEST_SAMPLES, DENSE_SCORES // max(scores, 1)))
@@ -60,4 +64,6 @@ def evaluating(circuit: Circuit) -> float:
 
 
 def runs_densely(model: CircuitModel, engine: str) -> bool:
+    if isinstance(model, Exported):
+        return True
     return engine == "dense" or (engine == "sparse" and engines.static_structure(model.transformer, ()) is None)

@@ -15,6 +15,7 @@ from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.progress import progress_bar
 from pausecomp.engines import Probe
+from pausecomp.models.exported import ExportedProgram
 from pausecomp.models.program import ProgramModel
 from pausecomp.sources.inputs import read_vectors
 from pausecomp.sources.ports import Bits, bit_strings
@@ -30,6 +31,8 @@ def against_source(program: Program, model: ProgramModel, request: Request) -> F
     samples, seed, engine, length, beyond = astuple(request)
     bound = model.max_length
     longest = ENGINES[engine] if beyond or bound is None else max(0, min(bound, ENGINES[engine]))
+    if isinstance(model, ExportedProgram):
+        longest = min(model.longest, max(ENGINES["dense"], length or 0))
     check_limit("numbers", 200 * (samples or 0), "listing this many words", "take fewer samples")
     short = [word for word in short_words(program.alphabet, samples or SHORT_WORDS) if len(word) <= longest]
     counts = {min(n, longest): count for n, count in reversed({**EDGE_WORDS, length or 0: 4}.items())}
@@ -112,6 +115,8 @@ def _output_of(program: Program, model: ProgramModel) -> int:
 
 def _next_symbols(model: ProgramModel, words: Codes, engine: str) -> Bits:
     """(words, length + 1, symbols + 1): what has a weight after each prefix."""
+    if isinstance(model, ExportedProgram):
+        return model.next_weights(words) > 0
     transformer = model.transformer
     probe = Probe(transformer.depth, None, lambda x: transformer.logits(x)[..., len(model.output_names) :])
     return weights_of_next(transformer.arithmetic, model.record(model.tokenize(words), [probe], engine)[0]) > 0

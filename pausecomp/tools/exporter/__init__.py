@@ -23,9 +23,12 @@ from pausecomp.basics.extras import require
 from pausecomp.basics.options import FLOATS, Options
 from pausecomp.compiler import compile, saved_model
 from pausecomp.models.base import Model
-from pausecomp.models.program import STOCK_FORMATS
+from pausecomp.models.exported import DESCRIPTION, FORMAT, VERSION, open_export
+from pausecomp.models.program import STOCK_FORMATS, ProgramModel
+from pausecomp.models.stock import Shape
 from pausecomp.sources import Source
 from pausecomp.tools.exporter import circuit, folder, program, trial
+from pausecomp.tools.exporter.addresses import with_addresses
 from pausecomp.tools.exporter.card import model_card
 from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual
 from pausecomp.tools.exporter.tokenizer import tokenizer_files
@@ -48,6 +51,11 @@ class Export:
     positions: int  # a circuit's sequence has just so many tokens; a word may have one symbol fewer
     safe_length: int | None  # for programs: up to here, rounding in stock kernels cannot change an answer
     checked: int  # inputs on which the stock model was run
+    weight_noise: float | None = None  # the deviation of Gaussian noise that it survived, if that was measured
+    passed: bool = True  # false only with `allow_inexact`
+
+    def __bool__(self) -> bool:
+        return self.passed
 
 
 def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **options: Any) -> Export:
@@ -58,7 +66,7 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
     chosen = Options.of(options)
     folder.check_target(output)
     require("transformers", "hf", "exporting")
-    parts: trial.Sources = []
+    parts: list[Any] = []
     if isinstance(source, Model) or sources.is_model(source):
         model = _saved(source, output, options)
     else:
@@ -70,11 +78,19 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
     with torch.no_grad():
         checkpoint, manual = kind.convert(model, precision, chosen)
     config = checkpoint.config
-    inputs = kind.trial_inputs(model, parts, trial.affordable_inputs(config), config["n_positions"])
+    inputs = kind.trial_inputs(model, parts, trial.affordable_inputs(Shape.of(config)), config["n_positions"])
+    description = _description(model, checkpoint, manual)
     with files.replacing(output, folder=True) as scratch:
-        _write(scratch, model, checkpoint, manual, kind.example(model, inputs))
-        if problem := trial.first_difference(scratch, checkpoint, kind, model, parts, inputs):
-            _report(f"{model.name}: the export fails its check: {problem}", precision, manual.exact)
+        _write_json(scratch, {"config.json": config, "generation_config.json": checkpoint.generation})
+        _write_json(scratch, tokenizer_files(checkpoint, manual.spelling))
+        (scratch / folder.WEIGHTS).write_bytes(safetensors.torch.save(checkpoint.tensors, {"format": "pt"}))
+        tried = trial.Trial(kind, model, checkpoint, open_export(scratch, description))
+        if problem := tried.first_difference(scratch, parts, inputs):
+            _report(model, problem, precision, allowed=chosen.allow_inexact if model.altered else not manual.exact)
+        noise = None if problem else tried.noise_survived()
+        _write_json(scratch, {DESCRIPTION: description | {"weight_noise": noise}})
+        card = model_card(model.name, checkpoint, manual, kind.example(model, inputs), noise)
+        (scratch / folder.CARD).write_text(card, encoding="utf-8")
         folder.check_target(output)  # the trial takes a while
     return Export(
         Path(output),
@@ -86,6 +102,8 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
         config["n_positions"],
         manual.facts.get("safe_length"),
         len(inputs),
+        noise,
+        not problem,
     )
 
 
@@ -106,35 +124,44 @@ def _saved(source: Any, output: files.PathLike, options: dict[str, Any]) -> Mode
     return model
 
 
-def _compiled_for_floats(parts: trial.Sources, options: dict[str, Any]) -> Model:
+def _compiled_for_floats(parts: list[Any], options: dict[str, Any]) -> Model:
     chosen = Options.of(options)
-    if chosen.precision in STOCK_FORMATS:
-        return compile(parts, **options)
     model = None
-    if parts and isinstance(parts[0], Circuit):  # float32 where that is exact
-        if chosen.precision == "log":
-            options = {**options, "lowering": chosen.lowering or "shallow"}
-        with suppress(InexactError):
-            model = compile(parts, **options | {"precision": "float32", "allow_inexact": False})
-    model = model or compile(parts, **options | {"precision": "float64"})
-    if chosen.precision != "auto":
+    if chosen.precision not in STOCK_FORMATS:
+        options = options | {"precision": "float64", "rounding": Options().rounding, "accumulate": None}
+        if parts and isinstance(parts[0], Circuit):  # float32 where that is exact
+            if chosen.precision == "log":
+                options["lowering"] = chosen.lowering or "shallow"
+            with suppress(InexactError):
+                model = compile(parts, **options | {"precision": "float32", "allow_inexact": False})
+    model = model or compile(parts, **options)
+    if chosen.precision not in ("auto", *STOCK_FORMATS):
         used = model.transformer.arithmetic.name
         note = f"an export is in float32 or float64, so {model.name} was compiled for {used}, not {chosen.precision}"
         warnings.warn(note, Notice, stacklevel=3)
+    if isinstance(model, ProgramModel):
+        length = program.DEFAULT_LENGTH if chosen.max_length is None else chosen.max_length
+        return with_addresses(model, parts, Options.of(options), length)
     return model
 
 
-def _report(problem: str, precision: str, exact: bool) -> None:
-    if exact:
-        remedy = "export its source" + (" with --precision float64" if precision != "float64" else ", or report this")
-        raise InexactError(f"{problem}; nothing was written; {remedy}")
-    warnings.warn(f"{problem}; it was written all the same, as inexactness was allowed", Notice, stacklevel=3)
+def _report(model: Model, difference: str, precision: str, allowed: bool) -> None:
+    problem = f"{model.name}: the export fails its check: {difference}"
+    if allowed:
+        warnings.warn(f"{problem}; it was written all the same, as inexactness was allowed", Notice, stacklevel=3)
+        return
+    heaviest = max(float(weight.detach().abs().max()) for weight in model.parameters() if weight.numel())
+    cause = f"stock {precision} kernels round in their own way, which weights of up to {heaviest:.3g} can magnify"
+    remedy = "--precision float64" if precision != "float64" else "smaller weights or a smaller --max-length"
+    if model.kind == "circuit" and precision == "float64":
+        remedy = "--layout gates, which has no large weights"
+    raise InexactError(f"{problem}; {cause}; nothing was written; export its source with {remedy}")
 
 
-def _write(scratch: Path, model: Model, checkpoint: Checkpoint, manual: Manual, example: str) -> None:
-    description = {
-        "format": folder.FORMAT,
-        "version": 1,
+def _description(model: Model, checkpoint: Checkpoint, manual: Manual) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "version": VERSION,
         "name": model.name,
         "kind": model.kind,
         "precision": checkpoint.config["dtype"],
@@ -143,13 +170,8 @@ def _write(scratch: Path, model: Model, checkpoint: Checkpoint, manual: Manual, 
         "channels": checkpoint.channels,
         **manual.facts,
     }
-    documents = {
-        "config.json": checkpoint.config,
-        "generation_config.json": checkpoint.generation,
-        folder.DESCRIPTION: description,
-        **tokenizer_files(checkpoint, manual.spelling),
-    }
+
+
+def _write_json(scratch: Path, documents: dict[str, Any]) -> None:
     for name, document in documents.items():
         (scratch / name).write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
-    (scratch / folder.CARD).write_text(model_card(model.name, checkpoint, manual, example), encoding="utf-8")
-    (scratch / folder.WEIGHTS).write_bytes(safetensors.torch.save(checkpoint.tensors, {"format": "pt"}))

@@ -4,6 +4,7 @@ import re
 from html import escape
 
 from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual
+from pausecomp.tools.exporter.trial import DRAWS, NOISES, NOISY_INPUTS
 
 _CARD = """\
 ---
@@ -15,7 +16,7 @@ tags: [pausecomp, compiled-transformer, interpretability]
 
 A `{architectures[0]}` that pausecomp compiled from {source}.
 It has {n_layer:,} layers of width {n_embd:,} in {dtype}, and needs no remote code.
-`pausecomp.json` names its channels and tokens, and says where each signal of the source lives.
+`pausecomp.json` names its channels and tokens, and holds the causal graph, with the place of each signal.
 
 {usage}
 
@@ -35,22 +36,40 @@ with open("pausecomp.json", encoding="utf-8") as file:
     about = json.load(file)
 
 inputs = tokenizer({example!r}, return_tensors="pt")
-with torch.no_grad():
-    logits = model(**inputs).logits[0]
 {answer}
 ```
 
 ## Limits
 
 {limits}
-Do not load it in a narrower type than {dtype}, and do not quantise it.{warning}
+- Do not load it in a narrower type than {dtype}, and do not quantise it.
+- {noise}
+- In TransformerLens, pass `dtype=torch.{dtype}` and leave the weights unprocessed. Token ids are safer than text, to
+  which it may add a BOS.{warning}
 """
-_INEXACT = "\n\n**This model was built with `--allow-inexact`, and may give wrong answers.**"
+LOGITS = "with torch.no_grad():\n    logits = model(**inputs).logits[0]\n"
+_INEXACT = (
+    "\n\n**This model may give wrong answers: it was built with `--allow-inexact`, or its weights were changed.**"
+)
 
 
-def model_card(name: str, checkpoint: Checkpoint, manual: Manual, example: str) -> str:
+def model_card(name: str, checkpoint: Checkpoint, manual: Manual, example: str, noise: float | None) -> str:
     blanks = {"name": _as_text(name), "example": example, "warning": "" if manual.exact else _INEXACT}
-    return _CARD.format(**checkpoint.config, **manual.card, **blanks)
+    return _CARD.format(**checkpoint.config, **manual.card, **blanks, noise=_about_noise(noise))
+
+
+def _about_noise(noise: float | None) -> str:
+    if noise is None:
+        measured = "was not measured, since this model is too large to run many times"
+    elif noise:
+        tried = f"{DRAWS} draws on up to {NOISY_INPUTS} inputs"
+        measured = f"is σ = {noise:.0e}, the largest power of ten that changed no answer in {tried}"
+    else:
+        measured = f"is less than σ = {NOISES[-1]:.0e}, which changed an answer"
+    return (
+        f"The Gaussian noise on every weight that it survives\n  {measured}.\n"
+        "  A step of training can be far larger. `pausecomp check SOURCE --model FOLDER` tests the weights as they are."
+    )
 
 
 def _as_text(name: str) -> str:

@@ -1,18 +1,23 @@
 """What the two architectures have in common: the parts of a checkpoint, and how a layer's weights are laid out."""
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from pausecomp.basics.errors import Unsupported
-from pausecomp.basics.limits import check_limit
+from pausecomp.basics.errors import Notice
+from pausecomp.basics.progress import announce_memory
 from pausecomp.core.transformer import Head, Layer
+from pausecomp.models.stock import Shape
 
 FEWEST_CHECKS = 2  # inputs that every export is run on, however large it is
+SLOW_WORK = 2 * 10**9  # takes a core some tens of seconds
+WEIGHT_COPIES = 4  # the checkpoint, its bytes, the stock model, and that under noise
 
 
 @dataclass(frozen=True)
@@ -31,9 +36,8 @@ class Spelling(NamedTuple):
     """How text becomes tokens."""
 
     symbols: Sequence[str]
-    ignored: str  # a regular expression
-    template: str  # where the `added` tokens go; $A is the text
-    added: list[int]
+    rewrites: list[tuple[str, str]]  # regular expressions, in order, each with its replacement
+    first: list[int]  # tokens that go before the text's
     roles: dict[str, str]  # such as bos_token
 
 
@@ -46,44 +50,51 @@ class Manual(NamedTuple):
     spelling: Spelling
 
 
-def common_config(width: int, layers: int, positions: int, tokens: Sequence[str], precision: str) -> dict[str, Any]:
+def common_config(
+    width: int, layers: int, heads: int, positions: int, tokens: Sequence[str], precision: str
+) -> dict[str, Any]:
     return {
         "dtype": precision,
         "vocab_size": len(tokens),
         "n_positions": positions,
         "n_embd": width,
         "n_layer": layers,
-        "n_head": 1,
+        "n_head": heads,
         "tie_word_embeddings": False,
         **dict.fromkeys(("attn_pdrop", "embd_pdrop", "resid_pdrop", "summary_first_dropout"), 0.0),
     }
 
 
-def check_size(name: str, config: dict[str, Any], units: int, remedy: str, squares: int = 0) -> None:
-    """Refuse before any tensor is built. The stock class holds `squares` matrices of positions × positions."""
-    width, layers, positions = config["n_embd"], config["n_layer"], config["n_positions"]
-    parameters = layers * width * (4 * width + 2 * units) + (positions + 2 * config["vocab_size"]) * width
-    size = parameters * getattr(torch, config["dtype"]).itemsize
+def check_cost(name: str, config: dict[str, Any], remedy: str) -> None:
+    """Before any tensor is built, refuse a model past the limits, and announce one that takes long or much memory."""
+    shape, itemsize = Shape.of(config), getattr(torch, config["dtype"]).itemsize
+    size = shape.weights * itemsize
     shown = f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
-    what = f"{name}: a stock model of {layers:,} layers and {positions:,} positions ({shown} of weights), to run,"
-    check_limit("numbers", parameters + squares * positions**2, what, remedy)
-    check_limit("scores", FEWEST_CHECKS * max(layers, 1) * positions**2, what, remedy)
+    what = f"{name}: a stock model of {shape.layers:,} layers and {shape.positions:,} positions ({shown} of weights)"
+    shape.check(f"{what}, to run,", remedy, FEWEST_CHECKS)
+    announce_memory(WEIGHT_COPIES * size + shape.masks * shape.positions**2 * itemsize, what)
+    if FEWEST_CHECKS * shape.work > SLOW_WORK:
+        cost = f"forms {shape.scores:,} attention scores for each input, so checking it may take minutes"
+        warnings.warn(f"{what} {cost}; for less, {remedy}", Notice, stacklevel=2)
 
 
-def one_head(name: str, layer: Layer) -> Head:
-    """The layer's attention as a single causal head, in float64. Heads that attend alike add up."""
-    heads = list(layer.each_head())
-    if any(head.offset is not None for head in heads):
-        raise Unsupported(
-            f"{name} uses prev, and no stock architecture has a head that is tied to an offset; "
-            "write the program without prev, or keep the model as a file with pausecomp compile"
-        )
-    if len(heads) > 1 and any(head.query.any() and head.key.any() for head in heads):
-        raise Unsupported(f"{name} has a layer whose heads attend differently, and an export has one head a layer")
-    width = layer.output.weight.shape[0]
-    value = sum((wide(head.value) for head in heads), torch.zeros(width, width, dtype=torch.float64))
-    query, key = (wide(heads[0].query), wide(heads[0].key)) if len(heads) == 1 else (value[:0], value[:0])
-    return Head(query, key, value)
+def stock_heads(heads: Iterable[Head]) -> list[Head]:
+    """In float64. Those that attend uniformly add up to one."""
+    heads = [Head(wide(head.query), wide(head.key), wide(head.value)) for head in heads]
+    uniform = [head for head in heads if not (head.query.any() and head.key.any())]
+    if len(uniform) < 2:
+        return heads
+    total = torch.stack([head.value for head in uniform]).sum(0)
+    return [Head(total[:0], total[:0], total), *(head for head in heads if head not in uniform)]
+
+
+def head_room(layers: Iterable[Sequence[Head]]) -> tuple[int, int]:
+    """The heads that a stock layer needs, and their size, which must hold a query and what a head writes."""
+    count, size = 1, 1
+    for heads in layers:
+        count = max(count, len(heads))
+        size = max([size, *(max(len(head.query), int(head.value.any(1).sum())) for head in heads)])
+    return count, size
 
 
 def wide(tensor: Tensor) -> Tensor:
@@ -91,20 +102,28 @@ def wide(tensor: Tensor) -> Tensor:
 
 
 def block(
-    head: Head, layer: Layer, reads: Tensor, writes: Tensor, units: int, query_scale: float = 1
+    heads: Sequence[Head], layer: Layer, reads: Tensor, writes: Tensor, size: int, units: int, query_scale: float = 1
 ) -> dict[str, Tensor]:
-    """A stock block without its norms. Its matrices are (in, out).
+    """A stock block without its norms, whose heads have that `size`. Its matrices are (in, out).
 
     reads: (width, stock width) takes the stock stream to the model's; writes: (stock width, width) is the way back.
     """
     width, stock_width = reads.shape
-    parts = [head.query * query_scale, head.key, head.value]
-    projections = torch.cat([pad(part @ reads, (0, 0, 0, stock_width - len(part))) for part in parts])
+    projections = torch.zeros(3, stock_width, stock_width, dtype=torch.float64)
+    outputs = torch.zeros(stock_width, stock_width, dtype=torch.float64)
+    for number, head in enumerate(heads):
+        written = torch.arange(width) if size >= width else head.value.any(1).nonzero()[:, 0]
+        start = number * size
+        for projection, part in zip(
+            projections, [head.query * query_scale, head.key, head.value[written]], strict=True
+        ):
+            projection[start : start + len(part)] = part @ reads
+        outputs[:, start : start + len(written)] = writes[:, written]
     idle = units - len(layer.hidden.bias)
     return {
-        "attn.c_attn.weight": projections.T,
+        "attn.c_attn.weight": projections.flatten(0, 1).T,
         "attn.c_attn.bias": torch.zeros(3 * stock_width),
-        "attn.c_proj.weight": pad(writes, (0, stock_width - width)).T,
+        "attn.c_proj.weight": outputs.T,
         "attn.c_proj.bias": torch.zeros(stock_width),
         "mlp.c_fc.weight": pad(wide(layer.hidden.weight) @ reads, (0, 0, 0, idle)).T,
         "mlp.c_fc.bias": pad(wide(layer.hidden.bias), (0, idle)),
@@ -113,11 +132,11 @@ def block(
     }
 
 
-def stored(tensors: dict[str, Tensor], blocks: Sequence[dict[str, Tensor]], precision: str) -> dict[str, Tensor]:
+def stored(tensors: dict[str, Tensor], blocks: Iterable[dict[str, Tensor]], precision: str) -> dict[str, Tensor]:
     """Every tensor under its stock name, with memory of its own, since safetensors refuses shared ones."""
-    named = {f"transformer.h.{n}.{name}": tensor for n, parts in enumerate(blocks) for name, tensor in parts.items()}
+    named = ((f"transformer.h.{n}.{name}", tensor) for n, parts in enumerate(blocks) for name, tensor in parts.items())
     dtype = getattr(torch, precision)
-    return {name: tensor.to(dtype, copy=True).contiguous() for name, tensor in (tensors | named).items()}
+    return {name: tensor.to(dtype, copy=True).contiguous() for name, tensor in chain(tensors.items(), named)}
 
 
 def fresh_names(wanted: Sequence[str], taken: Sequence[str]) -> list[str]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.files import PathLike
+from pausecomp.models.exported import DESCRIPTION, FORMAT
 
-DESCRIPTION, WEIGHTS, CARD = "pausecomp.json", "model.safetensors", "README.md"
+WEIGHTS, CARD = "model.safetensors", "README.md"
 FILES = (WEIGHTS, "config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json", CARD, DESCRIPTION)
-FORMAT = "pausecomp export"
 
 
 def check_target(path: PathLike) -> None:

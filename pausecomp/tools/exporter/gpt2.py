@@ -5,73 +5,106 @@ gain, LayerNorm only subtracts the mean. The channel `balance` keeps that mean a
 shows in the channel `zero`, which every reader subtracts.
 """
 
+import math
+from functools import partial
+
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from pausecomp.basics.errors import Unsupported
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.models.layouts.base import PAUSE
 from pausecomp.tools.exporter import checkpoint
 from pausecomp.tools.exporter.checkpoint import Checkpoint, wide
 
-GAIN = 2.0**50  # epsilon is its square, beside which any variance vanishes even in float64
+GAIN = 2.0**50  # epsilon is its square, beside which the variance vanishes even in float64
+HEAVY, HEAVY_GAIN = 2.0**20, 2.0**200  # weights from here on need this gain, which only float64 holds
 SHARPNESS = 16  # an answer's logit is +8, and the other bit's is −8
+EAGER_SCORES = 1 << 24  # of one layer; up to here the default is the attention that returns its weights
 
 
 def convert(model: CircuitModel, precision: str) -> Checkpoint:
     transformer, layers = model.transformer, model.transformer.each_layer()
     assert transformer.positions is not None
-    if any(layer.norms for layer in layers):
-        raise Unsupported(f"{model.name} has post-norm layers, which GPT-2 cannot express; export its source")
-    heads = [checkpoint.one_head(model.name, layer) for layer in layers]
-    own = transformer.width
-    width = max([own + 2, *(len(head.query) for head in heads)])
-    units = max([1, *(len(layer.hidden.bias) for layer in layers)])
+    if any(layer.norms or any(head.offset is not None for head in layer.each_head()) for layer in layers):
+        raise Unsupported(
+            f"{model.name} has post-norm layers or offsets, which GPT-2 cannot express; export its source"
+        )
+    heads = [checkpoint.stock_heads(layer.each_head()) for layer in layers]
+    own, (count, size) = transformer.width, checkpoint.head_room(heads)
+    size = max(size, math.ceil((own + 2) / count))
+    width, units = count * size, max([1, *(len(layer.hidden.bias) for layer in layers)])
+    heavy = any((weight.abs() >= HEAVY).any() for weight in transformer.parameters())
+    gain = HEAVY_GAIN if heavy and precision == "float64" else GAIN
+    tokens, votes = _vocabulary(model)
+    length, steps = len(transformer.positions), model.layout.generated_tokens
     config = {
         "model_type": "gpt2",
         "architectures": ["GPT2LMHeadModel"],
-        **checkpoint.common_config(width, transformer.depth, len(transformer.positions), transformer.tokens, precision),
+        **checkpoint.common_config(width, transformer.depth, count, length, tokens, precision),
         "n_inner": units,
         "activation_function": "relu",
         "scale_attn_weights": False,
-        "layer_norm_epsilon": GAIN**2,
-        "use_cache": False,
+        "layer_norm_epsilon": gain**2,
+        "use_cache": transformer.decodes,
         "bos_token_id": None,
         "eos_token_id": None,
+        **({"attn_implementation": "eager"} if count * length**2 <= EAGER_SCORES else {}),
     }
-    checkpoint.check_size(model.name, config, units, "export a smaller circuit")
+    smaller = "export a smaller circuit" + ("" if transformer.decodes else ", or use --layout chain")
+    checkpoint.check_cost(model.name, config, smaller)
 
     balance, zero = own, own + 1
     reads, writes = torch.eye(own, width, dtype=torch.float64), torch.eye(width, own, dtype=torch.float64)
     reads[:, zero], writes[balance] = -1, -1
-    gain, no_bias = torch.full((width,), GAIN), torch.zeros(width)
-    norms = {"ln_1.weight": gain, "ln_1.bias": no_bias, "ln_2.weight": gain, "ln_2.bias": no_bias}
-    blocks = [
-        checkpoint.block(head, layer, reads, writes, units) | norms for head, layer in zip(heads, layers, strict=True)
-    ]
+    gains, no_bias = torch.full((width,), gain, dtype=torch.float64), torch.zeros(width)
+    norms = {"ln_1.weight": gains, "ln_1.bias": no_bias, "ln_2.weight": gains, "ln_2.bias": no_bias}
+    blocks = (
+        checkpoint.block(*parts, reads, writes, size, units) | norms
+        for parts in [*zip(heads, layers, strict=True)] * transformer.repeats
+    )
 
     # The stock head has no bias, so the last LayerNorm puts a constant 1 in place of `balance`.
     constant = torch.eye(width, dtype=torch.float64)[balance]
-    value, pending = (
-        wide(transformer.readout.weight) @ reads + (wide(transformer.readout.bias)[:, None] - 0.5) * constant
-    )
+    rows = wide(transformer.readout.weight) @ reads + (wide(transformer.readout.bias)[:, None] - 0.5) * constant
     tensors = {
-        "transformer.wte.weight": wide(transformer.embedding) @ writes.T,
+        "transformer.wte.weight": pad(wide(transformer.embedding), (0, 0, 0, len(tokens) - len(transformer.tokens)))
+        @ writes.T,
         "transformer.wpe.weight": wide(transformer.positions) @ writes.T,
-        "transformer.ln_f.weight": gain * (1 - constant),
+        "transformer.ln_f.weight": gains * (1 - constant),
         "transformer.ln_f.bias": constant,
-        "lm_head.weight": SHARPNESS * torch.stack([-value, value, 2 * pending]),
+        "lm_head.weight": votes @ rows,
     }
     added = ["balance", "zero", *(f"unused[{number}]" for number in range(width - own - 2))]
     return Checkpoint(
         config,
-        {"use_cache": False},
-        checkpoint.stored(tensors, blocks * transformer.repeats, precision),
-        list(transformer.tokens),
+        {"use_cache": transformer.decodes, **({"max_new_tokens": steps} if steps else {})},
+        checkpoint.stored(tensors, blocks, precision),
+        tokens,
         [*transformer.channels, *checkpoint.fresh_names(added, transformer.channels)],
-        _readout,
+        partial(_readout, votes),
     )
 
 
-def _readout(logits: Tensor) -> Tensor:
-    return torch.stack([logits[..., 1] - logits[..., 0], logits[..., PAUSE]], -1) / (2 * SHARPNESS) + 0.5
+def output_token_ids(model: CircuitModel) -> list[list[int]] | None:
+    """Where the outputs share a position, each has a token for 0 and one for 1, after the model's own."""
+    if model.layout.pending or model.transformer.decodes:
+        return None
+    first = len(model.transformer.tokens)
+    return [[first + 2 * output, first + 2 * output + 1] for output in range(len(model.output_names))]
+
+
+def _vocabulary(model: CircuitModel) -> tuple[list[str], Tensor]:
+    """The tokens, and (tokens, readout rows): what each row, less ½, adds to a token's logit."""
+    tokens = list(model.transformer.tokens)
+    votes = torch.eye(len(model.transformer.readout.bias), dtype=torch.float64)
+    if model.layout.pending:  # the rows are `value` and `pending`, and a pause outvotes both bits
+        votes = torch.stack([-votes[0], votes[0], 2 * votes[1]])
+    elif output_token_ids(model) is not None:
+        votes = pad(torch.stack([-votes, votes], 1).flatten(0, 1), (0, 0, len(tokens), 0))
+        tokens += [f"<{bit}:{output}>" for output in range(len(model.output_names)) for bit in (0, 1)]
+    return tokens, SHARPNESS * votes
+
+
+def _readout(votes: Tensor, logits: Tensor) -> Tensor:
+    return logits @ votes / votes.square().sum(0) + 0.5

@@ -13,6 +13,7 @@ from torch import Tensor
 from pausecomp.basics.errors import Unsupported
 from pausecomp.models.program import BOS, ProgramModel
 from pausecomp.tools.exporter import checkpoint
+from pausecomp.tools.exporter.addresses import by_address
 from pausecomp.tools.exporter.checkpoint import Checkpoint, wide
 
 MOST_COPIES = 4  # what `ProgramModel.stock_length` allows for
@@ -24,13 +25,20 @@ def convert(model: ProgramModel, precision: str, length: int) -> Checkpoint:
     transformer, layers = model.transformer, model.transformer.each_layer()
     if not all(layer.norms for layer in layers) or transformer.table_length is not None:
         raise Unsupported(f"{model.name} is not built as a compiled program is; export its source")
-    heads = [checkpoint.one_head(model.name, layer) for layer in layers]
+    heads = [checkpoint.stock_heads(by_address(model, head) for head in layer.each_head()) for layer in layers]
     own, has_bias = transformer.width, bool(transformer.readout.bias.any())
-    needed = [own * (1 + has_bias), *(len(head.query) for head in heads), *(len(x.hidden.bias) / 4 for x in layers)]
-    copies = math.ceil(max(needed) / own)
-    if copies > MOST_COPIES:
+    least_width = max([own * (1 + has_bias), *(len(layer.hidden.bias) / 4 for layer in layers)])
+    fewest, least_size = checkpoint.head_room(heads)
+    shapes = (
+        (copies, count)
+        for copies in range(math.ceil(least_width / own), MOST_COPIES + 1)
+        for count in range(fewest, copies * own // least_size + 1)
+        if copies * own % count == 0
+    )
+    copies, count = next(shapes, (0, 0))
+    if not copies:
         raise Unsupported(
-            f"{model.name} has too many hidden units for OpenAI-GPT, which has 4 for each channel; "
+            f"{model.name} has too many hidden units or heads for its width in OpenAI-GPT; "
             "compile it with --keep-all, which spreads them over more channels"
         )
     width, bos, eos = copies * own, transformer.tokens.index(BOS), len(transformer.tokens)
@@ -39,18 +47,17 @@ def convert(model: ProgramModel, precision: str, length: int) -> Checkpoint:
     config = {
         "model_type": "openai-gpt",
         "architectures": ["OpenAIGPTLMHeadModel"],
-        **checkpoint.common_config(width, len(layers), length + 1, tokens, precision),
+        **checkpoint.common_config(width, len(layers), count, length + 1, tokens, precision),
         "afn": "relu",
         "layer_norm_epsilon": 0.0,
         **special,
     }
-    # Every block stores its causal mask, and attention forms a few more matrices of that size.
-    checkpoint.check_size(model.name, config, 4 * width, "lower --max-length", squares=len(layers) + 6)
+    checkpoint.check_cost(model.name, config, "lower --max-length")
 
     reads, writes = torch.eye(own, width, dtype=torch.float64), torch.eye(own, dtype=torch.float64).repeat(copies, 1)
-    blocks = []
-    for head, layer in zip(heads, layers, strict=True):
-        blocks.append(checkpoint.block(head, layer, reads, writes, 4 * width, query_scale=math.sqrt(width)))
+    blocks, size = [], width // count
+    for its_heads, layer in zip(heads, layers, strict=True):
+        blocks.append(checkpoint.block(its_heads, layer, reads, writes, size, 4 * width, query_scale=math.sqrt(size)))
         for name, vector in layer.norms.named_parameters():
             number, part = name.split(".")
             blocks[-1][f"ln_{int(number) + 1}.{part.replace('gain', 'weight')}"] = writes @ wide(vector)

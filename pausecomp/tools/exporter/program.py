@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from torch import Tensor
+from numpy.typing import NDArray
 
 from logic import Program, evaluate_nodes, spell
 from logic.sampling import edge_words
@@ -13,7 +13,8 @@ from pausecomp.basics.errors import InexactError, Notice, Unsupported
 from pausecomp.basics.options import Options
 from pausecomp.models.program import ProgramModel
 from pausecomp.sources.ports import Bits
-from pausecomp.tools.exporter import openai
+from pausecomp.tools.exporter import graph, openai
+from pausecomp.tools.exporter.card import LOGITS
 from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual, Spelling
 
 DEFAULT_LENGTH = 1024  # of the longest word; the stock class holds a mask of its square for every layer
@@ -35,7 +36,7 @@ def convert(model: ProgramModel, precision: str, options: Options) -> tuple[Chec
             "export takes compiled models, trained or not"
         )
     # A 16-bit model is widened, and the export is checked against its own run, so that must be exact too.
-    safe = min(model.stock_length(precision), model.compiled.max_length)
+    safe = min(model.compiled.stock_lengths[precision], model.compiled.max_length or 0)
     length = options.max_length
     if length is None:
         length = min(safe, DEFAULT_LENGTH) if safe > 0 else DEFAULT_LENGTH
@@ -48,6 +49,8 @@ def convert(model: ProgramModel, precision: str, options: Options) -> tuple[Chec
             remedies += ["a smaller --max-length"] * (safe > 0)
             raise InexactError(f"{problem}, not at {length:,}; use {', or '.join([*remedies, '--allow-inexact'])}")
         warnings.warn(f"{problem}, not at {length:,}", Notice, stacklevel=3)
+    if model.altered:  # the bound was for the weights as they were
+        safe, promise = -1, "at no length"
     special = {f"{role}_token_id": checkpoint.config[f"{role}_token_id"] for role in ("bos", "eos", "pad")}
     facts = {**special, **_facts(model), "max_length": length, "safe_length": safe}
     card = {
@@ -55,13 +58,15 @@ def convert(model: ProgramModel, precision: str, options: Options) -> tuple[Chec
         "usage": "The input is BOS, which the tokenizer adds, and then a word.\n"
         "The word is accepted if, at its last token, the logit of the accept token is above that of the reject token.\n"
         "Earlier tokens judge its prefixes.",
-        "answer": 'print((logits[-1, about["accept_token_ids"]] > logits[-1, about["reject_token_ids"]]).tolist())'
+        "answer": LOGITS
+        + 'print((logits[-1, about["accept_token_ids"]] > logits[-1, about["reject_token_ids"]]).tolist())'
         + (_SAMPLING.format(min(length, 32)) if model.language_model and length else ""),
-        "limits": f"The position table holds words of up to {length:,} symbols.\n"
-        f"A bound on rounding errors in stock kernels shows the compiled weights exact {promise}.",
+        "limits": f"- The position table holds words of up to {length:,} symbols. A bound on rounding errors in stock "
+        f"kernels shows\n  these weights exact {promise}.\n"
+        '- Pad a batch on the right to read logits, and on the left (`padding_side="left"`) for `generate`.',
     }
     roles = {name.removesuffix("_id"): checkpoint.tokens[number] for name, number in special.items()}
-    spelling = Spelling(model.alphabet, r"\A\s*ε\s*\z", "added $A", [special["bos_token_id"]], roles)
+    spelling = Spelling(model.alphabet, [(r"\A\s*ε\s*\z", "")], [special["bos_token_id"]], roles)
     return checkpoint, Manual(length <= safe, facts, card, spelling)
 
 
@@ -82,6 +87,7 @@ def _facts(model: ProgramModel) -> dict[str, Any]:
             }
             for name, place in places.items()
         },
+        "graph": graph.of_program(model),
     }
 
 
@@ -102,6 +108,6 @@ def example(model: ProgramModel, inputs: Sequence[str]) -> str:
     return spell(model.tokenize(inputs[:1])[0, 1 : EXAMPLE_LENGTH + 1].tolist(), model.alphabet)
 
 
-def wrong_answers(model: ProgramModel, sources: Sequence[Program], tokens: Tensor, readout: Tensor) -> Bits:
-    expected = evaluate_nodes([source.accept for source in sources], model.alphabet, tokens.numpy()[:, 1:])
-    return (readout[..., : len(sources)] > 0).numpy() != np.stack(expected, -1)
+def wrong_answers(model: ProgramModel, sources: Sequence[Program], inputs: list[str], decided: NDArray) -> Bits:
+    expected = evaluate_nodes([each.accept for each in sources], model.alphabet, model.tokenize(inputs).numpy()[:, 1:])
+    return decided != np.stack(expected, -1)

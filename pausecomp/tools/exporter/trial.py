@@ -1,87 +1,103 @@
-"""Loads an export as a user would, and runs it against the model that it was made from and against the source."""
+"""Runs an export as a user would: against the model that it was made from, against the source, and under noise."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from bisect import bisect_left
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 import torch
-from tqdm import tqdm
+from torch import Tensor
 
 from circuits import Circuit
 from logic import Program
 from pausecomp import engines
 from pausecomp.engines import Probe
 from pausecomp.models.base import Model
+from pausecomp.models.exported import Exported
+from pausecomp.models.stock import Shape
 from pausecomp.tools.exporter.checkpoint import FEWEST_CHECKS, Checkpoint
 
 MOST_CHECKS = 256
-SCORES = 2 * 10**7  # attention scores for all inputs together, which decides how many there are
-BATCH_SCORES = 4 * 10**6
+WORK = 3 * 10**7  # for all inputs together, which decides how many there are
 TOLERANCE = 0.2  # of a readout row, in units of its largest weight; a wrong answer is 0.5 or more away
+NOISES = [10.0**-digits for digits in range(1, 16)]
+DRAWS = 3
+NOISY_INPUTS = 8
+MOST_NOISY_WORK = 3 * 10**8  # of one input; beyond it, measuring the noise would take minutes
 
 Sources = Sequence[Circuit | Program]  # none for a saved model
 
 
-def affordable_inputs(config: dict[str, Any]) -> int:
-    return min(max(SCORES // (config["n_positions"] ** 2 * max(config["n_layer"], 1)), FEWEST_CHECKS), MOST_CHECKS)
+def affordable_inputs(shape: Shape) -> int:
+    return min(max(WORK // shape.work, FEWEST_CHECKS), MOST_CHECKS)
 
 
-@torch.no_grad()
-def first_difference(
-    folder: Path, checkpoint: Checkpoint, kind: ModuleType, model: Model, sources: Sources, inputs: Sequence[str]
-) -> str | None:
-    """What is wrong with the export in `folder`, if anything is."""
-    from transformers import AutoModelForCausalLM, AutoTokenizer
+class Trial:
+    """`kind` is the module for circuits or that for programs."""
 
-    with _quiet():
-        stock, loading = AutoModelForCausalLM.from_pretrained(folder, local_files_only=True, output_loading_info=True)
+    def __init__(self, kind: ModuleType, model: Model, checkpoint: Checkpoint, exported: Exported) -> None:
+        self._kind, self._model, self._checkpoint, self._exported = kind, model, checkpoint, exported
+        self._runs: list[tuple[Tensor, Tensor]] = []  # token ids, and what was decided on them
+
+    def first_difference(self, folder: Path, sources: Sources, inputs: Sequence[str]) -> str | None:
+        """What is wrong with the export, if anything is."""
+        from transformers import AutoTokenizer
+
         tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
-    if any(loading.values()):
-        return f"its tensors do not fit the stock class ({loading})"
-    transformer = model.transformer
-    scale = transformer.readout.weight.abs().amax(1).clamp(min=1).cpu()
-    for batch in tqdm(_batches(model, inputs), desc="checking the export", disable=None, leave=False, delay=2):
-        tokens = model.tokenize(batch)
-        ids = torch.tensor(tokenizer(batch)["input_ids"], dtype=torch.int64)
-        if not torch.equal(ids, transformer.padded(tokens).cpu()):
-            return "its tokenizer reads an input otherwise than the model does"
-        actual = checkpoint.readout(stock(ids).logits.double())
-        (own,) = engines.run(transformer, tokens, [Probe(transformer.depth, read=transformer.logits)])
+        by_length: dict[int, list[str]] = {}
+        for text in inputs:
+            by_length.setdefault(self._model.tokenize([text]).shape[1], []).append(text)
+        for batch in by_length.values():
+            if tokenizer(batch)["input_ids"] != self._model.transformer.padded(self._model.tokenize(batch)).tolist():
+                return "its tokenizer reads an input otherwise than the model does"
+            if problem := self._difference_on(batch, sources):
+                return problem
+        return None
+
+    def _difference_on(self, batch: list[str], sources: Sources) -> str | None:
+        transformer, tokens = self._model.transformer, self._model.tokenize(batch)
+        ids = self._exported.sequences(batch)
+        logits = self._exported.stock.logits(ids).double()
+        decided = self._exported.decisions(logits)
+        self._runs.append((ids, decided))
+        # Where tokens are neither pauses nor steps, only those that are read are kept clear of rounding.
+        positions = torch.arange(ids.shape[1])
+        if transformer.read_at is not None and transformer.pause is None and not transformer.decodes:
+            positions = transformer.read_at.unique().cpu()
+        actual = self._checkpoint.readout(logits[:, positions])
+        (own,) = engines.run(transformer, tokens, [Probe(transformer.depth, positions, transformer.logits)])
+        scale = transformer.readout.weight.detach().abs().amax(1).clamp(min=1).cpu()
         if (far := ~((actual - own).abs() <= TOLERANCE * scale)).any():
-            row, position, _ = place = tuple(far.nonzero()[0].tolist())
+            row, slot, _ = place = tuple(far.nonzero()[0].tolist())
             return (
-                f"on the input {batch[row]!r:.80} it reads {actual[place]:.3g} at position {position}, "
+                f"on the input {batch[row]!r:.80} it reads {actual[place]:.3g} at position {positions[slot]}, "
                 f"where the model itself reads {own[place]:.3g}"
             )
-        if sources and (wrong := kind.wrong_answers(model, sources, tokens, actual)).any():
+        if sources and (wrong := self._kind.wrong_answers(self._model, sources, batch, decided.numpy())).any():
             return f"on the input {batch[np.argwhere(wrong)[0, 0]]!r:.80} its answer is not that of the source"
-    return None
+        return None
 
+    def noise_survived(self) -> float | None:
+        """The largest of NOISES that changes no decision, as the deviation of Gaussian noise on every weight.
 
-def _batches(model: Model, inputs: Sequence[str]) -> list[list[str]]:
-    by_length: dict[int, list[str]] = {}
-    for text in inputs:
-        by_length.setdefault(model.transformer.length(model.tokenize([text]).shape[1]), []).append(text)
-    batches = []
-    for length, texts in by_length.items():
-        step = max(1, BATCH_SCORES // length**2)
-        batches += [texts[start : start + step] for start in range(0, len(texts), step)]
-    return batches
+        It is 0 if none is small enough, and None if the model is too large to try.
+        """
+        stock = self._exported.stock
+        if stock.shape.work > MOST_NOISY_WORK:
+            return None
+        count = min(max(WORK // DRAWS // stock.shape.work, 1), NOISY_INPUTS)
+        ids, decided = (part[:count] for part in max(self._runs, key=lambda run: run[0].numel()))
+        clean = [(weight, weight.data) for weight in stock.parameters()]
 
+        def survives(deviation: float, draw: int) -> bool:
+            generator = torch.Generator().manual_seed(draw)
+            for weight, values in clean:
+                weight.data = torch.randn(values.shape, generator=generator, dtype=torch.float32) * deviation + values
+            return torch.equal(self._exported.decisions(stock.logits(ids)), decided)
 
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Loading draws a progress bar even where there is no terminal."""
-    from transformers.utils import logging
-
-    def nothing(factory: Any, arguments: Any, keywords: Any) -> Any:
-        return factory(*arguments, **{**keywords, "disable": True})
-
-    before = logging.set_tqdm_hook(nothing)
-    try:
-        yield
-    finally:
-        logging.set_tqdm_hook(before)
+        first = bisect_left(NOISES, True, key=lambda noise: survives(noise, 0))
+        found = next((noise for noise in NOISES[first:] if all(survives(noise, n) for n in range(1, DRAWS))), 0.0)
+        for weight, values in clean:
+            weight.data = values
+        return found

@@ -15,9 +15,16 @@ class Stock:
 
     def outputs(self, rows):
         """A circuit's, with the token ids written out."""
-        pauses = [2] * self.about["pause_tokens"]
-        logits = self.model(torch.tensor([[*map(int, row), *pauses] for row in rows])).logits
-        return logits[:, self.about["output_positions"]].argmax(-1).tolist()
+        ids = torch.tensor([[*map(int, row), *[2] * self.about["pause_tokens"]] for row in rows])
+        return self.answers({"input_ids": ids, "attention_mask": torch.ones_like(ids)}).tolist()
+
+    def answers(self, inputs):
+        if self.about.get("generated_tokens"):
+            return self.model.generate(**inputs)[:, -len(self.about["outputs"]) :]
+        logits = self.model(**inputs).logits
+        if "output_token_ids" in self.about:
+            return logits[:, -1, torch.tensor(self.about["output_token_ids"])].argmax(-1)
+        return logits[:, self.about["output_positions"]].argmax(-1)
 
     def verdicts(self, word):
         """A program's outputs after BOS and after each symbol."""

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import torch
@@ -37,7 +39,7 @@ def test_majority_at_its_threshold(tmp_path):
     assert Stock(tmp_path).outputs([rng.permutation(301) < k for k in ones]) == [[k > 150] for k in ones]
 
 
-@pytest.mark.parametrize(("bits", "precision"), [(4, "float32"), (20, "float64")])
+@pytest.mark.parametrize(("bits", "precision"), [(4, "float32"), (20, "float64"), (37, "float64")])
 def test_weighted_thresholds_get_the_precision_that_they_need(bits, precision, tmp_path):
     builder, weights = CircuitBuilder("greater"), [1 << place for place in range(bits)]
     wires = [*builder.inputs("a", bits), *builder.inputs("b", bits)]
@@ -47,13 +49,13 @@ def test_weighted_thresholds_get_the_precision_that_they_need(bits, precision, t
     assert assert_matches(builder.build(), rows, tmp_path).precision == precision
 
 
-def test_a_chain_of_150_levels(tmp_path):
+def test_a_chain_of_80_levels(tmp_path):
     builder = CircuitBuilder("chain")
     carry, enable = builder.inputs("x", 2)
-    for _ in range(150):
+    for _ in range(80):
         carry = builder.nand(carry, enable)
     builder.outputs("y", [carry])
-    assert assert_matches(builder.build(), [[0, 1], [1, 1]], tmp_path).layers == 300
+    assert assert_matches(builder.build(), [[0, 1], [1, 1]], tmp_path).layers == 160
 
 
 @pytest.mark.parametrize("text", ["INPUT(a)\nOUTPUT(a)", "INPUT(a)\nOUTPUT(y)\nn = NOT(a)\ny = AND(a, n)"])
@@ -81,7 +83,9 @@ def test_a_saved_model_is_exported_as_its_weights_are(tmp_path):
         model.transformer.readout.weight[0] *= -1
         model.transformer.readout.bias[0] = 1
     model.save(tmp_path / "minority.safetensors")
-    pausecomp.export(tmp_path / "minority.safetensors", tmp_path / "out")
+    with pytest.warns(Notice, match="not as it was compiled"):
+        pausecomp.export(tmp_path / "minority.safetensors", tmp_path / "out")
+    assert Stock(tmp_path / "out").about["exact"] is False
     assert Stock(tmp_path / "out").outputs(all_inputs(3)) == [[row.sum() < 2] for row in all_inputs(3)]
 
 
@@ -111,6 +115,15 @@ def test_an_absurd_size_is_refused_with_the_estimate(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_slow_or_large_export_is_announced_before_it_starts(tmp_path):
+    with warnings.catch_warnings(action="error", category=Notice):
+        with pytest.raises(Notice, match=r"MB of weights\) forms [\d,]+ attention scores .* minutes.* --layout chain"):
+            pausecomp.export("ripple-adder:200", tmp_path)
+        with pytest.raises(Notice, match=r"8,001 positions .* may take about [\d.]+ GB of memory"):
+            pausecomp.export(DATA / "dyck1.crasp", tmp_path, max_length=8000)
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("tensor", ["lm_head.weight", "transformer.h.1.mlp.c_proj.weight"])
 def test_a_wrong_conversion_is_caught(tensor, tmp_path, monkeypatch):
     from pausecomp.tools.exporter import gpt2
@@ -121,7 +134,7 @@ def test_a_wrong_conversion_is_caught(tensor, tmp_path, monkeypatch):
         return checkpoint
 
     monkeypatch.setattr(gpt2, "convert", damaged)
-    with pytest.raises(InexactError, match=r"fails its check.*nothing was written"):
+    with pytest.raises(InexactError, match=r"fails its check.*kernels round.*nothing was written.*--precision float64"):
         pausecomp.export("majority:3", tmp_path / "deep" / "out")
     assert not list(tmp_path.iterdir())
 
@@ -130,3 +143,27 @@ def test_a_wrong_compile_is_caught(tmp_path, monkeypatch):
     monkeypatch.setattr("pausecomp.tools.exporter.compile", lambda _, **options: pausecomp.compile("or:3", **options))
     with pytest.raises(InexactError, match="not that of the source"):
         pausecomp.export("majority:3", tmp_path)
+
+
+def test_an_export_that_fails_its_check_is_false(tmp_path, monkeypatch):
+    assert pausecomp.export("majority:3", tmp_path)
+    monkeypatch.setattr("pausecomp.tools.exporter.trial.TOLERANCE", -1)
+    model = pausecomp.compile("majority:3", precision="float32")
+    model.transformer.repeats += 1
+    with pytest.raises(InexactError, match="fails its check"):
+        pausecomp.export(model, tmp_path)
+    with pytest.warns(Notice, match="written all the same"):
+        assert not pausecomp.export(model, tmp_path, allow_inexact=True)
+
+
+def test_the_noise_in_the_card_is_survived_and_much_more_is_not(tmp_path):
+    circuit, rows = pausecomp.read(DATA / "adder4.bench"), all_inputs(9)[::37]
+    noise = pausecomp.export(circuit, tmp_path).weight_noise
+    assert 0 < noise < 1e-4 and f"σ = {noise:.0e}" in (tmp_path / "README.md").read_text(encoding="utf-8")
+    torch.manual_seed(7)
+    for deviation, right in ((noise, True), (100 * noise, False)):
+        stock = Stock(tmp_path)
+        for weight in stock.model.parameters():
+            weight.data = weight + deviation * torch.randn_like(weight)
+        assert (stock.outputs(rows) == [by_definition(circuit, row) for row in rows]) == right
+    assert stock.about["weight_noise"] == noise

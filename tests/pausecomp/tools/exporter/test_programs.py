@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import pausecomp
-from pausecomp.basics.errors import InexactError, LimitError, Notice, Unsupported
+from pausecomp.basics.errors import InexactError, InputError, LimitError, Notice, Unsupported
 from pausecomp.compiler.custom import from_tensors
 from tests.pausecomp.tools.exporter.stock import Stock
 from tests.support.paths import DATA
@@ -29,7 +29,40 @@ def assert_matches(program, folder, **options):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_random_programs(seed, tmp_path):
-    assert_matches(random_program(seed, depth=seed, prev=False), tmp_path, keep_all=seed == 2)
+    assert_matches(random_program(seed, depth=seed), tmp_path, keep_all=seed == 2)
+
+
+def test_prev_is_found_by_address(tmp_path):
+    pausecomp.export(DATA / "no_aaa.crasp", tmp_path, max_length=300)
+    stock = Stock(tmp_path)
+    for word in ["aab" * 100, "aab" * 85 + "aaab" + "ab" * 20, "aaa", "aa", "ba" * 148 + "baaa"]:
+        assert stock.verdicts(word) == [["aaa" not in word[:end]] for end in range(len(word) + 1)]
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        'prev(not "a", 3) or "b" and prev("a", 100)',  # true at BOS, and further back than any word is long
+        'prev(#["a"] > #[prev("b", 2)]) and mod(5, 1) or #["b"] > 9',  # counts and offsets in one layer
+        " or ".join(f'prev("a", {k}) and prev("b", {k + 3})' for k in (1, 2, 3)) + ' or #["a"] = 3',  # seven heads
+    ],
+)
+def test_prev_among_other_heads(formula, tmp_path):
+    assert_matches(pausecomp.parse(formula), tmp_path)
+
+
+def test_constant_precision_is_compiled_again(tmp_path):
+    with pytest.warns(Notice, match="compiled for float64, not constant"):
+        assert_matches(pausecomp.read(DATA / "dyck1.crasp"), tmp_path, precision="constant", rounding="floor")
+
+
+def test_generate_takes_a_batch_that_is_padded_on_the_left(tmp_path):
+    rules = 'accept := true\nnext "a" := not prev("a")\nnext "b" := prev("a")\nnext EOS := false'
+    pausecomp.export(pausecomp.parse(rules), tmp_path, max_length=9)
+    stock = Stock(tmp_path)
+    prompts = stock.tokenizer(["", "a", "aab"], padding=True, padding_side="left", return_tensors="pt")
+    words = stock.tokenizer.batch_decode(stock.model.generate(**prompts), skip_special_tokens=True)
+    assert words == ["aabbaa", "aabbaab", "aabbaabba"]
 
 
 def test_dyck_at_length_1000(tmp_path):
@@ -120,8 +153,12 @@ def test_a_16_bit_model_is_widened(tmp_path):
 
 
 def test_what_the_stock_class_cannot_hold_is_refused(tmp_path):
-    with pytest.raises(Unsupported, match="uses prev"):
-        pausecomp.export(DATA / "contains_aa.crasp", tmp_path)
+    with pytest.raises(Unsupported, match=r"uses prev.* export its source"):
+        pausecomp.export(pausecomp.compile(DATA / "contains_aa.crasp"), tmp_path)
+    with pytest.raises(InputError, match=r"fixed-point model .* export its source"):
+        pausecomp.export(pausecomp.compile(DATA / "dyck1.crasp", precision="constant"), tmp_path)
+    with pytest.raises(LimitError, match=r"1,000,001 positions .* lower --max-length"):
+        pausecomp.export(DATA / "no_aaa.crasp", tmp_path, max_length=10**6)
     with pytest.raises(LimitError, match=r"1,000,001 positions .* lower --max-length"):
         pausecomp.export(DATA / "dyck1.crasp", tmp_path, max_length=10**6)
     built = from_tensors({"embedding": [[1], [0]], "readout.weight": [[1]]}, alphabet="a", precision="float32")

@@ -1,0 +1,134 @@
+"""An export's network, as stock transformers load and run it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.extras import require
+from pausecomp.basics.limits import check_limit
+from pausecomp.basics.progress import progress_bar
+from pausecomp.core.ambient import plain_torch
+
+PRODUCTS_A_SCORE = 100  # multiply-adds of a matrix product that take about as long as one attention score
+BATCH_NUMBERS = 1 << 20  # scores and activations of one layer that are held at a time
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The sizes of a stock model, from which its costs follow."""
+
+    layers: int
+    heads: int
+    width: int
+    units: int
+    positions: int
+    tokens: int
+    masks: int  # matrices of positions × positions that the class holds, whatever it is run on
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> Self:
+        layers, width = config["n_layer"], config["n_embd"]
+        # Every block of OpenAI-GPT stores its causal mask, and attention forms a few more for each head.
+        masks = layers + 6 * config["n_head"] if config["model_type"] == "openai-gpt" else 0
+        units = config.get("n_inner") or 4 * width
+        return cls(layers, config["n_head"], width, units, config["n_positions"], config["vocab_size"], masks)
+
+    @property
+    def block_weights(self) -> int:
+        return self.layers * self.width * (4 * self.width + 2 * self.units)
+
+    @property
+    def weights(self) -> int:
+        return self.block_weights + (self.positions + 2 * self.tokens) * self.width
+
+    @property
+    def scores(self) -> int:
+        """Of one input that fills the position table."""
+        return max(self.layers, 1) * self.heads * self.positions**2
+
+    @property
+    def work(self) -> int:
+        """The time of one such input, counted in scores."""
+        return self.scores + self.positions * self.block_weights // PRODUCTS_A_SCORE
+
+    def check(self, what: str, remedy: str, inputs: int = 1) -> None:
+        check_limit("numbers", self.weights + self.masks * self.positions**2, what, remedy)
+        check_limit("scores", inputs * self.scores, what, remedy)
+
+
+class Stock(nn.Module):
+    """Token ids are (batch, n), and batches are split to bound memory."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        transformers = require("transformers", "hf", "running an export")
+        only_files = {"local_files_only": True, "trust_remote_code": False}
+        with _loading(folder):
+            config = transformers.AutoConfig.from_pretrained(folder, **only_files)
+            if config.model_type not in ("gpt2", "openai-gpt"):
+                raise ValueError(f"no export is of the type {config.model_type}")
+            self.shape = Shape.of(config.to_dict())
+        self.shape.check(f"{folder}: this stock model, to run,", "")
+        with _loading(folder):
+            self.network, found = transformers.AutoModelForCausalLM.from_pretrained(
+                folder, use_safetensors=True, output_loading_info=True, **only_files
+            )
+            if strays := sorted(map(str, {*found["missing_keys"], *found["unexpected_keys"]})):
+                raise ValueError(f"its tensors do not fit its config.json, starting with {strays[0]}")
+
+    @property
+    def precision(self) -> str:
+        return str(self.network.dtype).removeprefix("torch.")
+
+    def logits(self, ids: Tensor) -> Tensor:
+        """(batch, n, tokens)."""
+        with self._running(ids, 1, ids.shape[1]) as batches:
+            return torch.cat([self.network(**batch, use_cache=False).logits.cpu() for batch in batches])
+
+    def generate(self, ids: Tensor, steps: int) -> Tensor:
+        """The ids, followed by so many greedy ones."""
+        settings = {"max_new_tokens": steps, "min_new_tokens": steps, "do_sample": False, "num_beams": 1}
+        with self._running(ids, steps, ids.shape[1] + steps) as batches:
+            return torch.cat([self.network.generate(**batch, **settings).cpu() for batch in batches])
+
+    @contextmanager
+    def _running(self, ids: Tensor, calls: int, length: int) -> Iterator[list[dict[str, Tensor]]]:
+        """Yields the keywords of each batch, and shows how many layers have been run."""
+        shape, device = self.shape, self.network.device
+        numbers = shape.heads * ids.shape[1] ** 2 + length * (shape.width + shape.units)
+        batches = ids.long().to(device).split(max(1, BATCH_NUMBERS // numbers))
+        with ExitStack() as stack, torch.no_grad(), plain_torch(device):
+            advance = stack.enter_context(progress_bar("transformers", "layer", len(batches) * calls * shape.layers))
+
+            def count(*_: object) -> None:
+                advance(1)
+
+            for block in self.network.transformer.h:
+                stack.enter_context(block.register_forward_hook(count))
+            yield [{"input_ids": batch, "attention_mask": torch.ones_like(batch)} for batch in batches]
+
+
+@contextmanager
+def _loading(folder: Path) -> Iterator[None]:
+    """Without the library's bars and reports, and with one message for whatever goes wrong."""
+    from transformers.utils import logging
+
+    def no_bar(factory: Any, arguments: Any, keywords: Any) -> Any:
+        return factory(*arguments, **{**keywords, "disable": True})
+
+    hook, verbosity = logging.set_tqdm_hook(no_bar), logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    except Exception as error:  # transformers, its hub and safetensors have no common root
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(f"{folder}: transformers cannot load this export ({cause}); export it again") from None
+    finally:
+        logging.set_tqdm_hook(hook)
+        logging.set_verbosity(verbosity)

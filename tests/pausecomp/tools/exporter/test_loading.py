@@ -1,0 +1,137 @@
+"""An export's folder as a model."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+import pausecomp
+from pausecomp.basics.errors import InputError
+from tests.pausecomp.tools.exporter.stock import Stock
+from tests.support import cli
+from tests.support.circuits import all_inputs
+from tests.support.paths import DATA
+
+pytest.importorskip("transformers")
+
+RELEASED = Path(__file__).parent / "released"
+MORE_AS = '#["a"] > #["b"]'
+
+
+@pytest.fixture
+def majority(tmp_path):
+    return shutil.copytree(RELEASED / "v1-circuit", tmp_path / "copy")
+
+
+def change_weights(folder, change):
+    tensors = {
+        name: tensor.clone() for name, tensor in safetensors.torch.load_file(folder / "model.safetensors").items()
+    }
+    change(tensors)
+    safetensors.torch.save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+
+
+def test_released_folders_open():
+    circuit, program = pausecomp.load(RELEASED / "v1-circuit"), pausecomp.load(RELEASED / "v1-program")
+    assert circuit.run(all_inputs(3)).tolist() == [[row.sum() > 1] for row in all_inputs(3)]
+    assert circuit.run("x=6", named=True) == [{"y": 1}] and circuit.run([]).shape == (0, 1)
+    assert program.run(["aab", "", "ba", "aaaabbbb"]).tolist() == [[True], [False], [False], [False]]
+    assert program.run("abaa", positions=True)[0].tolist() == [[True], [False], [True], [True]]
+    assert pausecomp.check("majority:3", circuit) and not pausecomp.check("or:3", circuit)
+    assert pausecomp.check(pausecomp.parse(MORE_AS), RELEASED / "v1-program")
+    assert not pausecomp.check(pausecomp.parse('#["a"] > #["b"] and #["a"] < 8'), program)
+    assert (circuit.info()["exact"], program.info()["exact"], program.max_length) == (False, False, None)
+    with pytest.raises(InputError, match="room for 8 symbols"):
+        program.run("a" * 9)
+
+
+def test_check_passes_a_fresh_export_and_fails_a_damaged_one(tmp_path):
+    pausecomp.export(DATA / "adder4.bench", tmp_path)
+    status, out, err = cli.pausecomp("check", DATA / "adder4.bench", "--model", tmp_path)
+    assert (status, err) == (0, "") and "ok in float32 on all 512 inputs" in out
+    assert cli.pausecomp("run --named", tmp_path, "a=13,b=9,cin=1")[:2] == (0, "sum=7,cout=1\n")
+    assert "GPT2LMHeadModel" in cli.pausecomp("info", tmp_path)[1]
+    change_weights(tmp_path, lambda tensors: tensors["transformer.h.19.mlp.c_proj.weight"].neg_())
+    status, out, _ = cli.pausecomp("check", DATA / "adder4.bench", "--model", tmp_path)
+    assert status == 1 and "DIFFERENT" in out
+
+
+@pytest.mark.parametrize("kind", ["circuit", "program"])
+def test_a_fine_tuned_folder_answers_as_stock_transformers_do(kind, tmp_path):
+    folder = shutil.copytree(RELEASED / f"v1-{kind}", tmp_path / "tuned")
+    stock, words = Stock(folder), [f"{n:06b}".replace("0", "a").replace("1", "b") for n in range(64)]
+    torch.manual_seed(1)
+    for weight in stock.model.parameters():
+        weight.data = weight + 0.3 * torch.randn_like(weight)
+    stock.model.save_pretrained(folder)
+    model = pausecomp.load(folder)
+    if kind == "circuit":
+        values, pending = model.readout(all_inputs(3))
+        assert np.where(pending, 2, values).tolist() == stock.outputs(all_inputs(3))
+    else:
+        assert [bits.tolist() for bits in model.run(words, positions=True)] == [stock.verdicts(w)[1:] for w in words]
+    assert not pausecomp.check("majority:3" if kind == "circuit" else pausecomp.parse(MORE_AS), folder)
+
+
+def test_a_language_models_next_symbols_are_checked(tmp_path):
+    pausecomp.export(DATA / "dyck1_lm.crasp", tmp_path, max_length=6)
+    assert pausecomp.check(DATA / "dyck1_lm.crasp", tmp_path)
+    change_weights(tmp_path, lambda tensors: tensors["lm_head.weight"][1].zero_())
+    assert pausecomp.check(DATA / "dyck1_lm.crasp", tmp_path).failure.where == "the symbols allowed next"
+
+
+def test_weights_that_are_not_numbers_give_no_answer(majority):
+    change_weights(majority, lambda tensors: tensors["lm_head.weight"].fill_(torch.nan))
+    with pytest.raises(InputError, match="neither 0 nor 1"):
+        pausecomp.load(majority).run("000")
+
+
+@pytest.mark.parametrize("kind", ["circuit", "program"])
+def test_what_needs_the_compiled_model_is_refused(kind, tmp_path):
+    folder = RELEASED / f"v1-{kind}"
+    source, given = ("majority:3", "011") if kind == "circuit" else (pausecomp.parse(MORE_AS), "ab")
+    model = pausecomp.load(folder)
+    for attempt in (
+        lambda: pausecomp.prove(source, folder),
+        lambda: pausecomp.decompile(folder),
+        lambda: pausecomp.explain(source, given, folder),
+        lambda: pausecomp.export(folder, tmp_path / "again"),
+        lambda: model.save(tmp_path / "model.safetensors"),
+        lambda: model.trace(given),
+        lambda: model.patch(0, value=1),
+        lambda: model.force({"y": 1}),
+        lambda: model.locate("y"),
+        model.graph,
+    ):
+        with pytest.raises(InputError, match=r"is an export, which can only be run and checked|can be proved"):
+            attempt()
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "message"),
+    [
+        ("pausecomp.json", None, "without pausecomp.json"),
+        ("pausecomp.json", "{", "damaged"),
+        ("pausecomp.json", {"version": 2}, "newer"),
+        ("pausecomp.json", {"output_positions": [7]}, "does not fit"),
+        ("pausecomp.json", {"pause_tokens": 3}, "does not fit"),
+        ("pausecomp.json", {"kind": "program"}, "does not fit"),
+        ("model.safetensors", None, "cannot load"),
+        ("model.safetensors", "short", "cannot load"),
+        ("config.json", {"n_layer": 3}, "do not fit"),
+        ("config.json", {"n_embd": 20}, "cannot load"),
+        ("config.json", {"n_layer": 10**9}, "over the limit"),
+    ],
+)
+def test_a_broken_folder_gets_one_message(majority, name, changes, message):
+    path = majority / name
+    if changes is None:
+        path.unlink()
+    else:
+        path.write_text(changes if isinstance(changes, str) else json.dumps(json.loads(path.read_text()) | changes))
+    status, _, err = cli.pausecomp("check majority:3 --model", majority)
+    assert status == 2 and message in err and len(err.splitlines()) == 1
