@@ -44,9 +44,9 @@ def prove_model(source: Circuit, model: CircuitModel, label: str, seconds: float
 def _difference(source: Circuit, model: CircuitModel, pairing: Pairing, deadline: Deadline) -> list[bool] | None:
     # Many nodes of an adder network can equal one threshold, and a name says which of them its readers use.
     extracted = pairing.aligned(extract(model, numbered=np.flatnonzero(source.ops == Op.THRESHOLD).tolist()))
-    if (size := getattr(model, "lut", None)) is None:
+    if model.lut is None:
         return find_difference(source, extracted, deadline)
-    return find_difference_by_tables(source, extracted, size, getattr(model, "keep_all", False), deadline)
+    return find_difference_by_tables(source, extracted, model.lut, model.keep_all, deadline)
 
 
 @dataclass(frozen=True)
