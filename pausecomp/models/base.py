@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -97,7 +98,7 @@ class Model(nn.Module, ABC):
         """Where a named part of the source lives."""
 
     @abstractmethod
-    def graph(self) -> nx.DiGraph:
+    def _graph(self) -> nx.DiGraph:
         """The ground-truth causal graph."""
 
     @abstractmethod
@@ -162,6 +163,17 @@ class Model(nn.Module, ABC):
         """Record activations, and attention patterns if asked. The three selectors bound the memory."""
         selection = Selection(layers, tokens, channels, stage)
         return record(self.transformer, self.tokenize(inputs), selection, attention, self._edits, engine)
+
+    def graph(self, *, flat: bool = False) -> nx.DiGraph:
+        """The ground-truth causal graph. GraphML can hold a `flat` one, whose lists are JSON and which has no None."""
+        graph = self._graph()
+        for _, attributes in graph.nodes(data=True) if flat else ():
+            for key, value in list(attributes.items()):
+                if value is None:
+                    del attributes[key]
+                elif isinstance(value, list):
+                    attributes[key] = json.dumps(value, ensure_ascii=False)
+        return graph
 
     def force(self, signals: Mapping[str, int]) -> Self:
         """A view of this model in which the named signals are held at the given values."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
@@ -43,7 +43,7 @@ class Making:
 
     @classmethod
     def read(cls, described: dict[str, Any]) -> Self:
-        making = cls(**described | {"latches": tuple(Latch(**latch) for latch in described["latches"])})
+        making = replace(cls(**described), latches=tuple(Latch(**latch) for latch in described["latches"]))
         numbers = making.lut, making.radix, making.cycles, *(latch.initial for latch in making.latches)
         if not all(number is None or type(number) is int for number in numbers) or making.lut not in (None, *LUTS):
             raise ValueError("its options are not valid")
@@ -149,7 +149,8 @@ class CircuitModel(Model):
             wanted, columns = np.unique(channels[chosen], return_inverse=True)
             probes.append(Probe(layer, torch.from_numpy(positions).long(), channels=[*wanted.tolist(), *flag]))
             slots.append((chosen, rows, columns))
-        values, pending = (np.zeros((len(tokens), len(vertices)), dtype) for dtype in (np.float32, np.bool_))
+        values = np.zeros((len(tokens), len(vertices)), dtype=np.float32)
+        pending = np.zeros(values.shape, dtype=bool)
         for recorded, (chosen, rows, columns) in zip(self.record(tokens, probes, engine), slots, strict=True):
             found = transformer.arithmetic.decode(recorded).numpy()
             values[:, chosen] = found[:, rows, columns]
@@ -177,19 +178,22 @@ class CircuitModel(Model):
         """The token sequence: position, kind, signal, own and source address, and level."""
         return list(self.layout.tokens())
 
-    def graph(self) -> nx.DiGraph:
-        """A node for each input and gate, with its `token`, `layer` and `polarity`, and the `aliases` that were
-        folded into it; an edge for each wire, with the `token` that takes it in and whether it is `negated`."""
+    def _graph(self) -> nx.DiGraph:
+        """A node for each input and gate: its `token` and `channel`, from `layer` to `last_layer`, its `polarity`, the
+        `aliases` that were folded into it and the `outputs` that it is. An edge for each wire: the `token` and `layer`
+        that take its final value in, and whether it is `negated`."""
         import networkx as nx
 
         graph: nx.DiGraph = nx.DiGraph(name=self.name)
-        layout, labels = self.layout, self.layout.labels
-        for vertex, (name, negated) in enumerate(labels):
-            where = {"token": int(layout.position(vertex)), "layer": int(layout.layer(vertex))}
+        layout, labels, vertices = self.layout, self.layout.labels, np.arange(self.layout.vertices)
+        spans = layout.position(vertices), layout.layer(vertices), layout.last_layer(vertices, self.transformer.depth)
+        for vertex, (token, first, last) in enumerate(np.column_stack(spans).tolist()):
+            name, negated = labels[vertex]
+            where = {"token": token, "channel": layout.channel(vertex), "layer": first, "last_layer": last}
             graph.add_node(name, **where, polarity=-1 if negated else 1, aliases=[], outputs=[])
             for wire in layout.wires_of(vertex):
-                (source, flipped), (token, _) = labels[layout.wires[wire] >> 1], layout.reader(vertex, wire)
-                graph.add_edge(source, name, token=token, negated=flipped != bool(layout.wires[wire] & 1))
+                (source, flipped), (token, layer) = labels[layout.wires[wire] >> 1], layout.reader(vertex, wire)
+                graph.add_edge(source, name, token=token, layer=layer, negated=flipped != bool(layout.wires[wire] & 1))
         for signal in np.flatnonzero(~layout.roots & (layout.signals != NOWHERE)).tolist():
             graph.nodes[labels[layout.signals[signal] >> 1][0]]["aliases"].append(layout.signal_name(signal))
         for name, vertex in zip(self.output_names, layout.outputs.tolist(), strict=True):

@@ -226,7 +226,7 @@ class ProgramModel(Model):
         site = signal.sites[0]
         return Location(None, self.transformer.channels[site.channel], site.layer, signal.polarity, site.stage)
 
-    def graph(self) -> nx.DiGraph:
+    def _graph(self) -> nx.DiGraph:
         """An edge leads from each signal to those defined from it. Those with a place have the fields of `Location`."""
         import networkx as nx
 

@@ -40,7 +40,8 @@ class Addresses:
         pairs = list(zip(self.channels(wanted), self.channels("own"), strict=True))
         if self.radix == 2:
             return [part for query, key in pairs for part in sign(arithmetic, {query: 1}, key)[: 2 - bare_signs]]
-        gap, match = precision.vanishing(arithmetic) or _scale(arithmetic), []
+        gap = precision.vanishing(arithmetic) or _scale(arithmetic)
+        match: Match = []
         for (q, k), (q_squared, k_squared) in zip(pairs[::2], pairs[1::2], strict=True):
             match += [({q: 2 * gap}, {k: 1}), ({"one": gap}, {k_squared: -1}), ({q_squared: gap}, {"one": -1})]
         return match
@@ -51,12 +52,12 @@ class Addresses:
         if (cause := precision.obstacle(arithmetic)) or self.radix == 2 or gap is None:
             return cause
         if isinstance(arithmetic, Fixed):
-            needed = max(2 * gap, 1) * square
-            holds = needed * arithmetic.one <= arithmetic.largest
+            needed, most = 2 * gap * square, _scale(arithmetic)
         else:  # every partial sum of a score must be exact
             needed = 4 * gap * square * self.digits
-            holds = needed <= min(2 * gap / Fraction(torch.finfo(arithmetic.dtype).eps), arithmetic.largest)
-        return None if holds else f"it cannot hold the scores of digits in base {self._base:,}, up to {int(needed):,}"
+            most = min(2 * gap / Fraction(torch.finfo(arithmetic.dtype).eps), Fraction(arithmetic.largest))
+        problem = f"it cannot hold the scores of digits in base {self._base:,}, which reach {int(needed):,}"
+        return None if needed <= most else problem
 
     def write(self, arithmetic: Arithmetic, columns: Tensor, addresses: Tensor) -> None:
         """Fill the (rows, channels) of one part of a position table with an address for each row."""

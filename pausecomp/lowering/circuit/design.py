@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from pausecomp.basics.options import Options
 from pausecomp.core.arithmetic import Arithmetic, Float
@@ -27,7 +27,7 @@ class Design(ABC):
 
     @classmethod
     @abstractmethod
-    def attempts(cls, rewrites: Rewrites, options: Options, arithmetic: Arithmetic) -> Iterator[Self]:
+    def attempts(cls, rewrites: Rewrites, options: Options, arithmetic: Arithmetic) -> Iterator["Design"]:
         """Designs from the best to the most careful. Each costs little until its layout or weights are asked for."""
 
     @property

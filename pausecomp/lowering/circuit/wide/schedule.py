@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -102,4 +103,5 @@ def _eased(wiring: Wiring, late: Numbers, first_layer: int) -> Numbers:
 def by_layer(layers: Numbers, depth: int) -> list[Numbers]:
     """For each layer from 1 to `depth`, where it occurs in the array."""
     order = np.argsort(layers, kind="stable")
-    return np.split(order, np.searchsorted(layers[order], np.arange(1, depth + 2)))[1:-1]
+    bounds = np.searchsorted(layers[order], np.arange(1, depth + 2)).tolist()
+    return [order[start:end] for start, end in pairwise(bounds)]

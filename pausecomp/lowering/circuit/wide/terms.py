@@ -28,7 +28,7 @@ class Terms:
     weight: Numbers  # (reads,)
 
     @cached_property
-    def totals(self) -> NDArray[np.float64]:
+    def totals(self) -> NDArray:
         """(terms,): the weight of all that each reads."""
         return np.bincount(self.term, self.weight, len(self.vertex))
 

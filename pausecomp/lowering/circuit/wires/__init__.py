@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import torch
@@ -32,10 +31,10 @@ class Wires(Design):
     gates: GateKinds
 
     @classmethod
-    def attempts(cls, rewrites: Rewrites, options: Options, arithmetic: Arithmetic) -> Iterator[Self]:
+    def attempts(cls, rewrites: Rewrites, options: Options, arithmetic: Arithmetic) -> Iterator["Wires"]:
         """GateKinds that each fit alone may have no gain in common, so `fit` tries up to three times."""
 
-        def beside(other: Threshold, largest_threshold: float) -> Self:
+        def beside(other: Threshold, largest_threshold: float) -> Wires:
             def fits(weights: tuple[int, ...], threshold: int) -> bool:
                 both = [Threshold(len(weights), threshold), other]
                 return threshold <= largest_threshold and tune(arithmetic, both, weights[-1]) is not None
