@@ -31,6 +31,15 @@ class Token(NamedTuple):
 START = Token(0, "Start", "", 0, (), 0)
 
 
+class Stay(NamedTuple):
+    """A channel holds a vertex, or its negation, after each of the layers from `first` to `last`."""
+
+    channel: str
+    negated: bool
+    first: int
+    last: int
+
+
 class Layout(Wiring, ABC):
     """A `Wiring` with a place in a transformer. Methods that take `vertices` take one, or an array of them."""
 
@@ -92,6 +101,12 @@ class Layout(Wiring, ABC):
     def rails(self, vertex: int) -> list[tuple[str, bool]]:
         """Every channel that holds it, and whether negated. The first is `channel`."""
         return [(self.channel(vertex), False)]
+
+    def stays(self, vertex: int, depth: int) -> list[Stay]:
+        """Where and when gates can read it, in a model of that depth."""
+        return [
+            Stay(*rail, int(self.layer(vertex)), int(self.last_layer(vertex, depth))) for rail in self.rails(vertex)
+        ]
 
     def place(self, literal: int, depth: int) -> Location | None:
         """Where a literal can be read in a model of that depth, if anywhere."""

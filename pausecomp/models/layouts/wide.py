@@ -8,7 +8,7 @@ import numpy as np
 
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import HALF, Edit, Readings
-from pausecomp.models.layouts.base import START, Layout, Token, read_at, setting
+from pausecomp.models.layouts.base import START, Layout, Stay, Token, read_at, setting
 from pausecomp.models.layouts.wiring import NOWHERE, Numbers, within
 
 GATHERING = 2  # the layer whose head brings the inputs to the last token
@@ -55,6 +55,14 @@ class WideLayout(Layout):
     def rails(self, vertex: int) -> list[tuple[str, bool]]:
         has_two = vertex >= self.inputs and self.negated_channels[vertex] != NOWHERE
         return super().rails(vertex) + [(rail_name(self.negated_channels[vertex]), True)] * int(has_two)
+
+    def stays(self, vertex: int, depth: int) -> list[Stay]:
+        rails = enumerate((self.channels[vertex], self.negated_channels[vertex]))
+        span = (
+            max(int(self.written[vertex]), GATHERING if vertex < self.inputs - 1 else 1),
+            int(self.cleared[vertex]) - 1,
+        )
+        return [Stay(rail_name(rail), bool(negated), *span) for negated, rail in rails if rail != NOWHERE]
 
     def reader(self, vertex: int, wire: int) -> tuple[int, int]:
         return self.length - 1, int(self.written[vertex])
