@@ -15,12 +15,12 @@ _STATUS = {"proved": 0, "different": common.DIFFERENT, "undecided": common.UNDEC
 @click.argument("source", required=False)
 @click.option("--model", metavar="MODEL", help="Prove this model file, not a new compile.")
 @click.option("--against", metavar="SOURCE", help="Compare with another circuit or program, not with a model.")
-@click.option("--up-to", type=click.IntRange(0), metavar="N", help="Programs: compare all words up to this length.")
+@click.option("--up-to", type=click.IntRange(0), metavar="N", help="Programs: only the words up to this length.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="After compiling; 60 by default, inf for none.")
 @common.json_option
 @common.compile_options
 def prove_command(source: str | None, as_json: bool, expr: str | None, options: dict[str, Any], **settings: Any) -> int:
-    """Prove a model equal to its circuit on all inputs, or compare two sources."""
+    """Prove a model equal to its source on all inputs, or compare two sources."""
     from pausecomp.tools.prover import prove
 
     given = {name: value for name, value in settings.items() if value is not None}

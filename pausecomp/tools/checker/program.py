@@ -53,7 +53,7 @@ def against_source(program: Program, model: ProgramModel, request: Request) -> F
     ):
         for size, alike in groupby(words, len):
             batch = np.stack(list(alike))
-            done, failure = done + len(batch), _first_failure(program, model, batch, engine, beyond)
+            done, failure = done + len(batch), first_failure(program, model, batch, engine, beyond)
             advance(size * len(batch))
             if failure:
                 break
@@ -77,10 +77,10 @@ def against_reference(_: Program | None, model: ProgramModel, function: Any, req
     raise InputError(f"a reference takes a circuit's ports, but {model.name} is a program; give vectors= instead")
 
 
-def _first_failure(program: Program, model: ProgramModel, codes: Codes, engine: str, beyond: bool) -> Failure | None:
+def first_failure(program: Program, model: ProgramModel, codes: Codes, engine: str, beyond: bool) -> Failure | None:
     """codes: (words, length), in the program's alphabet."""
     words = np.array([model.alphabet.index(symbol) for symbol in program.alphabet], dtype=np.int32)[codes]
-    column, rules = _output_of(program, model), {rule.name: rule.node for rule in program.next}
+    column, rules = output_of(program, model), {rule.name: rule.node for rule in program.next}
     truth, *allowed = evaluate_nodes([program.accept, *rules.values()], program.alphabet, codes)
     if codes.shape[1]:
         expected, actual = truth[:, 1:], np.stack(model.run(words, engine, positions=True, allow_inexact=beyond))
@@ -105,7 +105,7 @@ def _first_failure(program: Program, model: ProgramModel, codes: Codes, engine: 
     return None
 
 
-def _output_of(program: Program, model: ProgramModel) -> int:
+def output_of(program: Program, model: ProgramModel) -> int:
     if len(model.output_names) == 1:
         return 0
     if program.name not in model.output_names:

@@ -29,11 +29,11 @@ def prove(
     time_limit: float = 60,
     **options: Any,
 ) -> Proof:
-    """Decide whether a circuit equals a model on every input, from the model's weights.
+    """Decide whether a circuit or a program equals a model on every input, from the model's weights.
 
-    Without a `model`, the source is compiled with the `options`. With `against`, two circuits are compared, or two
-    programs on all words of at most `up_to` symbols. `time_limit` is in seconds, and bounds the comparison; reading,
-    compiling and extracting come on top.
+    Without a `model`, the source is compiled with the `options`, a program by default in constant precision. With
+    `against`, two circuits or two programs are compared. Words are of any length, or of at most `up_to` symbols.
+    `time_limit` is in seconds, and bounds all but reading and compiling.
     """
     chosen = Options.of(options)
     if not isinstance(time_limit, Real) or not time_limit > 0:
@@ -50,15 +50,10 @@ def prove(
     first, second = sources.read_both(source, against, chosen)
     labels = _labels(_label(source, first), "" if second is None else _label(against, second))
     match first, second:
-        case Program(), Program() if up_to is None:
-            raise InputError("programs are compared on words up to a length; give it with --up-to N")
-        case Program(), Program() if up_to is not None:
+        case Program(), Program():
             return prove_programs(first, second, labels, up_to, time_limit)
         case Program(), None:
-            raise InputError(
-                f"{labels[0]} is a program, and only a circuit's model can be proved; test the model with check, "
-                "or compare two programs with --against and --up-to"
-            )
+            return _prove_program_model(first, model, labels[0], up_to, time_limit, without_reading(options))
         case Circuit(), Circuit() | None if up_to is not None:
             raise InputError("a circuit is proved on all its inputs; leave out --up-to, which is for programs")
         case Circuit(), Circuit():
@@ -79,6 +74,28 @@ def _prove_model(
     if not isinstance(model, CircuitModel):
         raise InputError(f"{label} is a circuit, but the model is a program's; give the model that was made from it")
     return prove_model(source, model, label, seconds)
+
+
+def _prove_program_model(
+    source: Program,
+    model: Model | str | os.PathLike[str] | None,
+    label: str,
+    up_to: int | None,
+    seconds: float,
+    options: dict[str, Any],
+) -> Proof:
+    from pausecomp.compiler import compile
+    from pausecomp.models.program import ProgramModel
+    from pausecomp.tools.prover.programs.models import prove_model
+    from pausecomp.tools.subjects import subjects
+
+    chosen = Options.of(options)
+    if model is None:
+        model = compile(source, **options | {"precision": "constant"} if chosen.precision == "auto" else options)
+    else:
+        model = subjects(source, model, options)[1]
+    assert isinstance(model, ProgramModel)
+    return prove_model(source, model, label, up_to, seconds, chosen.allow_inexact)
 
 
 def _label(given: object, read: Circuit | Program) -> str:

@@ -76,9 +76,9 @@ def test_running_out_of_time_says_how_far_it_got():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"against": DATA / "dyck1_formula.crasp"}, "--up-to N"),
+        ({"against": DATA / "anbncn.crasp"}, "alphabet"),
         ({"against": DATA / "anbncn.crasp", "up_to": 3}, "alphabet"),
-        ({}, "only a circuit's model can be proved"),
+        ({"rounding": "even"}, "only floor"),
     ],
 )
 def test_bad_requests_are_refused(arguments, message):

@@ -1,0 +1,130 @@
+"""Compares two programs, on all words or on those up to a length.
+
+At every length the question is undecidable in general, so two searches run side by side until the time is up. For a
+proof, `counters` merges what both sides count, which may be enough, and Z3 then looks for an `invariant`. For a
+counterexample, `search` takes turns between guessing long words and settling one length after another.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from logic import Program
+from logic.sampling import short_words
+from logic.words import Codes, show_alphabet
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import watched
+from pausecomp.tools.prover.deadline import Deadline, OutOfTime
+from pausecomp.tools.prover.programs import invariant, search
+from pausecomp.tools.prover.programs.pair import Pair
+from pausecomp.tools.prover.proof import Proof
+
+SHORT_WORDS = 1024
+EVERY_LENGTH = "at every length"
+
+
+def prove_programs(
+    first: Program, second: Program, labels: tuple[str, str], up_to: int | None, seconds: float
+) -> Proof:
+    if set(first.alphabet) != set(second.alphabet):
+        raise InputError(
+            f"{labels[1]} has the alphabet {show_alphabet(second.alphabet)}, and not {show_alphabet(first.alphabet)}; "
+            "give both programs the same symbols, in an `alphabet:` line or --alphabet"
+        )
+    return compare(Pair.of(first, second, labels), up_to, Deadline(seconds))
+
+
+def compare(pair: Pair, up_to: int | None, deadline: Deadline) -> Proof:
+    if up_to is None:
+        return _EveryLength(pair, deadline).prove()
+    for length in range(up_to + 1):
+        try:
+            with watched(deadline.check):
+                word = search.at_length(pair, length, deadline)
+        except OutOfTime as late:
+            return Proof("undecided", f"they agree on all words shorter than {length}, but at that length {late}")
+        if word is not None:
+            return pair.refutation(word, shortest=True)
+    return pair.proof(f"up to length {up_to}")
+
+
+class _Turn(Deadline):
+    """A part of the time, which also ends as soon as the question is `settled` elsewhere."""
+
+    def __init__(self, seconds: float, settled: Callable[[], bool] = lambda: False) -> None:
+        super().__init__(seconds)
+        self.settled = settled
+
+    def check(self) -> None:
+        if self.settled():
+            raise OutOfTime
+        super().check()
+
+
+class _EveryLength:
+    def __init__(self, pair: Pair, deadline: Deadline) -> None:
+        self._pair, self._deadline = pair, deadline
+        self._agreed = 0  # the sides agree on all words up to this length
+
+    def prove(self) -> Proof:
+        from pausecomp.tools.prover.programs.counters import Counters
+
+        pair, deadline = self._pair, self._deadline
+        words = short_words(pair.alphabet, SHORT_WORDS)
+        self._agreed = len(words[-1])
+        if (word := pair.difference_in(word for word in words if len(word) == self._agreed)) is not None:
+            return pair.refutation(word, shortest=True)
+        counters = clauses = None
+        with suppress(OutOfTime), watched(_Turn(0.8 * deadline.remaining).check):
+            counters = Counters(pair.alphabet, pair.differ, deadline)
+            if counters.find(counters.holds) is False:
+                return pair.proof(EVERY_LENGTH)
+            clauses = counters.horn_clauses()
+        with invariant.search_for_invariant(clauses) as outcome:
+            word = self._search(search.guesses(pair, counters), outcome)
+            status = outcome()
+        if word is not None:
+            return pair.refutation(word, shortest=len(word) == self._agreed + 1)
+        if status == invariant.FOUND:
+            return pair.proof(EVERY_LENGTH)
+        known = f"they agree on all words up to length {self._agreed:,}"
+        hint = ", although Z3 expects a longer word to tell them apart" * (status == invariant.NONE)
+        try:
+            deadline.check()
+        except OutOfTime as late:
+            return Proof("undecided", f"{known}{hint}; beyond that, {late}")
+        return Proof("undecided", f"{known}{hint}; beyond that, no method at hand can settle it")
+
+    def _search(self, guesses: Iterator[Codes | None], outcome: Callable[[], int | None]) -> Codes | None:
+        """Whichever search has had less time goes next, until one finds a word or nothing is left to wait for."""
+        whole = _Turn(self._deadline.remaining, lambda: outcome() == invariant.FOUND)
+        spent = dict.fromkeys([guesses, self._lengths(whole)], 0.0)
+        with suppress(OutOfTime), watched(whole.check):
+            while spent:
+                whole.check()
+                started, turn = time.monotonic(), min(spent, key=spent.__getitem__)
+                try:
+                    if (word := next(turn)) is not None:
+                        return word
+                    spent[turn] += time.monotonic() - started
+                except StopIteration:
+                    del spent[turn]
+            while outcome() is None:
+                whole.check()
+                time.sleep(0.01)
+        return None
+
+    def _lengths(self, whole: _Turn) -> Iterator[Codes | None]:
+        """A length that takes too long gives way to the other search, and is tried again with more time."""
+        seconds = 1.0
+        while True:
+            try:
+                word = search.at_length(
+                    self._pair, self._agreed + 1, _Turn(min(seconds, whole.remaining), whole.settled)
+                )
+                self._agreed += word is None
+            except OutOfTime:
+                word, seconds = None, 4 * seconds
+            except InputError:  # the circuits would be too large
+                return
+            yield word

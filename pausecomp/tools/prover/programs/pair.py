@@ -1,0 +1,82 @@
+"""Two programs as formulas that should agree, and what a word shows of them by direct evaluation."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from logic import EOS, Kind, Line, Node, Program, evaluate_nodes, spell, syntax, walk
+from logic.sampling.distance import padded
+from logic.words import Codes
+from pausecomp.basics.limits import checkpoint
+from pausecomp.tools.prover.proof import Proof
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Each side has the formula that accepts, and then for each of the `symbols` the one that allows it next."""
+
+    alphabet: tuple[str, ...]
+    labels: tuple[str, str]
+    symbols: tuple[str, ...]
+    ours: tuple[Node, ...]
+    theirs: tuple[Node, ...]
+
+    @classmethod
+    def of(cls, first: Program, second: Program, labels: tuple[str, str]) -> "Pair":
+        """Words are over the first one's alphabet. Two language models must also allow the same symbols."""
+        symbols = (*second.alphabet, EOS) if first.next and second.next else ()
+        return cls(
+            first.alphabet, labels, symbols, *(_formulas(side, symbols, first.alphabet) for side in (first, second))
+        )
+
+    @cached_property
+    def differ(self) -> Node:
+        sides = [(x, y) for pair in zip(self.ours, self.theirs, strict=True) for x, y in (pair, pair[::-1])]
+        return syntax.or_(*(syntax.and_(x, syntax.not_(y)) for x, y in sides if x is not y))
+
+    def program(self, formula: Node) -> Program:
+        return Program("compared", self.alphabet, (Line("accept", formula),))
+
+    def difference_in(self, words: Iterable[Codes]) -> Codes | None:
+        """The shortest beginning of any of the words on which the sides differ."""
+        if not (words := list(words)):
+            return None
+        checkpoint()
+        codes, _ = padded(words)
+        found = np.argwhere(evaluate_nodes([self.differ], self.alphabet, codes)[0].T)
+        return codes[found[0, 1], : found[0, 0]] if len(found) else None
+
+    def proof(self, reach: str) -> Proof:
+        what = "accept the same words" + " and allow the same symbols after them" * bool(self.symbols)
+        return Proof("proved", f"{self.labels[0]} and {self.labels[1]} {what}, {reach}")
+
+    def refutation(self, word: Codes, shortest: bool) -> Proof:
+        """Direct evaluation confirms the word, and tells which way it goes."""
+        claims = ["accepts the word", *(f"allows {symbol} after the word" for symbol in self.symbols)]
+        sides = (evaluate_nodes(side, self.alphabet, word[None]) for side in (self.ours, self.theirs))
+        spelled = spell(word, self.alphabet)
+        for claim, ours, theirs in zip(claims, *sides, strict=True):
+            if ours[0, -1] != theirs[0, -1]:
+                does, does_not = self.labels if ours[0, -1] else self.labels[::-1]
+                reason = f"{does} {claim} and {does_not} does not" + "; they agree on shorter words" * shortest
+                return Proof("different", reason, spelled)
+        return fault(f"the unrolled circuits differ on {spelled}, but the programs do not")
+
+
+def fault(contradiction: str) -> Proof:
+    return Proof("undecided", f"{contradiction}; this is a fault in pausecomp, so please report it")
+
+
+def _formulas(program: Program, symbols: Sequence[str], alphabet: Sequence[str]) -> tuple[Node, ...]:
+    """A symbol outside the alphabet never occurs."""
+    rules, known = {rule.name: rule.node for rule in program.next}, set(alphabet)
+    roots = [program.accept, *(rules.get(symbol, syntax.FALSE) for symbol in symbols)]
+    new: dict[Node, Node] = {}
+    for node in walk(roots):
+        foreign = node.kind is Kind.SYMBOL and node.value not in known
+        new[node] = (
+            syntax.FALSE if foreign else syntax.make(node.kind, tuple(new[arg] for arg in node.args), node.value)
+        )
+    return tuple(new[root] for root in roots)
