@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test bench install
+.PHONY: demo test lens bench install
 
 demo: install
 	mkdir -p build
@@ -17,6 +17,10 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+
+# The recipe of docs/export.md. TransformerLens caps the version of transformers, so it gets an environment of its own.
+lens: .venv-lens/installed
+	.venv-lens/bin/pytest tests/pausecomp/tools/exporter/test_folder.py -k transformer_lens
 
 # make bench CORPUS=folder adds the public benchmarks; see docs/performance.md.
 bench: install
@@ -33,4 +37,10 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(INSTALL) torch
 	CFLAGS="$$CFLAGS -Wno-incompatible-pointer-types" $(INSTALL) --editable ".[eda,hdl,hf,plot,cluster,dev]"
+	touch $@
+
+.venv-lens/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-lens
+	.venv-lens/bin/python -m pip install --quiet "$$(grep ^torch== constraints.txt)" "transformer-lens>=4,<5" \
+		pytest hypothesis --editable ".[hf]"
 	touch $@

@@ -44,8 +44,8 @@ inputs = tokenizer({example!r}, return_tensors="pt")
 {limits}
 - Do not load it in a narrower type than {dtype}, and do not quantise it.
 - {noise}
-- In TransformerLens, pass `dtype=torch.{dtype}` and leave the weights unprocessed. Token ids are safer than text, to
-  which it may add a BOS.{warning}
+- In TransformerLens, pass `dtype=torch.{dtype}` and leave the weights unprocessed. It replaces the
+  tokenizer's added tokens, so check that `to_tokens` gives the tokenizer's ids, or pass those.{warning}
 """
 LOGITS = "with torch.no_grad():\n    logits = model(**inputs).logits[0]\n"
 _INEXACT = (

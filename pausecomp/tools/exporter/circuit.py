@@ -75,7 +75,7 @@ def _facts(model: CircuitModel) -> dict[str, Any]:
         "layout": layout.name,
         "inputs": list(model.input_names),
         "outputs": list(model.output_names),
-        "latches": [latch.initial for latch in getattr(model, "latches", ())],
+        "latches": [latch.initial for latch in model.latches],
         "length": len(tokens),
         "pause_token_id": model.transformer.pause,
         "pause_tokens": layout.pause_tokens,

@@ -1,5 +1,6 @@
 """The causal graph of pausecomp.json: where and when to patch each signal, and what it feeds."""
 
+from dataclasses import replace
 from typing import Any
 
 from pausecomp.models.circuit import CircuitModel
@@ -14,6 +15,10 @@ def of_circuit(model: CircuitModel) -> dict[str, Any]:
     for vertex, (name, negated) in enumerate(layout.labels):
         if (place := layout.place(2 * vertex + negated, depth)) is None:
             continue
+        if (
+            model.transformer.decodes and 0 in distances[vertex]
+        ):  # an output's token is the answer, and nothing reads it
+            place = replace(place, token=int(layout.position(vertex)) - 1, channel="next", layer=depth)
         read = [place.layer] if distances[vertex] else []
         if delay and vertex >= layout.inputs:  # a loop computes every gate afresh, so a patch has to be on time
             read = sorted(depth - delay * distance for distance in distances[vertex])

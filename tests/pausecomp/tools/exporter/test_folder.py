@@ -9,6 +9,7 @@ import pytest
 
 import pausecomp
 from pausecomp.basics.errors import InputError
+from pausecomp.models.layouts import LAYOUTS
 from pausecomp.tools.exporter.folder import FILES
 from tests.support import cli
 from tests.support.paths import DATA, ROOT
@@ -31,12 +32,11 @@ def contents(folder):
 
 
 def test_the_cards_run_without_pausecomp(tmp_path):
-    sources = {"adder": DATA / "adder4.bench", "dyck": DATA / "dyck1_lm.crasp"}
+    sources = {**dict.fromkeys(LAYOUTS, "ripple-adder:2"), "dyck": DATA / "dyck1_lm.crasp"}
     expected = []
     for name, source in sources.items():
-        status, out, err = cli.pausecomp(
-            "export", source, "-o", tmp_path / name, *["--max-length", 40] * (name == "dyck")
-        )
+        options = ["--max-length", 40] if name == "dyck" else ["--layout", name]
+        status, out, err = cli.pausecomp("export", source, "-o", tmp_path / name, *options)
         assert (status, err) == (0, "") and "checked in stock transformers" in out
         assert sorted(contents(tmp_path / name)) == sorted(FILES)
         example = re.search(r"tokenizer\('(.*)', ", (tmp_path / name / "README.md").read_text())[1]
@@ -44,8 +44,10 @@ def test_the_cards_run_without_pausecomp(tmp_path):
     command = [sys.executable, "-c", RUN_CARDS, *(tmp_path / name for name in sources)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
-    bits, verdict, *words = done.stdout.splitlines()
-    assert [[bit == "1" for bit in bits], verdict] == [expected[0], str(expected[1])]
+    lines = done.stdout.splitlines()
+    *answers, verdict = lines[: len(sources)]
+    words = lines[len(sources) :]
+    assert [[bit == "1" for bit in bits] for bits in answers] == expected[:-1] and verdict == str(expected[-1])
     assert words and pausecomp.evaluate(sources["dyck"], [word.strip("'") for word in words]).all()
 
 
@@ -107,7 +109,8 @@ def test_without_transformers_it_says_how_to_get_it(tmp_path, monkeypatch):
 def test_the_transformer_lens_recipe(tmp_path, monkeypatch, capsys):
     pytest.importorskip("transformer_lens")
     monkeypatch.chdir(tmp_path)
-    pausecomp.export(DATA / "adder4.bench", "adder-hf")
+    for layout in LAYOUTS:
+        pausecomp.export(DATA / "adder4.bench", f"adder-{layout}", layout=layout, keep_all=True)
     pausecomp.export(DATA / "dyck1_lm.crasp", "dyck-hf", keep_all=True, max_length=64)
     (recipe,) = re.findall(r"(?ms)^```py\n(.*?)^```", (ROOT / "docs" / "export.md").read_text(encoding="utf-8"))
     exec(recipe, {})

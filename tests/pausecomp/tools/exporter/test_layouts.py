@@ -18,7 +18,7 @@ INPUTS = all_inputs(5)
 
 
 def exported(circuit, folder, layout, **options):
-    pausecomp.export(circuit, folder, **options, **({} if layout == "wires" else {"layout": layout}))
+    pausecomp.export(circuit, folder, layout=layout, **options)
     return Stock(folder)
 
 
@@ -38,6 +38,26 @@ def test_text_gives_the_outputs(layout, tmp_path):
     for text in ("1011", "101101", "10112"):
         with pytest.raises(IndexError):
             stock.model(**stock.tokenizer(text, return_tensors="pt"))
+
+
+def test_other_tables_and_radices(layout, tmp_path):
+    circuit = random_circuit(4)
+    for options in ({"lut": 2, "radix": 3}, {"lut": 5, "radix": 64, "precision": "float64"}):
+        stock = exported(circuit, tmp_path, layout, **options | ({"radix": None} if layout == "wide" else {}))
+        assert stock.outputs(INPUTS) == [by_definition(circuit, row) for row in INPUTS]
+
+
+def test_a_circuit_without_inputs(layout, tmp_path):
+    stock = exported(pausecomp.parse(".model m\n.outputs y z\n.names y\n1\n.names z\n.end"), tmp_path, layout)
+    assert stock.answers(stock.tokenizer("", return_tensors="pt")).tolist() == [[1, 0]]
+
+
+def test_check_notices_damage(layout, tmp_path):
+    stock = exported("equal:2", tmp_path, layout)
+    assert pausecomp.check("equal:2", tmp_path)
+    stock.model.transformer.h[-1].mlp.c_proj.weight.data.mul_(0)
+    stock.model.save_pretrained(tmp_path)
+    assert not pausecomp.check("equal:2", tmp_path)
 
 
 def changed_by_flipping(stock, node, layer):
