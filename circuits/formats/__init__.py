@@ -1,6 +1,7 @@
 """Circuit files. Each reader fills a `Netlist`, which `link` checks and sorts into a `Circuit`."""
 
-from circuits.formats.reading import parse, recognise
+from circuits.formats.reading import parse
+from circuits.formats.recognition import recognise
 from circuits.formats.request import Request
 from circuits.formats.verilog import parse_expression
 from circuits.formats.writers import WRITABLE, write

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from circuits.circuit import Cover, Op
-from circuits.formats.hierarchy import Instance, Module, flatten, leaves_first, only_top, unused
+from circuits.formats import yosys
+from circuits.formats.hierarchy import Instance, Module, choose_top, flatten, leaves_first, parameters_for, unused
 from circuits.formats.netlist import Netlist, Register
-from circuits.formats.source import SourceFile, quote
+from circuits.formats.source import NeedsYosys, SourceFile, quote
 
 # Timing, area and annotations: none changes what the circuit computes.
 _IGNORED = {
@@ -17,10 +18,9 @@ _IGNORED = {
     ".output_required", ".param", ".wire", ".wire_load_slope",
 }  # fmt: skip
 _REMEDIES = {
-    ".gate": "write the netlist without library cells (in ABC: unmap)",
     ".mlatch": "write the netlist without library cells (in ABC: unmap)",
-    ".blackbox": "give the model a definition",
-    ".search": "paste the other file's models into this one",
+    ".blackbox": "remove the model, and give its definition with --library",
+    ".search": "remove it, and give the other file with --library",
     ".start_kiss": "encode the state machine as .names and .latch",
 }
 _LATCH_TYPES = {"fe", "re", "ah", "al", "as"}
@@ -42,7 +42,11 @@ class _Model:
 def read(text: str, source: SourceFile) -> Netlist:
     models = _models(text, source)
     uses = {name: model.subckts for name, model in models.items()}
-    order = list(leaves_first(source, [_top(source, uses)], uses, "model"))
+    top = _top(source, uses)
+    try:
+        order = list(leaves_first(source, top, uses, "model"))
+    except NeedsYosys as beyond:
+        return _through_yosys(text, source, models[top], str(beyond).rpartition("; ")[0])
     ports = {name: _ports(models[name].netlist) for name in order[:-1]}
     modules = {name: Module(models[name].netlist) for name in order}
     for name, module in modules.items():
@@ -53,10 +57,27 @@ def read(text: str, source: SourceFile) -> Netlist:
 
 def _top(source: SourceFile, uses: Mapping[str, Sequence[_Subckt]]) -> str:
     """The first model, unless another instantiates it; then the one that nothing instantiates."""
-    roots = unused(uses)
-    if not roots or roots[0] == next(iter(uses)):
-        return next(iter(uses))  # without a root, some model contains itself, which is found later
-    return only_top(source, roots, "model")
+    first, roots = next(iter(uses)), unused(uses)  # without a root, some model contains itself, which is found later
+    top = choose_top(source, uses, roots if roots and first not in roots else [first], "model")
+    parameters_for(source, top)
+    return top
+
+
+def _through_yosys(text: str, source: SourceFile, model: _Model, reason: str) -> Netlist:
+    """Yosys gets each statement on one line, less those that it does not know and we skip."""
+    plain, in_exdc = [""] * (text.count("\n") + 1), False
+    for line, (first, *words) in _statements(text):
+        first = first.lower() if first[0] == "." else first
+        in_exdc = first == ".exdc" or (in_exdc and first not in (".model", ".end"))
+        if not in_exdc and (first not in _IGNORED or first == ".param"):
+            plain[line - 1] = " ".join([first, *words])
+    netlist = model.netlist
+    lines = {pin[2:]: subckt.line for subckt in model.subckts for pin in subckt.pins if pin.startswith("Q=")}
+    lines |= {latch.state.name: latch.state.line for latch in netlist.latches}
+    inputs, outputs = ([port.name for port in ports] for ports in (netlist.inputs, netlist.outputs))
+    ending = "" if ".end" in next(filter(None, reversed(plain))) else "\n.end"
+    outline = yosys.Outline(netlist.name, inputs, outputs, lines)
+    return yosys.read("\n".join(plain) + ending + "\n", source, "blif", reason, outline)
 
 
 def _statements(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -136,9 +157,9 @@ def _directive(model: _Model, spelled: str, words: list[str], line: int, last: b
             netlist.latches.append(_latch(netlist, following, state, options, line))
         case ".conn" | ".barbuf", [origin, target]:
             netlist.drive(netlist.nets[target], Op.BUF, (netlist.nets[origin],), line)
-        case ".subckt", [name, *pins]:
+        case ".subckt" | ".gate", [name, *pins]:
             model.subckts.append(_Subckt(name, pins, line))
-        case ".latch" | ".conn" | ".subckt" | ".names", _:
+        case ".latch" | ".conn" | ".subckt" | ".gate" | ".names", _:
             raise netlist.source.error(
                 line,
                 f"cannot read {quote(' '.join([spelled, *words]))}{', where the file may be truncated' * last}; write "

@@ -1,6 +1,6 @@
 """Flatten BLIF models and Verilog modules. Each is read once; its flat size is checked before anything is copied."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -43,27 +43,49 @@ def unused(uses: Mapping[str, Sequence[Use]]) -> list[str]:
     return [name for name in uses if name not in used]
 
 
-def only_top(source: SourceFile, roots: Sequence[str], kind: str, line: int = 0) -> str:
+def choose_top(source: SourceFile, names: Collection[str], roots: Sequence[str], kind: str) -> str:
+    """The module that `--top` names, or else the only one of `roots`. `kind` is the format's word for a module."""
+    request = source.request
+    request.use("library")
+    if (top := request.options.top) is not None:
+        if (top := top.removeprefix("\\") if top not in names else top) in names:
+            request.use("top", request.options.top)
+            return top
+        absent = source.error(0, f"there is no {kind} {quote(top)}; give --top {_either(list(names))}")
+        if len(roots) != 1:
+            raise absent
+        request.miss("top", request.options.top, absent)
+    if not roots:
+        raise source.error(0, f"the file has no {kind} to be the top; see whether it is truncated")
     if len(roots) > 1:
-        named = " or ".join(map(quote, roots[:8])) + " or others" * (len(roots) > 8)
-        raise source.error(line, f"nothing instantiates the {kind} {named}, so the top is ambiguous; choose with --top")
+        raise source.error(
+            0, f"nothing instantiates the {kind} {_either(roots)}, so the top is ambiguous; choose one with --top"
+        )
     return roots[0]
 
 
-def leaves_first(
-    source: SourceFile, tops: Iterable[str], uses: Mapping[str, Sequence[Use]], kind: str
-) -> Iterator[str]:
-    """The modules under `tops`, each after those that it uses. `kind` is the format's word for a module."""
-    finished: dict[str, bool] = {}
-    for top in tops:
-        if top not in finished:
-            yield from _walk(source, top, uses, kind, finished)
+def _either(names: Sequence[str]) -> str:
+    return " or ".join(map(quote, names[:8])) + " or another" * (len(names) > 8)
 
 
-def _walk(
-    source: SourceFile, top: str, uses: Mapping[str, Sequence[Use]], kind: str, finished: dict[str, bool]
-) -> Iterator[str]:
-    finished[top] = False
+def parameters_for(source: SourceFile, top: str, declared: Sequence[str] | None = ()) -> list[tuple[str, str]]:
+    """Those of the `--parameter` settings that the top has. None stands for parameters that are not known."""
+    settings = []
+    for name, value in source.request.options.parameter:
+        if name in declared if declared is not None else name.isidentifier():
+            source.request.use("parameter", name)
+            settings.append((name, value))
+        else:
+            remedy = f"set {_either(declared)}" if declared else "leave out --parameter"
+            source.request.miss(
+                "parameter", name, source.error(0, f"{quote(top)} has no parameter {quote(name)}; {remedy}")
+            )
+    return settings
+
+
+def leaves_first(source: SourceFile, top: str, uses: Mapping[str, Sequence[Use]], kind: str) -> Iterator[str]:
+    """The modules under `top`, each after those that it uses."""
+    finished = {top: False}
     path = [(top, iter(uses[top]))]
     while path:
         name, remaining = path[-1]
@@ -72,8 +94,9 @@ def _walk(
             finished[name] = True
             yield path.pop()[0]
         elif use.module not in uses:
-            raise source.error(
-                use.line, f"the {kind} {quote(use.module)} is not defined in this file; add its definition to the file"
+            elsewhere = use.module.startswith("$") or source.request.options.library  # Yosys's own cells begin with $
+            raise (source.beyond if elsewhere else source.error)(
+                use.line, f"the {kind} {quote(use.module)} is not defined in this file; give its file with --library"
             )
         elif use.module not in finished:
             finished[use.module] = False

@@ -1,57 +1,37 @@
-"""Tell which format a file is in, and hand it to that reader."""
-
-import re
-from pathlib import PurePath
+"""Hand a file to the reader of its format."""
 
 from circuits.circuit import Circuit
-from circuits.formats import aiger, bench, blif, bristol, eqn, pla, truth, verilog
+from circuits.formats import aiger, bench, blif, bristol, eqn, pla, truth, verilog, yosys
 from circuits.formats.link import link
+from circuits.formats.netlist import Netlist
+from circuits.formats.recognition import recognise, unzipped
 from circuits.formats.request import Request
-from circuits.formats.source import SourceFile
+from circuits.formats.source import NeedsYosys, SourceFile
 from pausecomp.basics.decoding import decode
-from pausecomp.basics.errors import InputError
+
+
+def _verilog(text: str, source: SourceFile) -> Netlist:
+    try:
+        return verilog.read(text, source)
+    except NeedsYosys as beyond:
+        reason = str(beyond).rpartition("; ")[0]
+    return yosys.read(text, source, "verilog", reason)
+
+
+def _json(text: str, source: SourceFile) -> Netlist:
+    return yosys.read(text, source, "json", f"{source.filename}: this is a netlist in JSON")
+
 
 _TEXT_READERS = {
     "bench": bench.read,
     "blif": blif.read,
     "bristol": bristol.read,
     "eqn": eqn.read,
+    "json": _json,
     "pla": pla.read,
     "truth": truth.read,
-    "verilog": verilog.read,
+    "verilog": _verilog,
 }
-_EXTENSIONS = {
-    ".bench": "bench",
-    ".aag": "aiger",
-    ".aig": "aiger",
-    ".blif": "blif",
-    ".eblif": "blif",
-    ".bristol": "bristol",
-    ".eqn": "eqn",
-    ".pla": "pla",
-    ".truth": "truth",
-    ".v": "verilog",
-}
-_COMMENTS = re.compile(r"(?:\s++|(?:#|//|`)[^\n]*+|/\*.*?\*/|\(\*.*?\*\))*+", re.DOTALL)
-_BENCH_PORT = rf"(?:input|output)[ \t]*+\([ \t]*+{bench.NAME}[ \t]*+\)[ \t]*+(?:#|$)"
-# How each format begins, once comments are skipped. A program can begin like none of them.
-_OPENINGS = {
-    name: re.compile(pattern, re.IGNORECASE | re.MULTILINE)
-    for name, pattern in {
-        "aiger": r"a[ai]g[ \t]++[0-9]",
-        "bench": rf"{_BENCH_PORT}|{bench.NAME}[ \t]*+=(?s:.*?)^[ \t]*+{_BENCH_PORT}",
-        "bristol": r"[0-9]++[ \t]++[0-9]++[ \t]*+\n\s*+[0-9]++(?:[ \t]++[0-9]++)++[ \t]*+$",
-        "eqn": r"(?:in|out)order\s*+=[^;=]*+;",
-        "pla": r"(?:\.(?:model|name|type|p)\b[^\n]*+(?:\s++|#[^\n]*+)*+)*+\.(?:i|o|mv)[ \t]++[0-9]",
-        "blif": r"\.(?:model|inputs|outputs|names|search)\b",
-        "verilog": r"(?-i:module)(?:\s++[a-z_]|\s*+(?:\\|/[/*]))",
-    }.items()
-}
-
-
-def recognise(data: bytes, filename: str) -> str | None:
-    """The name of the format: by content, or failing that by extension. Otherwise None."""
-    return _by_content(data) or _EXTENSIONS.get(_path(filename).suffix.lower())
 
 
 def parse(data: bytes, filename: str = "<circuit>", request: Request | None = None) -> Circuit:
@@ -64,20 +44,4 @@ def parse(data: bytes, filename: str = "<circuit>", request: Request | None = No
             "give .bench, AIGER, BLIF, PLA, Verilog, Yosys's JSON, Bristol Fashion, .eqn or .truth",
         )
     netlist = aiger.read(data, source) if kind == "aiger" else _TEXT_READERS[kind](decode(data, filename), source)
-    return link(netlist, netlist.name or _path(filename).stem)
-
-
-def _path(filename: str) -> PurePath:
-    return PurePath(filename[:-3] if filename.lower().endswith(".gz") else filename)
-
-
-def _by_content(data: bytes) -> str | None:
-    if aiger.is_binary(data):
-        return "aiger"
-    try:
-        text = decode(data, "")
-    except InputError:  # the reader will say so, unless the bytes are an AIGER comment
-        text = data.decode("utf-8-sig", errors="replace")
-    comments = _COMMENTS.match(text)
-    start = comments.end() if comments else 0
-    return next((name for name, opening in _OPENINGS.items() if opening.match(text, start)), None)
+    return link(netlist, netlist.name or unzipped(filename).stem)

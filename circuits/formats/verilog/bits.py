@@ -161,8 +161,8 @@ class Blaster:
 
 
 def sign_error(source: SourceFile, line: int, name: str) -> InputError:
-    """`signed` matters only where a value is widened, so only that is refused."""
-    return source.error(line, f"the signed {quote(name)} is widened here; extend its sign by replication")
+    """`signed` matters only where a value is widened, so only that needs Yosys."""
+    return source.beyond(line, f"the signed {quote(name)} is widened here; extend its sign by replication")
 
 
 def _is_bitwise(node: Node) -> bool:

@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from circuits.circuit import Op
-from circuits.formats.hierarchy import CHARACTERS_PER_GATE, Instance, Module, flatten, leaves_first
+from circuits.formats.hierarchy import (
+    CHARACTERS_PER_GATE,
+    Instance,
+    Module,
+    choose_top,
+    flatten,
+    leaves_first,
+    parameters_for,
+    unused,
+)
 from circuits.formats.netlist import Netlist, Terminal
 from circuits.formats.source import SourceFile, note_ascending, quote
 from circuits.formats.verilog.bits import Bits, BitTally, Blaster, sign_error
@@ -28,9 +37,10 @@ class _Interface:
 def read(text: str, source: SourceFile) -> Netlist:
     defined = definitions(text, source)
     uses = {name: definition.instantiations for name, definition in defined.items()}
-    order = list(leaves_first(source, uses, uses, "module"))
-    _check_one_top(source, defined)
-    _check_declared_size(source, defined)
+    top = choose_top(source, uses, unused(uses) or list(uses)[:1], "module")  # without a root, one contains itself
+    order = list(leaves_first(source, top, uses, "module"))
+    parameters_for(source, top)
+    _check_declared_size(source, {name: defined[name] for name in order})
     budget = BitTally(source)
     interfaces: dict[str, _Interface] = {}
     modules = {}
@@ -48,17 +58,6 @@ def _check_declared_size(source: SourceFile, defined: Mapping[str, Definition]) 
             size += width_of(declared) * (1 + len(name) // CHARACTERS_PER_GATE)
             if size > current().gates:
                 source.check_size(line, f"the file, as far as the declaration of {quote(name)},", size)
-
-
-def _check_one_top(source: SourceFile, defined: Mapping[str, Definition]) -> None:
-    used = {use.module for definition in defined.values() for use in definition.instantiations}
-    first, *others = (definition for name, definition in defined.items() if name not in used)
-    if others:
-        raise source.error(
-            others[0].line,
-            f"nothing instantiates the module {quote(first.name)} or {quote(others[0].name)}, so the top is ambiguous; "
-            "remove the one that you do not need",
-        )
 
 
 class _Scope:

@@ -16,7 +16,6 @@ from circuits.formats.verilog.expressions import (
     expression,
 )
 from circuits.formats.verilog.tokens import END, KEYWORDS, NET_TYPES, PRIMITIVES, SYNTHESISE, Tokens
-from pausecomp.basics.errors import InputError
 
 _DIRECTIONS = ("input", "output")
 _SUPPLIES: dict[str, Expression] = {  # 1'b0 and ~1'b0, which fill any width
@@ -151,20 +150,12 @@ def _declare(tokens: Tokens, module: Definition, kind: _Type) -> str:
     if signed:
         module.signed.add(name)
     if tokens.current == "[":
-        raise _array_error(tokens, name)
+        raise tokens.error(f"the array {quote(name)} is not supported; {SYNTHESISE}")
     if tokens.accept("="):
         module.drivers.append(Assignment((Reference(name),), expression(tokens), line))
     if net_type in _SUPPLIES:
         module.drivers.append(Assignment((Reference(name),), _SUPPLIES[net_type], line))
     return name
-
-
-def _array_error(tokens: Tokens, name: str) -> InputError:
-    """An array is most often the memory of a behavioural block further down, which is then the real culprit."""
-    error = tokens.error(f"the array {quote(name)} is not supported; {SYNTHESISE}")
-    while tokens.current not in ("always", "initial", "endmodule", END, "/*", "(*"):
-        tokens.take()
-    return tokens.unexpected("gates") if tokens.current in ("always", "initial") else error
 
 
 def _assignment(tokens: Tokens) -> Assignment:

@@ -69,18 +69,22 @@ class Tokens:
         return self.take().removeprefix("\\")
 
     def error(self, message: str) -> InputError:
-        return self.source.error(self.line, message)
+        """What does not parse here may be a part of the language that we lack, so Yosys gets to judge it."""
+        return self.source.beyond(self.line, message)
 
     def unexpected(self, wanted: str) -> InputError:
         token = self.current
         if token == END:
-            return self.error(f"the text is truncated; continue it with {wanted}")
+            return self.source.error(self.line, f"the text is truncated; continue it with {wanted}")
         if token in _UNCLOSED:
-            return self.error(f"this {_UNCLOSED[token]} never ends, so the text may be truncated; close it")
+            return self.source.error(
+                self.line, f"this {_UNCLOSED[token]} never ends, so the text may be truncated; close it"
+            )
         if token[0] == "`":
             return self.error(f"the macro or directive {quote(token)} is not supported; preprocess the file first")
         if token in self._keywords and token not in STRUCTURAL:
-            return self.error(f"{quote(token)} is not supported; {_REMEDIES.get(token, SYNTHESISE)}")
+            refuse = self.source.error if token in _REMEDIES else self.source.beyond
+            return refuse(self.line, f"{quote(token)} is not supported; {_REMEDIES.get(token, SYNTHESISE)}")
         if token in ARITHMETIC:
             return self.error(f"the arithmetic operator {quote(token)} is not supported; use ~ & ^ | ! && || == != ?:")
         return self.error(f"{quote(token)} is out of place; write {wanted} here")
@@ -100,7 +104,7 @@ _WORDS = """
     weak1 while wor always_comb always_ff always_latch
 """
 KEYWORDS = STRUCTURAL | frozenset(_WORDS.split())
-_REMEDIES = {
-    "inout": "make the port an input or an output",
-    "specify": "remove the timing block",
-} | dict.fromkeys(["bufif0", "bufif1", "notif0", "notif1"], "replace the tri-state gate by a multiplexer")
+# Yosys would not help with these.
+_REMEDIES = {"inout": "make the port an input or an output"} | dict.fromkeys(
+    ["bufif0", "bufif1", "notif0", "notif1"], "replace the tri-state gate by a multiplexer"
+)

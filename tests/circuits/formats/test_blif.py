@@ -82,7 +82,7 @@ def test_a_latch_inside_an_instance():
         (".names", 5, "truncated"),
         (".latch a y 4\n.end", 5, "cannot read '.latch a y 4'"),
         (".outputs z\nw", 6, "'w' follows .outputs"),
-        (".gate nand2 A=a B=b O=y", 5, "'.gate nand2' is not supported"),
+        (".gate nand2 A=a B=b O=y", 5, "'nand2' is not defined in this file; give its file with --library"),
         *((f"{word}\n.end", 5, word) for word in (".mlatch", ".blackbox", ".search", ".start_kiss", ".other")),
         (".subckt $_AND_ A=a B=b Y=y", 5, "'$_AND_' is not defined"),
         (".subckt top a=a", 5, "'top' contains itself"),

@@ -138,7 +138,7 @@ def test_random_expressions_agree_with_icarus(tmp_path, use):
     ("body", "message"),
     [
         ("reg r; always @(*) r = a;", "'always' is not supported"),
-        ("reg [7:0] memory [0:3]; initial memory[0] = 0;", "'initial' is not supported"),
+        ("reg [7:0] memory [0:3]; initial memory[0] = 0;", "the array 'memory'"),
         ("wire w [0:3];", "the array 'w'"),
         ("inout d;", "'inout' is not supported"),
         ("bufif1 (y, a, b);", "'bufif1' is not supported"),
