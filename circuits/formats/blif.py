@@ -46,7 +46,7 @@ def read(text: str, source: SourceFile) -> Netlist:
     try:
         order = list(leaves_first(source, top, uses, "model"))
     except NeedsYosys as beyond:
-        return _through_yosys(text, source, models[top], str(beyond).rpartition("; ")[0])
+        return _through_yosys(text, source, models[top], str(beyond))
     ports = {name: _ports(models[name].netlist) for name in order[:-1]}
     modules = {name: Module(models[name].netlist) for name in order}
     for name, module in modules.items():

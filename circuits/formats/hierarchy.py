@@ -94,10 +94,10 @@ def leaves_first(source: SourceFile, top: str, uses: Mapping[str, Sequence[Use]]
             finished[name] = True
             yield path.pop()[0]
         elif use.module not in uses:
-            elsewhere = use.module.startswith("$") or source.request.options.library  # Yosys's own cells begin with $
-            raise (source.beyond if elsewhere else source.error)(
-                use.line, f"the {kind} {quote(use.module)} is not defined in this file; give its file with --library"
-            )
+            missing = f"the {kind} {quote(use.module)} is not defined in this file"
+            if use.module.startswith("$") or source.request.options.library:  # Yosys's own cells begin with $
+                raise source.beyond(use.line, f"{missing}; add its definition")
+            raise source.error(use.line, f"{missing}; give its file with --library")
         elif use.module not in finished:
             finished[use.module] = False
             path.append((use.module, iter(uses[use.module])))

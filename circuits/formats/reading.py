@@ -14,12 +14,12 @@ def _verilog(text: str, source: SourceFile) -> Netlist:
     try:
         return verilog.read(text, source)
     except NeedsYosys as beyond:
-        reason = str(beyond).rpartition("; ")[0]
+        reason = str(beyond)
     return yosys.read(text, source, "verilog", reason)
 
 
 def _json(text: str, source: SourceFile) -> Netlist:
-    return yosys.read(text, source, "json", f"{source.filename}: this is a netlist in JSON")
+    return yosys.read(text, source, "json", f"{source.filename}: this is a netlist in JSON; give it as BLIF")
 
 
 _TEXT_READERS = {

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -66,7 +65,7 @@ def _read(source: Source, request: formats.Request) -> Circuit | Program:
     if is_model(name):
         raise InputError(f"{name} is a compiled model; this needs the circuit or program that it came from")
     data = files.read_bytes(name)
-    if formats.recognise(data, "") is None and (_extension(name) in logic.EXTENSIONS or _holds_program(data)):
+    if formats.recognise(data, "") is None and (formats.extension_of(name) in logic.EXTENSIONS or _holds_program(data)):
         return logic.parse(decode(data, name), name.removesuffix(".gz"), alphabet)
     return formats.parse(data, name, request)
 
@@ -104,23 +103,17 @@ def is_model(source: object) -> bool:
         return True
     if os.fspath(source).lower().endswith((".safetensors", ".safetensors.gz")):
         return True
+    if any(os.path.isfile(os.path.join(source, name)) for name in ("pausecomp.json", "config.json")):
+        return True
     try:
-        if not os.path.isfile(source):  # reading a pipe would use it up
-            return False
-        with open(source, "rb") as file:
-            start = file.read(10)
+        return os.path.isfile(source) and files.kind_by_content(source) == "model"  # reading a pipe would use it up
     except OSError:
         return False
-    return start[4:] == b'\0\0\0\0{"'
 
 
 def named_like_source(path: str) -> bool:
     """Whether the extension is that of a circuit or a program."""
-    return formats.recognise(b"", path) is not None or _extension(path) in logic.EXTENSIONS
-
-
-def _extension(path: str) -> str:
-    return PurePath(path.lower().removesuffix(".gz")).suffix
+    return formats.recognise(b"", path) is not None or formats.extension_of(path) in logic.EXTENSIONS
 
 
 def _holds_program(data: bytes) -> bool:

@@ -90,7 +90,7 @@ class Tokens:
         return self.error(f"{quote(token)} is out of place; write {wanted} here")
 
 
-SYNTHESISE = "synthesise the design to gates first, for example with Yosys"
+SYNTHESISE = "synthesise the design to gates first"
 ARITHMETIC = frozenset(["+", "-", "*", "/", "%", "**", "<", ">", "<=", ">=", "<<", ">>", "<<<", ">>>", "===", "!=="])
 PRIMITIVES = frozenset(["and", "nand", "or", "nor", "xor", "xnor", "buf", "not"])
 NET_TYPES = frozenset(["wire", "tri", "reg", "supply0", "supply1"])

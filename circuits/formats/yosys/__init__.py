@@ -17,7 +17,7 @@ __all__ = ["Outline", "read"]
 
 
 def read(text: str, source: SourceFile, kind: str, reason: str, outline: Outline | None = None) -> Netlist:
-    """`reason` says why the file needs Yosys. An `outline` is what our own reader has found out about it."""
+    """`reason` is the refusal, should Yosys be missing. An `outline` is what our own reader has found out about it."""
     with session(source, reason) as yosys:
         name, module = elaborate(yosys, text, kind, outline.top if outline else None)
         design = Design(module, yosys, outline, lowest_first=kind == "json")

@@ -39,7 +39,7 @@ def find_yosys() -> str | None:
 def session(source: SourceFile, reason: str) -> Iterator["Yosys"]:
     if (program := find_yosys()) is None:
         raise InputError(
-            f'{reason}; Yosys reads this: in a clone of pausecomp, run pip install ".[hdl]", or put yosys on the PATH'
+            f'{reason}, or let Yosys read it: in a clone of pausecomp, run pip install ".[hdl]", or put yosys on the PATH'
         )
     with tempfile.TemporaryDirectory(prefix="pausecomp-") as folder:
         yield Yosys(source, Path(folder).resolve(), program and str(Path(program).absolute()))
