@@ -2,7 +2,6 @@
 
 import gzip
 import os
-from pathlib import PurePath
 from typing import Any
 
 import logic
@@ -36,35 +35,39 @@ def convert(
         length = whole_number("--length", length)
     if path is not None:
         files.check_output(path, [source, reading.get("library")])
-    source = sources.read(source, alphabet=alphabet, **reading)
-    if isinstance(source, Circuit) and (to is not None or length is not None):
-        raise InputError(f"--to and --length are for programs, but {source.name} is a circuit; leave them out")
-    if length is not None and not isinstance(source, Circuit):
-        if to is not None:
-            raise InputError("--to gives a program and --length a circuit; choose one")
-        from pausecomp.sources.unroll import unroll
+    match sources.read(source, alphabet=alphabet, **reading):
+        case Circuit() as circuit:
+            if to is not None or length is not None:
+                raise InputError(f"--to and --length are for programs, but {circuit.name} is a circuit; leave them out")
+            data = _netlist(circuit, path, minimize)
+        case program if length is not None:
+            if to is not None:
+                raise InputError("--to gives a program and --length a circuit; choose one")
+            from pausecomp.sources.unroll import unroll
 
-        source = unroll([source], length)
-    if isinstance(source, Circuit):
-        extension = ".bench" if path is None else check_extension(path, "circuit")
-        if minimize:
-            from circuits import eda
-
-            source = eda.minimize(source)
-        data = formats.write(source, extension)
-    else:
-        if path is not None:
-            check_extension(path, "program")
-        data = logic.format_program(source, to or "crasp").encode()
+            data = _netlist(unroll([program], length), path, minimize)
+        case program:
+            if path is not None:
+                check_extension(path, "program")
+            data = logic.format_program(program, to or "crasp").encode()
     if path is None:
         return data.decode()
     files.write_bytes(path, gzip.compress(data, mtime=0) if os.fspath(path).lower().endswith(".gz") else data)
     return None
 
 
+def _netlist(circuit: Circuit, path: files.PathLike | None, minimize: bool) -> bytes:
+    extension = ".bench" if path is None else check_extension(path, "circuit")
+    if minimize:
+        from circuits import eda
+
+        circuit = eda.minimize(circuit)
+    return formats.write(circuit, extension)
+
+
 def check_extension(path: files.PathLike, kind: str) -> str:
     """The path's extension, if a source of this kind can be written with it."""
-    extension = PurePath(files.name_of(path).lower().removesuffix(".gz")).suffix
+    extension = formats.extension_of(files.name_of(path))
     if extension not in _WRITABLE[kind]:
         unroll = ", or unroll it to a circuit with convert --length N" if extension in _WRITABLE["circuit"] else ""
         raise InputError(f"{path}: a {kind} is written as {', '.join(_WRITABLE[kind])}; use that ending{unroll}")
