@@ -26,8 +26,8 @@ def unroll(circuit: Circuit, cycles: int, clock: int | None = None) -> Circuit:
     check_limit("gates", cycles * size, f"{circuit.name} over {cycles:,} cycles", "take fewer cycles")
     if not shown:
         raise InputError(f"{circuit.name} has no outputs besides its latches; add one, {_NO_CYCLES}")
-    _note_start(circuit)
     ticking = set() if clock is None else _clock_tree(circuit, clock)
+    _note_start(circuit)
     data = [vertex for vertex in range(primary) if vertex != clock]
 
     # All inputs come first, then one constant 0, then for each cycle a buffer for each state, and the gates.

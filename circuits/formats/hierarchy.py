@@ -68,11 +68,11 @@ def _either(names: Sequence[str]) -> str:
     return " or ".join(map(quote, names[:8])) + " or another" * (len(names) > 8)
 
 
-def parameters_for(source: SourceFile, top: str, declared: Sequence[str] | None = ()) -> list[tuple[str, str]]:
-    """Those of the `--parameter` settings that the top has. None stands for parameters that are not known."""
+def parameters_for(source: SourceFile, top: str, declared: Sequence[str] = ()) -> list[tuple[str, str]]:
+    """Those of the `--parameter` settings that the top has."""
     settings = []
     for name, value in source.request.options.parameter:
-        if name in declared if declared is not None else name.isidentifier():
+        if name in declared:
             source.request.use("parameter", name)
             settings.append((name, value))
         else:

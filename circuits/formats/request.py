@@ -1,5 +1,6 @@
 """The options that circuit files are read under, and what became of them."""
 
+import os
 import warnings
 from dataclasses import dataclass, field
 
@@ -18,6 +19,11 @@ class Request:
     shared: bool = False
     _used: set[str] = field(default_factory=set)
     _missed: dict[str, InputError] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for library in self.options.library:
+            if not os.path.exists(library):
+                raise InputError(f"{library}: there is no such file for --library; check the path")
 
     def use(self, option: str, name: str = "") -> None:
         self._used |= {option, f"{option} {name}".strip()}

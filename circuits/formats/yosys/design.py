@@ -12,7 +12,8 @@ from pausecomp.basics.errors import InputError
 Bit = int | str
 Port = tuple[str, Bit]
 
-_PLACE = re.compile(r"([^|]+?):([1-9][0-9]*)[-.0-9]*(?:\||$)")
+# An origin lists places with | between them. One in a .in file is in our own rules.
+_PLACE = re.compile(r"(?<![^|])([^|]+?)(?<!\.in):([1-9][0-9]*)[-.0-9]*(?:\||$)")
 
 
 @dataclass(frozen=True)
@@ -113,9 +114,16 @@ class Design:
             if isinstance(bit, str):
                 raise InputError(f"{self.place(cell.origin if cell else '')}: a constant is driven; drive a net")
             if bit in drivers:
-                raise self.error(bit, "has two drivers; remove or rename one", cell.origin if cell else "")
+                raise self.error(bit, "has two drivers; remove or rename one", self._origin(cell, drivers[bit]))
             drivers[bit] = cell
         return drivers
+
+    def _origin(self, *drivers: Cell | None) -> str:
+        """An assignment has no origin of its own, but the operator whose result it takes has."""
+        cells = [cell for cell in drivers if cell]
+        read = {cell.inputs["A"][0] for cell in cells if cell.kind == "$_BUF_"}
+        cells += [cell for cell in self.cells if not read.isdisjoint(cell.outputs.get("Y", ()))]
+        return "|".join(cell.origin for cell in cells if cell.origin)
 
 
 def _bits(name: str, wire: dict[str, Any]) -> list[Port]:

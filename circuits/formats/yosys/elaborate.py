@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from circuits.formats.hierarchy import choose_top, parameters_for
@@ -24,17 +25,7 @@ _HOLDER = "pausecomp$holder"  # instantiates the top, so that its name and param
 # -nodpi: a design must not call C. -mem2reg: a read beyond an array is x, as in a simulator, and not another word.
 _VERILOG = "read_verilog -icells -nodpi -noblackbox -mem2reg -overwrite"
 _READERS = {"blif": "read_blif -sop", "json": "read_json", "liberty": "read_liberty -ignore_miss_func -nooverwrite"}
-# A select beyond a bus is x. Yosys's own rule for this cell would pick a value for it.
-_SELECT = r"""
-(* techmap_celltype = "$shiftx" *) module select(A, B, Y);
-  parameter A_SIGNED = 0, B_SIGNED = 0, A_WIDTH = 1, B_WIDTH = 1, Y_WIDTH = 1;
-  input [A_WIDTH-1:0] A; input [B_WIDTH-1:0] B; output [Y_WIDTH-1:0] Y;
-  wire [Y_WIDTH-1:0] bits, known;
-  \$shift #(.A_SIGNED(0), .B_SIGNED(B_SIGNED), .A_WIDTH(A_WIDTH), .B_WIDTH(B_WIDTH), .Y_WIDTH(Y_WIDTH))
-    data(.A(A), .B(B), .Y(bits)), mask(.A({A_WIDTH{1'b1}}), .B(B), .Y(known));
-  assign Y = bits | ~known & {Y_WIDTH{1'bx}};
-endmodule
-"""
+_RULES = Path(__file__).with_name("rules.v")
 
 
 @dataclass(frozen=True)
@@ -85,7 +76,7 @@ def _libraries(yosys: Yosys) -> Iterator[_Staged]:
 def _flatten(yosys: Yosys, main: _Staged, libraries: list[_Staged], top: str | None) -> tuple[str, dict[str, Any]]:
     source = yosys.source
     if main.kind == "verilog":  # it comes last, since the others may hold its macros and packages
-        top, declared = _survey(yosys, main, libraries)
+        top, declared = _survey(yosys, main, libraries, defer=source.request.options.top is not None)
         reading = [staged.reader() for staged in (*libraries, main)]
     else:  # it may hold empty stand-ins for the library's cells
         declared, reading = [], [main.reader(), "delete =A:blackbox", *(staged.reader() for staged in libraries)]
@@ -106,7 +97,7 @@ def _flatten(yosys: Yosys, main: _Staged, libraries: list[_Staged], top: str | N
             "flatten -wb",
             "memory_collect",
             "memory_map",
-            f"techmap -map {yosys.stage(_SELECT)} t:$shiftx",
+            f"techmap -map {yosys.stage(_RULES.read_text(encoding='utf-8'))} t:$shiftx t:$pow",
             "dffunmap",
             "simplemap t:$*ff* t:$*latch* t:$sr",
             "insbuf",  # so that an assignment keeps its direction, and each wire its own bits
@@ -118,13 +109,13 @@ def _flatten(yosys: Yosys, main: _Staged, libraries: list[_Staged], top: str | N
     return top, next(module for module in written["modules"].values() if "top" in module["attributes"])
 
 
-def _survey(yosys: Yosys, main: _Staged, libraries: list[_Staged]) -> tuple[str, list[str] | None]:
-    """The top, and its parameters unless it is a library's."""
+def _survey(yosys: Yosys, main: _Staged, libraries: list[_Staged], defer: bool) -> tuple[str, list[str]]:
+    """The top and its parameters. With `defer` nothing is built: a test bench does no harm, but no root is seen."""
     listings = {"modules": "ls", "used": "ls * %M", "marked": "ls A:top", "parameters": "chparam -list"}
     yosys.run(
         [
             *(staged.reader() for staged in libraries if staged.kind == "verilog"),
-            main.reader(defer=False),
+            main.reader(defer),
             *(f"tee -q -o {name} {command}" for name, command in listings.items()),
         ]
     )
@@ -132,15 +123,21 @@ def _survey(yosys: Yosys, main: _Staged, libraries: list[_Staged]) -> tuple[str,
         [_plain(name) for name in re.findall(r"(?m)^  (\S+)$", yosys.result(listing))]
         for listing in ("modules", "used", "marked")
     )
+    if defer and _plain(yosys.source.request.options.top or "") not in map(_bare, modules):
+        return _survey(yosys, main, libraries, defer=False)
     own = [name for name in modules if not name.startswith(_DEFERRED)]
     roots = [name for name in own if name in marked] or [name for name in own if name not in used] or own[:1]
-    top = choose_top(yosys.source, [_plain(name.removeprefix(_DEFERRED)) for name in modules], roots, "module")
+    top = choose_top(yosys.source, list(map(_bare, modules)), roots, "module")
     listed = re.findall(r"(?m)^(\S+):\n((?:  .*\n)*)", yosys.result("parameters"))
-    return top, next((names.split() for module, names in listed if _plain(module) == top), None)
+    return top, next((names.split() for module, names in listed if _bare(module) == top), [])
 
 
 def _plain(name: str) -> str:
     return name.removeprefix("\\")
+
+
+def _bare(module: str) -> str:
+    return _plain(module.removeprefix(_DEFERRED))
 
 
 def _json_top(text: str, source: SourceFile) -> str:

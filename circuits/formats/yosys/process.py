@@ -17,8 +17,16 @@ from pausecomp.basics.limits import check_limit, current
 from pausecomp.basics.text import printable
 
 _CHILD = Path(__file__).with_name("child.py")
-_ERROR = re.compile(r"^(?:(.*?):([0-9]+)[-.0-9]*: )?ERROR: (.*)", re.MULTILINE)
+_ERROR = re.compile(r"^(.*?)ERROR:(.*)", re.MULTILINE)
+_PLACE = re.compile(r"(pausecomp-[0-9]+\.folder/[^:]*):([0-9]+)")
+_NAME = re.compile(r"[`(]\\?([^\s`'()]+)[')]")
 _LINE_IN_TEXT = re.compile(r" in line ([0-9]+)")  # as the readers of BLIF and Liberty put it
+_ESCAPED_BYTES = re.compile(r"(?:\\uFFFFFF[0-9A-F]{2})+")  # how Yosys writes a character beyond ASCII in JSON
+_REMEDIES = {
+    "not part of the design": "give its file with --library",
+    "internal cell": "have Yosys run synth before it writes the file",
+    "System task": "choose the design with --top, and not its test bench",
+}
 _OUT_OF_MEMORY = re.compile(r"bad_alloc|MemoryError|allocate memory|failed to map segment|out of memory")
 _WAITING = 5  # a child that waits, as on a pipe, uses no processor time, so it gets this multiple on the clock
 _BYTES_PER_JSON_BYTE = 8  # what Python's objects take
@@ -27,7 +35,9 @@ _BYTES_PER_JSON_BYTE = 8  # what Python's objects take
 class YosysError(InputError):
     """Yosys refused a file."""
 
-    line = 0
+    def __init__(self, message: str, line: int = 0) -> None:
+        super().__init__(message)
+        self.line = line
 
 
 def find_yosys() -> str | None:
@@ -38,9 +48,8 @@ def find_yosys() -> str | None:
 @contextmanager
 def session(source: SourceFile, reason: str) -> Iterator["Yosys"]:
     if (program := find_yosys()) is None:
-        raise InputError(
-            f'{reason}, or let Yosys read it: in a clone of pausecomp, run pip install ".[hdl]", or put yosys on the PATH'
-        )
+        remedy = 'in a clone of pausecomp, run pip install ".[hdl]", or put yosys on the PATH'
+        raise InputError(f"{reason}, or let Yosys read it: {remedy}")
     with tempfile.TemporaryDirectory(prefix="pausecomp-") as folder:
         yield Yosys(source, Path(folder).resolve(), program and str(Path(program).absolute()))
 
@@ -49,13 +58,16 @@ class Yosys:
     def __init__(self, source: SourceFile, scratch: Path, program: str) -> None:
         self.source, self._scratch, self._program = source, scratch, program
         self.version = "Yosys"
-        self._originals: dict[str, str] = {}
+        self._originals: dict[str, str] = {}  # the users' names for the copies
+        self._texts: dict[str, str] = {}
 
     def stage(self, text: str, original: str = "") -> str:
         """Write a file for a script to read, and give its name there."""
         name = f"pausecomp-{len(self._originals)}.in"
         (self._scratch / name).write_text(text, encoding="utf-8", errors="replace", newline="\n")
         self._originals[name] = original or self.source.filename
+        if original:
+            self._texts.setdefault(original, text)
         return name
 
     def stage_verilog(self, text: str, original: str) -> str:
@@ -63,12 +75,14 @@ class Yosys:
         folder = f"pausecomp-{len(self._originals)}.folder"
         (self._scratch / folder).symlink_to(Path(original).absolute().parent, target_is_directory=True)
         self._originals |= {f"{folder}/?": original, f"{folder}/": original.removesuffix(Path(original).name)}
+        self._texts[original] = text
         return f"-I{folder} " + self.stage(f'`file_push "{folder}/?"\n{text}\n`file_pop\n', original)
 
     def result(self, name: str) -> str:
         path = self._scratch / name
         check_limit("yosys_bytes", _BYTES_PER_JSON_BYTE * path.stat().st_size, f"{self.source.filename}: the design")
-        return path.read_text(encoding="utf-8", errors="replace")
+        text = path.read_text(encoding="utf-8", errors="replace")
+        return _ESCAPED_BYTES.sub(lambda x: bytes.fromhex(x[0].replace("\\uFFFFFF", "")).decode(errors="replace"), text)
 
     def restored(self, text: str) -> str:
         """A text of Yosys's, with the users' names for their files."""
@@ -99,15 +113,25 @@ class Yosys:
             return self._over("yosys_seconds", "seconds")
         if _OUT_OF_MEMORY.search(said) or status == -getattr(signal, "SIGXFSZ", 0):
             return self._over("yosys_bytes", "bytes")
-        filename, line, message = self.source.filename, "", f"stopped with status {status} {said.strip()[-200:]}"
-        if error := _ERROR.search(said):
-            filename, line, message = self.restored(error[1] or "") or filename, error[2], error[3]
-            line = line or next(iter(_LINE_IN_TEXT.findall(message)), "")
-        message = printable(self.restored(message.strip().rstrip(".!"))[:500].replace("`\\", "'").replace("`", "'"))
-        remedy = "give its file with --library" if "is not part of the design" in message else "correct the design"
-        failure = YosysError(f"{SourceFile(filename).place(int(line or 0))}: {message} (says Yosys); {remedy}")
-        failure.line = int(line or 0)
-        return failure
+        error = _ERROR.search(said)
+        message = error[2].strip().rstrip(".!:") if error else f"stopped with status {status} {said.strip()[-200:]}"
+        filename, line = self._locate(error[0] if error else "")
+        remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in message), "correct the design")
+        message = printable(self.restored(message)[:500].replace("`\\", "'").replace("`", "'"))
+        return YosysError(f"{SourceFile(filename).place(line)}: {message} (says Yosys); {remedy}", line)
+
+    def _locate(self, error: str) -> tuple[str, int]:
+        """Where Yosys gives no line, it is the first that has the name which the error is about."""
+        if (place := _PLACE.search(error)) and place[2] != "0":
+            return self.restored(place[1]), int(place[2])
+        if line := _LINE_IN_TEXT.search(error):
+            return self.source.filename, int(line[1])
+        for name in _NAME.findall(error):
+            mention = re.compile(rf"(?m)^(?![ \t]*+(?://|#)).*?(?<![\w$]){re.escape(name)}(?![\w$])")
+            for filename, text in self._texts.items():
+                if found := mention.search(text):
+                    return filename, text.count("\n", 0, found.start()) + 1
+        return self.source.filename, 0
 
     def _over(self, limit: str, unit: str) -> LimitError:
         return LimitError(
