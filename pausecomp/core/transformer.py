@@ -172,6 +172,9 @@ class Transformer(nn.Module):
         """The query and key pairs of a dense run on one input, over all layers."""
         return length * (length + 1) // 2 * self.depth
 
+    def check_scores(self, length: int) -> None:
+        check_limit("scores", self.scores(length), "dense attention", "use a smaller model or input")
+
     def embed(self, tokens: Tensor, start: int = 0) -> Tensor:
         """(batch, n) token numbers at the positions from `start` give (batch, n, width)."""
         x = self.embedding[tokens.long()]
@@ -187,7 +190,7 @@ class Transformer(nn.Module):
     def residual(self, tokens: Tensor, hook: Hook = lambda _, __, x, ___: x) -> Tensor:
         """The final residual stream, (batch, positions, width)."""
         length = self.length(tokens.shape[1])
-        check_limit("scores", self.scores(length), "dense attention", "use a smaller model or input")
+        self.check_scores(length)
         past: dict[tuple[int, Head], list[Tensor]] = defaultdict(list)
 
         def extend(tokens: Tensor, start: int) -> Tensor:

@@ -1,78 +1,143 @@
-"""The threshold circuit that a fixed-point pause-token transformer computes, from its weights and arithmetic alone."""
+"""The circuit that a fixed-point model computes, from its weights and arithmetic alone: the gates of its trace."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
-import torch
+import numpy as np
+from numpy.typing import NDArray
 
-from circuits import Circuit
+from circuits import Circuit, Cover, Op
 from pausecomp.basics.errors import Unsupported
+from pausecomp.basics.limits import check_limit
 from pausecomp.core.arithmetic import Fixed
-from pausecomp.decompiler.symbolic import SymbolicMachine
-from pausecomp.engines.events.structure import analyse
-from pausecomp.models.base import Location
+from pausecomp.engines import replay
+from pausecomp.engines.replay.gates import AtLeast, Function, all_rows, cofactors, rows_with
+from pausecomp.engines.snapshot import snapshot
 from pausecomp.models.circuit import CircuitModel
 
+Ints = NDArray[np.integer]
 
-@torch.no_grad()
-def extract(model: CircuitModel, numbered: Iterable[int] = ()) -> Circuit:
+
+class _Form(NamedTuple):
+    """How a function, or its negation, is written as a gate of a `Circuit`."""
+
+    op: int
+    param: int = 0
+    negates_fanins: bool = False
+
+
+def extract(model: CircuitModel, numbered: Iterable[int] = (), check: Callable[[], object] = lambda: None) -> Circuit:
     """Raises `Unsupported` for floats, and for weights that lack the structure of a circuit.
 
     Gates take the names of the source's signals. Those in `numbered` that have none are called `@` and their number.
+    `check` is called often, and may raise to stop the work.
     """
     model._require_untouched("decompile")
-    transformer = model.transformer
+    transformer, layout = model.transformer, model.layout
     if not isinstance(transformer.arithmetic, Fixed):
         raise Unsupported(
             f"{model.name} is in {transformer.arithmetic.name}, whose rounding has no exact specification; "
             "compile it in fixed point"
         )
-    transformer.validate()
+    readings, signals = layout.readings(transformer), _placed_signals(model, numbered)
+    vertices = layout.signals[signals] >> 1
+    layers, positions = layout.last_layer(vertices, transformer.depth), layout.position(vertices)
+    number = {name: index for index, name in enumerate(transformer.channels)}
+    channels = np.array([number[layout.channel(vertex)] for vertex in vertices.tolist()], dtype=np.int64)
+    needs = np.append(layers, np.full_like(readings.rows, transformer.depth)), np.append(positions, readings.positions)
+    tokens = np.where(np.arange(layout.prompt_length) < layout.inputs, replay.FREE, 0).astype(np.int32)
     try:
-        machine = SymbolicMachine(analyse(transformer), len(model.input_names))
-        deque(machine.run(), maxlen=0)
-        outputs = _outputs(model, machine)
+        tracer = replay.tracer(transformer, snapshot(transformer))
+        with tracer.lock:
+            history = tracer.history(tracer.library(), tokens, 2, (), needs, lambda _: check())
+            outputs, pending = np.split(history.read(readings), [len(model.output_names)])
+            if pending.any():
+                name = model.output_names[np.flatnonzero(pending)[0]]
+                raise Unsupported(f"its output {name} may still be pending after the last layer")
+            held = history.bits(layers, positions, channels)
+            names = [layout.signal_name(signal) for signal in signals.tolist()]
+            return _circuit(model, history, outputs, names, held ^ (layout.signals[signals] & 1))
     except Unsupported as error:
         raise Unsupported(f"no circuit can be extracted from {model.name}: {error}; use check to test it") from None
-    return machine.graph.circuit(model.name, model.input_names, outputs, _names(model, machine, numbered))
 
 
-def _outputs(model: CircuitModel, machine: SymbolicMachine) -> list[tuple[str, int]]:
-    transformer, structure, readings = model.transformer, machine.structure, model.layout.readings(model.transformer)
-    positions, count = readings.positions.tolist(), len(model.output_names)
-    cases = [(position, state) for position in positions for state in machine.row(position)[0]]
-    vectors = structure.vectors([position for position, _ in cases], [state for _, state in cases])
-    logits = dict(zip(cases, transformer.logits(vectors.to(structure.device)).tolist(), strict=True))
-
-    def holds(test: int) -> list[bool]:
-        rows = ([*logits[positions[test], s], transformer.arithmetic.one // 2] for s in machine.row(positions[test])[0])
-        return [row[readings.rows[test]] > row[readings.against[test]] for row in rows]
-
-    for name, test in zip(model.output_names, range(count, len(positions)), strict=False):
-        if any(holds(test)):
-            raise Unsupported(f"its output {name} may still be pending after the last layer")
-    return [(name, machine.where(positions[test], holds(test))) for test, name in enumerate(model.output_names)]
+def _placed_signals(model: CircuitModel, numbered: Iterable[int]) -> Ints:
+    """The signals with a name or in `numbered` that the model has a place for, the named ones first."""
+    layout, others = model.layout, np.fromiter(numbered, dtype=np.int64)
+    named = np.flatnonzero(np.fromiter(map(bool, layout.names), dtype=bool, count=len(layout.names)))
+    signals = np.append(named, others[others < len(layout.names)])
+    signals = signals[layout.roots[signals] & (layout.signals[signals] >= 2 * layout.inputs)]
+    return signals[layout.layer(layout.signals[signals] >> 1) <= model.transformer.depth]
 
 
-def _names(model: CircuitModel, machine: SymbolicMachine, numbered: Iterable[int]) -> dict[int, tuple[str, int]]:
-    """For each node that a named signal's token ends up holding, the name and whether it is of the negation."""
-    states, channel = machine.structure.states, model.transformer.channels.index("value")
-    values: dict[int, int] = {}
-    names: dict[int, tuple[str, int]] = {}
-    for name, place in _named_places(model, numbered):
-        palette, masks = machine.row(place.token or 0)
-        if len(palette) == 2:
-            for state in set(palette) - values.keys():
-                values[state] = int(states.vectors([state])[0, channel])
-            literal = int(masks[0]) ^ (values[palette[1]] < values[palette[0]]) ^ (place.polarity < 0)
-            names.setdefault(literal >> 1, (name, literal & 1))
-    return names
+def _circuit(model: CircuitModel, history: replay.History, outputs: Ints, names: list[str], named: Ints) -> Circuit:
+    """What the outputs depend on. A node with a name is built as the literal that has the name."""
+    kept, first_gate = history.cone(outputs), 1 + history.inputs
+    kept[1:first_gate] = True
+    nodes, first = np.unique(named >> 1, return_index=True)
+    first = first[(nodes >= first_gate) & kept[nodes]]
+    negated, labels = np.zeros(len(kept), dtype=np.int32), np.full(len(kept), "", dtype=object)
+    negated[named[first] >> 1], labels[named[first] >> 1] = named[first] & 1, np.array(names, dtype=object)[first]
+    labels[1:first_gate] = model.input_names
+
+    order = np.flatnonzero(kept)
+    if kept[0]:  # false is a gate here, so it follows the inputs
+        order[:first_gate] = np.roll(order[:first_gate], -1)
+    image = np.zeros(len(kept), dtype=np.int32)
+    image[order] = 2 * np.arange(len(order))
+    image ^= negated
+    gates, leaves = order[order >= first_gate], order[order < first_gate]
+    function_of, offsets, arguments = history.gates_at(gates)
+    check_limit("gates", max(len(order), len(arguments)), model.name)
+    fanins, sizes = image[arguments >> 1] ^ (arguments & 1), np.diff(offsets)
+
+    functions, covers = history.library.planner.functions.items, dict[Cover, int]()
+    all_negated = np.diff(np.append(0, np.cumsum(fanins & 1))[offsets]) == sizes
+    cases, case_of = np.unique(4 * function_of + 2 * negated[gates] + all_negated, return_inverse=True)
+    forms = [_form(functions[case >> 2], bool(case & 2), bool(case & 1), covers) for case in cases.tolist()]
+    ops, params, flips = np.array(forms, dtype=np.int64).reshape(-1, 3)[case_of].T
+    weights = np.ones(len(fanins), dtype=np.int64)
+    for gate in np.flatnonzero(ops == Op.THRESHOLD).tolist():
+        weights[offsets[gate] : offsets[gate + 1]] = functions[function_of[gate]][0]
+    return Circuit(
+        name=model.name,
+        ops=np.append(np.where(leaves, Op.INPUT, Op.FALSE), ops).astype(np.uint8),
+        offsets=np.append(np.zeros_like(leaves), offsets),
+        fanins=fanins ^ flips.astype(np.int32).repeat(sizes),
+        weights=weights,
+        params=np.append(np.zeros_like(leaves), params),
+        covers=tuple(covers),
+        names=tuple(labels[order]),
+        outputs=image[outputs >> 1] ^ (outputs & 1),
+        output_names=model.output_names,
+    )
 
 
-def _named_places(model: CircuitModel, numbered: Iterable[int]) -> Iterator[tuple[str, Location]]:
-    layout = model.layout
-    for signal in chain((signal for signal, name in enumerate(layout.names) if name), numbered):
-        is_root = signal < len(layout.roots) and layout.roots[signal]
-        if is_root and (place := layout.place(int(layout.signals[signal]), model.transformer.depth)):
-            yield layout.signal_name(signal), place
+def _form(function: Function, negated: bool, all_negated: bool, covers: dict[Cover, int]) -> _Form:
+    """`all_negated` says that the gate reads only negations, so that an OR is better written as a NAND."""
+    if isinstance(function, AtLeast):
+        if function.is_or:
+            return _Form(((Op.OR, Op.NOR), (Op.NAND, Op.AND))[all_negated][negated], 0, all_negated)
+        threshold = sum(function.weights) - function.threshold + 1 if negated else function.threshold
+        return _Form(Op.THRESHOLD, threshold, negated)
+    arity, truth = function.arity, function.truth ^ all_rows(function.arity) * negated
+    odd = sum((row.bit_count() & 1) << row for row in range(1 << arity))
+    if truth in (odd, odd ^ all_rows(arity)):
+        return _Form(Op.XOR if truth == odd else Op.XNOR)
+    return _Form(Op.COVER, covers.setdefault(Cover(tuple(_cubes(truth, truth, arity, arity)[0])), len(covers)))
+
+
+def _cubes(least: int, most: int, left: int, arity: int) -> tuple[list[str], int]:
+    """Minato's irredundant cover between two truth tables, over the first `left` arguments; and the cover's table.
+
+    The lowering has its own, since a proof must not rest on that one.
+    """
+    if not least or most == all_rows(arity):
+        return (["-" * left], most) if least else ([], 0)
+    (least_0, least_1), (most_0, most_1) = cofactors(least, left - 1, arity), cofactors(most, left - 1, arity)
+    with_0, table_0 = _cubes(least_0 & ~most_1, most_0, left - 1, arity)
+    with_1, table_1 = _cubes(least_1 & ~most_0, most_1, left - 1, arity)
+    without, table = _cubes(least_0 & ~table_0 | least_1 & ~table_1, most_0 & most_1, left - 1, arity)
+    cubes = [cube + end for part, end in ((with_0, "0"), (with_1, "1"), (without, "-")) for cube in part]
+    ones = rows_with(left - 1, arity)
+    return cubes, table | table_0 & ~ones | table_1 & ones

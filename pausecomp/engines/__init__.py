@@ -1,12 +1,14 @@
 """The engines. They see only a `Transformer`, and in fixed point they agree bit for bit.
 
-"dense" follows the definition. "sparse" takes the fastest way that it can justify from the weights: `events` for a
+"dense" follows the definition. "sparse" takes the fastest route that it can justify from the weights: `replay` for a
 static attention pattern, `stream` for uniform and offset heads, and otherwise the dense one.
 """
 
 import warnings
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 import torch
@@ -15,19 +17,32 @@ from torch import Tensor
 
 from pausecomp.basics.errors import InputError, Notice, Unsupported
 from pausecomp.basics.options import choose
+from pausecomp.basics.progress import progress_bar
 from pausecomp.core.ambient import plain_torch
 from pausecomp.core.transformer import Transformer
-from pausecomp.engines import dense, stream
-from pausecomp.engines.events import bits
-from pausecomp.engines.events.structure import Structure, analyse
+from pausecomp.engines import dense, replay, stream
 from pausecomp.engines.probes import HALF, Edit, Probe, Readings
+from pausecomp.engines.snapshot import Snapshot, snapshot
 
-__all__ = ["HALF", "Edit", "Probe", "Readings", "read", "run", "static_structure"]
+__all__ = ["HALF", "Edit", "Probe", "Readings", "read", "route", "run", "tracer"]
 
-SLOW_SCORES = 10**8  # dense attention takes tens of seconds over so many
+SCORES_A_SECOND = 5_000_000  # of dense attention, roughly
+SLOW_SCORES = 10**8  # from here on, the user is told what to expect
+SCORES_A_TOKEN = 2000  # cost dense attention about what tracing one token on one input does
 
 
-@torch.no_grad()
+def route(transformer: Transformer, edits: Sequence[Edit] = ()) -> Literal["replay", "stream", "dense"]:
+    """The route that the sparse engine tries first."""
+    return "replay" if tracer(transformer, edits) else "stream" if stream.suits(transformer) else "dense"
+
+
+def tracer(transformer: Transformer, edits: Sequence[Edit] = (), now: Snapshot | None = None) -> replay.Tracer | None:
+    try:
+        return replay.tracer(transformer, now or snapshot(transformer), edits)
+    except Unsupported:
+        return None
+
+
 def run(
     transformer: Transformer,
     tokens: Tensor,
@@ -35,55 +50,82 @@ def run(
     edits: Sequence[Edit] = (),
     engine: str = "sparse",
 ) -> list[Tensor]:
-    """What each probe records on (batch, n) token numbers. The batch is split to bound memory."""
+    """What each probe records on (batch, n) token numbers."""
+    length, now = _checked(transformer, tokens, edits, engine), snapshot(transformer)
+    if not len(tokens):  # one made-up input gives the results their shapes
+        return [x[:0] for x in run(transformer, tokens.new_zeros(1, tokens.shape[1]), probes, (), engine)]
+    with torch.no_grad(), plain_torch(transformer.embedding.device):
+        streams = engine == "sparse" and now.remember(stream.suits, lambda: stream.suits(transformer))
+        if engine == "sparse" and (static := tracer(transformer, edits, now)):
+            with suppress(Unsupported):
+                return static.record(transformer, tokens.cpu().numpy(), probes, edits)
+            if not streams and transformer.scores(length) > SCORES_A_TOKEN * length:
+                with suppress(Unsupported):
+                    return _one_by_one(static, transformer, tokens, probes, edits)
+        if not streams:
+            _announce_dense(transformer, length, len(tokens), chosen=engine == "dense")
+        step = (stream if streams else dense).batch_size(transformer, length)
+        parts = []
+        for rows in (slice(start, start + step) for start in range(0, len(tokens), step)):
+            job = transformer, tokens[rows], probes, [edit.for_rows(rows) for edit in edits]
+            parts.append(stream.run(*job, now) if streams else dense.run(*job))
+        return _joined(parts)
+
+
+def read(
+    transformer: Transformer,
+    tokens: Tensor,
+    readings: Readings,
+    edits: Sequence[Edit] = (),
+    engine: str = "sparse",
+    cut: int = 0,
+) -> list[NDArray[np.bool_]]:
+    """Which tests hold on (batch, n) token numbers: (batch, tests) for those before the `cut`, and for the rest."""
+    _checked(transformer, tokens, edits, engine)
+    cuts = 0, cut, len(readings.rows)
+    if engine == "sparse" and len(tokens) and (static := tracer(transformer, edits)):
+        with suppress(Unsupported):
+            return static.read(tokens.cpu().numpy(), readings, cuts, edits)
+    positions, slots = np.unique(readings.positions, return_inverse=True)
+    probe = Probe(transformer.depth, torch.from_numpy(positions), transformer.logits)
+    (logits,) = run(transformer, tokens, [probe], edits, engine)
+    half = 0.5 if logits.is_floating_point() else transformer.arithmetic.one // 2
+    logits = torch.nn.functional.pad(logits, (0, 1), value=half)
+    holds = (logits[:, slots, readings.rows] > logits[:, slots, readings.against]).numpy()
+    return [holds[:, start:stop] for start, stop in pairwise(cuts)]
+
+
+def _checked(transformer: Transformer, tokens: Tensor, edits: Sequence[Edit], engine: str) -> int:
+    """The length of the run."""
     choose("the engine", engine, ("sparse", "dense"))
-    transformer.validate()
     length = transformer.length(tokens.shape[1])
     for edit in edits:
         if len(edit.value) not in (1, len(tokens)):
             raise InputError(f"the patch has {len(edit.value)} donors for {len(tokens)} inputs; give one, or one each")
         if edit.positions is not None and (edit.positions >= length).any():
             raise InputError(f"the patch reaches token {int(edit.positions.max())}, but this run has only {length}")
-    if not len(tokens):  # one made-up input gives the results their shapes
-        return [x[:0] for x in run(transformer, tokens.new_zeros(1, tokens.shape[1]), probes, (), engine)]
+    return length
 
-    split = any(item.stage == "attention" for items in (probes, edits) for item in items)
-    execute: Callable[[Tensor, Sequence[Probe], Sequence[Edit]], list[Tensor]]
-    if engine == "sparse" and (structure := static_structure(transformer, edits, split)):
-        execute, step = partial(bits.run, structure), bits.batch_size(structure)
-    else:
-        chosen = stream if engine == "sparse" and stream.suits(transformer) else dense
-        if engine == "sparse" and chosen is dense:
-            _note_slow_fallback(transformer.scores(length) * len(tokens))
-        execute, step = partial(chosen.run, transformer), chosen.batch_size(transformer, length)
-    batches = (slice(start, start + step) for start in range(0, len(tokens), step))
-    with plain_torch(transformer.embedding.device):
-        parts = [execute(tokens[rows], probes, [edit.for_rows(rows) for edit in edits]) for rows in batches]
+
+def _one_by_one(
+    static: replay.Tracer, transformer: Transformer, tokens: Tensor, probes: Sequence[Probe], edits: Sequence[Edit]
+) -> list[Tensor]:
+    parts = []
+    with progress_bar("running", "input", len(tokens)) as advance:
+        for row in range(len(tokens)):
+            own = [edit.for_rows(slice(row, row + 1)) for edit in edits]
+            parts.append(static.record(transformer, tokens[row, None].cpu().numpy(), probes, own, alone=True))
+            advance(1)
+    return _joined(parts)
+
+
+def _joined(parts: list[list[Tensor]]) -> list[Tensor]:
     return parts[0] if len(parts) == 1 else [torch.cat(results) for results in zip(*parts, strict=True)]
 
 
-def read(
-    transformer: Transformer, tokens: Tensor, readings: Readings, edits: Sequence[Edit] = (), engine: str = "sparse"
-) -> NDArray[np.bool_]:
-    """Which tests hold on (batch, n) token numbers: (batch, tests)."""
-    positions, slots = np.unique(readings.positions, return_inverse=True)
-    probe = Probe(transformer.depth, torch.from_numpy(positions), transformer.logits)
-    (logits,) = run(transformer, tokens, [probe], edits, engine)
-    half = 0.5 if logits.is_floating_point() else transformer.arithmetic.one // 2
-    logits = torch.nn.functional.pad(logits, (0, 1), value=half)
-    return (logits[:, slots, readings.rows] > logits[:, slots, readings.against]).numpy()
-
-
-def static_structure(transformer: Transformer, edits: Sequence[Edit], split: bool = False) -> Structure | None:
-    if any(edit.times is not None for edit in edits):
-        return None
-    try:
-        return analyse(transformer, {edit.channel for edit in edits}, split)
-    except Unsupported:
-        return None
-
-
-def _note_slow_fallback(scores: int) -> None:
-    if scores > SLOW_SCORES:
-        cause = "these weights lack the structure that the sparse engine relies on"
-        warnings.warn(f"{cause}, so they run with dense attention, which is slow", Notice, stacklevel=2)
+def _announce_dense(transformer: Transformer, length: int, batch: int, chosen: bool) -> None:
+    transformer.check_scores(length)
+    if (scores := transformer.scores(length) * batch) > SLOW_SCORES:
+        cause = "" if chosen else "these weights lack the structure that the sparse engine relies on, so "
+        cost = f"{scores:,} scores, which may take some {scores / SCORES_A_SECOND / 60:,.1f} minutes on a processor"
+        warnings.warn(f"{cause}dense attention will form {cost}", Notice, stacklevel=2)

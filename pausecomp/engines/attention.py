@@ -10,8 +10,8 @@ from pausecomp import engines
 from pausecomp.basics.limits import check_limit
 from pausecomp.core.arithmetic import Arithmetic
 from pausecomp.core.transformer import Transformer
-from pausecomp.engines.events.pattern import Pattern
 from pausecomp.engines.probes import Edit, Probe
+from pausecomp.engines.replay.pattern import Pattern
 
 FEWER = "select fewer layers or tokens"
 
@@ -22,10 +22,10 @@ def attention_weights(
 ) -> dict[int, Tensor]:
     """For each layer, a sparse tensor (inputs, heads, query, key) that is filled in for the queries `rows`."""
     arithmetic, stored, length = transformer.arithmetic, transformer.each_layer(), transformer.length(tokens.shape[1])
-    if engine == "sparse" and (structure := engines.static_structure(transformer, edits)):
+    if engine == "sparse" and (tracer := engines.tracer(transformer, edits)):
         static = {
             index: _assemble(
-                [_static(arithmetic, found, rows, len(tokens)) for found in structure.patterns[index]],
+                [_static(arithmetic, found, rows, len(tokens)) for found in tracer.structure.patterns[index]],
                 len(tokens),
                 length,
             )
@@ -58,7 +58,8 @@ def _static(arithmetic: Arithmetic, pattern: Pattern, rows: Tensor, batch: int) 
     chosen = np.isin(pattern.queries, rows.numpy())
     check_limit("numbers", 32 * batch * int(chosen.sum()), "this attention pattern, at 32 a weight,", FEWER)
     queries, keys = (torch.from_numpy(part[chosen]).long() for part in (pattern.queries, pattern.keys))
-    scores, weights = pattern.scores[torch.from_numpy(chosen)], torch.zeros(len(queries), dtype=torch.float64)
+    scores = torch.from_numpy(pattern.scores.values[pattern.scores.codes[chosen]])
+    weights = torch.zeros(len(queries), dtype=torch.float64)
     counts = torch.bincount(queries)[queries]
     for count in counts.unique().tolist():
         alike = counts == count

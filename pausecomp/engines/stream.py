@@ -17,6 +17,7 @@ from pausecomp.core.arithmetic.fixed import SAFE, magnitude
 from pausecomp.core.transformer import Head, Transformer
 from pausecomp.engines import kernels
 from pausecomp.engines.probes import Edit, Observer, Probe
+from pausecomp.engines.snapshot import Snapshot
 
 CHUNK = 3 << 15  # residual entries at a time, to stay in the cache
 FEWEST_STATES = 1024  # at a time all the same, so that a wide model's weights are not read too often
@@ -44,7 +45,9 @@ def batch_size(transformer: Transformer, length: int) -> int:
     return max(1, min(_states(transformer) // min(length, SHORTEST_CHUNK), POSITIONS // length))
 
 
-def run(transformer: Transformer, tokens: Tensor, probes: Sequence[Probe], edits: Sequence[Edit]) -> list[Tensor]:
+def run(
+    transformer: Transformer, tokens: Tensor, probes: Sequence[Probe], edits: Sequence[Edit], now: Snapshot
+) -> list[Tensor]:
     observer = Observer(transformer.arithmetic, probes, edits)
     stream = Stream(transformer, observer)
     wanted = _span([probe for probe in probes if probe.layer == transformer.depth])

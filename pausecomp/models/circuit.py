@@ -113,7 +113,7 @@ class CircuitModel(Model):
         An input is a bit string, named values, or a row of a 0/1 array.
         """
         values, pending = self.readout(inputs, engine)
-        if pending.any():
+        if any(pending.strides) and pending.any():  # without strides it stands for all false
             row, output = np.argwhere(pending)[0]
             cause = "was changed or has too few loops" if self._exact else "is not exact in its format"
             raise InexactError(
@@ -125,16 +125,10 @@ class CircuitModel(Model):
     def readout(self, inputs: Any, engine: str = "sparse") -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Each output's value, and whether it is still pending: two arrays (inputs, outputs)."""
         choose("the engine", engine, ENGINES)
-        if engine == "traced":
-            from pausecomp.decompiler import traced  # it stands above the models, on the decompiler
-
-            self._require_untouched("use the traced engine on")
-            values = traced.run(self, self._ports.read(inputs))
-            return values, np.broadcast_to(False, values.shape)
         readings, outputs = self.layout.readings(self.transformer), len(self.output_names)
-        flags = engines.read(self.transformer, self.tokenize(inputs), readings, self._edits, engine)
-        values = flags[:, :outputs]
-        return values, flags[:, outputs:] if self.layout.pending else np.broadcast_to(False, values.shape)
+        engine = "sparse" if engine == "traced" else engine
+        values, pending = engines.read(self.transformer, self.tokenize(inputs), readings, self._edits, engine, outputs)
+        return values, pending if self.layout.pending else np.broadcast_to(False, values.shape)
 
     def held(self, inputs: Any, vertices: NDArray[np.integer], engine: str = "sparse") -> tuple[NDArray, Bits]:
         """The number that the model last holds for each vertex, and whether it is pending: (inputs, vertices)."""

@@ -104,7 +104,7 @@ class Fixed:
             if not (b & (self.one - 1)).any():
                 b, shift = b >> shift, 0
             bound = magnitude(a) * magnitude(b)
-        return self.clamped(lambda a, b: self._shift(a * b, shift), bound, a, b)
+        return self.clamped(lambda a, b: self.shift(a * b, shift), bound, a, b)
 
     def divide(self, a: Tensor, b: Tensor) -> Tensor:
         """a / b for b ≥ 0; 0 where b is 0."""
@@ -176,7 +176,7 @@ class Fixed:
             return floor() & 1
         return numerator < 0 if self.rounding == "zero" else numerator > 0
 
-    def _shift(self, x: Any, places: int) -> Any:
+    def shift(self, x: Any, places: int) -> Any:
         """`round(x, 2^places)` without a division."""
         if self.rounding == "floor" or not places:
             return x >> places

@@ -98,7 +98,7 @@ class CircuitTrial:
 def _affordable(model: CircuitModel) -> int:
     """How many inputs."""
     facts = model.info()
-    if engines.static_structure(model.transformer, ()) is not None:
+    if engines.route(model.transformer) == "replay":
         return int(max(TOKENS // facts["tokens"], FEWEST_INPUTS))
     scores = facts["layers"] * facts["tokens"] * (facts["tokens"] + 1) // 2
     if scores > DENSE_SCORES:

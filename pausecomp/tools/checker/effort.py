@@ -66,4 +66,4 @@ def evaluating(circuit: Circuit) -> float:
 def runs_densely(model: CircuitModel, engine: str) -> bool:
     if isinstance(model, Exported):
         return True
-    return engine == "dense" or (engine == "sparse" and engines.static_structure(model.transformer, ()) is None)
+    return engine == "dense" or (engine == "sparse" and engines.route(model.transformer) == "dense")

@@ -49,14 +49,14 @@ def test_changed_weights_change_the_extracted_circuit_as_they_change_the_model()
     for seed in range(80):
         circuit = random_circuit(seed % 5, inputs=4, gates=4, kinds=("and_", "nor", "threshold"), outputs=4)
         model = pausecomp.compile(circuit)
-        before = model.run(inputs, "traced")
+        before = pausecomp.evaluate(extract(model), inputs)
         damage(model.transformer, random.Random(seed))
         try:
-            traced = model.run(inputs, "traced")
+            extracted = pausecomp.evaluate(extract(model), inputs)
         except Unsupported:
             continue
-        assert (traced == model.run(inputs, "dense")).all()
-        changed += (traced != before).any()
+        assert (extracted == model.run(inputs, "dense")).all()
+        changed += (extracted != before).any()
     assert changed >= 10
 
 

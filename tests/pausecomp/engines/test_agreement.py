@@ -1,7 +1,12 @@
-"""The sparse engine against the dense one: every channel of every token after every layer."""
+"""The sparse engine against the dense one: every channel of every token after every layer, by the route it claims."""
 
 import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from unittest import mock
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -9,24 +14,46 @@ from hypothesis import strategies as st
 
 import pausecomp
 from pausecomp import engines
+from pausecomp.basics import kernels
 from pausecomp.basics.options import ACCUMULATIONS, ROUNDINGS
 from pausecomp.core.arithmetic import Fixed, Float
-from pausecomp.engines import Edit, Probe, stream
-from pausecomp.engines.events import bits
+from pausecomp.engines import HALF, Edit, Probe, Readings, dense
+from pausecomp.engines.replay import recording, states
 from tests.support.circuits import all_inputs, random_circuit
-from tests.support.transformers import STYLES, damage, random_transformer
+from tests.support.transformers import damage, random_transformer
 
-seeds = st.integers(0, 10**6)
+ROUTES = {"static": "replay", "decoding": "replay", "uniform": "stream"}
+seeds, styles = st.integers(0, 10**6), st.sampled_from(list(ROUTES))
 roundings, accumulations = st.sampled_from(ROUNDINGS), st.sampled_from(ACCUMULATIONS)
+stages = st.sampled_from(["output", "attention"])
 
 
-def assert_agree(transformer, tokens, edits=(), stage="output"):
+class FellBack(Exception):
+    """Comparing the dense engine with itself would show nothing."""
+
+
+@contextmanager
+def without_dense():
+    """What cannot be traced on all inputs at once is then traced input by input, however small it is."""
+    with mock.patch.object(dense, "run", side_effect=FellBack), mock.patch.object(engines, "SCORES_A_TOKEN", 0):
+        yield
+
+
+@contextmanager
+def only_replay():
+    with without_dense(), mock.patch.object(engines, "_one_by_one", side_effect=FellBack):
+        yield
+
+
+def assert_agree(transformer, tokens, edits=(), stage="output", route=without_dense):
     probes = [Probe(layer, stage=stage) for layer in range(stage == "attention", transformer.depth + 1)]
-    sparse, dense = (torch.stack(engines.run(transformer, tokens, probes, edits, e)) for e in ("sparse", "dense"))
+    with route():
+        sparse = torch.stack(engines.run(transformer, tokens, probes, edits))
+    defined = torch.stack(engines.run(transformer, tokens, probes, edits, "dense"))
     if isinstance(transformer.arithmetic, Fixed):
-        assert torch.equal(sparse, dense)
+        assert torch.equal(sparse, defined)
     else:
-        torch.testing.assert_close(sparse, dense, rtol=1e-5, atol=1e-4)
+        torch.testing.assert_close(sparse, defined, rtol=1e-5, atol=1e-4)
 
 
 def compiled(seed, **options):
@@ -34,65 +61,144 @@ def compiled(seed, **options):
     return model.transformer, model.tokenize(all_inputs(4))
 
 
+def some_tokens(seed, batch=9, length=3):
+    return torch.randint(3, (batch, length), generator=torch.Generator().manual_seed(seed))
+
+
 @settings(max_examples=20)
-@given(seeds, roundings, accumulations, st.sampled_from(["output", "attention"]))
+@given(seeds, roundings, accumulations, stages)
 def test_compiled_models(seed, rounding, accumulate, stage):
-    transformer, tokens = compiled(seed, rounding=rounding, accumulate=accumulate)
-    assert engines.static_structure(transformer, ())
-    assert_agree(transformer, tokens, stage=stage)
+    assert_agree(*compiled(seed, rounding=rounding, accumulate=accumulate), stage=stage, route=only_replay)
 
 
 @pytest.mark.parametrize("precision", ["float64", "float32", "fixed:31.31"])
 def test_compiled_models_in_wide_formats(precision):
-    assert_agree(*compiled(5, precision=precision))
+    assert_agree(*compiled(5, precision=precision), route=only_replay)
 
 
 def test_compiled_models_with_changed_weights():
-    stayed_sparse = 0
+    replayed = 0
     for seed in range(60):
         rng = random.Random(seed)
         transformer, tokens = compiled(seed % 7, precision="constant", accumulate=ACCUMULATIONS[seed % 5 == 0])
-        engines.run(transformer, tokens, [Probe(1)])  # whatever this caches must be dropped
+        engines.run(transformer, tokens, [Probe(1)])  # whatever this keeps must be dropped
         for _ in range(rng.randint(1, 4)):
             damage(transformer, rng, nonzero=rng.random() < 0.7)
-        stayed_sparse += engines.static_structure(transformer, ()) is not None
-        assert_agree(transformer, tokens)
-    assert stayed_sparse >= 30
+        with suppress(FellBack):
+            assert_agree(transformer, tokens, route=only_replay)
+            replayed += 1
+    assert replayed >= 40
 
 
-@settings(max_examples=150)
-@given(seeds, st.sampled_from(STYLES), st.sampled_from([(2, 1), (3, 3), (6, 2), (31, 31)]), roundings, accumulations)
+@settings(max_examples=120)
+@given(seeds, styles, st.sampled_from([(2, 1), (3, 3), (6, 2), (31, 31)]), roundings, accumulations)
 def test_random_models(seed, style, split, rounding, accumulate):
     transformer = random_transformer(seed, Fixed(*split, rounding, accumulate), style)
-    assert style != "static" or engines.static_structure(transformer, ())
-    assert style != "uniform" or stream.suits(transformer)
-    tokens = torch.randint(3, (9, 4 if style == "static" else 7), generator=torch.Generator().manual_seed(seed))
-    assert_agree(transformer, tokens)
+    assert engines.route(transformer) == ROUTES[style]
+    assert_agree(transformer, some_tokens(seed, *((9, 7) if style == "uniform" else (4, 2))))
 
 
-@settings(max_examples=30)
-@given(seeds, st.sampled_from(STYLES))
-def test_random_models_in_floats(seed, style):
-    tokens = torch.randint(3, (5, 4), generator=torch.Generator().manual_seed(seed))
-    assert_agree(random_transformer(seed, Float("float64"), style), tokens)
+@pytest.mark.parametrize("narrow", [True, False], ids=["as a whole", "channel by channel"])
+def test_random_models_on_all_inputs_at_once(narrow, monkeypatch):
+    if not narrow:  # the ways of a wide model
+        monkeypatch.setattr(states, "MOST_CELLS", 0)
+        monkeypatch.setattr(states, "MOST_ARGUMENTS", 0)
+    replayed = 0
+    for seed in range(40):
+        arithmetic = Fixed(2, 1, ROUNDINGS[seed % 4], ACCUMULATIONS[seed % 3 == 0])
+        transformer = random_transformer(seed, arithmetic, "decoding" if seed % 5 < 2 else "static")
+        with suppress(FellBack):
+            assert_agree(transformer, torch.tensor(all_inputs(3)).long(), route=only_replay)
+            replayed += 1
+    assert replayed >= 25
+
+
+@pytest.mark.parametrize("style", ["static", "uniform"])
+def test_random_models_in_floats(style):
+    compared = 0
+    for seed in range(15):
+        with suppress(FellBack):  # where some token's attention has no clear winner
+            assert_agree(random_transformer(seed, Float("float64"), style), some_tokens(seed, length=2))
+            compared += 1
+    assert compared >= 10
 
 
 @settings(max_examples=40)
-@given(seeds, st.sampled_from(STYLES), st.sampled_from(["output", "attention"]), st.booleans())
-def test_edits(seed, style, stage, held):
-    transformer, generator = random_transformer(seed, Fixed(3, 2), style), torch.Generator().manual_seed(seed)
-    tokens, values = torch.randint(3, (6, 4), generator=generator), torch.randint(-9, 9, (6, 2), generator=generator)
-    layers = range(1, transformer.depth + 1 if held else 2)
-    assert_agree(transformer, tokens, [Edit(layers, torch.tensor([2, 0]), seed % 5, values, stage)])
+@given(seeds, styles, stages, st.sampled_from([(0, 99), (1, 2), (2, 4)]))
+def test_edits(seed, style, stage, layers):
+    transformer, generator = random_transformer(seed, Fixed(2, 1), style), torch.Generator().manual_seed(seed)
+    numbers = torch.randint(-2, 3, (6, 2), generator=generator)
+    edits = [Edit(range(*layers), torch.tensor([2, 0]), 2 + seed % 3, numbers, stage)]
+    edits.append(Edit(range(1, 2), None, 4, numbers[:1, :1]))
+    assert_agree(transformer, some_tokens(seed, 6) % 2, edits)
+
+
+@settings(max_examples=30)
+@given(seeds, st.sampled_from(["static", "decoding"]))
+def test_readings(seed, style):
+    transformer, tokens = random_transformer(seed, Fixed(2, 1), style), some_tokens(seed, length=2)
+    readings = Readings(np.array([6, 2, 6, 0]), np.array([0, 1, 1, 0]), np.array([HALF, 0, HALF, 1]))
+    logits = transformer(tokens)
+    expected = [logits[:, 6, 0] > 1, logits[:, 2, 1] > logits[:, 2, 0], logits[:, 6, 1] > 1]
+    expected = torch.stack([*expected, logits[:, 0, 0] > logits[:, 0, 1]], 1).tolist()
+    with without_dense():
+        assert np.hstack(engines.read(transformer, tokens, readings, cut=3)).tolist() == expected
+    assert np.hstack(engines.read(transformer, tokens, readings, engine="dense")).tolist() == expected
 
 
 def test_a_batch_is_split_without_changing_the_result(monkeypatch):
-    monkeypatch.setattr(bits, "batch_size", lambda structure: 5)
+    monkeypatch.setattr(recording, "ACTIVATIONS", 5)
     assert_agree(*compiled(1))
 
 
-def test_an_edit_through_numpy_is_seen():
+def test_weights_that_cannot_be_replayed_run_input_by_input():
+    builder = pausecomp.CircuitBuilder()
+    weights = [3**k for k in range(24)]
+    builder.output("y", builder.threshold(builder.inputs("x", 24), sum(weights) // 2, weights=weights))
+    model, inputs = pausecomp.compile(builder.build(), precision="float64"), some_tokens(0, 8, 24).numpy() % 2
+    with without_dense():
+        assert model.run(inputs)[:, 0].tolist() == (inputs @ weights >= sum(weights) // 2).tolist()
+
+
+@pytest.mark.parametrize("price", [0, float("inf")], ids=["compiled", "interpreted"])
+@pytest.mark.parametrize("batch", [1, 1023, 17_000])
+def test_both_forms_of_the_kernels(price, batch, monkeypatch):
+    monkeypatch.setattr(kernels, "PRICE", price)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    circuit = random_circuit(batch, inputs=12, gates=300, fanin=6, outputs=20)
+    inputs = np.random.default_rng(0).random((batch, 12)) < 0.5
+    with only_replay(), mock.patch("pausecomp.engines.replay.lanes.WORTH_A_THREAD", 1):
+        assert (pausecomp.compile(circuit).run(inputs) == pausecomp.evaluate(circuit, inputs)).all()
+
+
+EDITS = {
+    "through NumPy": lambda transformer: transformer.embedding.numpy().__setitem__(1, 0),
+    "of the data": lambda transformer: setattr(transformer.embedding, "data", transformer.embedding * 0),
+    "of a module": lambda transformer: transformer.layers.__setitem__(1, transformer.layers[0]),
+    "of where it is read": lambda transformer: transformer.read_at.fill_(1),
+    "of an offset": lambda transformer: setattr(transformer.layers[0].heads[0], "offset", 1),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_is_seen(edit):
     model = pausecomp.compile("or:2")
     assert model.run("10").all()
-    model.transformer.embedding.numpy()[1] = 0
-    assert not model.run("10").any()
+    EDITS[edit](model.transformer)
+    assert not model.readout("10")[0].any()
+
+
+def test_threads_share_a_model():
+    inputs = np.random.default_rng(0).random((4, 200, 31)) < 0.5
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        for _ in range(5):
+            model = pausecomp.compile("majority:31")
+            views = [model, model, model.force({"x[0]": 0}), model.force({"x[0]": 1})]
+            inputs[2:, :, 0] = [[False], [True]]
+            with ThreadPoolExecutor(4) as pool:
+                found = list(pool.map(lambda view, rows: view.run(rows)[:, 0], views, inputs))
+            assert (np.array(found) == (inputs.sum(2) > 15)).all()
+    finally:
+        sys.setswitchinterval(interval)

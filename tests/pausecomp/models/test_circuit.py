@@ -83,7 +83,6 @@ def test_a_patched_view_cannot_be_mistaken_for_its_model(model, tmp_path):
     view = model.force({"a": 1})
     for action in (
         lambda: view.save(tmp_path / "m"),
-        lambda: view.run("000", "traced"),
         lambda: view(torch.zeros(1, 3)),
     ):
         with pytest.raises(InputError, match="patched or forced view"):

@@ -1,0 +1,274 @@
+"""Tracing: a model's run on all inputs at once, as a circuit and each token's states in terms of its nodes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pausecomp.basics import kernels
+from pausecomp.basics.errors import Unsupported
+from pausecomp.basics.progress import progress_bar
+from pausecomp.engines.probes import Edit, Readings
+from pausecomp.engines.replay import timelines
+from pausecomp.engines.replay.patches import Clock, Event, Patches
+from pausecomp.engines.replay.planner import TOKEN, Plan, Planner, Source
+from pausecomp.engines.replay.states import Shape
+from pausecomp.engines.replay.structure import Structure
+from pausecomp.engines.replay.timelines import (
+    EVENTS,
+    HEADER,
+    LITERALS,
+    Ints,
+    Plans,
+    Rows,
+    Scratch,
+    Timelines,
+    Wiring,
+)
+
+FREE = -1  # in place of a token: any of the first few
+SECONDS_AN_EVENT = 1.5e-5  # in Python
+POSITIONS_AT_A_TIME = 1 << 17  # between reports of progress
+
+
+class Library:
+    """The plans of one structure and clock. They hold for all its histories."""
+
+    def __init__(self, structure: Structure, split: bool) -> None:
+        self.structure, self.planner = structure, Planner(structure)
+        self.clock = Clock(len(structure.layers), structure.depth, split)
+        self.plans = Plans(_rows(64, 64), np.zeros(64, dtype=np.int64), np.zeros(64, dtype=np.int32))
+        self._used = 1
+        # No key, no list of a plan's inputs and no plan is longer.
+        self.room = HEADER + 3 * int(np.diff(structure.starts).max(initial=0))
+        self.first_start = np.array([(f, -1)[half] for f in structure.first_start for half in range(1 + split)])
+        self.recipes: list[NDArray[np.int32]] = []  # by function, for tapes
+
+    def learn(self, number: int) -> None:
+        """Works out the plan of a key."""
+        keys, split = self.plans.keys, self.clock.split
+        step, kind, patch, own, *rest = keys.items[keys.starts[number] : keys.starts[number + 1]].tolist()
+        if step == timelines.EMBEDDING:
+            plan = self.planner.embedding(kind, patch, own)
+        elif step == timelines.DECODING:
+            plan = self.planner.decoding(kind, own)
+        else:
+            sources = list(map(Source, rest[::3], rest[1::3], rest[2::3]))
+            plan = self.planner.step(step >> split, not split or step % 2 == 1, kind, patch, own, sources)
+        code = plan.flat()
+        self.plans = self.plans._replace(code=_grown(self.plans.code, self._used + len(code)))
+        self.plans.code[self._used : self._used + len(code)] = code
+        self.plans.places[number] = self._used
+        self._used += len(code)
+        self.room = max(self.room, len(code))
+
+
+class History:
+    """Node 0 is false. Each `FREE` token has a node for each of its values but 0, and the patches' inputs follow.
+
+    `horizons` has the last time at which each position is needed, and is empty if all are needed to the end.
+    """
+
+    def __init__(self, library: Library, tokens: Ints, values: int, edits: Sequence[Edit], horizons: Ints) -> None:
+        self.library, structure, clock = library, library.structure, library.clock
+        free = np.count_nonzero(tokens == FREE) * (values - 1)
+        self.patches = Patches(edits, clock, structure.length, 1 + free)
+        self.inputs = int(free) + len(self.patches.inputs)
+        pause = [] if structure.pause is None else [[(0, Shape(((TOKEN, structure.pause),)), list[int]())]]
+        first_patch = len(tokens) + len(pause)
+        self._wiring = Wiring(
+            clock.steps,
+            clock.end,
+            given=len(tokens),
+            pause=-1 if structure.decodes else len(tokens),
+            first_line=first_patch + len(self.patches.timelines),
+            first_gate=1 + self.inputs,
+            room=0,
+            first_start=library.first_start,
+            starts=structure.starts,
+            sources=structure.sources,
+            links=structure.link_numbers,
+            classes=structure.classes,
+            patches=np.where(self.patches.of_position < 0, -1, self.patches.of_position + first_patch).astype(np.int32),
+            horizons=horizons,
+        )
+        self._length = length = len(tokens) if structure.pause is None and not structure.decodes else structure.length
+        expected = length * (2 + min(clock.steps, 2)) + clock.steps
+        self._lines = self._start(tokens, values, pause + self.patches.timelines, expected)
+        self.gates = _rows(length // 2, 2 * length)
+        self._scratch = Scratch(*(np.zeros(size, dtype=np.int32) for size in (1, 1, length + 1, length)))
+        self._widest = self._sized = 0  # the most literals of any of the first so many shapes
+        self._trace(length, expected)
+        self._scratch = self._scratch._replace(operands=self._scratch.row, operand_of=self._scratch.row)
+
+    def events(self, times: NDArray[np.integer], positions: NDArray[np.integer]) -> Ints:
+        if positions.min(initial=0) < 0 or positions.max(initial=-1) >= self._length or times.min(initial=0) < 0:
+            raise Unsupported("it is read outside its run")
+        found, lines = np.empty(len(positions), dtype=np.int32), (positions + self._wiring.first_line).astype(np.int32)
+        look_up = timelines.look_up.for_job(len(found) * 1e-6)
+        look_up(self._lines, self._wiring.steps, lines, times.astype(np.int32), found)
+        return found
+
+    def by_shape(self, events: Ints) -> Iterator[tuple[Shape, NDArray[np.intp]]]:
+        """Each shape among the events, with the places of those that have it."""
+        for number, alike in _alike(self._lines.shapes[events]):
+            yield self.library.planner.shapes.items[number], alike
+
+    def bits(self, times: NDArray[np.integer], positions: NDArray[np.integer], channels: NDArray[np.integer]) -> Ints:
+        """For each channel of a token that takes two values, the literal of the higher; and false for any other."""
+        events, literals = self.events(times, positions), np.zeros(len(positions), dtype=np.int32)
+        for shape, alike in self.by_shape(events):
+            binary = {channel: (choice, table) for channel, choice, table in shape.varying if len(table) == 2}
+            for channel, same in _alike(channels[alike]):
+                if channel in binary:
+                    choice, (first, second) = binary[channel]
+                    literals[alike[same]] = self.literals_of(events[alike[same]], shape.offsets[choice]) ^ (
+                        first > second
+                    )
+        return literals
+
+    def cone(self, literals: NDArray[np.integer]) -> NDArray[np.bool_]:
+        """By node, whether any of the literals depends on it."""
+        needed = np.zeros(1 + self.inputs + self.gates.count[0], dtype=bool)
+        needed[literals >> 1] = True
+        timelines.mark_arguments.for_job(len(needed) * 5e-7)(self.gates, 1 + self.inputs, needed)
+        return needed
+
+    def gates_at(self, nodes: NDArray[np.integer]) -> tuple[Ints, NDArray[np.int64], Ints]:
+        """The function of each, where its arguments start and where the last end, and the arguments."""
+        starts, ends = (self.gates.starts[nodes - self.inputs - back] for back in (1, 0))
+        offsets = np.append(0, np.cumsum(ends - starts - 1))
+        places = np.arange(offsets[-1]) + (starts + 1 - offsets[:-1]).repeat(np.diff(offsets))
+        return self.gates.items[starts], offsets, self.gates.items[places]
+
+    def literals_of(self, events: Ints, places: Any) -> Ints:
+        """The literals at these places among those of each event."""
+        return self._lines.literals[self._lines.places[events] + places]
+
+    @np.errstate(all="ignore")
+    def read(self, readings: Readings) -> Ints:
+        """The literal of each test."""
+        by_position = defaultdict(list)
+        for test, position in enumerate(readings.positions.tolist()):
+            by_position[position].append(test)
+        positions, pairs = (
+            np.array(list(by_position), np.int64),
+            np.stack([readings.rows, readings.against], 1).tolist(),
+        )
+        events = self.events(np.full(len(positions), self._wiring.end), positions)
+        kinds, shapes = self._wiring.classes[positions].tolist(), self._lines.shapes[events].tolist()
+        plans = [
+            self.library.planner.tests(kind, shape, tuple(tuple(pairs[test]) for test in tests))
+            for tests, kind, shape in zip(by_position.values(), kinds, shapes, strict=True)
+        ]
+        literals = np.empty(len(pairs), dtype=np.int32)
+        literals[[test for tests in by_position.values() for test in tests]] = self._carry_out(plans, events.tolist())
+        return literals
+
+    def _carry_out(self, plans: list[Plan], events: list[int]) -> list[int]:
+        codes = [plan.flat() for plan in plans]
+        self._make_room(sum(map(len, codes)))
+        lines, gates, scratch = map(kernels.plain, (self._lines, self.gates, self._scratch))
+        literals = []
+        for code, event in zip(codes, events, strict=True):
+            count = timelines.take(lines, event, scratch.made, 1)
+            count = timelines.carry_out(code, 0, count, self._wiring.first_gate, gates, scratch)  # type: ignore[arg-type]
+            literals += scratch.row[:count]
+        return literals
+
+    def _start(self, tokens: Ints, values: int, others: list[list[Event]], expected: int) -> Timelines:
+        """The timelines that come before those of the positions: one for each given token, and the others."""
+        number, events = self.library.planner.shapes.number, [event for timeline in others for event in timeline]
+        any_token = Shape((), (values,), ((TOKEN, 0, tuple(range(values))),))
+        of_token = [number(Shape(((TOKEN, token),))) for token in range(tokens.max(initial=-1) + 1)] + [
+            number(any_token)
+        ]
+        sizes = np.concatenate([[0], (tokens == FREE) * (values - 1), [len(event[2]) for event in events]])
+        patched = [literal for _, _, literals in events for literal in literals]
+        count, free = len(tokens) + len(events), self.inputs - len(self.patches.inputs)
+
+        def array(size: int, *parts: Any) -> Ints:
+            start, whole = np.concatenate(parts), np.zeros(size, dtype=np.int32)
+            whole[: len(start)] = start
+            return whole
+
+        return Timelines(
+            at=np.array([0, 0, count, free + len(patched), 0]),
+            first=array(
+                self._wiring.first_line + self.library.structure.length + 1,
+                np.cumsum([0, *[1] * len(tokens), *map(len, others)]),
+            ),
+            times=array(count + expected, np.zeros(len(tokens)), [time for time, _, _ in events]),
+            shapes=array(count + expected, np.array(of_token)[tokens], [number(shape) for _, shape, _ in events]),
+            places=array(count + expected, sizes.cumsum()),
+            literals=array(free + len(patched) + expected, np.arange(2, 2 * free + 2, 2), patched),
+        )
+
+    def _trace(self, length: int, expected: int) -> None:
+        library, most = self.library, (1 << 21) + 10 * expected
+        trace, done = timelines.trace.for_job(expected * SECONDS_AN_EVENT), 0
+        with progress_bar("tracing", "token", length) as advance, np.errstate(all="ignore"):
+            while done < length:
+                library.planner.spend(0)
+                self._make_room(library.room)
+                stop = min(done + POSITIONS_AT_A_TIME, length)
+                status = trace(self._wiring, self._lines, library.plans, self.gates, self._scratch, stop)
+                if status == timelines.NEEDS_PLAN:
+                    library.learn(self._lines.at[timelines.PLAN])
+                elif status == timelines.DONE:
+                    advance(stop - done)
+                    done = stop
+                elif self._lines.at[EVENTS] > most or self.gates.starts[self.gates.count[0]] > 8 * most:
+                    raise Unsupported("its tokens do not settle into a circuit of about its own size")
+                elif self._lines.at[EVENTS] > expected:
+                    trace = timelines.trace.for_job(self._lines.at[EVENTS] * SECONDS_AN_EVENT / 4)
+
+    def _make_room(self, room: int) -> None:
+        """For one more evaluation."""
+        lines, library, shapes = self._lines, self.library, self.library.planner.shapes.items
+        self._widest, self._sized = max([self._widest, *(s.literals for s in shapes[self._sized :])]), len(shapes)
+        events, literals = lines.at[EVENTS : LITERALS + 1].tolist()
+        if events + 2 > len(lines.times) or literals + room > len(lines.literals):
+            by_event = {name: _grown(getattr(lines, name), events + 2) for name in ("times", "shapes", "places")}
+            self._lines = lines._replace(literals=_grown(lines.literals, literals + room), **by_event)
+        self.gates, keys = _with_room(self.gates, room, room), _with_room(library.plans.keys, 1, room)
+        library.plans = Plans(keys, _grown(library.plans.places, len(keys.starts)), library.plans.code)
+        row, made, *others = self._scratch
+        inputs = self._widest * min(library.room, library.structure.length + 1)
+        self._scratch = Scratch(_grown(row, room), _grown(made, 1 + room + inputs), *others)
+        if room != self._wiring.room:
+            self._wiring = self._wiring._replace(room=room)
+
+
+def _alike(keys: NDArray[np.integer]) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    """Each distinct key, with the places that have it."""
+    order = np.argsort(keys, kind="stable")
+    for part in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else ():
+        yield int(keys[part[0]]), part
+
+
+def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
+    """At least so long. The system gives memory only to the part that is written."""
+    if len(array) >= size:
+        return array
+    longer = np.zeros(max(size, 2 * len(array)), dtype=array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+def _rows(count: int, items: int) -> Rows:
+    slots = np.zeros(2 << count.bit_length(), dtype=np.int32)
+    return Rows(np.zeros(1, np.int64), np.zeros(len(slots) // 2, np.int64), np.zeros(items, np.int32), slots)
+
+
+def _with_room(rows: Rows, more: int, items: int) -> Rows:
+    count = int(rows.count[0])
+    if count + more >= len(rows.starts):
+        larger = _rows(count + more, 0)
+        larger.starts[: count + 1] = rows.starts[: count + 1]
+        rows = Rows(rows.count, larger.starts, rows.items, larger.slots)
+        timelines.rehash.for_job(int(rows.starts[count]) * 3e-7)(rows)
+    needed = int(rows.starts[count]) + items
+    return rows if needed <= len(rows.items) else rows._replace(items=_grown(rows.items, needed))

@@ -1,0 +1,88 @@
+"""Edits as timelines of their own, whose shapes are laid over a token's state after each step."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pausecomp.engines.probes import Edit
+from pausecomp.engines.replay.numbers import to_numpy
+from pausecomp.engines.replay.states import Shape
+
+Event = tuple[int, Shape, list[int]]  # the time, the shape and its literals
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A step is a layer, or if `split`, one of its two stages."""
+
+    layers: int  # stored ones
+    depth: int
+    split: bool
+
+    @property
+    def steps(self) -> int:
+        return self.layers << self.split
+
+    @property
+    def end(self) -> int:
+        return self.depth << self.split
+
+    def time(self, layer: Any, stage: str = "output") -> Any:
+        return (layer << self.split) - (stage == "attention")
+
+    def applies(self, edit: Edit, time: int) -> bool:
+        in_attention = self.split and time % 2 == 1
+        return (time + self.split) >> self.split in edit.layers and in_attention == (edit.stage == "attention")
+
+
+class Patches:
+    """A value that differs between the inputs of the batch becomes a choice, whose literals are further inputs."""
+
+    def __init__(self, edits: Sequence[Edit], clock: Clock, length: int, first_node: int) -> None:
+        self.inputs: list[NDArray[np.bool_]] = []  # for each further input, its value across the batch
+        self.timelines: list[list[Event]] = []
+        self.of_position = np.full(length if edits else 0, -1, dtype=np.int32)
+        self._edits, self._clock, self._first_node = edits, clock, first_node
+        self._values = [to_numpy(edit.value) for edit in edits]
+        self._cells: dict[tuple[int, int], tuple[tuple[Any, ...], list[int]]] = {}
+        applied = defaultdict(list)
+        for number, edit in enumerate(edits):
+            for slot, position in enumerate(range(length) if edit.positions is None else edit.positions.tolist()):
+                applied[position].append((number, slot % edit.value.shape[1]))
+        known: dict[tuple[tuple[int, int], ...], int] = {}
+        for position, cells in applied.items():
+            self.of_position[position] = known.setdefault(tuple(cells), len(known))
+        self.timelines = [self._timeline(cells) for cells in known]
+
+    def _timeline(self, cells: Sequence[tuple[int, int]]) -> list[Event]:
+        """Around each time at which an edit starts or stops, there is an event for every step of a loop."""
+        clock, layers = self._clock, [self._edits[number].layers for number, _ in cells]
+        edges = {0} | {max(clock.time(edge) - clock.split, 0) for span in layers for edge in (span.start, span.stop)}
+        times = sorted({time for edge in edges for time in range(edge, min(edge + clock.steps, clock.end) + 1)})
+        events = []
+        for time in times:
+            latest = {
+                self._edits[c[0]].channel: self._cell(*c) for c in cells if clock.applies(self._edits[c[0]], time)
+            }
+            constants = tuple((channel, table[0]) for channel, (table, literals) in latest.items() if not literals)
+            varying = [(channel, table) for channel, (table, literals) in latest.items() if literals]
+            shape = Shape(
+                constants,
+                tuple(len(table) for _, table in varying),
+                tuple((channel, choice, table) for choice, (channel, table) in enumerate(varying)),
+            )
+            events.append((time, shape, [literal for _, literals in latest.values() for literal in literals]))
+        return events
+
+    def _cell(self, edit: int, slot: int) -> tuple[tuple[Any, ...], list[int]]:
+        """The distinct values that an edit writes at one position, and a literal for each but the first."""
+        if (edit, slot) not in self._cells:
+            values = self._values[edit][:, slot]
+            distinct, first = sorted(set(values.tolist())), self._first_node + len(self.inputs)
+            self.inputs += [values == number for number in distinct[1:]]
+            self._cells[edit, slot] = tuple(distinct), list(range(2 * first, 2 * (first + len(distinct) - 1), 2))
+        return self._cells[edit, slot]

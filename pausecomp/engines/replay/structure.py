@@ -1,0 +1,124 @@
+"""What can be shown from the weights before any input is seen: which channels change, and who attends to whom."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pausecomp.basics.errors import Unsupported
+from pausecomp.core.transformer import Layer, Transformer
+from pausecomp.engines.replay import pattern
+from pausecomp.engines.replay.columns import Column, columns, group
+from pausecomp.engines.replay.numbers import Calculator, Matrix, Numbers, calculator, to_numpy
+from pausecomp.engines.replay.pattern import Pattern, starts_of
+
+
+@dataclass(frozen=True)
+class SparseLayer:
+    values: list[Matrix]  # by head
+    hidden: Matrix
+    output: Matrix
+
+
+@dataclass(frozen=True)
+class Link:
+    """All that matters about a token's attention to a source, apart from the source's changing channels."""
+
+    head: int
+    score: int | float
+    static: Numbers  # (width,): the source's static channels, as far as the values read them
+
+
+class Structure:
+    """Raises `Unsupported` unless attention is sparse and the same for every input.
+
+    The `edited` channels will be overwritten from outside. Positions of one *class* have the same row of the position
+    table, but for channels that only queries and keys read.
+    """
+
+    def __init__(self, transformer: Transformer, edited: Collection[int] = ()) -> None:
+        stored = transformer.each_layer()
+        heads = [head for layer in stored for head in layer.each_head()]
+        if transformer.positions is None or transformer.periodic:
+            raise Unsupported("its length is not fixed")
+        if not stored or any(layer.norms for layer in stored) or any(head.offset is not None for head in heads):
+            raise Unsupported("it has LayerNorm, heads with offsets or no layers")
+        self.calculator = numbers = calculator(transformer.arithmetic)
+        self.length, self.width = transformer.positions.shape
+        self.depth, self.pause, self.decodes = transformer.depth, transformer.pause, transformer.decodes
+        self.embedding = to_numpy(transformer.embedding).astype(numbers.dtype)
+        self.layers = [_sparse(numbers, layer) for layer in stored]
+        self.readout = Matrix(numbers, transformer.readout.weight, transformer.readout.bias)
+        addressing = [
+            [(Matrix(numbers, head.query), Matrix(numbers, head.key)) for head in layer.each_head()] for layer in stored
+        ]
+
+        values = [value for layer in self.layers for value in layer.values]
+        written = [matrix.written for matrix in (*values, *(layer.output for layer in self.layers))]
+        self.dynamic = self._marked(*written, list(edited)) | (self.embedding != self.embedding[0]).any(0)
+        addresses = self._marked(*(matrix.channels for layer in addressing for head in layer for matrix in head))
+        if (addresses & self.dynamic).any():
+            raise Unsupported("its queries or keys read a channel that can change")
+        offered = self._marked(*(value.channels for value in values)) & ~self.dynamic
+        live = self._marked(self.readout.channels, *(layer.hidden.channels for layer in self.layers)) | self.dynamic
+
+        rows = to_numpy(transformer.positions)
+        added = np.where(self.dynamic, 0, self.embedding[0])
+        table = columns(numbers, rows, added, np.flatnonzero(live | offered | addresses).tolist())
+        self.patterns = [[pattern.find(numbers, table, *head, self.length) for head in layer] for layer in addressing]
+        some, classes = group((table[channel] for channel in np.flatnonzero(live).tolist()), self.length)
+        self.classes = classes.astype(np.int32)
+        self.rows = rows[some].astype(numbers.dtype)  # (classes, width), of the position table
+        self.statics = self.static_part(self.rows)
+        some, offers = group((table[channel] for channel in np.flatnonzero(offered).tolist()), self.length)
+        del table
+        self._link(offers, self.static_part(rows[some].astype(numbers.dtype)))
+
+    def static_part(self, rows: Numbers) -> Numbers:
+        """The states that have these rows of the position table, with 0 in the channels that change."""
+        return np.where(self.dynamic, 0, self.calculator.finish(rows + self.embedding[0]))
+
+    def _marked(self, *channels: Collection[int]) -> NDArray[np.bool_]:
+        marks = np.zeros(self.width, dtype=bool)
+        for some in channels:
+            marks[np.asarray(some, dtype=np.intp)] = True
+        return marks
+
+    def _link(self, offers: NDArray[np.integer], statics: Numbers) -> None:
+        """Merges each layer's heads.
+
+        In a layer whose `first_start` is f ≥ 0, position p has the entries from starts[f + p] to starts[f + p + 1] of
+        `sources` and `link_numbers`, by head and then by source.
+        """
+        self.links: list[Link] = []
+        self.first_start: list[int] = []
+        starts, sources, numbers = ([np.zeros(0, dtype=np.int32)] for _ in range(3))
+        for patterns in self.patterns:
+            self.first_start.append(sum(map(len, starts)) if patterns else -1)
+            if not patterns:
+                continue
+            queries, keys = (np.concatenate([getattr(p, part) for p in patterns]) for part in ("queries", "keys"))
+            links = np.concatenate([self._links(head, found, offers, statics) for head, found in enumerate(patterns)])
+            order = np.argsort(queries, kind="stable") if len(patterns) > 1 else slice(None)
+            starts.append((starts_of(queries, self.length) + sum(map(len, sources))).astype(np.int32))
+            sources.append(keys[order])
+            numbers.append(links[order])
+        if sum(map(len, sources)) >= 2**31:
+            raise Unsupported("its attention is spread over too many tokens")
+        self.starts, self.sources, self.link_numbers = map(np.concatenate, (starts, sources, numbers))
+
+    def _links(self, head: int, found: Pattern, offers: NDArray[np.integer], statics: Numbers) -> NDArray[np.int32]:
+        offer = Column(offers[found.keys], statics)
+        some, numbers = group((found.scores, offer), len(found.keys))
+        first, scores = len(self.links), found.scores.values[found.scores.codes[some]].tolist()
+        self.links += [Link(head, score, statics[code]) for score, code in zip(scores, offer.codes[some], strict=True)]
+        return numbers.astype(np.int32) + first
+
+
+def _sparse(numbers: Calculator, layer: Layer) -> SparseLayer:
+    return SparseLayer(
+        [Matrix(numbers, head.value) for head in layer.each_head()],
+        Matrix(numbers, layer.hidden.weight, layer.hidden.bias),
+        Matrix(numbers, layer.output.weight, layer.output.bias),
+    )

@@ -1,0 +1,178 @@
+"""Answers probes and readings from histories, and keeps the latest histories and tapes for the next call."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from pausecomp.basics.errors import Unsupported
+from pausecomp.core.transformer import Transformer
+from pausecomp.engines.probes import Edit, Probe, Readings
+from pausecomp.engines.replay.history import FREE, History, Library
+from pausecomp.engines.replay.recording import Recorder
+from pausecomp.engines.replay.structure import Structure
+from pausecomp.engines.replay.tape import Bits, Tape
+from pausecomp.engines.replay.timelines import Ints
+from pausecomp.engines.replay.values import Spend
+from pausecomp.engines.snapshot import Snapshot
+
+T = TypeVar("T")
+Tokens = NDArray[np.integer]
+Needs = tuple[NDArray[np.integer], NDArray[np.integer]]  # times, and the position that is needed at each
+
+KEPT = 6  # histories and tapes
+# Tracing for a run may cost about what running it by another route would. The unit is a row of a table.
+FREE_ROWS = 1 << 19
+ROWS_A_STATE = 2000  # for each token of each input, and for each weight of a network that is not 0
+ROWS_A_TABLE = 200  # what starting one costs
+
+
+class _NotWorthIt(Unsupported):
+    """Unlike any other refusal, this may not hold for a larger batch."""
+
+
+class _Latest:
+    """A few results, or the refusals in their place."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._kept = most, dict[Hashable, Any]()
+
+    def get(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        found = self._kept.pop(key, None)
+        if found is None:
+            try:
+                found = work_out()
+            except _NotWorthIt:
+                raise
+            except Unsupported as refusal:
+                found = str(refusal)
+        self._kept[key] = found
+        if len(self._kept) > self._most:
+            del self._kept[next(iter(self._kept))]
+        if isinstance(found, str):
+            raise Unsupported(found)
+        return found
+
+
+class Tracer:
+    """Its methods raise `Unsupported` where the weights do not trace into a circuit. One thread traces at a time."""
+
+    def __init__(self, structure: Structure) -> None:
+        self.structure, self.lock = structure, threading.RLock()
+        self._libraries: dict[bool, Library] = {}
+        self._latest = _Latest(KEPT)
+
+    def read(self, tokens: Tokens, readings: Readings, cuts: Sequence[int], edits: Sequence[Edit]) -> list[Bits]:
+        """The tests between each two cuts. A part in which all are false for every input takes no memory."""
+        values = _values(tokens)
+
+        def work_out() -> tuple[History, list[Tape | None]]:
+            library = self.library(edits)
+            needs = np.full(len(readings.positions), library.clock.end), readings.positions
+            history = self._for_batch(library, tokens, values, edits, needs)
+            literals = history.read(readings)
+            return history, [Tape(history, part) if part.any() else None for part in np.split(literals, cuts[1:-1])]
+
+        asked = readings.positions.tobytes(), readings.rows.tobytes(), readings.against.tobytes()
+        with self.lock:
+            history, tapes = self._latest.get((tokens.shape[1], values, *edits, *asked, *cuts), work_out)
+        bits = _inputs(history, tokens, values)
+        return [
+            np.ndarray((len(bits), stop - start), bool, b"\0", strides=(0, 0)) if tape is None else tape.replay(bits)
+            for tape, (start, stop) in zip(tapes, pairwise(cuts), strict=True)
+        ]
+
+    def record(
+        self,
+        transformer: Transformer,
+        tokens: Tokens,
+        probes: Sequence[Probe],
+        edits: Sequence[Edit],
+        alone: bool = False,
+    ) -> list[Tensor]:
+        """With `alone` there is one input, and it is traced as it is, which needs no tables over many variables."""
+        values, library = _values(tokens), self.library([*probes, *edits])
+        recorder = Recorder(transformer, library, probes, transformer.length(tokens.shape[1]))
+        with self.lock:
+            if alone:
+                history = self.history(
+                    library, tokens[0].astype(np.int32), values, edits, recorder.needs, lambda _: None
+                )
+                bits = np.zeros((1, 0), dtype=bool)
+            else:
+                history = self._for_batch(library, tokens, values, edits, recorder.needs)
+                bits = _inputs(history, tokens, values)
+            literals = recorder.literals(history)
+            tape = self._latest.get((history, literals.tobytes()), lambda: Tape(history, literals))
+        return recorder.results(tape, bits)
+
+    def library(self, items: Sequence[Probe | Edit] = ()) -> Library:
+        split = any(item.stage == "attention" for item in items)
+        return self._libraries.get(split) or self._libraries.setdefault(split, Library(self.structure, split))
+
+    def history(
+        self, library: Library, tokens: Ints, values: int, edits: Sequence[Edit], needs: Needs, spend: Spend
+    ) -> History:
+        """The caller holds the lock for as long as it uses the result."""
+        horizons, library.planner.spend = self._horizons(library, *needs), spend
+        key = library, tokens.tobytes(), values, *edits, horizons.tobytes()
+        return self._latest.get(key, lambda: History(library, tokens, values, edits, horizons))
+
+    def _for_batch(self, library: Library, tokens: Tokens, values: int, edits: Sequence[Edit], needs: Needs) -> History:
+        weights = sum(len(layer.hidden.rows) for layer in self.structure.layers)
+        left = FREE_ROWS + ROWS_A_STATE * (len(tokens) * self.structure.length + weights)
+
+        def spend(rows: int) -> None:
+            nonlocal left
+            left -= rows and rows + ROWS_A_TABLE
+            if left < 0:
+                raise _NotWorthIt("its tables cost more than running these inputs")
+
+        return self.history(library, np.full(tokens.shape[1], FREE, dtype=np.int32), values, edits, needs, spend)
+
+    def _horizons(self, library: Library, times: NDArray[np.integer], positions: NDArray[np.integer]) -> Ints:
+        """With loops or decoding, nearly all is needed anyway. Otherwise a token can cost as much as a circuit."""
+        structure, clock = self.structure, library.clock
+        if structure.decodes or clock.depth > clock.layers or clock.layers <= 2:
+            return np.zeros(0, dtype=np.int32)
+        horizons = np.zeros(structure.length, dtype=np.int32)
+        np.maximum.at(horizons, positions, times)
+        for layer in reversed(range(clock.layers)):
+            before = clock.time(layer)
+            for pattern in structure.patterns[layer]:
+                sources = pattern.keys[horizons[pattern.queries] > before]
+                horizons[sources] = np.maximum(horizons[sources], before)
+        beyond_one_token = int(horizons.sum()) - clock.end - 4 * structure.length
+        if beyond_one_token * structure.width > 1 << 14:
+            raise _NotWorthIt("too many of its tokens are asked for")
+        return horizons
+
+
+def tracer(transformer: Transformer, snapshot: Snapshot, edits: Sequence[Edit] = ()) -> Tracer:
+    """Raises `Unsupported` unless attention is sparse and the same for every input, and the edits leave it so."""
+    if transformer.pause is None and not transformer.decodes and transformer.read_at is None:
+        raise Unsupported("its length is not fixed")
+    if any(edit.times is not None for edit in edits):
+        raise Unsupported("an edit depends on a channel")
+    plain, variants = snapshot.remember(Tracer, lambda: (_Latest(1), _Latest(1)))
+    with snapshot.lock:
+        found = plain.get((), lambda: Tracer(Structure(transformer)))
+        edited = frozenset(edit.channel for edit in edits if not found.structure.dynamic[edit.channel])
+        return variants.get(edited, lambda: Tracer(Structure(transformer, edited))) if edited else found
+
+
+def _values(tokens: Tokens) -> int:
+    """How many of the first tokens of the vocabulary are left free."""
+    return max(2, int(tokens.max(initial=0)) + 1)
+
+
+def _inputs(history: History, tokens: Tokens, values: int) -> Bits:
+    if values > 2:
+        bits = (tokens[..., None] == np.arange(1, values)).reshape(len(tokens), -1)
+    else:
+        bits = tokens.view(bool) if tokens.itemsize == 1 else tokens.astype(bool)
+    return np.column_stack([bits, *history.patches.inputs]) if history.patches.inputs else bits

@@ -1,0 +1,231 @@
+"""Numbers that depend on the input, as tables over a few variables with finitely many states.
+
+A sum of many such numbers has no small table. Where the order of its addends cannot matter, it depends only on one
+weighted count of literals, and that count becomes a variable in their place. Variables are taken to be independent,
+so a table may have rows that no input reaches, but it lacks none.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import accumulate, count
+from math import frexp, gcd, isfinite, prod
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from pausecomp.basics.errors import Unsupported
+from pausecomp.core.arithmetic.fixed import SAFE
+from pausecomp.engines.replay.gates import Sketch
+from pausecomp.engines.replay.numbers import Calculator, FloatCalculator, Numbers, with_room
+
+MOST_COUNTS = 1 << 20  # values of a weighted count
+MOST_ROWS = 1 << 22  # of a table
+MOST_STATES = 1 << 12  # values of one channel of one token
+MOST_ARGUMENTS = 8  # of a lookup gate
+MOST_VARIABLES = 10  # of a table: a gate's arguments, and what the channel held before
+MOST_ADDENDS = 300  # that are added up table by table
+NOISE = 32  # addends that differ by so many roundings of the float sum are counted as equal
+
+Spend = Callable[[int], object]
+"""Told of each piece of work, in rows of tables, before it is done. It may raise to stop the work."""
+
+_serials = count()
+
+
+class Choice:
+    """Is in state k > 0 where `literals[k − 1]` holds, and otherwise in state 0."""
+
+    def __init__(self, literals: Sequence[int]) -> None:
+        self.literals, self.size, self.serial = literals, len(literals) + 1, next(_serials)
+
+    def among(self, sketch: Sketch, chosen: NDArray[np.bool_]) -> int:
+        first, *others = chosen.tolist()
+        return sketch.any_of(x for x, other in zip(self.literals, others, strict=True) if other != first) ^ first
+
+
+class Count:
+    """Σ weight × literal. State k is the k-th smallest value that it can have."""
+
+    def __init__(self, literals: Sequence[int], weights: Sequence[int], spend: Spend) -> None:
+        self._literals, self._weights, self.counts = literals, weights, _sums(weights, spend)
+        self.size, self.serial = len(self.counts), next(_serials)
+
+    def among(self, sketch: Sketch, chosen: NDArray[np.bool_]) -> int:
+        steps = self.counts[1:][chosen[1:] != chosen[:-1]].tolist()
+        reached = [*(sketch.at_least(self._literals, self._weights, step) for step in steps), 0]
+        between = (sketch.all_of([start, end ^ 1]) for start, end in zip(reached[::2], reached[1::2], strict=False))
+        return sketch.any_of(between) ^ bool(chosen[0])
+
+
+Variable = Choice | Count
+
+
+class Value(NamedTuple):
+    variables: tuple[Variable, ...]  # in the order of their making
+    table: Numbers  # an axis for each
+
+    def map(self, function: Callable[[Numbers], Numbers]) -> "Value":
+        return Value(self.variables, np.asarray(function(self.table)))
+
+    def over(self, variables: Sequence[Variable]) -> Numbers:
+        """The table, ready to be broadcast to that of more variables."""
+        return self.table.reshape([variable.size if variable in self.variables else 1 for variable in variables])
+
+    def squeezed(self) -> "Value":
+        """Without the variables that do not matter."""
+        table, kept = self.table, []
+        for variable in self.variables:
+            by_state = table.reshape(prod(table.shape[: len(kept)]), variable.size, -1)
+            if (by_state[:, 1:] != by_state[:, :1]).any():
+                kept.append(variable)
+            else:
+                table = np.asarray(table.take(0, len(kept)))
+        return Value(tuple(kept), table)
+
+
+def variables_of(values: Sequence[Value]) -> list[Variable]:
+    return sorted({variable for value in values for variable in value.variables}, key=lambda v: v.serial)
+
+
+def rows_of(variables: Sequence[Variable]) -> int:
+    return prod(variable.size for variable in variables)
+
+
+class Algebra:
+    """Computes with values. The gates that it needs go into the sketch."""
+
+    def __init__(self, calculator: Calculator, sketch: Sketch, spend: Spend) -> None:
+        self.calculator, self.sketch, self.spend = calculator, sketch, spend
+        self._counts: dict[tuple[tuple[int, ...], ...], Count] = {}
+
+    def combine(self, function: Callable[..., Numbers], *values: Value) -> Value:
+        variables = variables_of(values)
+        if len(variables) > MOST_VARIABLES or rows_of(variables) > MOST_ROWS:
+            values = tuple(map(self.as_choice, values))
+            variables = variables_of(values)
+            if rows_of(variables) > MOST_ROWS:
+                raise Unsupported("a token's state depends on too much at once")
+        self.spend(rows_of(variables))
+        return Value(tuple(variables), np.asarray(function(*(value.over(variables) for value in values))))
+
+    def total(self, addends: Sequence[Value], tabulated: int) -> Value:
+        """A sum before its last clamp. It becomes a count if it can, and has more than `tabulated` variables."""
+        if len(addends) > MOST_ADDENDS or len(variables_of(addends)) > tabulated:
+            addends = [self.as_choice(addend) if len(addend.variables) > 1 else addend for addend in addends]
+            if (counted := self._counted(addends)) is not None:
+                return counted
+        return reduce(lambda total, addend: self.combine(self.calculator.accumulate, total, addend), addends)
+
+    def as_choice(self, value: Value) -> Value:
+        """The same as a constant, or over one choice whose states are its values in rising order."""
+        value = value.squeezed()
+        if not value.variables:
+            return value
+        distinct = np.unique(value.table)
+        if len(distinct) > MOST_STATES or distinct[-1] != distinct[-1]:
+            raise Unsupported(f"a token takes more than {MOST_STATES:,} different values, or overflows")
+        self.spend(len(distinct) * value.table.size)
+        literals = [self.literal(Value(value.variables, value.table == number)) for number in distinct[1:]]
+        return Value((Choice(literals),), distinct)
+
+    def literal(self, test: Value) -> int:
+        """For a table of Booleans."""
+        variables, table = test.squeezed()
+        if len(variables) < 2:
+            return variables[0].among(self.sketch, table) if variables else int(table)
+        if len(variables) <= MOST_ARGUMENTS and table.size == 1 << len(variables):
+            truth = int.from_bytes(np.packbits(table.T.ravel(), bitorder="little").tobytes(), "little")
+            return self.sketch.lookup([variable.among(self.sketch, _SECOND) for variable in variables], truth)
+        axis = int(np.argmax(table.shape))
+        others, by_state = variables[:axis] + variables[axis + 1 :], np.moveaxis(table, axis, 0)
+        cases, case_of = np.unique(by_state, axis=0, return_inverse=True)
+        self.spend(10 * table.size)
+        return self.sketch.any_of(
+            self.sketch.all_of(
+                [variables[axis].among(self.sketch, case_of.ravel() == k), self.literal(Value(others, x))]
+            )
+            for k, x in enumerate(cases)
+            if x.any()
+        )
+
+    def _counted(self, addends: Sequence[Value]) -> Value | None:
+        """The sum of values of at most one variable each, or None if their order matters or the counts are too many."""
+        tables = [addend.table.ravel().tolist() for addend in addends]
+        calculator, grain = self.calculator, 1.0
+        if isinstance(calculator, FloatCalculator):
+            grain, tables = _on_a_grid(calculator, addends, tables)
+        elif calculator.stepwise and _order_matters(tables, calculator.largest):
+            return None
+        base, gains = sum(table[0] for table in tables), dict[Variable, list[int]]()
+        for addend, table in zip(addends, tables, strict=True):
+            for variable in addend.variables:
+                before = gains.get(variable) or [0] * len(table)
+                gains[variable] = [gain + number - table[0] for gain, number in zip(before, table, strict=True)]
+        gains = {variable: by_state for variable, by_state in gains.items() if any(by_state)}
+        reach = abs(base) + sum(max(map(abs, by_state)) * len(by_state) for by_state in gains.values())
+        variables: tuple[Variable, ...] = tuple(gains)
+        if len(gains) < 2:
+            totals = [base + gain for gain in gains[variables[0]]] if gains else base
+            table = np.array(totals, dtype=np.int64 if reach < SAFE else object)
+        else:
+            variable, unit = self._count(gains)
+            variables, table = (variable,), with_room(variable.counts, reach) * unit + base
+        return Value(variables, np.asarray(table * grain, np.float64) if calculator.dtype is np.float64 else table)
+
+    def _count(self, gains: dict[Variable, list[int]]) -> tuple[Count, int]:
+        """The count of which Σ gain is a multiple, and the factor. Sums that are proportional share their count."""
+        literals, weights = [], []
+        for variable in sorted(gains, key=lambda variable: variable.serial):
+            if isinstance(variable, Choice):
+                terms = [(x, gain) for x, gain in zip(variable.literals, gains[variable][1:], strict=True) if gain]
+            else:
+                by_state = np.array(gains[variable])
+                terms = [(variable.among(self.sketch, by_state == g), g) for g in sorted(set(gains[variable]) - {0})]
+            literals += [literal for literal, _ in terms]
+            weights += [gain for _, gain in terms]
+        unit = gcd(*weights) * (1 if weights[0] > 0 else -1)
+        key = tuple(literals), tuple(weight // unit for weight in weights)
+        if key not in self._counts:
+            self._counts[key] = Count(*key, self.spend)
+        return self._counts[key], unit
+
+
+_SECOND = np.array([False, True])
+
+
+def _order_matters(tables: list[list[int]], largest: int) -> bool:
+    """Whether a stepwise sum might be clamped and then turn back."""
+    lows, highs = [min(table) for table in tables], [max(table) for table in tables]
+    for place, (low, high) in enumerate(zip(accumulate(lows), accumulate(highs), strict=True)):
+        if max(high, -low) > largest:
+            return min(lows[place:]) < 0 < max(highs[place:])
+    return False
+
+
+def _on_a_grid(floats: FloatCalculator, addends: Sequence[Value], tables: list[Any]) -> tuple[float, list[list[int]]]:
+    """The addends as whole multiples of a grain, which is a few roundings of the largest that varies."""
+    if not all(isfinite(number) for table in tables for number in table):
+        raise Unsupported("a token's state overflows")
+    varying = [table for addend, table in zip(addends, tables, strict=True) if addend.variables] or tables
+    _, exponent = frexp(max(abs(number) for table in varying for number in table))
+    grain = NOISE * torch.finfo(floats.arithmetic.accumulator).eps * 2.0 ** max(exponent - 1, -900)
+    return grain, [[round(number / grain) for number in table] for table in tables]
+
+
+def _sums(weights: Sequence[int], spend: Spend) -> NDArray[np.int64]:
+    """Every value of Σ weight × bit, in rising order."""
+    if sum(map(abs, weights)) >= SAFE:
+        raise Unsupported(f"a token's attention takes more than {MOST_COUNTS:,} different values")
+    sums = np.zeros(1, dtype=np.int64)
+    for weight, left in zip(*np.unique(weights, return_counts=True), strict=True):
+        piece = 1
+        while left:  # pieces of 1, 2, 4, ... bits add up to every number of them
+            spend(len(sums))
+            taken = min(piece, left)
+            both = np.sort(np.concatenate([sums, sums + weight * taken]), kind="stable")
+            sums, left, piece = both[np.diff(both, prepend=both[0] - 1) > 0], left - taken, 2 * piece
+            if len(sums) > MOST_COUNTS:
+                raise Unsupported(f"a token's attention takes more than {MOST_COUNTS:,} different values")
+    return sums

@@ -1,0 +1,77 @@
+"""What the engines remember about a transformer, for as long as none of its weights changes.
+
+torch's version counters miss edits through `.data` or NumPy, so the weights are compared with a kept copy, which is
+several times faster than hashing them.
+"""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor, nn
+
+from pausecomp.core.transformer import Transformer
+
+T = TypeVar("T")
+_SETTINGS = ("arithmetic", "channels", "tokens", "periodic", "repeats", "pause", "decodes")
+
+
+class Snapshot:
+    """Whatever is remembered here must not refer to the transformer, which would then never be freed."""
+
+    def __init__(self, transformer: Transformer) -> None:
+        transformer.validate()
+        self._outline, tensors = _outline(transformer)
+        # A view follows every edit, and keeps the tensor's address from being used again.
+        self._views = [_bytes(tensor) if tensor.is_cpu and tensor.is_contiguous() else None for tensor in tensors]
+        self._kept = [bytearray(_bytes(tensor)) for tensor in tensors]
+        self._remembered: dict[Hashable, Any] = {}
+        self.lock = threading.RLock()
+
+    def matches(self, transformer: Transformer) -> bool:
+        outline, tensors = _outline(transformer)
+        if outline != self._outline:
+            return False
+        for kept, view, tensor in zip(self._kept, self._views, tensors, strict=True):
+            if kept != (_bytes(tensor) if view is None else view):
+                return False
+        return True
+
+    def remember(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        if key not in self._remembered:
+            with self.lock:
+                if key not in self._remembered:
+                    self._remembered[key] = work_out()
+        return self._remembered[key]
+
+
+_snapshots: WeakKeyDictionary[Transformer, Snapshot] = WeakKeyDictionary()
+
+
+def snapshot(transformer: Transformer) -> Snapshot:
+    """The transformer as it is now. It is validated whenever it has changed."""
+    found = _snapshots.get(transformer)
+    if found is None or not found.matches(transformer):
+        _snapshots.pop(transformer, None)
+        found = _snapshots[transformer] = Snapshot(transformer)
+    return found
+
+
+def _outline(transformer: Transformer) -> tuple[list[Any], list[Tensor]]:
+    """Everything but the tensors' entries, and the tensors. `nn.Module`'s iterators cost more than a small run."""
+    outline: list[Any] = [getattr(transformer, name) for name in _SETTINGS]
+    tensors: list[Any] = [*transformer._buffers.values()]
+    modules: list[nn.Module | Any] = [transformer]
+    for module in modules:
+        modules += module._modules.values()
+        tensors += module._parameters.values()
+        outline.append((len(modules), len(tensors), module.__dict__.get("offset")))
+    tensors = [tensor for tensor in tensors if tensor is not None]
+    return outline + [(tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype) for tensor in tensors], tensors
+
+
+def _bytes(tensor: Tensor) -> memoryview:
+    flat = tensor.detach().cpu().contiguous().view(-1)
+    return flat.view(torch.uint8).numpy().data if len(flat) else memoryview(b"")
