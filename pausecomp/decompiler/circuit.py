@@ -1,6 +1,6 @@
 """The circuit that a fixed-point model computes, from its weights and arithmetic alone: the gates of its trace."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from circuits import Circuit, Cover, Op
 from pausecomp.basics.errors import Unsupported
-from pausecomp.basics.limits import check_limit
+from pausecomp.basics.limits import check_limit, checkpoint
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.engines import replay
 from pausecomp.engines.replay.gates import AtLeast, Function, all_rows, cofactors, rows_with
@@ -26,11 +26,10 @@ class _Form(NamedTuple):
     negates_fanins: bool = False
 
 
-def extract(model: CircuitModel, numbered: Iterable[int] = (), check: Callable[[], object] = lambda: None) -> Circuit:
+def extract(model: CircuitModel, numbered: Iterable[int] = ()) -> Circuit:
     """Raises `Unsupported` for floats, and for weights that lack the structure of a circuit.
 
     Gates take the names of the source's signals. Those in `numbered` that have none are called `@` and their number.
-    `check` is called often, and may raise to stop the work.
     """
     model._require_untouched("decompile")
     transformer, layout = model.transformer, model.layout
@@ -49,7 +48,7 @@ def extract(model: CircuitModel, numbered: Iterable[int] = (), check: Callable[[
     try:
         tracer = replay.tracer(transformer, snapshot(transformer))
         with tracer.lock:
-            history = tracer.history(tracer.library(), tokens, 2, (), needs, lambda _: check())
+            history = tracer.history(tracer.library(), tokens, 2, (), needs, lambda _: checkpoint())
             outputs, pending = np.split(history.read(readings), [len(model.output_names)])
             if pending.any():
                 name = model.output_names[np.flatnonzero(pending)[0]]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pausecomp.basics.errors import Unsupported
+from pausecomp.basics.limits import checkpoint
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines.probes import Edit, Probe, Readings
 from pausecomp.engines.replay.history import FREE, History, Library
@@ -100,7 +101,7 @@ class Tracer:
         with self.lock:
             if alone:
                 history = self.history(
-                    library, tokens[0].astype(np.int32), values, edits, recorder.needs, lambda _: None
+                    library, tokens[0].astype(np.int32), values, edits, recorder.needs, lambda _: checkpoint()
                 )
                 bits = np.zeros((1, 0), dtype=bool)
             else:
@@ -128,6 +129,7 @@ class Tracer:
 
         def spend(rows: int) -> None:
             nonlocal left
+            checkpoint()
             left -= rows and rows + ROWS_A_TABLE
             if left < 0:
                 raise _NotWorthIt("its tables cost more than running these inputs")

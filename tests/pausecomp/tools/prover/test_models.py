@@ -87,8 +87,7 @@ def test_a_model_too_large_to_simulate_is_undecided():
     model = compile("array-multiplier:16")
     transformer = model.transformer
     transformer.layers[0].heads[0].query[0, transformer.channels.index("value")] = 1  # only dense attention can run it
-    with pytest.warns(Notice, match="dense attention"):
-        proof = prove("array-multiplier:16", model, time_limit=1)
+    proof = prove("array-multiplier:16", model, time_limit=1)
     assert proof.verdict == "undecided" and "too large to simulate" in proof.reason
 
 
