@@ -11,6 +11,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from pausecomp.basics.kernels import kernel
+
 
 class Op(IntEnum):
     """What a vertex computes from its fan-ins."""
@@ -93,16 +95,10 @@ class Circuit:
     @cached_property
     def levels(self) -> NDArray[np.int32]:
         """Per vertex, the gates on the longest path that ends in it. Inputs and constants are at level 0."""
-        sources, offsets = (self.fanins >> 1).data, self.offsets.tolist()
-        levels = [0] * len(self.ops)
-        level_of = levels.__getitem__
-        for vertex in range(self.num_inputs, len(levels)):
-            start, end = offsets[vertex], offsets[vertex + 1]
-            if start < end:
-                levels[vertex] = max(map(level_of, sources[start:end])) + 1
-        result = np.array(levels, dtype=np.int32)
-        result.setflags(write=False)
-        return result
+        levels = np.zeros(len(self.ops), dtype=np.int32)
+        _fill_levels.for_job(2e-7 * (len(levels) + self.num_wires))(self.offsets, self.fanins, levels)
+        levels.setflags(write=False)
+        return levels
 
     @property
     def depth(self) -> int:
@@ -116,3 +112,13 @@ class Circuit:
     def label(self, vertex: int) -> str:
         """A vertex's name, or `@` and its number if it has none."""
         return self.names[vertex] or f"@{vertex}"
+
+
+@kernel
+def _fill_levels(offsets: NDArray[np.int64], fanins: NDArray[np.int32], levels: NDArray[np.int32]) -> None:
+    for vertex in range(len(levels)):
+        level = 0
+        for wire in range(offsets[vertex], offsets[vertex + 1]):
+            if levels[fanins[wire] >> 1] >= level:
+                level = levels[fanins[wire] >> 1] + 1
+        levels[vertex] = level

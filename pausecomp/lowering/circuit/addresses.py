@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.core.weights import Form
 from pausecomp.lowering.circuit import precision
 
-BLOCK = 1 << 14  # rows written at a time, to stay in the cache
 Match = list[tuple[Form, Form]]  # a query and a key for each dimension of a head
 
 
@@ -27,7 +28,7 @@ class Addresses:
         return next(digits for digits in range(64) if self.radix**digits >= self.count)
 
     @property
-    def _base(self) -> int:
+    def base(self) -> int:
         """A single digit need not reach further than the addresses do."""
         return min(self.radix, self.count)
 
@@ -48,7 +49,7 @@ class Addresses:
 
     def obstacle(self, arithmetic: Arithmetic) -> str | None:
         """Why the format cannot tell these addresses apart."""
-        gap, square = precision.vanishing(arithmetic), (self._base // 2) ** 2
+        gap, square = precision.vanishing(arithmetic), (self.base // 2) ** 2
         if (cause := precision.obstacle(arithmetic)) or self.radix == 2 or gap is None:
             return cause
         if isinstance(arithmetic, Fixed):
@@ -56,26 +57,28 @@ class Addresses:
         else:  # every partial sum of a score must be exact
             needed = 4 * gap * square * self.digits
             most = min(2 * gap / Fraction(torch.finfo(arithmetic.dtype).eps), Fraction(arithmetic.largest))
-        problem = f"it cannot hold the scores of digits in base {self._base:,}, which reach {int(needed):,}"
+        problem = f"it cannot hold the scores of digits in base {self.base:,}, which reach {int(needed):,}"
         return None if needed <= most else problem
 
-    def write(self, arithmetic: Arithmetic, columns: Tensor, addresses: Tensor) -> None:
+    def write(self, arithmetic: Arithmetic, columns: Tensor, addresses: NDArray[np.integer]) -> None:
         """Fill the (rows, channels) of one part of a position table with an address for each row."""
-        digits, base = self._digit_channels(arithmetic), max(self._base, 1)
-        # Two small tables, of the low digits and of the high ones, take the place of one with a row for every address.
-        low = self.digits // 2
-        for places, scale in ((range(low), 1), (range(low, self.digits), base**low)):
-            numbers = torch.arange(base ** len(places))[:, None] // base ** torch.arange(len(places)) % base
-            table, start = digits[numbers].flatten(1), places.start * digits.shape[1]
-            for rows, block in zip(columns.split(BLOCK), addresses.split(BLOCK), strict=True):
-                rows[:, start : start + table.shape[1]] = table.index_select(0, block // scale % len(table))
+        low, high = _halves(self, arithmetic)
+        quotients, remainders = map(torch.from_numpy, np.divmod(addresses, len(low)))
+        columns[:, : low.shape[1]] = low.index_select(0, remainders)
+        columns[:, low.shape[1] :] = high.index_select(0, quotients)
 
-    def _digit_channels(self, arithmetic: Arithmetic) -> Tensor:
-        """(base, channels of one digit)."""
-        if self.radix == 2:
-            return precision.whole(arithmetic, torch.tensor([[-1], [1]]))
-        centred = torch.arange(self._base) - self._base // 2
-        return precision.whole(arithmetic, torch.stack([centred, centred**2], dim=1))
+
+@lru_cache(maxsize=1)
+def _halves(addresses: Addresses, arithmetic: Arithmetic) -> list[Tensor]:
+    """The channels of every value of the low digits, and of the high ones. Both tables fit the cache."""
+    base, low = addresses.base, addresses.digits // 2
+    centred = torch.arange(base) - base // 2
+    digit = torch.tensor([[-1], [1]]) if addresses.radix == 2 else torch.stack([centred, centred**2], dim=1)
+    held = precision.whole(arithmetic, digit)
+    return [
+        held[torch.arange(base**places)[:, None] // base ** torch.arange(places) % base].flatten(1)
+        for places in (low, addresses.digits - low)
+    ]
 
 
 def sign(arithmetic: Arithmetic, wanted: Form, offered: str) -> Match:

@@ -5,6 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+import torch
+from torch import Tensor
+
 from pausecomp.basics.options import Options
 from pausecomp.core.arithmetic import Arithmetic, Float
 from pausecomp.core.transformer import Layer, Transformer
@@ -13,6 +17,8 @@ from pausecomp.lowering.circuit.addresses import Addresses, Match
 from pausecomp.lowering.circuit.rewrites import Rewrites
 from pausecomp.models.base import Shape
 from pausecomp.models.layouts import Layout
+
+BLOCK = 1 << 14  # vertices whose rows of a position table are written at a time, to stay in the cache
 
 
 class Fault(NamedTuple):
@@ -77,6 +83,11 @@ def layer_size(width: int, head_sizes: Sequence[int], units: int) -> int:
 def ends_size(width: int, layout: Layout, readout_rows: int) -> int:
     """The weights of the embedding and the readout."""
     return len(layout.vocabulary) * width + readout_rows * (width + 1)
+
+
+def blank_table(arithmetic: Arithmetic, rows: int, width: int) -> Tensor:
+    """Zeros from NumPy, which asks for huge pages: first touching a large table is otherwise most of compiling."""
+    return torch.from_numpy(np.zeros((rows, width * arithmetic.dtype.itemsize), dtype=np.uint8)).view(arithmetic.dtype)
 
 
 def cancelling(arithmetic: Arithmetic, channels: Sequence[str]) -> list[Unit]:

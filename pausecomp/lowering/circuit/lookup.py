@@ -22,7 +22,15 @@ from pausecomp.core.arithmetic import Arithmetic, Float
 from pausecomp.core.transformer import Transformer
 from pausecomp.core.weights import Form, Unit, Weights
 from pausecomp.lowering.circuit.addresses import Addresses
-from pausecomp.lowering.circuit.design import Design, Fault, LayerForms, address_fault, cancelling, ends_size
+from pausecomp.lowering.circuit.design import (
+    Design,
+    Fault,
+    LayerForms,
+    address_fault,
+    blank_table,
+    cancelling,
+    ends_size,
+)
 from pausecomp.lowering.circuit.precision import HALF
 from pausecomp.lowering.circuit.rewrites import Rewrites
 from pausecomp.lowering.circuit.vertices import TableVertices, arrange_steps, arrange_tables
@@ -111,11 +119,10 @@ class _Lookup(Design):
 
     def _positions(self, sources: Numbers, truth: NDArray[np.bool_], flags: Mapping[str, Any]) -> Tensor:
         """Each row has its own address, those of its `sources`, a table, and 0 or 1 in the channels of `flags`."""
-        table = torch.zeros(len(sources), len(self._channels), dtype=self.arithmetic.dtype)
+        table = blank_table(self.arithmetic, len(sources), len(self._channels))
         size, one = len(self._addresses.channels("own")), self.arithmetic.number(1)
         for part, addresses in enumerate([np.arange(len(sources)), *sources.T]):
-            columns = table[:, part * size : (part + 1) * size]
-            self._addresses.write(self.arithmetic, columns, torch.from_numpy(np.ascontiguousarray(addresses)))
+            self._addresses.write(self.arithmetic, table[:, part * size : (part + 1) * size], addresses)
         first = self._channels.index("table[0]")
         table[:, first : first + truth.shape[1]].masked_fill_(torch.from_numpy(truth), one)
         for name, flag in {"one": True, **flags}.items():

@@ -38,10 +38,10 @@ def arrange_thresholds(source: Circuit, lowered: Thresholds) -> ThresholdVertice
     circuit = lowered.circuit
     count, inputs = len(circuit.ops), circuit.num_inputs
     made = lowered.literals[lowered.origin]
-    flipped = (made >> 1 == np.arange(count)) & (made & 1 == 1)
+    flipped = made == np.arange(1, 2 * count, 2, dtype=np.int32)
     needed = np.zeros((count, 2), dtype=bool)
     needed.reshape(-1)[circuit.outputs] = True
-    only_one = (needed[:, 0] != needed[:, 1]) & (np.arange(count) >= inputs)
+    only_one = inputs + np.flatnonzero(needed[inputs:, 0] != needed[inputs:, 1])
     flipped[only_one] = needed[only_one, 1]
 
     def held(literals: NDArray[np.int32]) -> NDArray[np.int32]:
@@ -51,6 +51,8 @@ def arrange_thresholds(source: Circuit, lowered: Thresholds) -> ThresholdVertice
     described = circuit.offsets, held(circuit.fanins), circuit.levels, lowered.origin
     wiring, repeated = _twinned(_wiring(source, signals, lowered.own, *described, held(circuit.outputs)))
     twinned, below = wiring.twinned, flipped ^ (circuit.ops == Op.TRUE)
+    if not len(twinned):
+        return ThresholdVertices(wiring, circuit.weights, circuit.params, below)
     of_input = twinned < inputs
     return ThresholdVertices(
         wiring,
@@ -115,8 +117,11 @@ def _twinned(plain: Wiring) -> tuple[Wiring, NDArray[np.bool_]]:
 
     An input has no wires, so its twin is a gate that reads it.
     """
-    literals, fanins = plain.outputs, np.diff(plain.offsets)
+    literals = plain.outputs
     twinned = np.unique(literals[literals & 1 == 1] >> 1)
+    if not len(twinned):  # which spares a large circuit a copy of each array
+        return replace(plain, outputs=literals >> 1), np.zeros(len(plain.wires), dtype=bool)
+    fanins = np.diff(plain.offsets)
     of_input, has_twin = twinned < plain.inputs, np.zeros(plain.vertices, dtype=bool)
     has_twin[twinned] = True
     repeated = np.repeat(has_twin, fanins)

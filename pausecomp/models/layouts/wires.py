@@ -37,17 +37,9 @@ class WiresLayout(LoopedLayout):
 
     @property
     def token_literals(self) -> Numbers:
-        return self.by_token(2 * np.arange(self.vertices), self.wires)
+        return by_token(self.offsets, 2 * np.arange(self.vertices), self.wires)
 
-    @property
-    def owners(self) -> Numbers:
-        """(tokens,): the vertex that each belongs to."""
-        return np.repeat(np.arange(self.vertices, dtype=np.int32), np.diff(self.offsets) + 1)
 
-    def by_token(self, for_vertices: Numbers, for_wires: Numbers) -> Numbers:
-        """Merge an entry for each Inp and Type token with one for each Arg token."""
-        is_arg = np.ones(self.length, dtype=bool)
-        is_arg[self.position(np.arange(self.vertices))] = False
-        merged = np.empty(self.length, dtype=np.int32)
-        merged[~is_arg], merged[is_arg] = for_vertices, for_wires
-        return merged
+def by_token(offsets: Numbers, for_vertices: Numbers, for_wires: Numbers) -> Numbers:
+    """Merge an entry for each Inp and Type token with one for each Arg token, over the vertices with these offsets."""
+    return np.insert(for_wires, offsets[1:] - offsets[0], for_vertices)

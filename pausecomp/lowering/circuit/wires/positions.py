@@ -12,9 +12,10 @@ from torch import Tensor
 
 from pausecomp.core.weights import Form, Weights
 from pausecomp.lowering.circuit.addresses import Addresses
+from pausecomp.lowering.circuit.design import BLOCK, blank_table
 from pausecomp.lowering.circuit.vertices import ThresholdVertices
 from pausecomp.lowering.circuit.wires.tuning import COPY, Threshold, Tuning
-from pausecomp.models.layouts.wires import WiresLayout
+from pausecomp.models.layouts.wires import WiresLayout, by_token
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class GateKinds:
     vertices: ThresholdVertices
     layout: WiresLayout
     distinct: list[Threshold]
-    kind_of: NDArray[np.intp]  # (vertices,): a place in `distinct`
+    kind_of: NDArray[np.int32]  # (vertices,): a place in `distinct`
     heaviest: int
 
     @classmethod
@@ -50,23 +51,31 @@ def position_table(weights: Weights, tuning: Tuning, gates: GateKinds, addresses
         for above in (True, False):
             kinds.append(_signal({"gathers": 1, "pending": 1, "base": above}, _between(tuning.step(gate), above)))
     first_arg = len(kinds)
-    sizes, size_of = _distinct(vertices.weights)
-    kinds += [_arg(polarity, size) for size in sizes for polarity in ("plain", "negated")]
+    sizes = np.unique(vertices.weights) if gates.heaviest > 1 else np.ones(1, dtype=np.int64)
+    kinds += [_arg(polarity, size) for size in sizes.tolist() for polarity in ("plain", "negated")]
 
-    vertex_kinds = np.where(np.diff(layout.offsets) > 0, first_gate + 2 * gates.kind_of, 1) + vertices.below
-    vertex_kinds[: layout.inputs] = 0
-    kind_of = layout.by_token(vertex_kinds, first_arg + 2 * size_of + (layout.wires & 1))
-
-    table, size = weights.matrix(kinds).index_select(0, torch.from_numpy(kind_of)), len(addresses.channels("own"))
-    addresses.write(weights.arithmetic, table[:, :size], torch.from_numpy(layout.owners))
-    addresses.write(weights.arithmetic, table[:, size : 2 * size], torch.from_numpy(layout.token_literals >> 1))
+    rows, size = weights.matrix(kinds), len(addresses.channels("own"))
+    table = blank_table(weights.arithmetic, layout.length, len(weights.channels))
+    for start in range(0, layout.vertices, BLOCK):  # a block at a time, so that nothing but the table is large
+        vertex = np.arange(start, min(start + BLOCK, layout.vertices))
+        offsets = layout.offsets[start : start + BLOCK + 1]
+        wires, fanins = slice(offsets[0], offsets[-1]), np.diff(offsets)
+        of_gate = np.where(fanins > 0, first_gate + 2 * gates.kind_of[vertex], 1) + vertices.below[vertex]
+        of_wire = first_arg + 2 * np.searchsorted(sizes, vertices.weights[wires]) + (layout.wires[wires] & 1)
+        kind = by_token(offsets, np.where(vertex < layout.inputs, 0, of_gate), of_wire)
+        part = table[start + offsets[0] :][: len(kind)]
+        torch.index_select(rows, 0, torch.from_numpy(kind), out=part)
+        addresses.write(weights.arithmetic, part[:, :size], np.repeat(vertex, fanins + 1))
+        addresses.write(
+            weights.arithmetic, part[:, size : 2 * size], by_token(offsets, vertex, layout.wires[wires] >> 1)
+        )
     return table
 
 
-def _distinct(values: NDArray[np.integer]) -> tuple[list[int], NDArray[np.intp]]:
-    """`np.unique` with its inverse, which for few distinct values is quicker without sorting them all."""
+def _distinct(values: NDArray[np.integer]) -> tuple[list[int], NDArray[np.int32]]:
+    """`np.unique` with its inverse, without sorting all of the values."""
     distinct = np.unique(values)
-    return distinct.tolist(), np.searchsorted(distinct, values)
+    return distinct.tolist(), np.searchsorted(distinct, values).astype(np.int32)
 
 
 def _signal(own: Form, levels: Form | None = None) -> Form:
