@@ -110,7 +110,7 @@ class ExportedCircuit(Exported, CircuitModel):
         self.latches = tuple(Latch(initial) for initial in about.get("latches", ()))
         outputs, length = len(self.output_names), stock.shape.positions
         self._pauses, self._steps = about["pause_tokens"], about.get("generated_tokens", 0)
-        self._prompt = length - sum(_numbers([self._pauses, self._steps], (2,), length).tolist())
+        self._prompt = length - sum(_numbers([self._pauses, self._steps], (2,), length + 1).tolist())
         if self._prompt not in (len(self.input_names), max(len(self.input_names), 1)) or 0 < self._steps < outputs:
             raise ValueError(f"its tokens are not the model's {length:,}")
         self._positions = _numbers(about["output_positions"], (outputs,), length)[:, None]

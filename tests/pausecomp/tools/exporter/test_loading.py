@@ -107,7 +107,7 @@ def test_what_needs_the_compiled_model_is_refused(kind, tmp_path):
         lambda: model.locate("y"),
         model.graph,
     ):
-        with pytest.raises(InputError, match=r"is an export, which can only be run and checked|can be proved"):
+        with pytest.raises(InputError, match="is an export, which can only be run and checked"):
             attempt()
 
 
