@@ -4,6 +4,7 @@ from .compiler import load as load
 from .compiler.custom import from_tensors as from_tensors
 from .decompiler import decompile as decompile
 from .experiments.datasets import dataset as dataset
+from .experiments.sweeps import frontier as frontier
 from .experiments.sweeps import sweep as sweep
 from .models.base import Model as Model
 from .sources import Circuit as Circuit

@@ -1,5 +1,6 @@
 """What a circuit's model costs, and budgets for that. Each cost is an entry of `info`."""
 
+import operator
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,7 +24,7 @@ def budget_of(given: Any) -> Budget:
     """From a dictionary, or from text such as `layers=20,pauses=0`."""
     if isinstance(given, str):
         given = [item.split("=") for item in given.split(",") if item.strip()]
-    items = list(given.items()) if isinstance(given, Mapping) else given
+    items = list(given.items()) if isinstance(given, Mapping) else () if given is None else given
     if not isinstance(items, Sequence) or not all(isinstance(item, list | tuple) and len(item) == 2 for item in items):
         raise InputError("a budget is NAME=N,NAME=N or a dictionary, as in layers=20,pauses=0; write N without commas")
     most: dict[str, int] = {}
@@ -42,3 +43,12 @@ def budget_of(given: Any) -> Budget:
 def spell(costs: Mapping[str, Any]) -> str:
     """As a budget is written."""
     return ",".join(f"{SHORT_NAMES.get(name, name)}={costs[name]}" for name in COSTS if name in costs)
+
+
+def unbeaten(costs: Sequence[Sequence[int]]) -> list[int]:
+    """The places of the points that no other matches in every cost and beats in one. Of equal ones, the first."""
+    kept: list[int] = []
+    for place in sorted(range(len(costs)), key=costs.__getitem__):  # so a point comes after all that beat it
+        if not any(all(map(operator.le, costs[other], costs[place])) for other in kept):
+            kept.append(place)
+    return sorted(kept)

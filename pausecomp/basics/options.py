@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any, Self
 
+from pausecomp.basics.costs import Budget, budget_of
 from pausecomp.basics.errors import InputError
 
 FLOATS = ("float64", "float32", "bfloat16", "float16")
@@ -107,12 +108,14 @@ class Options(Reading):
     layout: str | None = None
     lut: int | None = None
     radix: int | None = None
+    budget: Budget = ()  # may be given as a dictionary, or as `layers=20,pauses=0`
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "precision", str(self.precision).strip().lower())
         if self.precision not in ("auto", "constant", "log", *FLOATS):
             fixed_bits(self.precision)
+        object.__setattr__(self, "budget", budget_of(self.budget))
         choose("rounding", self.rounding, ROUNDINGS)
         if self.lowering is not None:
             choose("lowering", self.lowering, LOWERINGS)
@@ -126,6 +129,13 @@ class Options(Reading):
             choose("accumulate", self.accumulate, ACCUMULATIONS)
         if self.max_length is not None:
             object.__setattr__(self, "max_length", whole_number("--max-length", self.max_length))
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those that differ from the defaults, the layout's first."""
+        first = [field for field in fields(self) if field.name in ("layout", "lut", "radix")]
+        values = ((field, getattr(self, field.name)) for field in (*first, *fields(self)))
+        return {field.name: value for field, value in values if value != field.default}
 
     @property
     def circuit_layout(self) -> str:

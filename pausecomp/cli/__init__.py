@@ -31,6 +31,7 @@ COMMANDS = {
     "export": "export",
     "explain": "explain",
     "sweep": "sweep",
+    "frontier": "sweep",
     "dataset": "dataset",
 }
 

@@ -40,6 +40,7 @@ limit_option = click.option(
 )
 expr_option = click.option("--expr", metavar="TEXT", help="An expression or a formula, in place of SOURCE.")
 minimize_option = click.option("--minimize", is_flag=True, help="Circuits: run Espresso on covers first.")
+budget_option = click.option("--budget", metavar="NAME=N,...", help="Circuits: limits such as layers=20,pauses=0.")
 engine_option = click.option("--engine", type=choice(ENGINES), default="sparse", show_default=True)
 device_option = click.option("--device", metavar="DEVICE", default="cpu", help="A torch device, such as cuda.")
 seed_option = click.option("--seed", type=click.IntRange(0, 2**63 - 1), metavar="S", default=0, show_default=True)
@@ -69,6 +70,7 @@ _COMPILE_OPTIONS = {
     "max_length": click.option("--max-length", type=click.IntRange(0), metavar="N", help="Programs: be exact up to N."),
     "keep_all": click.option("--keep-all", is_flag=True, help="Give every signal and subformula a place of its own."),
     "minimize": minimize_option,
+    "budget": budget_option,
     **_READING_OPTIONS,
 }
 

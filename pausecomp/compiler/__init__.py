@@ -20,34 +20,39 @@ from pausecomp.basics.options import Options
 from pausecomp.sources import Source
 
 if TYPE_CHECKING:
+    from pausecomp.lowering.circuit import Planner
     from pausecomp.models.base import Model
 
-_ONLY_FOR = {"circuits": ("lowering", "minimize", "layout", "lut", "radix"), "programs": ("max_length", "alphabet")}
+_ONLY_FOR = {
+    "circuits": ("lowering", "minimize", "layout", "lut", "radix", "budget"),
+    "programs": ("max_length", "alphabet"),
+}
 
 
 def compile(source: Source | Sequence[Source], **options: Any) -> Model:
     """Compile a path, a family, a `Circuit` or a `Program`. Several programs go side by side into one model.
 
     The options are those of the command line: `precision`, `lowering`, `rounding`, `accumulate`, `allow_inexact`,
-    `layout`, `lut`, `radix`, `max_length`, `keep_all` and `minimize`, and those of `read`.
+    `layout`, `lut`, `radix`, `budget`, `max_length`, `keep_all` and `minimize`, and those of `read`.
     """
     chosen = Options.of(options)
     given: Any = source if isinstance(source, list | tuple) else [source]
     parts = [sources.read(part, **chosen.reading) for part in given]
     programs = [part for part in parts if isinstance(part, Program)]
     if len(parts) == 1 and isinstance(circuit := parts[0], Circuit):
-        from pausecomp.lowering.circuit import lower
-
         _note_unused(chosen, "programs")
         for name in chosen.ignored:
             if getattr(chosen, name) is not None and (name, chosen.radix) != ("radix", 2):
                 where = f"the layout {chosen.layout}{' with tables' * (name == 'lowering')}"
                 warnings.warn(f"{_flag(name)} changes nothing in {where}, and was ignored", Notice, stacklevel=2)
-        if chosen.minimize:
-            from circuits.eda import minimize
+        planner = planner_for(circuit, chosen)
+        if chosen.budget:
+            from pausecomp.compiler import budget
 
-            circuit = minimize(circuit)
-        return lower(circuit, chosen)
+            cheapest = budget.cheapest(planner, chosen, circuit.name)
+            warnings.warn(f"within the budget, {budget.describe(cheapest)} has the fewest parameters", Notice, 2)
+            chosen = cheapest.options
+        return planner.plan(chosen).build()
     if not parts or len(programs) < len(parts):
         raise InputError("a model is made from one circuit, or from one or more programs; compile circuits one by one")
     from pausecomp.lowering.program import lower as lower_programs
@@ -56,6 +61,16 @@ def compile(source: Source | Sequence[Source], **options: Any) -> Model:
     if chosen.precision == "constant" and "rounding" not in options:
         chosen = replace(chosen, rounding="floor")
     return lower_programs(programs, chosen)
+
+
+def planner_for(circuit: Circuit, options: Options) -> Planner:
+    from pausecomp.lowering.circuit import Planner
+
+    if options.minimize:
+        from circuits.eda import minimize
+
+        circuit = minimize(circuit)
+    return Planner(circuit)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

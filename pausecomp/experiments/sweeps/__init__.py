@@ -5,5 +5,6 @@ them back, and `plots` draws them. Only `measure` and its `trials` import torch,
 """
 
 from pausecomp.experiments.sweeps.driver import sweep
+from pausecomp.experiments.sweeps.frontiers import frontier
 
-__all__ = ["sweep"]
+__all__ = ["frontier", "sweep"]

@@ -9,6 +9,7 @@ from logic import Program
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import Limits
 from pausecomp.basics.options import Options, whole_number
+from pausecomp.sources import families
 
 Row = dict[str, Any]
 
@@ -69,6 +70,11 @@ class Subject:
     n: int | None = None
     problem: str | None = None  # why the file cannot be read
 
+    def source(self) -> Circuit | Program:
+        if self.problem is not None:
+            raise InputError(self.problem)
+        return families.build(self.label) if self.content is None else self.content
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -109,7 +115,7 @@ class Cell:
             "lowering": options.lowering,
             "rounding": options.rounding,
             "accumulate": options.accumulate,
-            **({"layout": "wires", "radix": 2} if subject.kind == "circuit" else {}),
+            **(layout_of(options) if subject.kind == "circuit" else {}),
             "grid": self.grid,
             "cell": self.number,
             **measured,
@@ -118,6 +124,14 @@ class Cell:
 
     def refusal(self, reason: str, **measured: Any) -> Row:
         return self.row(**measured | {"verdict": "refused", "note": reason})
+
+
+def layout_of(options: Options) -> Row:
+    """With the defaults spelled out, except where a budget has yet to choose."""
+    if options.budget:
+        return {"layout": options.layout, "lut": options.lut, "radix": options.radix}
+    named = {"layout": options.circuit_layout, "lut": options.table_inputs, "radix": options.address_radix}
+    return named | {"lowering": options.circuit_lowering} | dict.fromkeys(options.ignored)
 
 
 def _on_one_line(value: Any) -> Any:

@@ -16,13 +16,18 @@ from logic import Program, format_program
 from pausecomp import sources
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import current
-from pausecomp.basics.options import FLOATS, Options, several
+from pausecomp.basics.options import FLOATS, Options, Reading, several
 from pausecomp.experiments.sweeps import patterns
 from pausecomp.experiments.sweeps.cells import Cell, Effort, Subject
 from pausecomp.sources import Source, families
 
-AXES = ("precision", "lowering", "rounding", "accumulate")
+AXES = ("layout", "lut", "radix", "precision", "lowering", "rounding", "accumulate")
 DEFAULT_LENGTH = 1024
+_NUMBERS = {
+    "lengths": "a length; write --lengths 100, or 10,20,50, or 16..1024 to double",
+    "lut": "the size of a table; write --lut 4, or none,2,4, or '{2..8}' to count",
+    "radix": "a radix; write --radix 8, or 2,8,64, or 2..256 to double",
+}
 _ALWAYS_SPELLED = (
     *("precision", "lowering", "rounding", "accumulate", "allow_inexact"),
     *("max_length", "alphabet", "keep_all", "minimize"),
@@ -43,7 +48,7 @@ class Axes:
         options = [replace(fixed, **dict(zip(axes, chosen, strict=True))) for chosen in product(*axes.values())]
         if lengths is None:
             return cls(options, [DEFAULT_LENGTH if fixed.max_length is None else fixed.max_length])
-        return cls(options, [_length(text) for text in _values("lengths", lengths)])
+        return cls(options, _values("lengths", lengths))
 
     def for_kind(self, kind: str | None, scan: bool) -> list[tuple[Options, int | None]]:
         """The combinations that differ for a source of this kind."""
@@ -54,12 +59,16 @@ class Axes:
         return list(dict.fromkeys((_for_program(options, length, scan), length) for options, length in pairs))
 
 
-def lay_out(given: Iterable[Source], axes: Axes, effort: Effort) -> list[Cell]:
-    subjects: dict[str, Subject] = {}
-    for source in given:
-        subjects |= {_digest(subject): subject for subject in _subjects(source, axes.options[0].reading)}
+def subjects_of(given: Iterable[Source], how: Reading) -> dict[str, Subject]:
+    """By their digests."""
+    subjects = {_digest(subject): subject for source in given for subject in _subjects(source, how.reading)}
     if not subjects:
-        raise InputError("there is nothing to sweep; give at least one source")
+        raise InputError("there is nothing to measure; give at least one source")
+    return subjects
+
+
+def lay_out(given: Iterable[Source], axes: Axes, effort: Effort) -> list[Cell]:
+    subjects = subjects_of(given, axes.options[0])
     settings = {
         kind: axes.for_kind(kind, effort.scan) for kind in dict.fromkeys(subject.kind for subject in subjects.values())
     }
@@ -90,28 +99,37 @@ class _Spelled:
         return f"Options({', '.join(f'{name}={values[name]!r}' for name in names)})"
 
 
-def _values(name: str, given: Any) -> list[str]:
+def _values(name: str, given: Any) -> list[Any]:
     values = [value.lower() for item in several(given) for value in patterns.listed(str(item))]
     if not values:
         raise InputError(f"the list of values for {name} is empty; give at least one")
+    if name in _NUMBERS:
+        return list(dict.fromkeys(_number(name, value) for value in values))
     return list(dict.fromkeys(values))
 
 
-def _length(text: str) -> int:
+def _number(name: str, text: str) -> int | None:
+    if (name, text) == ("lut", "none"):
+        return None
     if not (text.isascii() and text.isdigit() and len(text) <= 18):
-        raise InputError(f"{text!r:.40} is not a length; write --lengths 100, or 10,20,50, or 16..1024 to double")
+        raise InputError(f"{text!r:.40} is not {_NUMBERS[name]}")
     return int(text)
 
 
 def _for_circuit(options: Options) -> Options:
-    """The defaults are spelled out, for the row to state."""
-    lowering = options.circuit_lowering
-    return _with_modes(replace(options, lowering=lowering, max_length=None, alphabet=None), "stepwise", FLOATS)
+    """One spelling for each model: that of version 0.1.0 if it had the model, since the grid's name depends on it."""
+    if not options.budget:  # under which an option that is left out is not its default
+        layout = None if options.layout == "wires" else options.layout
+        radix = None if options.radix == 2 else options.radix
+        options = replace(options, layout=layout, radix=radix, lut=options.table_inputs)
+        options = replace(options, **{"lowering": options.circuit_lowering} | dict.fromkeys(options.ignored))
+    return _with_modes(replace(options, max_length=None, alphabet=None), "stepwise", FLOATS)
 
 
 def _for_program(options: Options, length: int, scan: bool) -> Options:
     max_length = length if options.precision == "log" and options.max_length is None else options.max_length
-    options = replace(options, lowering=None, minimize=False, max_length=max_length, alphabet=None)
+    for_circuits = {"lowering": None, "minimize": False, "layout": None, "lut": None, "radix": None, "budget": ()}
+    options = replace(options, **for_circuits, max_length=max_length, alphabet=None)  # type: ignore[arg-type]
     return _with_modes(options, "exact", FLOATS if scan else (*FLOATS, "auto"))
 
 

@@ -8,19 +8,19 @@ from typing import Any
 
 from circuits import Circuit
 from pausecomp import compiler
-from pausecomp.basics.errors import InexactError, InputError
+from pausecomp.basics.errors import InexactError
 from pausecomp.basics.limits import size_limits
 from pausecomp.basics.options import Options
+from pausecomp.compiler import budget
 from pausecomp.core.arithmetic import Fixed
-from pausecomp.experiments.sweeps.cells import SCANNED, Cell, Row
+from pausecomp.experiments.sweeps.cells import SCANNED, Cell, Row, layout_of
 from pausecomp.experiments.sweeps.trials import CircuitTrial, ProgramTrial, since
-from pausecomp.sources import families
 
 Trial = CircuitTrial | ProgramTrial
 
 _MODEL_FACTS = (
     *("tokens", "pause_tokens", "layers", "width", "weights", "position_parameters"),
-    *("precision", "bits", "rounding", "accumulate"),
+    *("precision", "bits", "rounding", "accumulate", "heads", "generated_tokens", "parameters"),
 )
 
 
@@ -39,16 +39,17 @@ def measure(cell: Cell) -> Row:
 
 
 def _findings(cell: Cell) -> Iterator[Row]:
-    subject = cell.subject
-    if subject.problem is not None:
-        raise InputError(subject.problem)
-    source = families.build(subject.label) if subject.content is None else subject.content
+    source = cell.subject.source()
     trial = CircuitTrial(source, cell) if isinstance(source, Circuit) else ProgramTrial(source, cell)
     yield trial.sizes()
-    if cell.effort.scan and cell.options.precision in SCANNED:
-        yield from _scan(trial, cell.options)
+    options = cell.options
+    if isinstance(source, Circuit) and options.budget:
+        options = budget.cheapest(compiler.planner_for(source, options), options, source.name).options
+        yield layout_of(options)
+    if cell.effort.scan and options.precision in SCANNED:
+        yield from _scan(trial, options)
         return
-    model, facts = _build(trial, cell.options)
+    model, facts = _build(trial, options)
     yield facts
     yield trial.run(model)
 
@@ -57,10 +58,8 @@ def _build(trial: Trial, options: Options) -> tuple[Any, Row]:
     started = time.perf_counter()
     model: Any = compiler.compile(trial.source, **asdict(options))
     seconds, info = since(started), model.info()
-    more = {"generated_tokens": 0, "parameters": info["weights"] + info["position_parameters"]}
-    return model, more | {name: info[name] for name in _MODEL_FACTS} | trial.claims(model) | {
-        "compile_seconds": seconds
-    }
+    facts = {name: info.get(name) for name in _MODEL_FACTS}
+    return model, facts | trial.claims(model) | {"compile_seconds": seconds}
 
 
 def _scan(trial: Trial, options: Options) -> Iterator[Row]:

@@ -32,6 +32,7 @@ _THEORY: dict[tuple[str, str], dict[str, Curve]] = {
     ("circuit", "bits"): {"AC⁰: 4": lambda n: 4 + 0 * n, "TC⁰:\n2 log₂ n": lambda n: 2 * np.log2(n)},
     ("program", "bits"): {"log₂ n": np.log2, "2 log₂ n": lambda n: 2 * np.log2(n)},
 }
+_VIEWS = [("extra_tokens", "width"), ("layers", "width"), ("bits", "width"), ("layers", "parameters")]
 _N = {"circuit": "n", "program": "length n"}
 
 
@@ -102,7 +103,7 @@ def _usable_length(rows: Sequence[Row]) -> list[Panel]:
     return [Panel("Usable length", "length", "", series, reach, "precision", "n", height=height)] * bool(series)
 
 
-def frontier_panel(title: str, rows: Sequence[Row], x: str, y: str) -> Panel:
+def _frontier_panel(title: str, rows: Sequence[Row], x: str, y: str) -> Panel:
     rows = [row | {"extra_tokens": row["pause_tokens"] + row["generated_tokens"]} for row in rows]
     series = {layout: found for layout in LOOKS if (found := [row for row in rows if row["layout"] == layout])}
     title = fill(title if len(title) <= 2 * TITLE_LETTERS else f"…{title[-2 * TITLE_LETTERS + 10 :]}", TITLE_LETTERS)
@@ -123,8 +124,18 @@ def _frontiers(rows: Sequence[Row], pairs: Sequence[tuple[str, str]] = ()) -> li
         if right := [row for row in by_n[n] if row["verdict"] in ("proved", "tested")]:
             title = f"Frontier: {function}" + (f", n = {n:,}" if right[0]["family"] else "")
             tokens = "extra_tokens" if any(row["generated_tokens"] for row in right) else "pause_tokens"
-            panels += [frontier_panel(title, right, *pair) for pair in pairs or [("layers", tokens)]]
+            panels += [_frontier_panel(title, right, *pair) for pair in pairs or [("layers", tokens)]]
     return panels
+
+
+def of_frontier(rows: Sequence[Row], pairs: Sequence[tuple[str, str]]) -> list[Panel]:
+    """Without `pairs` of axes, the usual four views of one function, or the first two of each of several."""
+    functions: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        functions[row["function"]].append(row)
+    pairs = pairs or _VIEWS[: 4 if len(functions) == 1 else 2]
+    titles = {name: " and ".join(dict.fromkeys([name, *(r["source"] for r in own)])) for name, own in functions.items()}
+    return [_frontier_panel(titles[name], own, *pair) for name, own in functions.items() for pair in pairs]
 
 
 def of_sweep(rows: Sequence[Row], names: Sequence[str], pairs: Sequence[tuple[str, str]]) -> list[Panel]:

@@ -35,10 +35,10 @@ class TableFile:
         self._notations = {self._journal: JSON, self._path: notation}
         self._lines: dict[Path, dict[int, str]] = {path: {} for path in self._notations}
 
-    def save(self, new: Sequence[Row]) -> None:
+    def save(self, new: Sequence[Row], alone: bool) -> None:
         for path, notation in self._notations.items():
-            lines = self._lines[path]
-            lines |= {row["cell"]: notation.line(row, self._heading) for row in new}
+            kept = {} if alone else self._lines[path]
+            lines = self._lines[path] = kept | {row["cell"]: notation.line(row, self._heading) for row in new}
             if lines:
                 text = notation.frame([line for _, line in sorted(lines.items())], self._heading)
                 files.write_bytes(path, "".join(f"{line}\n" for line in text).encode())
@@ -117,10 +117,11 @@ class Record:
     tables: Sequence[TableFile]
     rows: dict[int, Row] = field(default_factory=dict)
 
-    def add(self, rows: Sequence[Row]) -> None:
-        self.rows |= {row["cell"]: row for row in rows}
+    def add(self, rows: Sequence[Row], alone: bool = False) -> None:
+        """If the rows stand `alone`, the earlier ones are dropped."""
+        self.rows = ({} if alone else self.rows) | {row["cell"]: row for row in rows}
         for table in self.tables:
-            table.save(rows)
+            table.save(rows, alone)
 
 
 @contextmanager
