@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
+import numpy as np
+
 from pausecomp.lowering.program.booleans import Booleans
 from pausecomp.lowering.program.normal import Bit, Conjunction, Guards, Literal, Lookup, Range, Shift
 
@@ -36,6 +38,22 @@ class ThresholdBooleans(Booleans):
         with self.parts_of((form, low, high)):
             both = self.all([self.within(Range(form, low, None)), self.within(Range(form, None, high))])
         return both if inside else ~both
+
+    def implied(self, known: Literal, bit: Bit) -> bool | None:
+        """The value of the bit wherever `known` holds, if two lookups or two bounds on one form make that plain."""
+        given = known.bit
+        if bit is given or self._separate:
+            return known.positive if bit is given else None
+        if isinstance(given, Lookup) and isinstance(bit, Lookup) and self._joinable([given, bit]):
+            values = bit.table[given.table == known.positive]
+            return bool(values[0]) if len(np.unique(values)) == 1 else None
+        bounds = [step for each in (given, bit) for step in each.steps if step.form]
+        if len(bounds) < 2 or bounds[0].form is not bounds[1].form:
+            return None
+        if (bounds[1].threshold - bounds[0].threshold) * (1 if known.positive else -1) > 0:
+            return None
+        self._inlined[self.true.bit] |= {given, bit}  # neither can be forced alone any more
+        return known.positive
 
     def _joinable(self, lookups: Sequence[Lookup]) -> bool:
         return len({lookup.table.shape for lookup in lookups}) <= 1

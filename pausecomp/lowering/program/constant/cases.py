@@ -4,7 +4,7 @@ Only the sign of a linear form of counts can be read, so a comparison becomes a 
 whose branches differ by a constant is a `Flag`, and needs no cases: the network can weigh flags as they are.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pausecomp.basics.limits import check_limit
@@ -84,7 +84,7 @@ class CaseTerms(Terms):
                 order.append(term)
             elif term not in splits:
                 self._spend(1 + len(term.coefficients))
-                splits[term] = _split(term)
+                splits[term] = self._split(term)
                 stack += [(term, True), *((case, False) for case in splits[term][1])]
         claims: dict[Term, Cubes] = {}
         for term in order:
@@ -92,6 +92,22 @@ class CaseTerms(Terms):
             cubes = self._plain(term) if atom is None else self._join(term, atom, [claims[case] for case in cases])
             claims[term] = cubes if len(cubes) <= FEW_CUBES else [(self._literal(cubes),)]
         return claims[goal]
+
+    def _split(self, term: Term) -> tuple[Cases | None, list[Term]]:
+        """The outermost atom that has cases, and the term in each. A test also decides the conditionals it implies."""
+        atoms = [atom for atom in term.coefficients if isinstance(atom, Cases)]
+        if not atoms:
+            return None, []
+        outer = max(atoms, key=lambda atom: atom.serial)
+        if outer.test is None:
+            return outer, [_with_cases(term, {outer: case}) for case in range(len(outer.terms))]
+        cases = []
+        for known in (Literal(outer.test), ~Literal(outer.test)):
+            tests = {atom: self._booleans.implied(known, atom.test) for atom in atoms if atom.test}
+            cases.append(
+                _with_cases(term, {atom: int(not holds) for atom, holds in tests.items() if holds is not None})
+            )
+        return outer, cases
 
     def _join(self, term: Term, atom: Cases, claims: list[Cubes]) -> Cubes:
         if atom.test is None:
@@ -149,13 +165,6 @@ class CaseTerms(Terms):
         check_limit("cases", self._spent, what, "use another --precision, which splits none")
 
 
-def _split(term: Term) -> tuple[Cases | None, list[Term]]:
-    """The outermost atom that has cases, and the term in each. Conditionals with one test are split together."""
-    atoms = [atom for atom in term.coefficients if isinstance(atom, Cases)]
-    if not atoms:
-        return None, []
-    outer = max(atoms, key=lambda atom: atom.serial)
-    alike = [atom for atom in atoms if atom.test is outer.test] if outer.test else [outer]
-    rest = term - Term({atom: term.coefficients[atom] for atom in alike})
-    cases = range(len(outer.terms))
-    return outer, [rest + total((term.coefficients[atom], atom.terms[case]) for atom in alike) for case in cases]
+def _with_cases(term: Term, chosen: Mapping[Cases, int]) -> Term:
+    changes = ((term.coefficients[atom], atom.terms[case] - Term({atom: 1})) for atom, case in chosen.items())
+    return total([(1, term), *changes])

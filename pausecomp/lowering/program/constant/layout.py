@@ -137,7 +137,8 @@ class ConstantLayout:
         """1 where the literal holds, but 0 at BOS."""
         if not literal.at_start:
             return {self._channel(literal): 1}
-        return {AFTER_BOS: 1} | ({} if self.bits[literal.bit] == ONE else {self._channel(~literal): -1})
+        fails = {} if self.bits[literal.bit] == ONE else {self._channel(~literal): 1}
+        return combine([(1, {AFTER_BOS: 1}), (-1, fails)])
 
     def _addends(self, form: Form, sign: int, constant: int) -> Reads:
         """What each position adds to sign × form + constant."""

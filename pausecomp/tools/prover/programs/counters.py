@@ -6,11 +6,10 @@ linear combination of earlier ones, as 1 or 0 and in every state, has that combi
 Z3's models of earlier questions suggest the coefficients, and Z3 then proves them or gives one more model.
 """
 
-import operator
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import z3
@@ -18,14 +17,11 @@ import z3
 from logic import Kind, Node, syntax, walk
 from pausecomp.basics.limits import checkpoint
 from pausecomp.tools.prover.deadline import Deadline
+from pausecomp.tools.prover.programs.linear import ONE, Expression, Forms, Linear, total
 
-Expression = Any  # of Z3
 LONGEST_REGISTERS = 1000  # bits in all, beyond which no invariant is looked for
 _SHARE = 4  # one question gets the remaining time divided by this
 _MOST_MILLISECONDS = 2**32 - 2
-_RELATIONS = dict(
-    zip(syntax.RELATIONS, (operator.lt, operator.le, operator.eq, operator.ne, operator.ge, operator.gt), strict=True)
-)
 
 
 @dataclass(eq=False)
@@ -48,11 +44,13 @@ class Counters:
         self._solver, self._codes = z3.SimpleSolver(ctx=self._context), {s: code for code, s in enumerate(alphabet)}
         self.read, self.symbol = z3.Ints("read symbol", self._context)
         self._tracked = [_Tracked(z3.BoolVal(True, self._context), self.read)]
-        self._facts: list[Expression] = []  # true at every position of every word
+        self._facts: dict[int, Expression] = {}  # true at every position of every word
         self._samples: list[tuple[z3.ModelRef, list[bool]]] = []  # a state, and which tracked formulas hold in it
         self._combinations: dict[Node, _Combination] = {}
         self._remainders: dict[int, Expression] = {}
-        self._values: dict[Node, Expression] = {}
+        self._formulas: dict[Node, Expression] = {}
+        self._terms: dict[Node, Linear] = {}
+        self._forms, self._counted = Forms(self._context), dict.fromkeys(self._tracked)
         self._know(z3.And(self.read >= 0, self.symbol >= 0, self.symbol < len(alphabet)))
         # Counting each symbol, and the rest, tells Z3 that the counts of symbols add up to the position.
         symbols = [node for node in walk([root]) if node.kind is Kind.SYMBOL]
@@ -60,10 +58,13 @@ class Counters:
         self.holds = self.value(root)
 
     def value(self, root: Node) -> Expression:
-        for node in walk([root], self._values):
+        for node in walk([root], ChainMap(self._formulas, self._terms)):
             checkpoint()
-            self._values[node] = self._encode(node, [self._values[arg] for arg in node.args])
-        return self._values[root]
+            if node.is_formula:
+                self._formulas[node] = self._formula(node)
+            else:
+                self._terms[node] = self._term(node)
+        return self._formulas[root] if root.is_formula else self._forms.expression(self._terms[root])
 
     def find(self, *claims: Expression) -> z3.ModelRef | bool:
         """A state and a symbol for which the claims hold; False if there is none, and True if Z3 cannot tell."""
@@ -83,7 +84,7 @@ class Counters:
             return None
         before, starts, after = zip(*self._state(), strict=True)
         invariant = z3.Function("invariant", *(variable.sort() for variable in before), z3.BoolSort(self._context))
-        reached = z3.And(invariant(*before), *self._facts)
+        reached = z3.And(invariant(*before), *self._facts.values())
         steps = [z3.Implies(reached, invariant(*after)), z3.Implies(z3.And(reached, self.holds), False)]
         remainders = [(term, self._remainder(period)) for period, term in self._remainders.items()]
         clauses = z3.Solver(ctx=self._context)
@@ -93,17 +94,18 @@ class Counters:
 
     def _state(self) -> Iterator[tuple[Expression, Expression, Expression]]:
         """Each variable, with its first value and its next."""
+        for tracked in self._counted:
+            yield tracked.earlier, z3.IntVal(0, self._context), tracked.earlier + z3.If(tracked.holds, 1, 0)
         for tracked in self._tracked:
-            yield tracked.earlier, self._number(0), tracked.earlier + self._bit(tracked.holds)
             distances = range(1, max(tracked.back, default=0) + 1)
             register = [self._back(tracked, distance) for distance in distances]
             for bit, newer in zip(register, [tracked.holds, *register], strict=False):
                 yield bit, z3.BoolVal(False, self._context), newer
         for period in self._remainders:
             remainder = self._remainder(period)
-            yield remainder, self._number(1 % period), z3.If(remainder == period - 1, 0, remainder + 1)
+            yield remainder, z3.IntVal(1 % period, self._context), z3.If(remainder == period - 1, 0, remainder + 1)
 
-    def _encode(self, node: Node, args: list[Expression]) -> Expression:
+    def _formula(self, node: Node) -> Expression:
         match node.kind:
             case Kind.TRUE | Kind.FALSE:
                 return z3.BoolVal(node.kind is Kind.TRUE, self._context)
@@ -113,28 +115,47 @@ class Counters:
                 period, remainder = node.value
                 return self._remainders.setdefault(period, (self.read + 1) % period) == remainder
             case Kind.PREV:
-                parts = [(c, self._bit(self._back(x, node.value))) for c, x in self._combination(node.args[0])]
-                return self._bounded(parts, self._bit(self.read >= node.value)) == 1
-            case Kind.NOT | Kind.AND | Kind.OR:
-                return {Kind.NOT: z3.Not, Kind.AND: z3.And, Kind.OR: z3.Or}[node.kind](*args)
+                held = total(
+                    (c, self._forms.bit(self._back(x, node.value))) for c, x in self._combination(node.args[0])
+                )
+                self._know_bounds(held, self._forms.bit(self.read >= node.value))
+                return self._forms.compare(held, ">", {})
             case Kind.COMPARE:
-                return _RELATIONS[node.value](*args)
+                return self._forms.compare(self._terms[node.args[0]], node.value, self._terms[node.args[1]])
+            case _:
+                join = {Kind.NOT: z3.Not, Kind.AND: z3.And, Kind.OR: z3.Or}[node.kind]
+                return join(*(self._formulas[arg] for arg in node.args))
+
+    def _term(self, node: Node) -> Linear:
+        forms, args = self._forms, [self._terms[arg] for arg in node.args if not arg.is_formula]
+        match node.kind:
             case Kind.CONSTANT:
-                return self._number(node.value)
+                return {ONE: node.value}
             case Kind.COUNT:
                 combination = self._combination(node.args[0])
-                earlier = self._bounded([(c, x.earlier) for c, x in combination], self.read)
-                return earlier + self._sum([(c, self._bit(x.holds)) for c, x in combination])
+                self._counted.update(dict.fromkeys(tracked for _, tracked in combination))
+                earlier = total((c, forms.of(tracked.earlier)) for c, tracked in combination)
+                self._know_bounds(earlier, forms.of(self.read))
+                return total([(1, earlier), (1, self._now(combination))])
             case Kind.SUM:
-                return self._sum(list(zip(node.value, args, strict=True)))
+                return total(zip(node.value, args, strict=True))
+            case Kind.CONDITIONAL if (gap := total([(1, args[0]), (-1, args[1])])).keys() <= {ONE}:
+                return total([(1, args[1]), (gap.get(ONE, 0), self._now(self._combination(node.args[0])))])
             case Kind.CONDITIONAL:
-                return z3.If(*args)
+                return forms.of(z3.If(self._formulas[node.args[0]], *map(forms.expression, args)))
             case _:
-                return reduce(lambda x, y: z3.If(x >= y if node.kind is Kind.MAX else x <= y, x, y), args)
+                largest = node.kind is Kind.MAX
+                return forms.of(
+                    reduce(lambda x, y: z3.If(x >= y if largest else x <= y, x, y), map(forms.expression, args))
+                )
+
+    def _now(self, combination: _Combination) -> Linear:
+        """1 where the formula holds, and 0 elsewhere."""
+        return total((c, self._forms.bit(tracked.holds)) for c, tracked in combination)
 
     def _combination(self, formula: Node) -> _Combination:
         if formula not in self._combinations:
-            holds = self._values[formula]
+            holds = self._formulas[formula]
             self._combinations[formula] = (
                 self._combine(holds) if self._samples or self._sample() else self._track(holds)
             )
@@ -149,7 +170,7 @@ class Counters:
             if (table @ factors != column).any():
                 return self._track(holds)
             guess = [(int(c), tracked) for c, tracked in zip(factors, self._tracked, strict=True) if c]
-            found = self._sample(self._bit(holds) != self._sum([(c, self._bit(x.holds)) for c, x in guess]))
+            found = self._sample(z3.If(holds, 1, 0) != self._forms.expression(self._now(guess)))
             if not found:
                 return guess if found is False else self._track(holds)
 
@@ -167,14 +188,14 @@ class Counters:
             row.append(_is_true(model, holds))
         return [(1, self._tracked[-1])]
 
-    def _bounded(self, parts: list[tuple[int, Expression]], most: Expression) -> Expression:
-        total = self._sum(parts)
-        self._know(z3.And(total >= 0, total <= most))
-        return total
+    def _know_bounds(self, form: Linear, most: Linear) -> None:
+        self._know(z3.And(self._forms.compare(form, ">=", {}), self._forms.compare(form, "<=", most)))
 
     def _know(self, fact: Expression) -> None:
         """A sample that breaks the fact is no state of any word. It is drawn again, with the same truth values."""
-        self._facts.append(fact)
+        if fact.get_id() in self._facts:
+            return
+        self._facts[fact.get_id()] = fact
         self._solver.add(fact)
         samples, self._samples = self._samples, []
         for model, row in samples:
@@ -191,15 +212,6 @@ class Counters:
 
     def _remainder(self, period: int) -> Expression:
         return z3.Int(f"remainder{period}", self._context)
-
-    def _number(self, number: int) -> Expression:
-        return z3.IntVal(number, self._context)
-
-    def _bit(self, formula: Expression) -> Expression:
-        return z3.If(formula, 1, 0)
-
-    def _sum(self, parts: list[tuple[int, Expression]]) -> Expression:
-        return z3.Sum([self._number(0), *(term if c == 1 else c * term for c, term in parts)])
 
 
 def _is_true(model: z3.ModelRef, formula: Expression) -> bool:

@@ -75,8 +75,25 @@ def test_windows_and_chains_of_cases_stay_shallow():
         assert_agrees(model, program, random_words(program, 8, 40))
 
 
+@pytest.mark.parametrize("test", ['#["a"] > {k}', "mod(20, {k})"])
+def test_tests_that_imply_each_other_make_few_cases(test):
+    addends = [f'({test.format(k=k)} ? #["b"] : {k} - #["a"])' for k in range(20)]
+    program = logic.parse(f'low := #["a"] > 3\n{" + ".join(addends)} > 0')
+    model = constant(program)
+    assert model.transformer.width < 200
+    assert_agrees(model, program, random_words(program, 12, 40))
+    with pytest.raises(InputError, match="--keep-all"):
+        model.force({"low": 1})
+
+
+@pytest.mark.parametrize("formula", ['mod(3, 0) and #["a"] > 5', 'prev(not "a") or #[not "a"] + 2 = #[prev("a")]'])
+def test_a_single_symbol_is_the_opposite_of_bos(formula):
+    program = logic.parse(formula)
+    assert_agrees(constant(program), program, np.zeros((1, 12), int))
+
+
 def test_many_cases_are_shared_or_refused():
-    program = logic.parse(" + ".join(f'(#["a"] > {k} ? #["b"] : {k} - #["c"])' for k in range(8)) + " > 20")
+    program = logic.parse(" + ".join(f'(prev("a", {k}) ? #["b"] : {k} - #["c"])' for k in range(1, 8)) + " > 20")
     assert_agrees(constant(program), program, random_words(program, 12, 30))
     with pausecomp.size_limits(cases=100), pytest.raises(LimitError, match="another --precision"):
         constant(program)
