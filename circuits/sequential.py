@@ -5,7 +5,7 @@ In cycle t the signal `a` is called `a_t`, and the bit `a[3]` is `a_t[3]`, so th
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -18,17 +18,17 @@ _INDEX = re.compile(r"(?<=.)\[-?[0-9]+\]\Z", re.DOTALL)
 _NO_CYCLES = "or leave out --cycles to get the combinational core"
 
 
-def unroll(circuit: Circuit, cycles: int, clock: int | None = None) -> Circuit:
-    """The outputs of each cycle, before its edge, from the inputs of each. `clock` is the input to leave out."""
+def unroll(circuit: Circuit, cycles: int, clocks: Collection[int] = ()) -> Circuit:
+    """The outputs of each cycle, before its edge, from the inputs of each. The inputs `clocks` are left out."""
     latches = len(circuit.latches)
     primary, shown = circuit.num_inputs - latches, len(circuit.outputs) - latches
     size = max(len(circuit.ops), circuit.num_wires + latches, shown)
     check_limit("gates", cycles * size, f"{circuit.name} over {cycles:,} cycles", "take fewer cycles")
     if not shown:
         raise InputError(f"{circuit.name} has no outputs besides its latches; add one, {_NO_CYCLES}")
-    ticking = set() if clock is None else _clock_tree(circuit, clock)
+    ticking = {vertex for clock in clocks for vertex in _clock_tree(circuit, clock)}
     _note_start(circuit)
-    data = [vertex for vertex in range(primary) if vertex != clock]
+    data = [vertex for vertex in range(primary) if vertex not in clocks]
 
     # All inputs come first, then one constant 0, then for each cycle a buffer for each state, and the gates.
     zero, block, each = cycles * len(data), len(circuit.ops) - primary, np.arange(cycles)[:, None]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from circuits.circuit import Cover, Op
 from circuits.formats import yosys
@@ -19,10 +20,10 @@ _IGNORED = {
 }  # fmt: skip
 _REMEDIES = {
     ".mlatch": "write the netlist without library cells (in ABC: unmap)",
-    ".blackbox": "remove the model, and give its definition with --library",
     ".search": "remove it, and give the other file with --library",
     ".start_kiss": "encode the state machine as .names and .latch",
-}
+} | dict.fromkeys([".mv", ".table", ".reset"], "this is BLIF-MV, so write plain BLIF (in ABC: write_blif)")
+_IMPLIED = {"$false": Op.FALSE, "$true": Op.TRUE}  # Yosys may leave out their definitions
 _LATCH_TYPES = {"fe", "re", "ah", "al", "as"}
 
 
@@ -57,8 +58,11 @@ def read(text: str, source: SourceFile) -> Netlist:
 
 def _top(source: SourceFile, uses: Mapping[str, Sequence[_Subckt]]) -> str:
     """The first model, unless another instantiates it; then the one that nothing instantiates."""
-    first, roots = next(iter(uses)), unused(uses)  # without a root, some model contains itself, which is found later
-    top = choose_top(source, uses, roots if roots and first not in roots else [first], "model")
+    first, roots = (
+        next(iter(uses), None),
+        unused(uses),
+    )  # without a root, some model contains itself, which is found later
+    top = choose_top(source, uses, roots if first is None or (roots and first not in roots) else [first], "model")
     parameters_for(source, top)
     return top
 
@@ -117,7 +121,7 @@ def _blocks(text: str, source: SourceFile) -> Iterator[tuple[int, list[str], lis
 
 def _models(text: str, source: SourceFile) -> dict[str, _Model]:
     models: dict[str, _Model] = {}
-    model, in_exdc = None, False
+    model, in_exdc, blackboxes = None, False, set()
     for line, (spelled, *words), rows, last in _blocks(text, source):
         directive = spelled.lower()
         if directive == ".model" or not models:
@@ -130,6 +134,8 @@ def _models(text: str, source: SourceFile) -> dict[str, _Model]:
             model = None
         elif model is None:
             raise source.error(line, f"{quote(spelled)} comes after .end; move it up, or start another .model")
+        elif directive == ".blackbox":
+            blackboxes.add(model.netlist.name)
         elif in_exdc or directive == ".exdc":
             in_exdc = True
         elif directive == ".names" and words:
@@ -143,7 +149,12 @@ def _models(text: str, source: SourceFile) -> dict[str, _Model]:
                     rows[0][0],
                     f"{quote(' '.join(rows[0][1]))} follows {spelled}, not .names; to continue a line, end it with \\",
                 )
-    return models
+    for netlist in (model.netlist for model in models.values()):
+        for name, op in _IMPLIED.items():
+            driven = chain(netlist.targets, (port.literal for port in netlist.inputs))
+            if name in netlist.nets and netlist.nets[name] not in driven:
+                netlist.drive(netlist.nets[name], op, (), 0)
+    return {name: model for name, model in models.items() if name not in blackboxes}
 
 
 def _directive(model: _Model, spelled: str, words: list[str], line: int, last: bool) -> None:

@@ -1,5 +1,7 @@
 """Hand a file to the reader of its format."""
 
+import re
+
 from circuits.circuit import Circuit
 from circuits.formats import aiger, bench, blif, bristol, eqn, pla, truth, verilog, yosys
 from circuits.formats.link import link
@@ -19,6 +21,7 @@ def _verilog(text: str, source: SourceFile) -> Netlist:
 
 
 def _json(text: str, source: SourceFile) -> Netlist:
+    text = re.sub(r"(?m)^[ \t]*+/\* *+[0-9]++ \*/", "", text)  # write_json -aig numbers its lines, which JSON forbids
     return yosys.read(text, source, "json", f"{source.filename}: this is a netlist in JSON; give it as BLIF")
 
 
@@ -37,10 +40,10 @@ _TEXT_READERS = {
 def parse(data: bytes, filename: str = "<circuit>", request: Request | None = None) -> Circuit:
     """The circuit in a file's bytes. A file with latches gives its combinational core, and a `Notice`."""
     source, kind = SourceFile(filename, request or Request()), recognise(data, filename)
-    if kind is None:
+    if kind is None or kind == "foreign":
         raise source.error(
             0,
-            "this is no circuit file; "
+            "this is no circuit file that can be read; "
             "give .bench, AIGER, BLIF, PLA, Verilog, Yosys's JSON, Bristol Fashion, .eqn or .truth",
         )
     netlist = aiger.read(data, source) if kind == "aiger" else _TEXT_READERS[kind](decode(data, filename), source)

@@ -3,9 +3,11 @@
 A next state is named after whatever drives it, so it goes with its latch and not with its name.
 """
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -25,6 +27,9 @@ class Ported(Protocol):
 
     @property
     def output_names(self) -> tuple[str, ...]: ...
+
+    @property
+    def latches(self) -> tuple[Latch, ...]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +82,7 @@ def pair_ports(source: Ported, other: Ported, labels: tuple[str, str]) -> Pairin
 
 def _shared_latches(source: Ported, other: Ported, labels: tuple[str, str]) -> int:
     """How many of the last ports are to be paired as latches, once the sizes are seen to agree."""
-    ours, theirs = (len(_latches(side)) for side in (source, other))
+    ours, theirs = (len(side.latches) for side in (source, other))
     sizes = [(len(side.input_names), len(side.output_names)) for side in (source, other)]
     remedy = "give two with the same ports" + ", or compare what they do over time with --cycles N" * bool(
         ours + theirs
@@ -95,10 +100,6 @@ def _shared_latches(source: Ported, other: Ported, labels: tuple[str, str]) -> i
     count, plain = ours or theirs, other if ours else source
     same_states = sorted(source.input_names[-count:]) == sorted(other.input_names[-count:])
     return count if same_states and not isinstance(plain, Circuit) else 0
-
-
-def _latches(side: Ported) -> tuple[Latch, ...]:
-    return getattr(side, "latches", ())
 
 
 def _split(names: Sequence[str], latches: int) -> tuple[Sequence[str], Sequence[str]]:
@@ -122,12 +123,26 @@ def _places(
             Notice,
             stacklevel=4,
         )
+    elif (bus := _falling_bus(names, among) or _falling_bus(among, names)) is not None:
+        warnings.warn(
+            f"{labels[0]} and {labels[1]} are matched by order, in which {bus} runs from its highest bit, whereas "
+            "Yosys and ABC write a bus from its lowest; keep the names in the file, as with write_aiger -symbols",
+            Notice,
+            stacklevel=4,
+        )
     return places, "by order"
+
+
+def _falling_bus(names: Sequence[str], others: Sequence[str]) -> str | None:
+    """A bus that ends in [1] and [0], if the other side's ports are only numbered."""
+    if not all(re.fullmatch(r"[ilo][0-9]+(_[0-9]+)?", name) for name in others):
+        return None
+    return next((low[:-3] for high, low in pairwise(names) if low.endswith("[0]") and high == f"{low[:-3]}[1]"), None)
 
 
 def _about_cores(source: Ported, other: Ported, states: NDArray[np.intp], labels: tuple[str, str]) -> str:
     remark = "; combinational cores were compared, with next states paired by their latch"
-    ours, theirs = _latches(source), _latches(other)
+    ours, theirs = source.latches, other.latches
     if ours and theirs:
         for name, latch, place in zip(source.input_names[-len(ours) :], ours, states, strict=True):
             here, there = latch.initial or 0, theirs[place].initial or 0  # as --cycles starts them
@@ -139,7 +154,7 @@ def _about_cores(source: Ported, other: Ported, states: NDArray[np.intp], labels
 
 def _about_time(source: Ported, other: Ported, labels: tuple[str, str]) -> str:
     for side, label in zip((source, other), labels, strict=True):
-        if _latches(side):
+        if side.latches:
             return f"; the combinational core of {label} was compared, with next states paired like other outputs"
         if cycles := getattr(side, "cycles", None):
             return f"; this covers {counted(cycles, 'clock cycle')} from the initial values"

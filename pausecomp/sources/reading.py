@@ -45,7 +45,13 @@ def _finish(given: list[Source], sides: list[Circuit | Program], request: format
         request.use("cycles")
     if not all(isinstance(source, Circuit | Program) for source in given):  # those have been read under the options
         request.settle()
-    return over_cycles(sides, request.options.cycles) if request.options.cycles else sides
+    if not request.options.cycles:
+        return sides
+    labels = [
+        os.fspath(source) if isinstance(source, str | os.PathLike) else side.name
+        for source, side in zip(given, sides, strict=True)
+    ]
+    return over_cycles(sides, labels, request.options.cycles)
 
 
 def _read(source: Source, request: formats.Request) -> Circuit | Program:
@@ -75,7 +81,7 @@ def parse(text: str, *, alphabet: Alphabet = None, **options: Any) -> Circuit | 
     if not isinstance(text, str):
         raise InputError(f"expected text, not {type(text).__name__}; to read a file, use pausecomp.read")
     request = formats.Request(Reading.of({"alphabet": alphabet, **options}))
-    return _finish([text], [_parse(text, request)], request)[0]
+    return _finish(["the text"], [_parse(text, request)], request)[0]
 
 
 def _parse(text: str, request: formats.Request) -> Circuit | Program:

@@ -21,6 +21,7 @@ _NUMBER = re.compile(r"[+-]?(?:[0-9][0-9_]*(?:\.[0-9]+)?|[0-9]*'s?[bodh][0-9a-f_
 _PREFIXED = re.compile(r"-?0(?:x[0-9a-f]+|b[01]+)", re.IGNORECASE)
 _DEFERRED = "$abstract"
 _HOLDER = "pausecomp$holder"  # instantiates the top, so that its name and parameters are Verilog and not a script
+_ABC_CELLS = "".join(f" module _const{bit}_(output z); assign z = {bit}; endmodule" for bit in "01")  # in no library
 
 # -nodpi: a design must not call C. -mem2reg: a read beyond an array is x, as in a simulator, and not another word.
 _VERILOG = "read_verilog -icells -nodpi -noblackbox -mem2reg -overwrite"
@@ -87,7 +88,7 @@ def _flatten(yosys: Yosys, main: _Staged, libraries: list[_Staged], top: str | N
     yosys.run(
         [
             *reading,
-            f"read_verilog -icells {yosys.stage(holder)}",
+            f"read_verilog -icells -nooverwrite {yosys.stage(holder + _ABC_CELLS)}",
             f"hierarchy -check -top {_HOLDER}",
             f"delete {_HOLDER}",
             "hierarchy -auto-top",

@@ -23,6 +23,17 @@ PORTS = "INPUT(a)\nINPUT(b)\nINPUT(c)\nOUTPUT(y)\n"
         ("NOT(c)", lambda a, b, c: not c),
         ("BUF(a)", lambda a, b, c: a),
         ("BUFF(b)", lambda a, b, c: b),
+        ("GT(a, b)", lambda a, b, c: a > b),
+        ("LT(a, b)", lambda a, b, c: a < b),
+        ("GEQ(a, c)", lambda a, b, c: a >= c),
+        ("LEQ(c, b)", lambda a, b, c: c <= b),
+        ("LIFF(a, b)", lambda a, b, c: a),
+        ("RIFF(a, b)", lambda a, b, c: b),
+        ("LNOT(a, b)", lambda a, b, c: not a),
+        ("RNOT(a, b)", lambda a, b, c: not b),
+        ("IFF(c)", lambda a, b, c: c),
+        ("ALWAYS_TRUE()", lambda a, b, c: 1),
+        ("ALWAYS_FALSE(a, b)", lambda a, b, c: 0),
         ("gnd", lambda a, b, c: 0),
         ("VDD", lambda a, b, c: 1),
         ("LUT 0x2 ( a, b )", lambda a, b, c: a and not b),
@@ -41,6 +52,20 @@ PORTS = "INPUT(a)\nINPUT(b)\nINPUT(c)\nOUTPUT(y)\n"
 )
 def test_gates(gate, function):
     assert table(read(f"{PORTS}y = {gate}", ".bench")) == tabulate(lambda *row: [function(*row)], 3)
+
+
+def test_the_option_says_what_a_mux_picks():
+    text = f"{PORTS}y = mux(a, b, c)"
+    assert table(read(text, ".bench", mux="first")) == tabulate(lambda a, b, c: [b if a else c], 3)
+    assert table(read(text, ".bench", mux="last")) == tabulate(lambda a, b, c: [c if a else b], 3)
+    assert "--mux first" in refusal(text, ".bench")
+
+
+def test_an_undriven_signal_that_reaches_nothing_is_dropped():
+    dead = f"{PORTS}t = AND(a, ghost)\nu = NOT(t)\ny = OR(a, b)\n"
+    with pytest.warns(Notice, match="f.bench:5: the signal 'ghost' is used but nothing drives it"):
+        assert read(dead, ".bench").names == ("a", "b", "c", "y")
+    assert "f.bench:5: the signal 'ghost' is used but nothing drives it" in refusal(f"{dead}q = DFF(u)", ".bench")
 
 
 def test_ports_keep_their_order_and_may_repeat_or_go_unused():

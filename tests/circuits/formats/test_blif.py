@@ -43,6 +43,11 @@ def test_the_top_is_the_first_model_unless_another_instantiates_it():
     assert "'top' or 'spare', so the top is ambiguous" in refusal(inner + top + spare, ".blif")
 
 
+def test_what_yosys_may_leave_undefined():
+    assert table(read(f"{PORTS}.names $true $false a y\n101 1", ".blif")) == tabulate(lambda a, b, c: [a], 3)
+    assert "'box' is not defined" in refusal(f"{PORTS}.subckt box r=y\n.model box\n.outputs r\n.blackbox", ".blif")
+
+
 def test_a_wide_cover_stays_a_cover():
     names = " ".join(f"x{k}" for k in range(300))
     circuit = read(f".inputs {names}\n.outputs y\n.names {names} y\n{'1' * 300} 1\n{'0' * 300} 1", ".blif")
@@ -83,7 +88,7 @@ def test_a_latch_inside_an_instance():
         (".latch a y 4\n.end", 5, "cannot read '.latch a y 4'"),
         (".outputs z\nw", 6, "'w' follows .outputs"),
         (".gate nand2 A=a B=b O=y", 5, "'nand2' is not defined in this file; give its file with --library"),
-        *((f"{word}\n.end", 5, word) for word in (".mlatch", ".blackbox", ".search", ".start_kiss", ".other")),
+        *((f"{word}\n.end", 5, word) for word in (".mlatch", ".table", ".search", ".start_kiss", ".other")),
         (".subckt $_AND_ A=a B=b Y=y", 5, "'$_AND_' is not defined"),
         (".subckt top a=a", 5, "'top' contains itself"),
         (f".subckt nand p=a s=b r=y\n{NAND}", 5, "'s=b' is no free port of the model 'nand'"),

@@ -18,6 +18,7 @@ from tests.support.paths import DATA
 pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
 
 KINDS = {".bench": "bench", ".blif": "blif", ".aag": "aiger", ".aig": "aiger", ".pla": "pla", ".v": "verilog"}
+KINDS |= {".bristol": "bristol", ".eqn": "eqn"}
 EXAMPLES = sorted(path for path in DATA.iterdir() if path.suffix in KINDS)
 TEXTS = [path for path in EXAMPLES if path.suffix != ".aig"]
 
@@ -92,6 +93,7 @@ BOMBS = {
     "wide bus": verilog("wire [999999999:0] w;"),
     "doubling modules": DOUBLING_MODULES,
     "doubling models": DOUBLING_MODELS,
+    "Bristol header": f"1 {10**12}\n1 {10**12}\n1 1\n",
     "PLA inputs": f".i {10**12}\n.o 1\n",
     "PLA outputs times inputs": f".i 5000\n.o 5000\n{'1' * 10000}\n",
 }

@@ -13,6 +13,7 @@ from circuits import CircuitBuilder, Op, evaluate
 from circuits.formats import WRITABLE, parse, write
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import size_limits
+from pausecomp.sources.pairing import pair_ports
 from tests.circuits.formats.tools import needs, run, simulate, table
 from tests.support.circuits import EVERY, SIMPLE, all_inputs, by_definition, random_circuit
 
@@ -161,6 +162,34 @@ def test_abc_finds_them_equivalent(extension, tmp_path):
     script = "; ".join(f"cec -n c{number}.pla c{number}{extension}" for number in range(len(circuits)))
     report = run("berkeley-abc", "-c", script, folder=tmp_path)
     assert report.count("Networks are equivalent") == len(circuits), report
+
+
+def wide_circuit():
+    builder, rng = CircuitBuilder(), random.Random(0)
+    x = builder.inputs("x", 13)
+    many = [~wire if k % 13 == 4 else wire for k, wire in enumerate(x * 12)]
+    builder.outputs("y", [gate(*many) for gate in (builder.and_, builder.nand, builder.or_, builder.nor)])
+    cubes = ["".join(rng.choices("01-", k=13)) for _ in range(14)]
+    builder.outputs("z", [builder.cover(x, cubes), builder.cover(many[1:14], cubes, value=False)])
+    return builder.build()
+
+
+def test_wide_gates_are_split_in_blif():
+    back = round_trip(wide_circuit(), ".blif")
+    assert np.diff(back.offsets).max() == 12
+    assert table(back) == table(wide_circuit())
+
+
+@needs("yosys")
+def test_yosys_reads_the_blif(tmp_path):
+    circuits = [wide_circuit(), *map(random_circuit, range(10))]
+    for number, circuit in enumerate(circuits):
+        (tmp_path / f"{number}.blif").write_bytes(write(circuit, ".blif"))
+    steps = "design -reset; read_blif {0}.blif; write_blif back{0}.blif"
+    run("yosys", "-q", "-p", "; ".join(map(steps.format, range(len(circuits)))), folder=tmp_path)
+    for number, circuit in enumerate(circuits):
+        back = parse((tmp_path / f"back{number}.blif").read_bytes())
+        assert table(pair_ports(circuit, back, ("ours", "Yosys's")).aligned(back)) == table(circuit)
 
 
 @needs("iverilog")

@@ -1,3 +1,5 @@
+import dataclasses
+
 import pytest
 
 import pausecomp
@@ -30,6 +32,7 @@ def test_next_states_are_paired_by_their_latch(latches, verdict, tmp_path):
 def test_check_pairs_them_likewise(latches, passed):
     report = pausecomp.check(registers(*STRAIGHT), pausecomp.compile(registers(*latches)))
     assert report.passed == passed
+    assert "cores were compared" in report.summary
 
 
 def test_the_verdict_says_when_initial_values_differ():
@@ -48,3 +51,20 @@ def test_shared_names_that_pair_crosswise_get_a_notice():
     with pytest.warns(Notice, match="the input b of one is paired with a of the other"):
         proof = pausecomp.prove(pausecomp.parse("a & ~b & c"), against=pausecomp.parse("b & ~a & d"))
     assert (proof.verdict, proof.ports) == ("proved", "inputs by order, outputs by name")
+
+
+@pytest.mark.parametrize(("latches", "verdict"), [(SWAPPED, "different"), (REORDERED, "proved")])
+def test_a_model_that_does_not_list_its_latches_is_paired_by_its_last_ports(latches, verdict):
+    model = pausecomp.compile(dataclasses.replace(registers(*latches), latches=()))
+    assert pausecomp.prove(registers(*STRAIGHT), model).verdict == verdict
+
+
+def test_a_saved_model_keeps_its_initial_values(tmp_path):
+    pausecomp.compile(registers("a p 0", "b q 1")).save(saved := tmp_path / "model.safetensors")
+    assert "q starts at 0" in pausecomp.prove(registers("a p 0", "b q 0"), saved).reason
+
+
+def test_a_bus_paired_with_numbered_ports_gets_a_notice():
+    design = pausecomp.parse("module m(input [1:0] a, output y); assign y = a[0]; endmodule")
+    with pytest.warns(Notice, match="a runs from its highest bit"):
+        assert not pausecomp.prove(design, against=pausecomp.parse("aag 2 2 0 1 0\n2\n4\n2\n"))
