@@ -69,7 +69,8 @@ def _sequences(model: CircuitModel, inputs: Bits, added: Values, labels: Values)
 def _gate_hints(model: CircuitModel, values: Values, at_zero: Values) -> Arrays:
     """A gate of the source has the source's value. One that the lowering added is turned to be 0 on all zeros."""
     layout = model.layout
-    gates = np.arange(layout.inputs, layout.vertices - len(layout.twinned))
+    copies = [vertex for output, vertex in enumerate(layout.outputs.tolist()) if layout.port(output) >> 1 != vertex]
+    gates = np.setdiff1d(np.arange(layout.inputs, layout.vertices - len(layout.twinned)), copies)
     literals = layout.signals[layout.origin[gates]]
     negated = np.where(literals >> 1 == gates, literals & 1, at_zero[gates]).astype(np.uint8)
     names = [layout.describe(literal) for literal in (2 * gates + negated).tolist()]

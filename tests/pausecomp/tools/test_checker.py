@@ -210,3 +210,18 @@ def test_vectors_in_memory():
         "y=4",
     )
     assert pausecomp.check("dyck", vectors={"()": True, ")(": False})
+
+
+@pytest.mark.parametrize(
+    ("layout", "site"),
+    [
+        ("gates", "token {0.token}"),
+        ("chain", "token 3, generated in step 2"),
+        ("wide", "channel {0.channel} of token 1, after layer {0.layer}"),
+    ],
+)
+def test_the_first_wrong_signal_in_each_layout(layout, site):
+    text = "INPUT(a)\nINPUT(b)\nOUTPUT(y)\nu = OR(a, b)\nv = AND(u, a)\ny = XOR(v, b)"
+    model = pausecomp.compile(pausecomp.parse(text.replace("AND", "NOR")), layout=layout, keep_all=True)
+    failure = pausecomp.check(pausecomp.parse(text), model).failure
+    assert failure.where == f"signal v ({site.format(model.locate('v'))}) is 1, not 0"

@@ -12,6 +12,7 @@ from circuits import evaluate_signals
 from logic.sampling import edge_words
 from pausecomp.basics.errors import Notice
 from tests.support import cli
+from tests.support.circuits import random_circuit
 from tests.support.paths import DATA
 
 
@@ -222,3 +223,32 @@ def test_the_steps_of_a_parity_all_rise():
     data = pausecomp.dataset("parity:8", samples=256, hints=True, precision="log")
     ones = data["inputs"].sum(1, keepdims=True)
     assert (data["gate_hints"] == np.hstack([ones > np.arange(8), ones % 2])).all()
+
+
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+@pytest.mark.parametrize("layout", ["wires", "gates", "chain", "wide"])
+@settings(max_examples=6)
+@given(
+    circuit=st.builds(random_circuit, st.integers(0, 999), st.integers(1, 5), outputs=st.integers(1, 4)),
+    keep_all=st.booleans(),
+)
+def test_sequences_targets_and_gate_hints_in_every_layout(layout, circuit, keep_all):
+    data = pausecomp.dataset(circuit, samples=16, uniform=True, hints=True, layout=layout, keep_all=keep_all)
+    model, (ids, targets) = (
+        pausecomp.compile(circuit, layout=layout, keep_all=keep_all),
+        (data["token_ids"], data["targets"]),
+    )
+    facts, width = model.info(), circuit.num_inputs
+    assert ids.shape == targets.shape[:2] == (len(data["inputs"]), facts["tokens"])
+    assert (ids[:, :width] == data["inputs"]).all()
+    assert (data["vocabulary"][ids] == "<pause>").sum(1).tolist() == [facts["pause_tokens"]] * len(ids)
+    answers = targets[:, -1] if targets.ndim == 3 else targets[:, data["output_positions"]]
+    assert (answers == data["labels"]).all()
+    if steps := facts["generated_tokens"]:
+        assert (targets[:, -steps - 1 : -1] == ids[:, -steps:]).all() and (targets[:, -1] == -100).all()
+        assert (ids[:, -len(circuit.outputs) :] == data["labels"]).all()
+    truth = {circuit.label(k): values for k, values in enumerate(evaluate_signals(circuit, data["inputs"]).T)}
+    gates = dict(zip(data["gate_hint_names"].tolist(), data["gate_hints"].T, strict=True))
+    assert all((values == truth[name]).all() for name, values in gates.items() if "/" not in name)
+    if keep_all:
+        assert gates.keys() >= set(list(truth)[width:])
