@@ -1,11 +1,12 @@
 """The examples of each page run in order, in a folder that holds a copy of data/.
 
 In a `console` block, each `$ pausecomp ...` is followed by its standard output, or by the message that refuses it.
-A `python` block is a doctest.
+A `python` block is a doctest. A block marked `file=NAME` is saved under that name, and run if it is a test.
 """
 
 import doctest
 import re
+import runpy
 import shutil
 
 import pytest
@@ -23,8 +24,13 @@ pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch):
     shutil.copytree(DATA, tmp_path / "data")
     monkeypatch.chdir(tmp_path)
-    names = {}
-    for kind, block in re.findall(r"(?ms)^```(console|python)\n(.*?)^```", page.read_text(encoding="utf-8")):
+    names, text = {}, page.read_text(encoding="utf-8")
+    for name, block in re.findall(r"(?ms)^```\w+ file=(\S+)\n(.*?)^```", text):
+        (tmp_path / name).write_text(block, encoding="utf-8")
+    for path in tmp_path.glob("test_*.py"):
+        tests = [function for name, function in runpy.run_path(path).items() if name.startswith("test_")]
+        assert [test() for test in tests]
+    for kind, block in re.findall(r"(?ms)^```(console|python)\n(.*?)^```", text):
         if kind == "python":
             test, report = doctest.DocTestParser().get_doctest(block, names, page.name, None, 0), []
             assert test.examples, f"this block is not a doctest:\n{block}"
