@@ -1,0 +1,57 @@
+"""Linear forms over Z3's terms, which write each comparison in one way.
+
+Two programs that compare the same counts then have the very same atom, which Z3 need not reason about.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import z3
+
+Expression = Any  # of Z3
+Linear = dict[int, int]  # a factor for the term with each number
+ONE = -1  # the number of the term 1
+
+
+class Forms:
+    def __init__(self, context: z3.Context) -> None:
+        self._context = context
+        self._terms: dict[int, Expression] = {ONE: z3.IntVal(1, context)}
+
+    def of(self, term: Expression) -> Linear:
+        self._terms[term.get_id()] = term
+        return {term.get_id(): 1}
+
+    def bit(self, formula: Expression) -> Linear:
+        return {ONE: 1} if z3.is_true(formula) else self.of(z3.If(formula, 1, 0))
+
+    def expression(self, form: Linear) -> Expression:
+        terms = [self._terms[key] if c == 1 else c * self._terms[key] for key, c in sorted(form.items())]
+        return z3.Sum(terms) if terms else z3.IntVal(0, self._context)
+
+    def compare(self, left: Linear, relation: str, right: Linear) -> Expression:
+        gap = total([(1, left), (-1, right)])
+        if relation in ("=", "!="):
+            holds = z3.And(self._at_least(gap, 0), z3.Not(self._at_least(gap, 1)))
+        else:
+            holds = self._at_least(gap, 0 if relation in (">=", "<") else 1)
+        return z3.Not(holds) if relation in ("<", "<=", "!=") else holds
+
+    def _at_least(self, form: Linear, bound: int) -> Expression:
+        terms, bound = {key: c for key, c in form.items() if key != ONE}, bound - form.get(ONE, 0)
+        if not terms:
+            return z3.BoolVal(bound <= 0, self._context)
+        if terms[min(terms)] < 0:
+            return z3.Not(self._at_least(total([(-1, terms)]), 1 - bound))
+        divisor = math.gcd(*terms.values())
+        return self.expression({key: c // divisor for key, c in terms.items()}) >= -(-bound // divisor)
+
+
+def total(addends: Iterable[tuple[int, Linear]]) -> Linear:
+    factors: Counter[int] = Counter()
+    for factor, form in addends:
+        for key, c in form.items():
+            factors[key] += factor * c
+    return {key: c for key, c in factors.items() if c}
