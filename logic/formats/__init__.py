@@ -1,4 +1,4 @@
-"""Chooses among the three input languages. Their readers, and lark with them, are imported on use."""
+"""Chooses among the four input languages. Their readers, and lark with them, are imported on use."""
 
 import re
 from collections.abc import Sequence
@@ -20,11 +20,11 @@ _ONLY_IN_PROGRAMS = re.compile(
 
 
 def parse(text: str, filename: str = "<program>", alphabet: Sequence[str] | None = None) -> Program:
-    """Read a program. The language follows the file's extension, or else the text.
+    """Read a program. Unless its first word tells the language, that follows the file's extension, or else the text.
 
     `alphabet` gives the symbols where the text does not list them.
     """
-    from logic.formats import crasp, foc, saarland
+    from logic.formats import crasp, foc, jiang, saarland
     from logic.formats.source import Mistake, Source
 
     text = re.sub("\r\n?|[\u2028\u2029\x85]", "\n", text.replace("\ufeff", "")).rstrip("\x1a")
@@ -32,6 +32,8 @@ def parse(text: str, filename: str = "<program>", alphabet: Sequence[str] | None
     extension = PurePath(filename).suffix.lower()
     readers = {".crasp": crasp.read, ".cr": saarland.read, ".foc": foc.read}
     try:
+        if jiang.is_dialect(text):
+            return jiang.read(source)
         return readers[extension if extension in readers else _extension_for(text)](source)
     except Mistake as mistake:
         raise source.error(mistake) from None

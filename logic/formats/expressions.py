@@ -159,12 +159,12 @@ class _Rules(Transformer[Token, Piece]):
         return Piece(node, start(head), body.end, frozenset([outer]))
 
     def prefix_count(self, items: list[Any]) -> Piece:
-        """`# B`, or `#[pred] B`, whose token holds the distance."""
+        """`# B`; or `#[pred] B` or `#<(1,3) B`, whose token holds the distances that are counted."""
         head, counted = items[0], formula(items[1], "`#`")
         if head.type == "HASH":
             return _piece(syntax.count(counted), items)
-        held = syntax.prev(counted, head.value) if head.value else counted
-        return _piece(syntax.conditional(held, _ONE, syntax.constant(0)), items)
+        held = (syntax.prev(counted, distance) if distance else counted for distance in head.value)
+        return _piece(syntax.weighted_sum((1, syntax.conditional(x, _ONE, syntax.constant(0))) for x in held), items)
 
     def call(self, items: list[Any]) -> Piece:
         name, args = items[0].value, items[2::2]

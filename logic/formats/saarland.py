@@ -96,7 +96,7 @@ def _resolve(source: Source, written: Token, names: dict[str, Node], guards: dic
     if written.type == "GUARD":
         if written.value not in guards:
             raise Mistake(offset, f"{quote(written.value)} is not an imported guard; add `#import pred` or `pred4`")
-        return token("GUARD", text, offset, guards[written.value])
+        return token("GUARD", text, offset, [guards[written.value]])
     if written.type != "NAME":
         return written
     if text in names:

@@ -48,6 +48,7 @@ KEYWORDS: dict[str, tuple[str, object]] = {
     "false": ("ATOM", syntax.FALSE),
 }
 NESTING = {"OPEN": 1, "OPEN_SQUARE": 1, "CLOSE": -1, "CLOSE_SQUARE": -1}
+_DEFINE_IT = "define it on an earlier line, or quote it if it is a symbol"
 _ADVICE = {
     "/": "there is no division, so multiply both sides; a comment starts with //",
     "%": "counts have no remainders; only the position has one, which `mod` tests",
@@ -183,7 +184,7 @@ def _name(source: Source, name: Token, names: Mapping[str, Node]) -> Token:
     raise unknown_name(name, list(names))
 
 
-def unknown_name(name: Token, known: list[str]) -> Mistake:
+def unknown_name(name: Token, known: list[str], remedy: str = _DEFINE_IT) -> Mistake:
     close = difflib.get_close_matches(str(name)[:100], known[-2000:], n=1)
-    advice = f"did you mean `{close[0]}`?" if close else "define it on an earlier line, or quote it if it is a symbol"
+    advice = f"did you mean `{close[0]}`?" if close else remedy
     return Mistake(start(name), f"unknown name {quote(str(name))}; {advice}")

@@ -35,6 +35,10 @@ LANGUAGES = {
     "dyck1": balanced,
     "hello": matches("hello"),
     "no_aaa": lambda word: "aaa" not in word,
+    "no_crowd": lambda word: (
+        len(word) % 2 == 1
+        and not any(letter == "b" and word[:place][-4:].count("b") >= 2 for place, letter in enumerate(word))
+    ),
     "twice_as_many": lambda word: word.count("a") == 2 * word[1::2].count("b"),
 }
 

@@ -14,6 +14,7 @@ TOKEN = re.compile(r'"[^"\n]*"|\w+|:=|\s+|.')
 EXTRA = [
     *"\"'“\\()[]{}#?:;,.-*=<!¬∃∀⊤ε²٣\0\n\t\x0c\ud800",
     *("0", "1", "i", "j", "(i)", "(j)", "Q_", "Q_{", "Q_EOS", "EOS", "BOS", "next", "if", "else", "true", "//"),
+    *("/*", "*/", "#<(", "#<(2,3)", "% 2 = 1", " Out = ", " A_ = "),
     *("min(", "max(", "prev(", "mod(", "mod(1,0)", "exists=x"),
     *("#[j <= i] ", "#[pred]", "#import ", "\nalphabet: ", "9" * 30, "9" * 5000, " and ", " ? 1 : "),
 ]
@@ -47,9 +48,10 @@ def survives(text, filename):
 
 
 @pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
-@pytest.mark.parametrize("extension", ["crasp", "cr", "foc"])
-def test_damaged_files(extension):
-    rng = random.Random(extension)
-    texts = [path.read_text(encoding="utf-8") for path in sorted(DATA.glob(f"*.{extension}"))]
+@pytest.mark.parametrize("pattern", ["*.crasp", "*.cr", "*.foc", "no_crowd.crasp"])
+def test_damaged_files(pattern):
+    extension = pattern.partition(".")[2]
+    rng = random.Random(pattern)
+    texts = [path.read_text(encoding="utf-8") for path in sorted(DATA.glob(pattern))]
     outcomes = {survives(damaged(rng, texts), rng.choice([f"p.{extension}", "p"])) for _ in range(300)}
     assert outcomes == {False, True}
