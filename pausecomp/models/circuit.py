@@ -14,7 +14,7 @@ from torch import Tensor
 
 from circuits import Circuit, Latch
 from pausecomp import engines
-from pausecomp.basics.errors import InexactError, InputError
+from pausecomp.basics.errors import InexactError, InputError, Unsupported
 from pausecomp.basics.options import ENGINES, LUTS, Options, choose
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
@@ -129,6 +129,15 @@ class CircuitModel(Model):
         engine = "sparse" if engine == "traced" else engine
         values, pending = engines.read(self.transformer, self.tokenize(inputs), readings, self._edits, engine, outputs)
         return values, pending if self.layout.pending else np.broadcast_to(False, values.shape)
+
+    def replays(self, inputs: Any) -> bool:
+        """Whether the sparse engine can `readout` these inputs all at once. It keeps the trace that it made."""
+        readings, tracer = self.layout.readings(self.transformer), engines.tracer(self.transformer, self._edits)
+        cuts = 0, len(self.output_names), len(readings.rows)
+        try:
+            return bool(tracer and tracer.read(self.tokenize(inputs).cpu().numpy(), readings, cuts, self._edits))
+        except Unsupported:
+            return False
 
     def held(self, inputs: Any, vertices: NDArray[np.integer], engine: str = "sparse") -> tuple[NDArray, Bits]:
         """The number that the model last holds for each vertex, and whether it is pending: (inputs, vertices)."""

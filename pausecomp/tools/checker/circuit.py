@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from circuits import Circuit, evaluate, evaluate_signals
+from pausecomp.basics import options
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.progress import progress_bar
 from pausecomp.models.base import Location
@@ -22,8 +23,8 @@ from pausecomp.tools.checker.effort import Trial
 from pausecomp.tools.checker.reference import Reference
 from pausecomp.tools.checker.report import Failure, Finding, Request
 
-ENGINES = {"sparse": 4096, "dense": 1, "traced": 1 << 16}  # the first batch of each
-LARGEST_BATCH = 1 << 16
+ENGINES = options.ENGINES
+REPLAYED_BATCHES, OTHER_BATCHES = (1 << 12, 1 << 16), (1, 64)  # the sizes of the first and of the largest
 
 
 def against_source(circuit: Circuit, model: CircuitModel, request: Request) -> Finding:
@@ -38,8 +39,8 @@ def against_source(circuit: Circuit, model: CircuitModel, request: Request) -> F
 
 
 def against_vectors(model: CircuitModel, given: Any, request: Request) -> Finding:
-    vectors = read_vectors(model, given)
-    trial = Trial("vectors", vectors.summary, len(vectors.inputs), vectors.inputs.__getitem__)
+    vectors, replayed = read_vectors(model, given), effort.replays(model, request.engine)
+    trial = Trial("vectors", vectors.summary, len(vectors.inputs), vectors.inputs.__getitem__, replayed)
 
     def where(row: int, _: Bits, output: str) -> str:
         return f"output {output} ({vectors.where(row)})"
@@ -79,8 +80,7 @@ def _compare(
 
     `answers` gives the expected outputs, and those that are left open, if any.
     """
-    first_batch = ENGINES["dense" if effort.runs_densely(model, engine) else engine]
-    done, step = 0, first_batch
+    done, (step, largest) = 0, REPLAYED_BATCHES if trial.replayed else OTHER_BATCHES
     with progress_bar(model.name, "input", trial.count) as advance:
         while done < trial.count:
             rows = slice(done, min(done + step, trial.count))
@@ -98,7 +98,7 @@ def _compare(
                     strict=True,
                 )
                 return rows.stop, Failure(*texts, where(done + row, bits[row], outputs.names[output]), *named)
-            done, step = rows.stop, min(4 * step, 64 * first_batch, LARGEST_BATCH)
+            done, step = rows.stop, min(4 * step, largest)
             advance(len(bits))
     return done, None
 

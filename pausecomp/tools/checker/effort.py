@@ -5,6 +5,7 @@ The time is estimated from sizes and never read from a clock, so that a check tr
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -21,8 +22,9 @@ STOCK_WORK = 2 * 10**9  # the same for an export, in the faster kernels of trans
 
 # In nanoseconds on one core. All but the first are for one input.
 PATIENCE = 2.5e9
-PORT = 5  # listing, packing and comparing a bit
-MODEL_WIRE = 0.15
+INPUT = 5  # listing a bit, and packing it for both sides
+OUTPUT = 8  # unpacking a bit from both sides, and comparing
+MODEL_WIRE = 0.01  # in a replay
 SOURCE_STEP = 0.03  # one operation of direct evaluation
 CALLING = 3000  # a short Python function, with its arguments and results
 
@@ -33,27 +35,39 @@ class Trial:
     summary: str
     count: int
     inputs: Callable[[slice], Bits]
+    replayed: bool  # whether a batch costs little more than one input
 
 
 def choose(model: CircuitModel, request: Request, oracle: float, sample: Callable[[int, int], Bits]) -> Trial:
     """`oracle` is what the expected outputs of one input cost, and `sample(count, seed)` draws some inputs."""
-    width = len(model.input_names)
-    count = request.samples or _default_count(model, request.engine, oracle)
+    width, replayed = len(model.input_names), replays(model, request.engine)
+    if request.samples:
+        count = request.samples
+    elif replayed:
+        each = oracle + INPUT * width + OUTPUT * len(model.output_names) + MODEL_WIRE * len(model.layout.wires)
+        count = 1 << width if width < 64 and each * 2**width <= PATIENCE else usual_count(width)
+    else:
+        count = min(usual_count(width), max(FEWEST_SAMPLES, _in_a_minute(model, request.engine)))
     if width < count.bit_length():
-        return Trial("all", f"all {1 << width:,} inputs", 1 << width, lambda rows: inputs_between(width, rows))
+        return Trial("all", f"all {1 << width:,} inputs", 1 << width, partial(inputs_between, width), replayed)
     summary = f"{count:,} of the 2^{width} inputs (boundary, biased and uniform ones, seed {request.seed})"
-    return Trial("sampled", summary, count, sample(count, request.seed).__getitem__)
+    return Trial("sampled", summary, count, sample(count, request.seed).__getitem__, replayed)
 
 
-def _default_count(model: CircuitModel, engine: str, oracle: float) -> int:
-    width = len(model.input_names)
+def replays(model: CircuitModel, engine: str) -> bool:
+    """Only tracing can tell: trained weights may keep a static attention pattern and still be no circuit."""
+    zeros = np.zeros((FEWEST_SAMPLES, len(model.input_names)), dtype=bool)
+    return engine != "dense" and not isinstance(model, Exported) and model.replays(zeros)
+
+
+def _in_a_minute(model: CircuitModel, engine: str) -> int:
+    """How many inputs can be run one by one."""
     if isinstance(model, Exported):
-        return min(usual_count(width), max(FEWEST_SAMPLES, STOCK_WORK // model.stock.shape.work))
-    if runs_densely(model, engine):
-        scores = model.transformer.scores(model.transformer.length(model.layout.prompt_length))
-        return min(usual_count(width), max(FEWEST_SAMPLES, DENSE_SCORES // max(scores, 1)))
-    each = oracle + PORT * (width + len(model.output_names)) + MODEL_WIRE * len(model.layout.wires)
-    return 1 << width if width < 64 and each * 2**width <= PATIENCE else usual_count(width)
+        return STOCK_WORK // model.stock.shape.work
+    scores = model.transformer.scores(model.layout.length)
+    if engine != "dense" and engines.route(model.transformer) == "replay":
+        scores = min(scores, engines.SCORES_A_TOKEN * model.layout.length)
+    return DENSE_SCORES // max(scores, 1)
 
 
 def evaluating(circuit: Circuit) -> float:
@@ -61,9 +75,3 @@ def evaluating(circuit: Circuit) -> float:
     letters = sum(sum(map(len, circuit.covers[k].cubes)) for k in circuit.params[circuit.ops == Op.COVER].tolist())
     weighted = np.repeat(circuit.ops == Op.THRESHOLD, np.diff(circuit.offsets))
     return SOURCE_STEP * (circuit.num_wires + letters + 4 * int(np.bitwise_count(circuit.weights[weighted]).sum()))
-
-
-def runs_densely(model: CircuitModel, engine: str) -> bool:
-    if isinstance(model, Exported):
-        return True
-    return engine == "dense" or (engine == "sparse" and engines.route(model.transformer) == "dense")

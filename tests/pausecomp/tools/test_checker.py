@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 import pausecomp
 from pausecomp.basics.errors import InputError
@@ -119,6 +120,20 @@ def test_dense_attention_gets_fewer_inputs_unless_they_are_asked_for(monkeypatch
     counts = [pausecomp.check("or:6", **given).inputs for given in ({"engine": "dense"}, {}, {"samples": 30})]
     assert counts == [20, 64, 30]
     assert pausecomp.check("or:6", engine="dense", samples=64).method == "all"
+
+
+def test_weights_that_trace_into_no_circuit_get_only_as_many_inputs_as_can_be_run(monkeypatch):
+    model = pausecomp.compile("ripple-adder:9", layout="gates", precision="float32")
+    assert pausecomp.check("ripple-adder:9", model).inputs == 2**18
+    noise = torch.Generator().manual_seed(0)
+    for name, weight in model.transformer.layers.named_parameters():
+        if "heads" not in name:
+            weight.data *= 1 + 1e-5 * torch.randn(weight.shape, generator=noise)
+    monkeypatch.setattr(
+        "pausecomp.tools.checker.effort.DENSE_SCORES", 20 * model.transformer.scores(model.layout.length)
+    )
+    report = pausecomp.check("ripple-adder:9", model)
+    assert (report.passed, report.inputs) == (True, 20)
 
 
 def test_a_report_is_true_only_if_it_passed():
