@@ -1,136 +1,143 @@
-"""What circuit.js draws: gates, wires, tokens, and the residual stream and attention in every layer."""
+"""What a circuit's page draws: a node for each input, gate and output, with its value at every step."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
-from pausecomp.models.circuit import CircuitModel
-from pausecomp.sources.ports import Bits
-from pausecomp.tools.explainer.cone import MOST_LEVELS, Cone
+from pausecomp.models.layouts import Layout
+from pausecomp.models.layouts.behaviour import Threshold, TruthTable, behaviour
+from pausecomp.sources.ports import Ports
+from pausecomp.tools.explainer import cone as cones
+from pausecomp.tools.explainer import gates
+from pausecomp.tools.explainer.cone import Cone
 from pausecomp.tools.explainer.drawing import draw
-from pausecomp.tools.explainer.explanation import Summary, changes
-from pausecomp.tools.explainer.gates import GateReader
+from pausecomp.tools.explainer.explanation import Summary
+from pausecomp.tools.explainer.run import Entry, Run, due, unit
+from pausecomp.tools.explainer.stream import History, Stream, stream_of
 
-STATE, FETCHED = ("value", "pending"), ("got_value", "got_pending")
-ARCS_PER_TOKEN = 3  # on average; trained weights attend everywhere, and then only the heaviest arcs are kept
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A signal or an output at the end of the run."""
-
-    name: str
-    gate: str  # as the source has it
-    vertex: int
-    is_output: bool
-    expected: int | None
-    actual: int | None  # None while it is pending
-    first: bool  # whether it is the first disagreement
-
-    @property
-    def wrong(self) -> bool:
-        return self.expected not in (None, self.actual)
+Node = dict[str, Any]
+MOST_NAMED_BITS = 8  # more single ports than this, and no bus, are easier to read as a bit string
 
 
-def circuit_page(model: CircuitModel, bits: Bits, cone: Cone, entries: list[Entry], summary: Summary) -> dict[str, Any]:
-    picture = _picture(model, cone, entries)
-    positions = [token["position"] for token in picture["tokens"]]
-    depth, top = model.transformer.depth, int(model.layout.layer(list(cone.wires)).max())
-    last = depth if depth <= 2 * MOST_LEVELS else min(max(top, 2), depth)
-    layers = list(range(max(last - 2 * MOST_LEVELS, 0), last + 1))
-    others = [name for name in model.transformer.channels if name not in STATE + FETCHED]
-    channels = [*STATE, *FETCHED, *others]
-    trace = model.trace(bits, layers=layers, tokens=positions, channels=channels, attention=True)
-    # The network clears the two scratch channels again, so they are shown as attention leaves them.
-    attended = [layer for layer in layers if layer]
-    fetched = model.trace(bits, layers=attended, tokens=positions, channels=FETCHED, stage="attention")
-    frames = trace.values[0].copy()
-    frames[len(layers) - len(attended) :, :, 2:4] = fetched.values[0]
-    patterns, pattern_of = _arcs([trace.attention.get(layer) for layer in layers], positions)
+def circuit_page(run: Run, signal: str | None, summary: Summary) -> dict[str, Any]:
+    layout, cone = run.model.layout, cones.choose(run, signal, cones.ON_A_PAGE)
+    entries = run.entries(list(cone.wires))
+    stream = stream_of(run, cone)
+    nodes = _gates(run, cone, entries, stream)
+    for entry in (entry for entry in entries if entry.output is not None):
+        if layout.generated_tokens:  # the step that writes an output is that output
+            _make_output(nodes[stream.node_of[entry.vertex]], entry)
+        else:
+            nodes.append(_output(layout, entry, nodes, stream))
+
+    inner = [None if node["kind"] == "output" else max(node["level"], cone.floor) for node in nodes]
+    levels = sorted({level for level in inner if level is not None})
+    columns = [len(levels) if level is None else levels.index(level) for level in inner]
+    drawing = draw(columns, [(wire[0], number) for number, node in enumerate(nodes) for wire in node["reads"]])
+    for node, column, place, trunk in zip(nodes, columns, drawing.places, drawing.trunks, strict=True):
+        node.update(column=column, place=place, trunk=trunk)
+    by_value = replace(
+        summary.noting(cone.notes),
+        input=_by_value(run.model.input_names, summary.input),
+        actual=_by_value(layout.output_names, summary.actual),
+        expected=summary.expected and _by_value(layout.output_names, summary.expected),
+    )
+    missing = "It may lie outside this cone." if cone.notes else ""
     return {
-        **summary.for_page(),
-        **picture,
-        "firstLayer": layers[0],
-        "channels": channels,
-        "frames": changes(frames),
-        "patterns": patterns,
-        "patternOf": pattern_of,
-    }
-
-
-def _picture(model: CircuitModel, cone: Cone, entries: list[Entry]) -> dict[str, Any]:
-    layout, reader, at = model.layout, GateReader(model), defaultdict(list)
-    for entry in entries:
-        at[entry.vertex].append(entry)
-    node_of = {vertex: number for number, vertex in enumerate(cone.wires)}
-    levels = sorted({max(int(layout.levels[vertex]), cone.floor) for vertex in cone.wires})
-    nodes: list[dict[str, Any]] = []
-    edges: list[dict[str, Any]] = []
-    tokens: list[dict[str, Any]] = []
-    for vertex, wires in cone.wires.items():
-        name, flipped = layout.labels[vertex]
-        own = next((entry for entry in at[vertex] if entry.name == name and not entry.is_output), None)
-        gate = reader.read(vertex, own.gate if own else "")
-        for wire, negated, weight in zip(wires, gate.negated, gate.weights, strict=False):
-            literal = int(layout.wires[wire])
-            ends = {"from": node_of[literal >> 1], "to": len(nodes), "token": len(tokens)}
-            edges.append({**ends, "negated": negated, "weight": weight})
-            tokens.append(
-                {"position": vertex + wire, "kind": "Arg", "text": layout.describe(literal), "node": len(nodes)}
-            )
-        kind, position = "Inp" if vertex < layout.inputs else "Type", int(layout.position(vertex))
-        tokens.append({"position": position, "kind": kind, "text": layout.describe(2 * vertex), "node": len(nodes)})
-        level = int(layout.levels[vertex])
-        nodes.append(
-            {
-                "name": name,
-                "named": own is not None and not name.startswith("@"),
-                "gate": gate.label,
-                "written": own.gate if own else "",
-                "level": level,
-                "column": levels.index(max(level, cone.floor)),
-                "token": len(tokens) - 1,
-                "flipped": flipped,
-                "hiddenWires": len(layout.wires_of(vertex)) - len(wires),
-                "expected": own.expected if own else None,
-                "first": any(entry.first for entry in at[vertex]),
-                "aliases": [entry.name for entry in at[vertex] if entry is not own and not entry.is_output],
-                "outputs": [entry.name for entry in at[vertex] if entry.is_output],
-            }
-        )
-    return {"tokens": tokens, "levels": levels, **_placed(nodes, edges, len(levels))}
-
-
-def _placed(nodes: list[dict[str, Any]], edges: list[dict[str, Any]], columns: int) -> dict[str, Any]:
-    """Each output gets a wire to a port after the last level, where its name is in nothing's way."""
-    ports = [{"from": number} for number, node in enumerate(nodes) if node["outputs"]]
-    links = [(edge["from"], edge["to"]) for edge in edges]
-    links += [(port["from"], len(nodes) + number) for number, port in enumerate(ports)]
-    drawing = draw([node["column"] for node in nodes] + [columns] * len(ports), links)
-    places, bends = iter(drawing.places), iter(drawing.bends)
-    return {
-        "nodes": [node | {"place": next(places)} for node in nodes],
-        "edges": [edge | {"bends": next(bends)} for edge in edges],
-        "ports": [port | {"place": next(places), "bends": next(bends)} for port in ports],
+        **by_value.for_page(),
+        **stream.for_page(),
+        "stepsBy": unit(layout).title(),
+        "nodes": nodes,
+        "levels": levels,
         "breadth": drawing.breadth,
+        "missing": f"{missing} {' '.join(f'{note}.' for note in summary.notes)}".strip(),
     }
 
 
-def _arcs(attention: list[Tensor | None], positions: list[int]) -> tuple[list[Any], list[int]]:
-    """The distinct patterns, as [query, key, weight] among the shown tokens, and which of them each layer has."""
-    patterns: list[Any] = [[]]
-    number_of = {id(None): 0}  # layers with one static pattern share its tensor
-    for weights in attention:
-        if weights is None or id(weights) in number_of:
-            continue
-        queries, keys = weights.indices()[2:].numpy()
-        values = np.nan_to_num(weights.values().numpy())
-        kept = np.flatnonzero((queries != keys) & np.isin(keys, positions) & (values > 1e-6))
-        kept = kept[np.argsort(-values[kept], kind="stable")[: ARCS_PER_TOKEN * len(positions)]]
-        ends = (np.searchsorted(positions, part[kept]).tolist() for part in (queries, keys))
-        number_of[id(weights)] = len(patterns)
-        patterns.append(list(zip(*ends, values[kept].round(4).tolist(), strict=True)))
-    return patterns, [number_of[id(weights)] for weights in attention]
+def _by_value(names: tuple[str, ...], bits: str) -> str:
+    ports, letters = Ports(names), np.array(list(bits), dtype=str)
+    if len(ports.groups) == len(names) > MOST_NAMED_BITS:
+        return bits
+    return ports.named(letters == "1", letters == "?").replace(",", ", ")
+
+
+def _gates(run: Run, cone: Cone, entries: list[Entry], stream: Stream) -> list[Node]:
+    """A node for each vertex. Its values are those of its name, of which the model may hold the negation."""
+    layout, at = run.model.layout, defaultdict(list)
+    for entry in entries:
+        if entry.output is None:
+            at[entry.vertex].append(entry)
+    gate_at, nodes = behaviour(layout, run.model.transformer), []
+    for vertex, shown in cone.wires.items():
+        name, flipped = layout.labels[vertex]
+        own = next((entry for entry in at[vertex] if entry.name == name), None)
+        sources = (layout.wires[layout.wires_of(vertex)] >> 1).tolist()
+        step, served = stream.step(due(layout, vertex)), layout.signal_name(layout.origin[vertex])
+        node: Node = {
+            "name": name,
+            "kind": "input",
+            "gate": "",
+            "level": int(layout.levels[vertex]),
+            "due": step,
+            "history": _flipped(stream.histories[vertex], flipped),
+            "expected": own.expected if own else None,
+            "reads": [],
+            "where": _where(layout, vertex) + ", negated" * flipped,
+        }
+        rare = {
+            "first": any(entry.first for entry in at[vertex]),
+            "aliases": [entry.name for entry in at[vertex] if entry is not own],
+            "serves": served if served != name else None,
+            "hidden": len(sources) - len(shown),
+        }
+        if vertex >= layout.inputs and not sources:
+            node.update(kind="gate", gate=str(node["history"][-1][1]) if node["history"] else "?")
+        elif sources:
+            gate, labels = gate_at(vertex), [layout.labels[source] for source in sources]
+            drawn = gates.drawn(gate, [flip for _, flip in labels], flipped, own.gate if own else "")
+            strays = not rare["hidden"] and _strays(gate, [stream.histories[one] for one in (*sources, vertex)])
+            wires = zip(sources[: len(shown)], drawn.negated, drawn.weights, strict=False)
+            node.update(kind="gate", gate=drawn.label + "?" * strays)
+            node["reads"] = [[stream.node_of[source], int(negated), weight] for source, negated, weight in wires]
+            formula = gates.formula(drawn.cubes, [name for name, _ in labels])
+            rare.update(written=own and own.gate, strays=strays, formula=formula)
+        nodes.append(node | {key: value for key, value in rare.items() if value})
+    return nodes
+
+
+def _strays(gate: Threshold | TruthTable, histories: list[History]) -> bool:
+    """Whether a gate, the last of `histories`, ends up other than its sources say. It may be forced, or damaged."""
+    bits = [history[-1][1] if history else None for history in histories]
+    known = [bit for bit in bits if bit is not None]
+    return known == bits and gates.answer(gate, known[:-1]) != known[-1]
+
+
+def _output(layout: Layout, entry: Entry, nodes: list[Node], stream: Stream) -> Node:
+    """It follows its gate until the last step, where it is read out."""
+    source, last = stream.node_of[entry.vertex], len(stream.moments) - 1
+    negated = layout.labels[entry.vertex][1]
+    early = [change for change in _flipped(nodes[source]["history"], negated) if change[0] < last]
+    node = {
+        "due": min(nodes[source]["due"], last),
+        "history": [*early, (last, entry.actual)],
+        "reads": [[source, int(negated), 1]],
+        "where": f"read out at token {layout.position(entry.vertex)}",
+    }
+    return _make_output(node, entry)
+
+
+def _make_output(node: Node, entry: Entry) -> Node:
+    if node.get("gate") == "NOT":
+        node["reads"][0][1] ^= 1
+    node.update(name=entry.name, kind="output", gate="", serves=None, expected=entry.expected, first=entry.first)
+    return node
+
+
+def _flipped(history: History, flip: bool) -> History:
+    return [(step, None if bit is None else bit ^ flip) for step, bit in history]
+
+
+def _where(layout: Layout, vertex: int) -> str:
+    return f"in “{layout.channel(vertex)}” of token {layout.position(vertex)} from {unit(layout)} {due(layout, vertex)}"

@@ -1,49 +1,70 @@
-"""Which part of a circuit's model is shown."""
+"""Which part of a circuit's model is shown. Sizes count gates, inputs and wires together."""
 
 from collections import deque
 from dataclasses import dataclass
+from shlex import quote
 
+from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.layouts import Layout
+from pausecomp.tools.explainer.run import Run
 
-MOST_TOKENS = 3000
+IN_A_TABLE, ON_A_PAGE = 3000, 12_000
 MOST_LEVELS = 160
-TOKENS_WHEN_CUT = 600  # a part is chosen to be legible, not to be as large as possible
+SHARE_WHEN_CUT = 5  # a part is chosen to be legible, not to be as large as possible
 
 
 @dataclass(frozen=True)
 class Cone:
     wires: dict[int, range]  # for each vertex, in order, those of its wires that are shown
-    floor: int  # no gate at this level or below it has its wires shown
-    cut: bool  # whether something that the last vertex depends on was left out
+    floor: int = 0  # no gate at this level or below it has its wires shown
+    notes: tuple[str, ...] = ()  # none if it is the whole circuit
 
 
-def is_small(layout: Layout) -> bool:
-    return layout.length <= MOST_TOKENS and int(layout.levels.max()) <= MOST_LEVELS
-
-
-def whole(layout: Layout) -> Cone:
-    return Cone({vertex: layout.wires_of(vertex) for vertex in range(layout.vertices)}, 0, False)
-
-
-def cone_of(layout: Layout, root: int) -> Cone:
-    """All that a vertex depends on, or if that is too much, the nearest part of it."""
-    cone = _nearest(layout, root, MOST_TOKENS)
-    return _nearest(layout, root, TOKENS_WHEN_CUT) if cone.cut else cone
-
-
-def _nearest(layout: Layout, root: int, budget: int) -> Cone:
+def choose(run: Run, signal: str | None, most: int) -> Cone:
+    """All that a signal depends on, or if that is too much, the nearest part of it."""
+    layout = run.model.layout
+    if signal is not None:
+        root, note = _vertex(run.model, signal), f"this is the cone of {signal}"
+    elif layout.vertices + len(layout.wires) <= most and layout.levels.max(initial=0) <= MOST_LEVELS:
+        return Cone({vertex: layout.wires_of(vertex) for vertex in range(layout.vertices)})
+    else:
+        deepest = run.signals + int(layout.levels[layout.outputs].argmax()) if len(layout.outputs) else 0
+        tip, other = run.first or run.entry(deepest), run.entry(min(run.signals, len(run.vertices) - 1))
+        root, remedy = tip.vertex, f"choose another as in --signal {quote(other.name)}"
+        note = f"the circuit is large, so this is the cone of {tip.name}; {remedy}"
     floor = max(int(layout.levels[root]) - MOST_LEVELS, 0)
-    wires, waiting, tokens, cut = {root: range(0)}, deque([root]), 1, False
+    wires, cut = _nearest(layout, root, floor, most)
+    if not cut:
+        return Cone(wires, floor, (note,))
+    wires, _ = _nearest(layout, root, floor, most // SHARE_WHEN_CUT)
+    more = "only the nearest part of the cone is shown; --signal with a gate at its edge goes on from there"
+    return Cone(wires, floor, (note, more))
+
+
+def _vertex(model: CircuitModel, name: str) -> int:
+    """The page also names the gates that the lowering added, which `locate` does not know."""
+    layout, labels = model.layout, [label for label, _ in model.layout.labels]
+    if name in layout.output_names and (layout.generated_tokens or name not in layout.signal_numbers):
+        return int(layout.outputs[layout.output_names.index(name)])
+    if name in labels:
+        return labels.index(name)
+    model.locate(name)  # it says what is wrong with the name
+    return int(layout.signals[layout.signal_numbers[name]]) >> 1
+
+
+def _nearest(layout: Layout, root: int, floor: int, budget: int) -> tuple[dict[int, range], bool]:
+    """The wires of `Cone`, and whether any were left out."""
+    wires, waiting, size, cut = {root: range(0)}, deque([root]), 1, False
     while waiting:
         vertex = waiting.popleft()
         its = layout.wires_of(vertex)
         for count, wire in enumerate(its, start=1):
-            if tokens >= budget or layout.levels[vertex] <= floor:
+            if size >= budget or layout.levels[vertex] <= floor:
                 cut = True
                 break
             source = int(layout.wires[wire]) >> 1
-            wires[vertex], tokens = its[:count], tokens + 1 + (source not in wires)
+            wires[vertex], size = its[:count], size + 1 + (source not in wires)
             if source not in wires:
                 wires[source] = range(0)
                 waiting.append(source)
-    return Cone(dict(sorted(wires.items())), floor, cut)
+    return dict(sorted(wires.items())), cut

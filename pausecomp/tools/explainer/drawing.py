@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 SWEEPS = 12
-MOST_BENDS = 4000  # beyond this, long wires are drawn straight through
+MOST_BENDS = 40_000  # beyond this, long wires are drawn straight through
 BEND = 0.3  # the room that a passing wire takes, where a gate takes 1
 
 
@@ -16,7 +16,7 @@ class Drawing:
 
     breadth: float
     places: list[float]  # for each node
-    bends: list[list[float]]  # for each edge, its place in each column that it passes
+    trunks: list[list[float]]  # for each node, the place of its wires in each later column that they pass
 
 
 def draw(columns: Sequence[int], edges: Sequence[tuple[int, int]]) -> Drawing:
@@ -25,19 +25,17 @@ def draw(columns: Sequence[int], edges: Sequence[tuple[int, int]]) -> Drawing:
     for source, target in edges:
         reach[source] = max(reach[source], columns[target] - 1)
     routed = sum(reach) - sum(columns) <= MOST_BENDS
-    column_of, bend_at = list(columns), {}
+    column_of, stops = list(columns), [[node] for node in range(len(columns))]  # a node, and then its bends
     for node in range(len(columns)) if routed else ():
         for column in range(columns[node] + 1, reach[node] + 1):
-            bend_at[node, column] = len(column_of)
+            stops[node].append(len(column_of))
             column_of.append(column)
-    paths = [
-        [source, *(bend_at[source, c] for c in range(columns[source] + 1, columns[target]) if routed), target]
-        for source, target in edges
-    ]
-    sizes = [1.0] * len(columns) + [BEND] * len(bend_at)
-    places, breadth = _arrange(column_of, sizes, {link for path in paths for link in pairwise(path)})
+    links = {link for trunk in stops for link in pairwise(trunk)}
+    links |= {(stops[source][: columns[target] - columns[source]][-1], target) for source, target in edges}
+    sizes = [1.0] * len(columns) + [BEND] * (len(column_of) - len(columns))
+    places, breadth = _arrange(column_of, sizes, links)
     places = [round(place, 2) for place in places]
-    return Drawing(breadth, places[: len(columns)], [[places[bend] for bend in path[1:-1]] for path in paths])
+    return Drawing(breadth, places[: len(columns)], [[places[bend] for bend in trunk[1:]] for trunk in stops])
 
 
 def _arrange(column_of: list[int], sizes: list[float], links: set[tuple[int, int]]) -> tuple[list[float], float]:

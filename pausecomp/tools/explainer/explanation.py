@@ -1,8 +1,10 @@
 """The result of `explain`, and its two forms: a table, and one page that needs no network."""
 
 import json
+import zlib
+from base64 import b64encode
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from importlib.resources import files as package_files
 from string import Template
@@ -12,12 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pausecomp.basics import files
-from pausecomp.basics.limits import check_limit
+from pausecomp.basics.errors import LimitError
+from pausecomp.basics.options import Options
 from pausecomp.basics.text import counted, printable
 from pausecomp.models.base import Model
 
 SHOWN = 200  # characters of an input or an output
-SCRIPTS = {"circuit": ("page.js", "picture.js", "strip.js", "circuit.js"), "program": ("page.js", "program.js")}
+MOST_ACTIVATIONS = 32_000_000  # a browser holds them all
+SHARED = ("page", "viewport", "grid")
+SCRIPTS = {"circuit": (*SHARED, "nodes", "picture", "panel", "stream", "circuit"), "program": (*SHARED, "program")}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,7 +48,7 @@ class Explanation:
     def html(self) -> str:
         """The page."""
         data = self._page()
-        script = "\n".join(map(_resource, SCRIPTS[data["kind"]]))
+        script = "\n".join(_resource(f"{name}.js") for name in SCRIPTS[data["kind"]])
         # With every < written as an escape, no name can close the script element or open a comment in it.
         payload = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
         return Template(_resource("page.html")).substitute(
@@ -71,13 +76,28 @@ class Summary:
     expected: str | None
     disagreement: str | None
     notes: Sequence[str]
+    exact: bool  # whether the compiler promised that for this input
+
+    def noting(self, notes: Sequence[str]) -> "Summary":
+        return replace(self, notes=[*self.notes, *notes])
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the model may not compute its source. A page outlives the notice that said so."""
+        model, precision = self.model, self.model.transformer.arithmetic.name
+        if model.altered:
+            return ["These weights are not the compiled ones, so the model is not known to be exact."]
+        inexact = f"This model is not exact in {precision}: it may give wrong answers."
+        return [inexact] * (not self.exact) + ["This run is patched or forced."] * bool(model._edits)
 
     @property
     def sizes(self) -> str:
         transformer = self.model.transformer
         tokens = f"{transformer.table_length:,} tokens, " if transformer.table_length else ""
         layers = counted(transformer.depth, "layer")
-        return f"{tokens}{layers} of width {transformer.width:,} in {transformer.arithmetic.name}"
+        sizes = f"{tokens}{layers} of width {transformer.width:,} in {transformer.arithmetic.name}"
+        layout = self.model.info().get("layout")
+        return sizes if layout in (None, Options().circuit_layout) else f"{sizes}, in the layout {layout}"
 
     @property
     def verdict(self) -> str | None:
@@ -100,7 +120,7 @@ class Summary:
             "kind": self.model.kind,
             "name": self.model.name,
             "sizes": self.sizes,
-            "depth": self.model.transformer.depth,
+            "warnings": self.warnings,
             "results": self.results,
             "verdict": self.verdict,
             "agrees": self.disagreement is None,
@@ -116,16 +136,20 @@ def aligned(rows: Sequence[Sequence[object]], left: int) -> list[str]:
     return ["  ".join(how(cell, width) for how, cell, width in zip(pad, row, widths, strict=True)) for row in cells]
 
 
-def changes(frames: NDArray[np.float64]) -> list[list[Any]]:
-    """(frames, ...) activations as what each frame changes: the flat indices, and the new values."""
-    flat = np.nan_to_num(frames.reshape(len(frames), -1), nan=0, posinf=1e30, neginf=-1e30).round(4)
-    changed = np.diff(flat, axis=0, prepend=0) != 0
-    check_limit("bytes", 64 * int(changed.sum()), "making this page", "narrow it with --signal NAME")
-    return [[np.flatnonzero(mask).tolist(), row[mask].tolist()] for row, mask in zip(flat, changed, strict=True)]
+def check_size(activations: int) -> None:
+    if activations > MOST_ACTIVATIONS:
+        problem = f"this page would hold {activations:,} activations, and {MOST_ACTIVATIONS:,} is the most"
+        raise LimitError(f"{problem}; narrow it with --signal NAME")
+
+
+def packed(frames: NDArray[np.floating]) -> dict[str, Any]:
+    """(frames, tokens, channels) for `unpack` in page.js. Little changes along the frames, so they go last."""
+    values = np.nan_to_num(frames.T).clip(-1e30, 1e30).round(4).astype("<f4") + 0
+    return {"shape": values.shape, "deflated": b64encode(zlib.compress(values.tobytes())).decode()}
 
 
 def _resource(name: str) -> str:
-    return (package_files("pausecomp.tools.explainer") / name).read_text(encoding="utf-8")
+    return (package_files("pausecomp.tools.explainer") / "assets" / name).read_text(encoding="utf-8")
 
 
 def _shortened(text: str) -> str:

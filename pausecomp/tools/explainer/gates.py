@@ -1,72 +1,74 @@
-"""Finds out by running it what kind of gate a token is, so that the picture shows the model and not the source."""
+"""Gives what a gate does a name, over the signals that it reads as they are named."""
 
-from bisect import bisect_left
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from pausecomp.models.circuit import CircuitModel
-from pausecomp.models.layouts.base import PAUSE
-
-_READ = ("plain", "negated", "base", "high", "low")
+from circuits.rewrite import irredundant_cubes
+from pausecomp.models.layouts.behaviour import Threshold, TruthTable
 
 
 @dataclass(frozen=True)
 class Drawn:
-    """A gate over the named signals that it reads."""
+    label: str  # AND, NOR, ≥3, XOR, LUT, ...; 0 or 1 if the gate ignores its wires
+    negated: Sequence[bool]  # for each wire
+    weights: Sequence[int]
+    cubes: Sequence[str] = ()  # of a LUT
 
-    label: str  # AND, NOR, ≥3, ...; 0 or 1 if it ignores its wires
-    negated: list[bool]  # for each wire
-    weights: list[int]
+
+def drawn(gate: Threshold | TruthTable, flips: Sequence[bool], flipped: bool, preferred: str) -> Drawn:
+    """`flips` and `flipped` say of the sources and of the gate whether the model holds the negation of the name."""
+    if isinstance(gate, Threshold):
+        negated = tuple(ours != flip for ours, flip in zip(gate.negated, flips, strict=True))
+        return _threshold(replace(gate, negated=negated, inverted=gate.inverted != flipped), preferred)
+    rows = np.arange(len(gate))
+    truth, ones = gate[rows ^ sum(flip << k for k, flip in enumerate(flips))] != flipped, (1,) * len(flips)
+    if threshold := _as_threshold(truth, ones):
+        return _threshold(threshold, preferred)
+    if (truth == (np.bitwise_count(rows) + truth[0]) % 2).all():
+        return Drawn("XNOR" if truth[0] else "XOR", [False] * len(flips), ones)
+    return Drawn("LUT", [False] * len(flips), ones, irredundant_cubes(truth))
 
 
-class GateReader:
-    def __init__(self, model: CircuitModel) -> None:
-        self._transformer, self._layout = model.transformer, model.layout
-        self._columns = [model.transformer.channels.index(name) for name in _READ]
-        self._steps: dict[bytes, tuple[bool, int]] = {}  # gates of one kind are tried once
+def answer(gate: Threshold | TruthTable, held: Sequence[int]) -> bool:
+    """What a gate gives on what is held for its sources."""
+    if isinstance(gate, Threshold):
+        inputs = zip(gate.weights, gate.negated, held, strict=True)
+        return (sum(weight for weight, negated, bit in inputs if bit != negated) >= gate.threshold) != gate.inverted
+    return bool(gate[sum(bit << k for k, bit in enumerate(held))])
 
-    def _fires(self, x: Tensor, weights: list[int], total: int) -> bool:
-        """What the last layer makes of a gate's tokens, (1, wires + 1, width), if its Args hold `total` in all."""
-        arithmetic, layer = self._transformer.arithmetic, self._transformer.each_layer()[-1]
-        value, x = self._transformer.channels.index("value"), x.clone()
-        x[0, :-1, value] = arithmetic.encode(np.diff(np.minimum(np.cumsum([0, *weights]), total)))
-        attended = [
-            head.attend(arithmetic, *map(arithmetic.linear, (x[:, -1:], x, x), (head.query, head.key, head.value)))
-            for head in layer.each_head()
-        ]
-        after = layer.network(arithmetic, layer.attention(arithmetic, x[:, -1:], attended))
-        return bool(arithmetic.decode(after[0, 0, value]) > 0.5)
 
-    @torch.no_grad()
-    def read(self, vertex: int, preferred: str = "") -> Drawn:
-        """De Morgan gives every gate two forms. This is the `preferred` one, or that with fewer negations."""
-        layout, wires = self._layout, self._layout.wires_of(vertex)
-        if vertex < layout.inputs:
-            return Drawn("", [], [])
-        pauses = torch.full((1, len(wires) + 1), PAUSE)
-        x = self._transformer.embed(pauses, int(layout.position(vertex)) - len(wires))
-        flags = self._transformer.arithmetic.decode(x[0][:, self._columns]).numpy()
-        *args, (_, _, base, _, _) = flags.tolist()
-        weights = [max(round(max(plain, negated)), 1) for plain, negated, *_ in args]
-        flipped = [layout.labels[layout.wires[wire] >> 1][1] for wire in wires]
-        negations = [(negated > plain) != flip for (plain, negated, *_), flip in zip(args, flipped, strict=True)]
-        total = sum(weights)
-        if (kind := flags.tobytes()) not in self._steps:
-            at_0 = self._fires(x, weights, 0) if wires else base > 0.5
-            step = bisect_left(range(total + 1), True, lo=1, key=lambda s: self._fires(x, weights, s) != at_0)
-            self._steps[kind] = at_0, step
-        at_0, threshold = self._steps[kind]
-        inverted = at_0 != layout.labels[vertex][1]
-        if threshold > total:
-            return Drawn(str(int(inverted)), negations, weights)
-        forms = [
-            Drawn(_label(threshold, total, inverted), negations, weights),
-            Drawn(_label(total - threshold + 1, total, not inverted), [not bit for bit in negations], weights),
-        ]
-        return min(forms, key=lambda form: (form.label != preferred, sum(form.negated), form.label[0] in "N<"))
+def formula(cubes: Sequence[str], names: Sequence[str]) -> str:
+    literals = (
+        [("~" if sign == "0" else "") + name for sign, name in zip(cube, names, strict=True) if sign != "-"]
+        for cube in cubes
+    )
+    return " | ".join(map(" & ".join, literals))
+
+
+def _as_threshold(truth: TruthTable, ones: tuple[int, ...]) -> Threshold | None:
+    """A table is one if it counts its inputs, each taken in the sense in which it makes more rows true."""
+    rows = np.arange(len(truth))
+    negated = tuple(bool(2 * truth[rows >> k & 1 == 1].sum() < truth.sum()) for k in range(len(ones)))
+    counts = np.bitwise_count(rows ^ sum(flag << k for k, flag in enumerate(negated)))
+    if truth.all() or not truth.any():
+        return Threshold(ones, negated, len(ones) + 1, bool(truth[0]))
+    least = int(counts[truth].min())
+    return Threshold(ones, negated, least, False) if (truth == (counts >= least)).all() else None
+
+
+def _threshold(gate: Threshold, preferred: str) -> Drawn:
+    """De Morgan gives every gate two forms. This is the `preferred` one, or that with fewer negations."""
+    total = sum(gate.weights)
+    if gate.threshold > total:
+        return Drawn(str(int(gate.inverted)), gate.negated, gate.weights)
+    dual = _label(total - gate.threshold + 1, total, not gate.inverted)
+    forms = [
+        Drawn(_label(gate.threshold, total, gate.inverted), gate.negated, gate.weights),
+        Drawn(dual, [not flag for flag in gate.negated], gate.weights),
+    ]
+    return min(forms, key=lambda form: (form.label != preferred, sum(form.negated), form.label[0] in "N<"))
 
 
 def _label(threshold: int, total: int, inverted: bool) -> str:

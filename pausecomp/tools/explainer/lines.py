@@ -18,7 +18,8 @@ from pausecomp.lowering.program.translate import translate
 from pausecomp.models.program import ProgramModel
 from pausecomp.models.signals import Signal
 
-FORBIDDEN = -16  # a next symbol's logit is 0 if it is allowed, and otherwise −64 or less
+# A next symbol's logit is 0 if it is allowed. Otherwise it is −64 or less, or in constant precision −1.
+FORBIDDEN, FORBIDDEN_IF_CONSTANT = -16, -0.5
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,12 @@ def compare(model: ProgramModel, source: Program | None, tokens: Tensor, subform
     readout = Probe(transformer.depth, read=lambda x: transformer.arithmetic.decode(transformer.logits(x)))
     *recorded, logits = (part[0].numpy() for part in model.record(tokens, [*probes, readout], "sparse"))
     found = {signal.name: (signal.sites[0].layer, part[:, 0]) for signal, part in zip(placed, recorded, strict=True)}
+    for signal in placed if is_constant(model) else ():
+        layer, added = found[signal.name]
+        found[signal.name] = layer, added if signal.boolean else added.cumsum()
+    forbidden = FORBIDDEN_IF_CONSTANT if is_constant(model) else FORBIDDEN
     for row, name in enumerate(answers):
-        found[name] = transformer.depth, logits[:, row] > (0 if row < len(model.output_names) else FORBIDDEN)
+        found[name] = transformer.depth, logits[:, row] > (0 if row < len(model.output_names) else forbidden)
 
     codes = tokens[:, 1:].numpy()
     codes = codes - (codes > tokens[0, 0].item())
@@ -61,9 +66,30 @@ def compare(model: ProgramModel, source: Program | None, tokens: Tensor, subform
         wanted = expected[signal.name][0] if expected else None
         wrong = np.zeros(tokens.shape[1], dtype=bool)
         if actual is not None and wanted is not None:
-            wrong = actual != wanted if signal.boolean else _too_far(transformer.arithmetic, actual, wanted)
+            wrong = (
+                actual != wanted
+                if signal.boolean or is_constant(model)
+                else _too_far(transformer.arithmetic, actual, wanted)
+            )
         rows.append(Row(signal, definitions.get(signal.name, ""), layer, actual, wanted, wrong))
     return rows
+
+
+def cells(row: Row, values: NDArray[Any] | None, positions: Any) -> list[str]:
+    """Some of a row's values, as text."""
+    if values is None:
+        return ["."] * len(positions)
+    chosen = values[list(positions)].tolist()
+    if row.signal.boolean:
+        return ["T" if value else "F" for value in chosen]
+    return [
+        str(value) if isinstance(value, int) else f"{round(value, 1) + 0:.1f}".removesuffix(".0") for value in chosen
+    ]
+
+
+def is_constant(model: ProgramModel) -> bool:
+    """In constant precision, a count's channel holds what each position adds to it."""
+    return model.compiled is not None and model.compiled.constant
 
 
 def _signal(model: ProgramModel, name: str, node: Node | None) -> Signal:

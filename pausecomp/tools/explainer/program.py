@@ -3,9 +3,6 @@
 from functools import partial
 from typing import Any, cast
 
-import numpy as np
-from numpy.typing import NDArray
-
 from logic import Program, Word, read_word, spell
 from logic.words import show_alphabet
 from pausecomp.basics.errors import InputError
@@ -14,8 +11,9 @@ from pausecomp.basics.options import Options
 from pausecomp.compiler import compile
 from pausecomp.models.base import Model
 from pausecomp.models.program import ProgramModel
-from pausecomp.tools.explainer.explanation import Explanation, Summary, aligned, changes
-from pausecomp.tools.explainer.lines import Row, compare
+from pausecomp.tools.explainer.explanation import Explanation, Summary, aligned
+from pausecomp.tools.explainer.lines import Row, cells, compare, is_constant
+from pausecomp.tools.explainer.program_page import program_page
 
 MOST_POSITIONS = 100
 TERMINAL_WIDTH = 120
@@ -45,7 +43,7 @@ def explain_program(
     if failures:
         position, _, number = min(failures)
         first = rows[number]
-        actual, expected = (_cells(first, part, [position])[0] for part in (first.actual, first.expected))
+        actual, expected = (cells(first, part, [position])[0] for part in (first.actual, first.expected))
         disagreement = f"{first.signal.name} at position {position:,} (layer {first.layer}) is {actual}, not {expected}"
 
     outputs = [row for name in model.output_names for row in rows if row.signal.name == name]
@@ -54,15 +52,16 @@ def explain_program(
     window = range(start, min(start + MOST_POSITIONS, len(symbols)))
     rows = rows if signal is None else _cone(model, rows, signal)
     written = spell([model.alphabet.index(symbol) for symbol in symbols[1:]], model.alphabet)
-    notes = [*notes, *_notes(rows, window, len(symbols))]
-    summary = Summary(model, written, verdicts[0] or "", verdicts[1], disagreement, notes)
+    notes = [*notes, *_notes(rows, window, len(symbols), is_constant(model))]
+    exact = model.max_length is None or len(symbols) - 1 <= model.max_length
+    summary = Summary(model, written, verdicts[0] or "", verdicts[1], disagreement, notes, exact)
     mark = None if first is None else (first.signal.name, position)
     return Explanation(
         {row.signal.name: row.actual for row in rows},
         None if source is None else {row.signal.name: row.expected for row in rows},
         disagreement,
         summary.around(_table(rows, symbols, window, mark)),
-        partial(_page, model, word, rows, symbols, window, mark, summary),
+        partial(program_page, model, word, rows, symbols, window, mark, summary),
     )
 
 
@@ -79,7 +78,8 @@ def _with_every_line(program: Program, word: Word, options: dict[str, Any]) -> M
             model = compile(program, **options, keep_all=True)
     except InputError:
         return None  # the plain model may still fit, and otherwise its refusal is the one to show
-    return model if length <= model.info()["max_length"] else None
+    longest = model.info()["max_length"]
+    return model if longest is None or length <= longest else None
 
 
 def _check_alone(source: Program, model: ProgramModel) -> None:
@@ -106,88 +106,36 @@ def _cone(model: ProgramModel, rows: list[Row], name: str) -> list[Row]:
     return [row for row in rows if row.signal.name in kept]
 
 
-def _notes(rows: list[Row], window: range, positions: int) -> list[str]:
+def _notes(rows: list[Row], window: range, positions: int, constant: bool) -> list[str]:
     notes = []
     if len(window) < positions:
         notes.append(f"positions {window[0]:,} to {window[-1]:,} of {positions - 1:,} are shown")
     if any(row.actual is None for row in rows):
-        notes.append("a line with . for its actual value was folded into others; compile with --keep-all to see it")
+        remedy = (
+            "--keep-all keeps all but counts with min, max or ?:" if constant else "compile with --keep-all to see it"
+        )
+        notes.append(f"a line with . for its actual value was folded into others; {remedy}")
+    if constant and any(row.actual is not None and not row.signal.boolean for row in rows):
+        notes.append(
+            "in constant precision a count's channel holds what each position adds, and the count is their sum"
+        )
     return notes
-
-
-def _cells(row: Row, values: NDArray[Any] | None, positions: Any) -> list[str]:
-    if values is None:
-        return ["."] * len(positions)
-    chosen = values[list(positions)].tolist()
-    if row.signal.boolean:
-        return ["T" if value else "F" for value in chosen]
-    return [
-        str(value) if isinstance(value, int) else f"{round(value, 1) + 0:.1f}".removesuffix(".0") for value in chosen
-    ]
 
 
 def _table(rows: list[Row], symbols: list[str], window: range, mark: tuple[str, int] | None) -> list[str]:
     """Wrong values have a * before them, and the first has >>. The positions are wrapped in blocks."""
     table = [["position", "", *map(str, window)], ["symbol", "", *(symbols[position] for position in window)]]
     for row in rows:
-        name, actual = row.signal.name, _cells(row, row.actual, window)
+        name, actual = row.signal.name, cells(row, row.actual, window)
         flags = [">>" if mark == (name, position) else "*" * int(row.wrong[position]) for position in window]
         actual = [flag + cell for flag, cell in zip(flags, actual, strict=True)]
         if row.expected is None:
             table.append([name, "", *actual])
         else:
-            table += [[name, "expected", *_cells(row, row.expected, window)], ["", "actual", *actual]]
+            table += [[name, "expected", *cells(row, row.expected, window)], ["", "actual", *actual]]
     widths = [2 + max(map(len, column)) for column in zip(*table, strict=True)]
     step = max((TERMINAL_WIDTH - widths[0] - widths[1]) // max(widths[2:]), 10)
     lines: list[str] = []
     for start in range(2, len(widths), step):
         lines += ["", *aligned([[*row[:2], *row[start : start + step]] for row in table], 2)]
     return lines[1:]
-
-
-def _page(
-    model: ProgramModel,
-    word: Word,
-    rows: list[Row],
-    symbols: list[str],
-    window: range,
-    mark: tuple[str, int] | None,
-    summary: Summary,
-) -> dict[str, Any]:
-    """What program.js draws. Frame 0 is the embedding; 2k − 1 is block k after attention, and 2k after its network."""
-    names = model.transformer.channels
-    outputs, attended = (model.trace([word], tokens=window, stage=stage).values[0] for stage in ("output", "attention"))
-    frames = np.empty((len(outputs) + len(attended), *outputs.shape[1:]))
-    frames[::2], frames[1::2] = outputs, attended
-
-    def mirrors(column: int) -> bool:
-        left, right = frames[..., column - 1], frames[..., column]
-        return names[column] == f"-{names[column - 1]}" and np.allclose(left, -right, atol=1e-3)
-
-    shown = [column for column in range(len(names)) if not mirrors(column)]
-
-    def entry(row: Row) -> dict[str, Any]:
-        sites = [site for site in row.signal.sites if site.channel in shown]
-        return {
-            "name": row.signal.name,
-            "definition": row.definition,
-            "boolean": row.signal.boolean,
-            "negated": row.signal.polarity < 0,
-            "layer": row.layer,
-            "sites": [[2 * site.layer - (site.stage == "attention"), shown.index(site.channel)] for site in sites],
-            "actual": _cells(row, row.actual, window),
-            "expected": None if row.expected is None else _cells(row, row.expected, window),
-            "wrong": row.wrong[window.start : window.stop].tolist(),
-            "first": mark[1] - window.start if mark and mark[0] == row.signal.name else None,
-        }
-
-    return {
-        **summary.for_page(),
-        "firstLayer": 0,
-        "start": window.start,
-        "symbols": symbols[window.start : window.stop],
-        "rows": [entry(row) for row in rows],
-        "channels": [names[column] for column in shown],
-        "mirrored": len(shown) < len(names),
-        "frames": changes(frames[..., shown]),
-    }

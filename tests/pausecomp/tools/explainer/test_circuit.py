@@ -8,7 +8,7 @@ import torch
 import pausecomp
 from circuits import CircuitBuilder, evaluate_signals
 from pausecomp.basics.errors import InputError, Notice
-from tests.pausecomp.tools.explainer.pages import invert_gate, page_data
+from tests.pausecomp.tools.explainer.pages import LAYOUTS, drawn_values, invert_gate, page_data
 from tests.support import cli
 from tests.support.circuits import by_definition, random_circuit
 from tests.support.paths import DATA
@@ -16,36 +16,89 @@ from tests.support.paths import DATA
 ADDER, INPUT = DATA / "adder4.bench", "101101101"
 
 
-def gate_value(label, total, weight):
-    """What a gate in the picture gives when its true inputs weigh `total` out of `weight`."""
-    if label in "01":
-        return label == "1"
-    if label[0] in "≥<":
-        return (total >= int(label[1:])) == (label[0] == "≥")
-    return (total >= (weight if label.endswith("AND") else 1)) != label.startswith("N")
+def outputs_of(data, values):
+    return [value for node, value in zip(data["nodes"], values, strict=True) if node["kind"] == "output"]
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_the_table_and_the_picture_are_the_circuit(seed):
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("seed", range(6))
+def test_the_table_and_the_picture_are_the_circuit(seed, layout):
     circuit, row = random_circuit(seed), random.Random(seed).choices([0, 1], k=5)
     options = {"precision": ["auto", "float32", "constant"][seed % 3], "keep_all": seed % 4 == 0}
-    explanation = pausecomp.explain(circuit, row, **options)
-    assert explanation.disagreement is None and explanation.actual == explanation.expected
+    explanation = pausecomp.explain(circuit, row, layout=layout, lut=3 if seed == 5 else None, **options)
+    assert explanation and explanation.actual == explanation.expected
     assert [explanation.actual[name] for name in circuit.output_names] == by_definition(circuit, row)
 
-    data, values = page_data(explanation), list(row)
-    for number, node in enumerate(data["nodes"][5:], start=5):
-        wires = [edge for edge in data["edges"] if edge["to"] == number]
-        total = sum(edge["weight"] for edge in wires if values[edge["from"]] != edge["negated"])
-        values.append(gate_value(node["gate"], total, sum(edge["weight"] for edge in wires)))
-    drawn = {
-        name: value != node["flipped"]
-        for node, value in zip(data["nodes"], values, strict=True)
-        for name in node["outputs"]
-    }
-    assert [drawn[name] for name in circuit.output_names] == by_definition(circuit, row)
+    data = page_data(explanation)
+    for other in itertools.product([0, 1], repeat=5):
+        assert outputs_of(data, drawn_values(data, other)) == by_definition(circuit, list(other))
+    for node, value in zip(data["nodes"], drawn_values(data, row), strict=True):
+        assert (
+            node["due"] == len(data["steps"])
+            or node["history"][-1] == [node["due"], value]
+            or not node["reads"]
+            or node["kind"] == "output"
+        )
+        assert {bit for _, bit in node["history"]} <= {value}
     for a, b in itertools.combinations(data["nodes"], 2):
         assert a["column"] != b["column"] or abs(a["place"] - b["place"]) > 0.98
+
+
+@pytest.mark.parametrize("precision", ["auto", "float32"])
+@pytest.mark.parametrize("layout", ["wires", "wide"])
+def test_a_large_threshold_is_drawn_with_its_weights(layout, precision):
+    builder, weights = CircuitBuilder("votes"), [3, -2, 1, 5, -1, 2, 2, 1, -4, 1]
+    builder.outputs("y", [builder.threshold(builder.inputs("x", 10), 4, weights=weights)])
+    circuit = builder.build()
+    data = page_data(pausecomp.explain(circuit, "0" * 10, layout=layout, precision=precision))
+    assert len(data["nodes"]) == 12
+    for row in itertools.product([0, 1], repeat=10):
+        assert drawn_values(data, row)[-1] == (sum(w * bit for w, bit in zip(weights, row, strict=True)) >= 4)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_forced_signal_is_the_first_disagreement_in_every_layout(layout):
+    model = pausecomp.compile(ADDER, layout=layout, keep_all=True)
+    explanation = pausecomp.explain(ADDER, INPUT, model.force({"carry1": 0}))
+    place = model.locate("carry1")
+    when = f"step {place.token - 8}" if layout == "chain" else f"layer {place.layer}"
+    assert explanation.disagreement == f"signal carry1 (token {place.token}, {when}) is 0, not 1"
+    outputs = [explanation.actual[name] for name in model.output_names]
+    assert outputs == by_definition(pausecomp.read(ADDER), list(map(int, INPUT)), {"carry1": 0})
+    data = page_data(explanation)
+    assert [(node["name"], node["gate"]) for node in data["nodes"] if node.get("strays")] == [("carry1", "OR?")]
+    assert data["warnings"] == ["This run is patched or forced."]
+
+
+def test_a_damaged_table_is_drawn_as_it_is():
+    model = pausecomp.compile("and:2", layout="gates", lut=2)
+    with torch.no_grad():
+        model.transformer.positions[2, model.transformer.channels.index("table[0]")] = model.transformer.arithmetic.one
+    data = page_data(pausecomp.explain("and:2", "00", model))
+    assert data["nodes"][2]["gate"] == "XNOR" and "not the compiled ones" in data["warnings"][0]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_circuit_without_inputs_or_gates(layout):
+    constant, wire = CircuitBuilder("constant"), CircuitBuilder("wire")
+    constant.outputs("y", [constant.constant(True), constant.constant(False)])
+    (x,) = wire.inputs("x", 1)
+    wire.outputs("y", [x, wire.not_(x)])
+    for builder, given in [(constant, ""), (wire, "1")]:
+        data = page_data(pausecomp.explain(builder.build(), given, layout=layout))
+        assert outputs_of(data, drawn_values(data, [1])) == [True, False]
+
+
+def test_ports_are_paired_by_name():
+    model = pausecomp.compile(pausecomp.parse("INPUT(a)\nINPUT(b)\nOUTPUT(y)\nn = NOT(b)\ny = AND(a, n)"))
+    source = pausecomp.parse("INPUT(b)\nINPUT(a)\nOUTPUT(y)\nn = NOT(b)\ny = AND(a, n)")
+    explanation = pausecomp.explain(source, "01", model)
+    assert explanation and explanation.actual == {"a": 1, "b": 0, "n": 1, "y": 1}
+
+
+def test_the_page_gives_ports_by_value():
+    data = page_data(pausecomp.explain(DATA / "multiplier2.blif", "1101"))
+    assert data["results"] == [["input", "a=3, b=2"], ["expected", "p=6"], ["actual", "p=6"]]
 
 
 def test_actual_values_come_from_the_weights(tmp_path):
@@ -68,7 +121,7 @@ def test_a_damaged_readout_too_few_loops_and_too_few_bits():
     model.transformer.repeats = 5
     short = pausecomp.explain(ADDER, INPUT, model)
     assert "sum[1]" in short.disagreement and "still pending" in short.disagreement and "actual    0????" in str(short)
-    assert len(page_data(short)["frames"]) == 11
+    assert len(page_data(short)["steps"]) == 11
     with pytest.warns(Notice):
         coarse = pausecomp.explain("majority:31", "1" * 15 + "0" * 16, precision="fixed:2.1", allow_inexact=True)
     assert coarse.disagreement.endswith("is 1, not 0") and page_data(coarse)
@@ -80,7 +133,8 @@ def test_an_inexact_gate_is_labelled_by_what_it_does():
         model = pausecomp.compile("majority:9", **options)
     assert model.run(["0" * 9, "0" * 8 + "1"]).tolist() == [[False], [True]]
     explanation = pausecomp.explain("majority:9", "0" * 8 + "1", model)
-    assert page_data(explanation)["nodes"][-1]["gate"] == "OR"
+    data = page_data(explanation)
+    assert data["nodes"][9]["gate"] == "OR" and "not exact in fixed:2.1" in data["warnings"][0]
     assert not explanation and pausecomp.explain("majority:9", "0" * 9, model)
 
 
@@ -104,16 +158,19 @@ def test_a_cone_holds_what_its_signal_depends_on():
         pausecomp.explain(ADDER, INPUT, signal="carry")
 
 
-@pytest.mark.parametrize("source", ["ripple-adder:90", "majority:4001"])
-def test_a_large_circuit_is_shown_in_part(source):
+@pytest.mark.parametrize(
+    ("source", "layout"), [("ripple-adder:90", "wires"), ("ripple-adder:90", "wide"), ("majority:6001", "wires")]
+)
+def test_a_large_circuit_opens_on_the_nearest_part_of_its_deepest_output(source, layout):
     circuit = pausecomp.read(source)
     row = random.Random(0).choices([0, 1], k=circuit.num_inputs)
-    assert "--signal" in str(pausecomp.explain(circuit, row))
-    last = circuit.output_names[-1]
-    explanation = pausecomp.explain(circuit, row, signal=last)
+    explanation = pausecomp.explain(circuit, row, layout=layout)
     data = page_data(explanation)
-    assert len(data["tokens"]) < 700 and len(data["frames"]) < 330 and "nearest part" in data["notes"][-1]
-    assert explanation.actual[last] == by_definition(circuit, row)[-1]
+    assert "--signal" in str(explanation) and "nearest part" in data["notes"][-1] and len(explanation.actual) < 400
+    assert 100 < len(data["nodes"]) < 1300 and len(data["steps"]) < 330
+    (tip,) = (node for node in data["nodes"] if node["kind"] == "output")
+    assert tip["name"] in circuit.output_names[-2:]
+    assert tip["history"][-1][1] == by_definition(circuit, row)[circuit.output_names.index(tip["name"])]
 
 
 def test_in_a_large_circuit_the_cone_is_that_of_the_first_disagreement():

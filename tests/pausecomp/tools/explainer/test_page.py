@@ -3,11 +3,12 @@
 import dataclasses
 import shutil
 
+import networkx as nx
 import pytest
 
 import pausecomp
 from circuits import CircuitBuilder
-from tests.pausecomp.tools.explainer.pages import invert_gate, page_data
+from tests.pausecomp.tools.explainer.pages import LAYOUTS, drawn_values, invert_gate, page_data
 from tests.support.paths import DATA
 
 ADDER, INPUT = DATA / "adder4.bench", "101101101"
@@ -40,6 +41,8 @@ def show(tab, tmp_path):
     def open_page(text):
         (tmp_path / "page.html").write_text(text, encoding="utf-8")
         tab.goto((tmp_path / "page.html").as_uri())
+        tab.mouse.move(0, 0)
+        tab.wait_for_selector("body.ready, iframe", state="attached")
         return tab
 
     yield open_page
@@ -49,57 +52,169 @@ def show(tab, tmp_path):
 
 
 def names(page, selector):
-    return page.eval_on_selector_all(selector, "all => all.map(gate => gate.ariaLabel)")
+    return page.eval_on_selector_all(selector, "all => all.map(node => node.ariaLabel)")
 
 
-def test_the_slider_moves_values_through_both_pictures(show):
-    explanation, model = pausecomp.explain(ADDER, INPUT), pausecomp.compile(ADDER)
-    page, due = show(explanation.html()), dict(model.graph().nodes(data="layer"))
-    assert set(names(page, ".gate.on")) & set(explanation.expected) == {n for n, v in explanation.expected.items() if v}
-    heat, seen = page.locator("#tokens image").first, set()
+def middle(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def settle(page):
+    page.evaluate("() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+AT_EVERY_STEP = """() => data.steps.map((_, step) => {
+  Object.assign(byId("layer"), { value: step }).dispatchEvent(new Event("input"));
+  const bit = (one) => ({ on: 1, off: 0 })[["on", "off"].find((name) => one.classList.contains(name))] ?? null;
+  const all = (selector, key) => [...document.querySelectorAll(selector)].map((one) => [+one.dataset[key], bit(one)]);
+  return [...all(".node", "node"), ...all(".wire", "from")];
+})"""
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_gate_and_wire_has_the_value_of_its_source_at_every_step(layout, show):
+    model = pausecomp.compile(DATA / "multiplier2.blif", layout=layout)
+    explanation = pausecomp.explain(DATA / "multiplier2.blif", "1101", model)
+    page, data, places = show(explanation.html()), page_data(explanation), model.graph().nodes
+    values = drawn_values(data, [1, 1, 0, 1])
+    page.locator("aside button").nth(2).click()  # so that a cone's wires are there too
+    steps = page.evaluate(AT_EVERY_STEP)
+    assert len(steps) == 1 + (model.info()["generated_tokens"] or model.info()["layers"])
+    for step, drawn in enumerate(steps):
+        assert len(drawn) > 2 * len(values)
+        for index, bit in drawn:
+            node = data["nodes"][index]
+            if node["kind"] != "output":
+                due = places[node["name"]]["token"] - 3 if layout == "chain" else places[node["name"]]["layer"]
+                assert bit == (values[index] if step >= due else None)
+    assert [bit for index, bit in steps[-1][: len(values)] if data["nodes"][index]["kind"] == "output"] == [0, 1, 1, 0]
+
+
+def test_keys_and_play_step_through_the_layers(show):
+    page = show(pausecomp.explain(ADDER, INPUT).html())
     page.locator("#layer").fill("2")
     page.keyboard.press("ArrowRight")  # on the slider itself, which must not step twice
     page.locator("h1").click()
-    for layer, key in [(4, "ArrowRight"), (5, "ArrowRight"), (6, "ArrowRight"), (5, "ArrowLeft")]:
+    for layer, key in [(4, "ArrowRight"), (5, "]"), (4, "ArrowLeft"), (3, "[")]:
         page.keyboard.press(key)
         assert page.locator("#where b").inner_text() == f"Layer {layer} of 20"
-        assert set(names(page, ".gate.pending")) == {name for name in due if due[name] > layer}
         assert page.locator(".arc.moving").count() > 0
-        seen.add(heat.get_attribute("href"))
-    assert len(seen) == 3
     page.locator("#play").click()
-    page.locator("#where b", has_text="Layer 6").wait_for()
+    page.locator("#where b", has_text="Layer 4").wait_for()
 
 
-def test_every_wire_has_the_colour_of_its_source_at_every_layer(show):
-    explanation = pausecomp.explain(DATA / "multiplier2.blif", "a=3,b=2")
-    page, edges = show(explanation.html()), page_data(explanation)["edges"]
-    colours = "all => all.map(one => ['on', 'off', 'pending'].find(name => one.classList.contains(name)))"
-    for layer in range(9):
-        page.locator("#layer").fill(str(layer))
-        gates, wires = (page.eval_on_selector_all(selector, colours) for selector in (".gate", ".wire"))
-        assert wires[: len(edges)] == [gates[edge["from"]] for edge in edges]
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_an_output_its_cone_and_its_value_are_found_by_mouse_and_by_keyboard(layout, show):
+    model = pausecomp.compile(ADDER, layout=layout)
+    page, graph = show(pausecomp.explain(ADDER, INPUT, model).html()), model.graph()
+    cone = {"sum[2]", *nx.ancestors(graph, "sum[2]")}
+
+    def check_and_clear():
+        assert names(page, ".output.selected") == ["sum[2]"] and set(names(page, ".node.cone")) == cone
+        assert page.locator("#detail .title").inner_text() == "sum[2] = 1, expected 1"
+        assert page.locator("#cone").inner_text() == f"Its cone has {len(cone) - 7} gates and 7 inputs."
+        assert page.locator("#tokens .mark, #channels .mark").count() > 0
+        page.keyboard.press("Escape")
+        assert names(page, ".node.selected, .node.cone, .node.faded") == []
+
+    page.keyboard.type("/M[2")
+    page.keyboard.press("Enter")
+    check_and_clear()
+    page.mouse.click(*middle(page.locator("#circuit text", has_text="sum[2] = 1")))
+    check_and_clear()
 
 
-def test_selecting_a_gate_highlights_its_tokens(show):
-    page, model = show(pausecomp.explain(ADDER, INPUT).html()), pausecomp.compile(ADDER)
-    page.get_by_role("button", name="carry1", exact=True).click()
-    chosen = "all => all.flatMap((token, position) => token.matches('.selected') ? [position] : [])"
-    last = model.locate("carry1").token
-    assert page.eval_on_selector_all(".token", chosen) == [last - 2, last - 1, last]
-    assert page.locator(".arc.selected").count() == 4 and "now 1, expected 1" in page.locator("#detail").inner_text()
-    page.locator("#zoom").fill("3")
-    assert page.eval_on_selector_all(".token", chosen) == [last - 2, last - 1, last]
-    page.locator(".token").nth(model.locate("both1").token).click()
-    assert names(page, ".gate.selected") == ["both1"]
+def test_the_keyboard_walks_the_circuit_and_reads_the_tooltips(show):
+    page = show(pausecomp.explain(ADDER, INPUT).html())
+    page.locator("aside button").last.focus()
+    press(page, "Tab", "ArrowLeft")
+    tip = page.locator("#tip")
+    assert tip.inner_text().startswith("sum[0] = 0, expected 0\nNAND gate at level 4\nXOR in the source")
+    assert page.locator("#circuit .cursor").count() == 1 and names(page, ".node.selected") == []
+    press(page, "Space", "ArrowLeft")
+    assert names(page, ".node.selected") == ["sum[0]"] and page.evaluate("scrollY") == 0
+    rings = page.eval_on_selector_all(
+        "#circuit :is(.mark, .cursor)", "all => all.map(one => getComputedStyle(one).stroke)"
+    )
+    assert len(set(rings)) == 2
+    press(page, "ArrowRight", *"[" * 13)
+    assert tip.inner_text().startswith("sum[0] = pending")
+
+    press(page, *["Tab"] * 4)
+    last = pausecomp.compile(ADDER).locate("sum[0]").token
+    assert tip.inner_text().startswith(f"token {last}: Type sum[0]")
+    chosen = page.eval_on_selector_all(".token.selected", "all => all.map(one => +one.dataset.position)")
+    assert chosen == [last - 2, last - 1, last] and page.locator(".arc.selected").count() > 0
+    press(page, "ArrowDown")
+    assert tip.inner_text().endswith("pending = 1")
+    press(page, "End")
+    assert page.locator("#tokens").evaluate("box => box.scrollLeft") > 0 and "token 116" in tip.inner_text()
+
+
+def test_a_tooltip_follows_the_layer(show):
+    page = show(pausecomp.explain(ADDER, INPUT).html())
+    page.mouse.move(*middle(page.locator('.gate[aria-label="cout"]')))
+    assert page.locator("#tip").inner_text().startswith("cout = 1")
+    page.keyboard.press("ArrowLeft")
+    assert page.locator("#tip").inner_text().startswith("cout = pending")
+
+
+def test_zoom_brings_labels_and_a_drag_pans(show):
+    page = show(pausecomp.explain("ripple-adder:32", "01" * 32).html())
+    gate, kinds = page.locator(".gate").nth(100), page.locator("#circuit .kind")
+    assert kinds.count() == 0
+    at = middle(gate)
+    page.mouse.move(*at)
+    for _ in range(5):
+        page.mouse.wheel(0, -120)
+        settle(page)
+    assert kinds.count() > 0 and middle(gate) == pytest.approx(at, abs=15)
+    assert gate.get_attribute("aria-label") in page.locator("#circuit .name").all_text_contents()
+    before = middle(gate)
+    page.mouse.down()
+    page.mouse.move(at[0] - 60, at[1] - 30, steps=2)
+    page.mouse.up()
+    settle(page)
+    assert middle(gate) == pytest.approx((before[0] - 60, before[1] - 30), abs=2) and names(page, ".selected") == []
+    page.keyboard.press("0")
+    settle(page)
+    assert middle(gate) == pytest.approx(at, abs=1)
+
+
+def test_a_chain_writes_a_token_at_each_step(show):
+    page = show(pausecomp.explain(ADDER, INPUT, layout="chain").html())
+    page.locator("#layer").fill("3")
+    assert page.locator("#where b").inner_text().startswith("Step 3 of")
+    assert page.locator(".token:not(.faded)").count() == 9 + 3 and page.locator(".arc.moving").count() > 0
+
+
+def test_wide_names_the_signal_in_each_channel(show):
+    model = pausecomp.compile(ADDER, layout="wide")
+    page, place = show(pausecomp.explain(ADDER, INPUT, model).html()), model.locate("carry1")
+    page.mouse.click(*middle(page.locator("#channels text", has_text="carry1")))
+    assert names(page, ".node.selected") == ["carry1"]
+    assert page.locator("#tip").inner_text() == f"Layer {place.layer} of 11\n{place.channel} = 1\nholds carry1"
 
 
 def test_the_first_disagreement_is_marked(show):
     page = show(pausecomp.explain(ADDER, INPUT, invert_gate(pausecomp.compile(ADDER), "carry1")).html())
     assert names(page, ".gate.first") == ["carry1"] and "carry1" in page.locator("#verdict.wrong").inner_text()
     assert set(names(page, ".gate.wrong")) == {"carry1", "sum[1]", "passed1", "carry2", "sum[2]"}
+    assert "not known to be exact" in page.locator(".warning").inner_text()
     page.locator("#layer").fill("8")
-    assert names(page, ".gate.wrong") == ["carry1"]
+    assert names(page, ".node.wrong") == ["carry1"]
+
+
+def test_the_notation_on_a_page_is_explained(show):
+    for source, term in [("multiplier2.blif", "COVER"), ("xor.aag", "@9")]:
+        page = show(pausecomp.explain(DATA / source, [0] * pausecomp.read(DATA / source).num_inputs).html())
+        assert {"~a", term} <= set(page.locator("dt").all_inner_texts())
 
 
 def test_names_stay_text_on_a_page_and_in_a_notebook(show):
@@ -108,7 +223,8 @@ def test_names_stay_text_on_a_page_and_in_a_notebook(show):
     explanation = pausecomp.explain(builder.build(), "11")
     for page in (lambda: show(explanation.html()), lambda: show(explanation._repr_html_()).frame_locator("iframe")):
         shown = page()
-        shown.get_by_role("button", name=HOSTILE).click()
+        shown.locator("#search").fill(HOSTILE)
+        shown.locator("aside button").click()
         assert shown.locator("#detail b").inner_text() == HOSTILE
         assert shown.locator("h1").inner_text() == f"</title>{HOSTILE}<!--<script>$data"
         assert shown.locator("b").count() == 2  # the layer's and the selection's
@@ -116,9 +232,10 @@ def test_names_stay_text_on_a_page_and_in_a_notebook(show):
 
 def test_a_frame_that_starts_out_hidden_is_laid_out_when_it_shows(show):
     page = show(f"<div hidden>{pausecomp.explain('or:3', '010')._repr_html_()}</div>")
+    page.frames[1].wait_for_selector("body.ready", state="attached")
     page.evaluate("document.querySelector('div').hidden = false")
-    page.frames[1].wait_for_function("() => document.querySelector('#tokens').clientWidth > 400")
-    assert page.frames[1].locator(".token").count() == 7
+    page.frames[1].wait_for_function("() => document.querySelectorAll('.token').length === 7")
+    assert page.frames[1].locator(".token").first.bounding_box()["width"] > 40
 
 
 def test_a_program(show):
@@ -128,14 +245,41 @@ def test_a_program(show):
     assert row.locator("td small").all_inner_texts() == list("00000")
     assert row.locator("td b").all_inner_texts() == list("01234")
     assert page.locator("tr:has(td.first) th b").inner_text() == "violation"
-    page.locator("#layer").fill("1")
     assert page.locator("tr.waiting th b").all_inner_texts() == ["violations", "matched", "dyck"]
-    row.click()
-    assert page.locator("#channels .mark").count() == 1 and "block 2" in page.locator("#detail").inner_text()
+    page.locator("tr.selected").focus()
+    press(page, "ArrowDown", "Space")
+    assert page.locator("#frame3 .mark").count() == 1 and "block 2" in page.locator("#detail").inner_text()
+    press(page, "Escape")
+    assert page.locator("tr.selected, .mark").count() == 0
+
+
+def test_channels_are_labelled_by_the_block_shown(show):
+    model = pausecomp.compile(DATA / "dyck1.crasp", keep_all=True)
+    page = show(pausecomp.explain(DATA / "dyck1.crasp", "(())", model).html())
+    for name in ("lefts", "violation", "violations", "dyck"):
+        place = model.locate(name)
+        page.locator("#layer").fill(str(place.layer))
+        labels = page.locator(f"#frame{2 * place.layer - (place.stage == 'attention')} text.end").all_text_contents()
+        assert labels[model.transformer.channels.index(place.channel) // 2] == name
+        assert not any("|" in label for label in labels) and ("lefts" in labels) == (name == "lefts")
+
+
+def test_a_long_word_opens_at_its_end_and_scrolls_by_keyboard(show):
+    page = show(pausecomp.explain(DATA / "dyck1.crasp", "()" * 40).html())
+    settle(page)
+    assert (
+        0 < middle(page.locator("thead th").last)[0] < 1300 and "80" in page.locator("#frame6 text").all_text_contents()
+    )
+    start = page.locator(".scroll").evaluate("box => box.scrollLeft")
+    page.locator("tbody tr").first.focus()
+    press(page, "ArrowLeft")
+    page.wait_for_function(f"() => document.querySelector('.scroll').scrollLeft < {start}")
+    assert page.locator("#where b").inner_text() == "Block 3 of 3"
 
 
 def test_a_short_word_fits_beside_long_names(show):
     page = show(pausecomp.explain(DATA / "anbncn.crasp", "aaaabbbbcccc").html())
+    settle(page)
     assert page.eval_on_selector(".scroll:has(#lines)", "box => box.scrollWidth <= box.clientWidth")
 
 
@@ -152,18 +296,22 @@ def test_a_symbol_stays_text(show):
 
 
 @pytest.mark.parametrize(
-    ("source", "given"),
+    ("source", "given", "options"),
     [
-        ("INPUT(a)\nOUTPUT(a)", "1"),
-        ("a & ~a", "1"),
-        ('"a"', ""),
-        ("majority:101", "1" * 101),
-        ("ripple-adder:90", "1" * 180),
+        ("INPUT(a)\nOUTPUT(a)", "1", {}),
+        ("INPUT(a)\nOUTPUT(a)", "1", {"layout": "wide"}),
+        ("a & ~a", "1", {"layout": "chain"}),
+        ('"a"', "", {}),
+        ("majority:101", "1" * 101, {}),
+        ("ripple-adder:90", "1" * 180, {}),
     ],
-    ids=["no gate", "constant", "no block", "wide", "cone"],
+    ids=["no gate", "no gate, wide", "constant", "no block", "broad", "cone"],
 )
-def test_unusual_shapes(source, given, show):
+def test_unusual_shapes(source, given, options, show):
     source = pausecomp.read(source) if ":" in source else pausecomp.parse(source)
-    page = show(pausecomp.explain(source, given, signal=getattr(source, "output_names", [None])[-1]).html())
+    page = show(pausecomp.explain(source, given, **options).html())
     page.keyboard.press("ArrowLeft")
-    assert page.locator("main svg image").count() > 0
+    for picture in page.locator(".viewport").all():
+        picture.focus()
+        press(page, "ArrowUp", "ArrowLeft", "Space", "+")
+        assert page.locator("#tip").is_visible() and picture.locator("text").count() > 0

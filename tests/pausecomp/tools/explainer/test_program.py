@@ -101,3 +101,29 @@ def test_a_large_program_is_explained_without_keeping_every_line():
     explanation = pausecomp.explain(pausecomp.parse("not " * 2001 + '"a"'), "aa")
     assert explanation.actual["accept"].tolist() == [True, False, False]
     assert "compiled with --keep-all" not in str(explanation)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_constant_precision_reads_a_count_as_a_sum(seed):
+    program = random_program(seed, depth=1 + seed % 2)
+    word = random.Random(seed).choices(program.alphabet, k=12)
+    explanation = pausecomp.explain(program, word, precision="constant")
+    assert explanation and page_data(explanation)["warnings"] == []
+    for line in program.lines:
+        assert explanation.actual[line.name] is None or explanation.actual[line.name].tolist() == naive_values(
+            line.node, word
+        )
+
+
+def test_constant_precision_says_what_a_count_s_channel_means():
+    explanation = pausecomp.explain(DATA / "dyck1_lm.crasp", "()(", precision="constant")
+    assert explanation and explanation.actual["next )"].tolist() == [False, True, False, True]
+    explanation = pausecomp.explain(DYCK, "(()(", precision="constant")
+    assert explanation.actual["lefts"].tolist() == [0, 1, 2, 2, 3] and "each position adds" in str(explanation)
+    assert "what each position adds" in page_data(explanation)["rows"][0]["reading"]
+
+
+def test_a_word_beyond_the_promised_length_is_warned_of_on_the_page():
+    with pytest.warns(Notice):
+        explanation = pausecomp.explain(DYCK, "()" * 300, precision="fixed:5.5", allow_inexact=True)
+    assert "not exact in fixed:5.5" in page_data(explanation)["warnings"][0]

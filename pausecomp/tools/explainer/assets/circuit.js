@@ -1,0 +1,75 @@
+// A circuit's page: the gates by level with a panel beside them, and below them the transformer.
+
+let picture, panel, stream;
+let followed = null; // the step at which the transformer's side last scrolled to what is going on
+
+const page = {
+  select(node) {
+    Object.assign(state, { selected: node, cone: node ? coneOf(node) : new Set() });
+    panel.search.value = "";
+    panel.build();
+    if (node) {
+      picture.view.reveal(node);
+      stream.follow(node);
+    }
+    page.show();
+  },
+
+  show() {
+    if (followed !== state.step && !state.selected)
+      stream.follow(nodes.find((node) => node.due === nextDue()) ?? nodes[0]);
+    followed = state.step;
+    picture.view.draw();
+    stream.view.draw();
+    panel.show();
+  },
+};
+
+function explainNotation() {
+  const occurs = (pattern) => nodes.some((node) => pattern.test(node.name));
+  const has = (field, pattern) => nodes.some((node) => pattern.test(node[field]));
+  glossary("Notation", [
+    ["~a", "not a. On a wire, it is a small circle."],
+    ["cone", "everything that a signal depends on."],
+    occurs(/^@\d/) && ["@9", "signal number 9 of the source, which gave it no name."],
+    nodes.some((node) => node.serves) && ["y/12", "gate 12 of the model, which the compiler added as a part of y."],
+    has("written", /COVER/) && ["COVER", "a gate that the source gives as a sum of products, as BLIF and PLA do."],
+    has("gate", /LUT/) && ["LUT", "a lookup table. Select it to see its formula."],
+    has("gate", /[≥<]/) && ["≥3, <3", "a threshold on the weighted number of true inputs."],
+    channels.some((row) => row.fetched) && [
+      channels.find((row) => row.fetched).name,
+      "like all that attention fetches, is shown before the network clears it.",
+    ],
+  ]);
+  glossary("Mouse and keys", [
+    ["drag, wheel", "pan and zoom. Among the tokens, hold Ctrl to zoom."],
+    ["/", "search by name."],
+    ["[  ]", `the previous and the next ${data.stepsBy.toLowerCase()}, as ← → do outside the pictures.`],
+    ["Tab, arrows", "enter a picture, and move within it. With Shift, the arrows pan."],
+    ["Space, Esc", "select, and clear."],
+    ["+  −  0", "zoom in, zoom out, and fit."],
+  ]);
+}
+
+async function build() {
+  const [changing, fixed] = await Promise.all(data.activations.map(unpack));
+  const keys = [
+    ["on", "1"],
+    ["off", "0"],
+    ["pending", "pending"],
+    ["bubble", "negated (~)"],
+    ["chosen", "selected"],
+  ];
+  const { body, heading } = section("Circuit", [...keys, !data.agrees && ["wrong", "not as in the source"]]);
+  const beside = html(body, "div", { class: "beside" });
+  beside.style.height = `clamp(280px, ${40 * data.breadth + 40}px, clamp(400px, 100vh - 380px, 720px))`;
+  panel = new Panel(beside);
+  picture = new Picture(beside);
+  picture.view.buttons(heading);
+  stream = data.stays ? new LayerStream(changing) : new TokenStream(changing, fixed);
+  explainNotation();
+  page.select(firstWrong);
+  start(page);
+}
+
+build();

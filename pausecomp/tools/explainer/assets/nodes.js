@@ -1,0 +1,49 @@
+// A circuit's inputs, gates and outputs: their values at each step, their cones, and what there is to say of them.
+
+const { nodes } = data;
+nodes.forEach((node, index) => Object.assign(node, { index, readers: [] }));
+for (const node of nodes) {
+  node.reads = node.reads.map(([from, negated, weight]) => ({ from: nodes[from], to: node, negated, weight }));
+  for (const wire of node.reads) wire.from.readers.push(wire);
+}
+const ofKind = (kind, among = nodes) => [...among].filter((node) => node.kind === kind);
+const firstWrong = nodes.find((node) => node.first) ?? null;
+
+// `history` has [step, bit] for each change. The bit is null while the node is pending.
+const bitOf = (node) => node.history.findLast(([step]) => step <= state.step)?.[1] ?? null;
+const styleOf = (node) => ["off", "on"][bitOf(node)] ?? "pending";
+const isWrong = (node) => state.step >= node.due && node.expected !== null && bitOf(node) !== node.expected;
+
+// The nodes that the model is working on: those that are due next.
+const dues = [...new Set(nodes.map((node) => node.due))].sort((a, b) => a - b);
+const nextDue = () => (state.step ? dues.find((due) => due >= state.step) : null);
+
+function coneOf(tip) {
+  const cone = new Set([tip]);
+  for (const node of cone) for (const { from } of node.reads) cone.add(from);
+  return cone;
+}
+
+function title(node) {
+  return node.kind === "gate" ? `${node.gate} gate at level ${node.level}` : node.kind;
+}
+
+function valueOf(node) {
+  return `${bitOf(node) ?? "pending"}${node.expected === null ? "" : `, expected ${node.expected}`}`;
+}
+
+const WRITTEN = { COVER: "a sum of products (COVER)", THRESHOLD: "a threshold gate" };
+
+function facts(node) {
+  return [
+    node.formula && `computes ${node.formula}`,
+    node.written && node.written !== node.gate && `${WRITTEN[node.written] ?? node.written} in the source`,
+    node.serves && `added by the compiler, as a part of ${node.serves}`,
+    node.where,
+    node.strays && "in this run it does not follow its inputs",
+    node.aliases && `also stands for ${shorten(node.aliases.join(", "), 120)}`,
+    node.hidden && `${counted(node.hidden, "more wire")} not on this page`,
+  ].filter(Boolean);
+}
+
+const described = (node) => [`${node.name} = ${valueOf(node)}`, title(node), ...facts(node)].join("\n");

@@ -1,0 +1,100 @@
+// Beside the circuit: the search, and below it the matches, the selected node, or the ports.
+
+const MOST_LISTED = 160;
+
+// Whole names come first, then beginnings, then the rest; among equals, outputs come before inputs and gates.
+function matches(query) {
+  const wanted = query.toLowerCase();
+  const closeness = (name) => {
+    const lower = name.toLowerCase();
+    return (name === query) + (lower === wanted) + lower.startsWith(wanted) + lower.includes(wanted);
+  };
+  const score = (node) => largest([node.name, ...(node.aliases ?? [])].map(closeness), 0);
+  const rank = (node) => 3 * score(node) + ["gate", "input", "output"].indexOf(node.kind);
+  return nodes.filter(score).sort((a, b) => rank(b) - rank(a));
+}
+
+class Panel {
+  constructor(parent) {
+    const box = html(parent, "aside");
+    const attributes = { placeholder: "Find a signal by name  ( / )", "aria-label": "Find a signal by name" };
+    this.search = html(box, "input", { id: "search", type: "search", autocomplete: "off", ...attributes });
+    this.body = html(box, "div", { id: "detail", tabindex: -1 });
+    this.search.addEventListener("input", () => this.build());
+    this.search.addEventListener("keydown", (event) => {
+      const [best] = this.query() ? matches(this.query()) : [];
+      if (event.key === "Enter" && best) page.select(best);
+    });
+    box.addEventListener("keydown", (event) => {
+      const stops = [this.search, ...this.body.querySelectorAll("button")];
+      const by = ARROWS[event.key]?.[1];
+      if (!by) return;
+      stops[Math.max(stops.indexOf(event.target), 0) + by]?.focus();
+      event.preventDefault();
+    });
+  }
+
+  query = () => this.search.value.trim();
+
+  // After a change of the selection or the search. The focus stays in the panel if it was there.
+  build() {
+    const focused = this.body.contains(document.activeElement);
+    this.body.replaceChildren();
+    this.updates = [];
+    if (this.query()) this.listMatches();
+    else if (state.selected) this.inspect(state.selected);
+    else for (const kind of ["output", "input"]) this.list(counted(ofKind(kind).length, kind), ofKind(kind));
+    this.body.scrollTop = 0;
+    if (focused) this.body.focus();
+    this.show();
+  }
+
+  show() {
+    for (const update of this.updates) update();
+  }
+
+  list(heading, listed, prefix = () => "") {
+    if (!listed.length) return;
+    html(this.body, "h3", {}, heading);
+    const chips = html(this.body, "div", { class: "chips" });
+    listed.slice(0, MOST_LISTED).forEach((node, k) => {
+      const bit = html(null, "span");
+      const chip = button(html(chips, "div", {}, prefix(k)), {}, () => page.select(node), shorten(node.name, 24), bit);
+      this.updates.push(() => {
+        bit.textContent = bitOf(node) ?? "?";
+        const label = `${node.kind} ${node.name}: ${bitOf(node) ?? "pending"}`;
+        set(chip, { class: classes(styleOf(node), isWrong(node) && "wrong"), "aria-label": label });
+      });
+    });
+    if (listed.length > MOST_LISTED) html(chips, "p", {}, `and ${listed.length - MOST_LISTED} more; search for them`);
+  }
+
+  listMatches() {
+    const found = matches(this.query());
+    for (const kind of new Set(found.map((node) => node.kind))) {
+      this.list(counted(ofKind(kind, found).length, kind), ofKind(kind, found));
+    }
+    html(this.body, "p", {}, found.length ? "Enter selects the first." : `Nothing here has that name. ${data.missing}`);
+  }
+
+  inspect(node) {
+    const value = html(null, "span");
+    html(this.body, "div", { class: "title", role: "status" }, html(null, "b", {}, node.name), " = ", value);
+    this.updates.push(() => (set(value, { class: isWrong(node) ? "wrong" : "" }).textContent = valueOf(node)));
+    html(this.body, "p", {}, [title(node), ...facts(node)].join(" · "));
+    const sizes = ["gate", "input"].map((kind) => counted(ofKind(kind, state.cone).length, kind));
+    if (node.reads.length) html(this.body, "p", { id: "cone" }, `Its cone has ${sizes.join(" and ")}.`);
+    const actions = html(this.body, "div", { class: "actions" });
+    button(actions, {}, () => [picture, stream].forEach((part) => part.zoomOn(node)), "Zoom to it");
+    button(actions, {}, () => picture.fit([...state.cone]), "Fit cone");
+    if (node.due < data.steps.length) button(actions, {}, () => page.go(node.due), `Its ${data.stepsBy.toLowerCase()}`);
+    button(actions, {}, () => page.select(null), "Clear");
+    const marks = node.reads.map(({ weight, negated }) => `${weight > 1 ? `${weight}×` : ""}${negated ? "not " : ""}`);
+    this.list(
+      "Reads",
+      node.reads.map((wire) => wire.from),
+      (k) => marks[k],
+    );
+    this.list("Read by", [...new Set(node.readers.map((wire) => wire.to))]);
+  }
+}

@@ -1,0 +1,190 @@
+// A program's page: each line at each position, and below it the channels of the block that is shown.
+
+const { rows, symbols, channels } = data;
+const KEY_COLUMN = data.position - data.start; // the first disagreement, or the end of the word
+let lines, detail, stages, activations;
+let [grids, gridsFor] = [[], null];
+
+const page = {
+  select(row) {
+    state.selected = row;
+    if (row?.sites.length) page.go(Math.ceil(row.sites[0][0] / 2));
+    else page.show();
+  },
+
+  show() {
+    const { step, selected } = state;
+    rows.forEach((row, index) => {
+      set(lines[index], { class: classes(row.layer > step && "waiting", row === selected && "selected") });
+      lines[index].ariaSelected = row === selected;
+    });
+    if (gridsFor !== step) drawStages();
+    for (const grid of grids) grid.view.draw();
+    if (selected)
+      detail.replaceChildren(html(null, "b", {}, selected.name), `${defined(selected)} · ${describe(selected)}`);
+    else detail.replaceChildren("Select a line to see its block and its channel.");
+  },
+};
+
+const toggle = (row) => page.select(row === state.selected ? null : (row ?? null));
+const defined = (row) => row.definition && ` := ${row.definition}`;
+const whereRead = (row) => (row.layer === null ? "folded" : row.layer ? `block ${row.layer}` : "embedding");
+
+function describe(row) {
+  if (!row.sites.length) return row.layer === null ? "folded into the lines that read it" : "computed by the readout";
+  const [frame, channel] = row.sites[0];
+  return `${row.reading} “${channels[channel]}”, ${frameTitle(frame).toLowerCase()}`;
+}
+
+// The lines
+
+function drawLine(parent, row) {
+  const line = html(parent, "tr", { tabindex: 0 });
+  html(line, "th", { title: row.name + defined(row) }, html(null, "b", {}, row.name), shorten(defined(row), 80));
+  html(line, "th", {}, whereRead(row));
+  const most = largest(
+    row.actual.map((text) => Math.abs(text) || 0),
+    1,
+  );
+  row.actual.forEach((actual, column) => {
+    const kind = row.boolean ? { T: "on" }[actual] : actual !== "." && "count";
+    const mark = row.first === column ? "wrong first" : row.wrong[column] && "wrong";
+    const cell = html(line, "td", { class: classes(kind, mark), style: `--share: ${Math.abs(actual) / most || 0}` });
+    if (row.expected) html(cell, "small", {}, row.expected[column]);
+    html(cell, "b", {}, actual);
+  });
+  line.addEventListener("click", () => toggle(row));
+  line.addEventListener("keydown", (event) => {
+    const next = { ArrowUp: line.previousSibling, ArrowDown: line.nextSibling }[event.key];
+    if (next) next.focus();
+    else if (event.key === "Enter" || event.key === " ") toggle(row);
+    else return;
+    event.preventDefault();
+  });
+  return line;
+}
+
+function drawLines(parent) {
+  const scroll = html(parent, "div", { class: "scroll" });
+  const table = html(scroll, "table", { id: "lines" });
+  const head = html(html(table, "thead"), "tr", {}, html(null, "th"), html(null, "th"));
+  const headings = symbols.map((symbol, column) =>
+    html(head, "th", { class: column === KEY_COLUMN ? "key" : "" }, data.start + column, html(null, "b", {}, symbol)),
+  );
+  const body = html(table, "tbody");
+  lines = rows.map((row) => drawLine(body, row));
+  // A frame in a notebook may have no width at first.
+  new ResizeObserver(() => {
+    const room = scroll.clientWidth - head.children[0].offsetWidth - head.children[1].offsetWidth - 6;
+    table.style.setProperty("--cell", `${clamp(Math.floor(room / symbols.length) - 3, 34, 72)}px`);
+    scroll.scrollLeft = headings[KEY_COLUMN].offsetLeft - scroll.clientWidth * 0.7;
+  }).observe(parent.querySelector(".heading"));
+}
+
+// The channels. Frame 0 is the embedding, and each block has two: after its attention, and after its network.
+
+function frameTitle(frame) {
+  return frame
+    ? `After the ${frame % 2 ? "attention" : "network"} of block ${Math.ceil(frame / 2)}`
+    : "In the embedding";
+}
+
+function drawFrame(frame) {
+  // Channels are reused, so each is labelled by what it holds in this frame.
+  const tenants = data.tenants.map(({ [frame]: [name, lines, fresh] }) => ({
+    name,
+    fresh,
+    held: rows.filter((row) => lines.includes(row.name)),
+  }));
+  const chosenChannel = () => tenants.findIndex(({ held }) => held.includes(state.selected));
+  const value = (column, channel) => activations(channel, column, frame);
+  const named = tenants.map(({ name, held, fresh }, channel) => ({
+    name,
+    strong: fresh,
+    palette: held.length ? "vivid" : "muted",
+    scale: largest(
+      symbols.map((_, column) => Math.abs(value(column, channel))),
+      1e-3,
+    ),
+  }));
+  const grid = new Grid(html(stages, "div", {}, html(null, "h3", {}, frameTitle(frame))), {
+    id: `frame${frame}`,
+    label: `${frameTitle(frame)}. The arrow keys move between cells, and Space selects a channel's line.`,
+    columns: symbols.length,
+    rows: named,
+    top: 32,
+    cell: [56, 18],
+    tallest: 900,
+    value,
+    home: () => [KEY_COLUMN, Math.max(chosenChannel(), 0)],
+    says: ([column, channel]) => {
+      const place = `position ${data.start + column}: ${symbols[column]}`;
+      if (channel < 0) return place;
+      const meanings = tenants[channel].held.map(
+        (row) => `${row.name} is ${row.actual[column]}: ${row.reading} this channel`,
+      );
+      return [place, `channel “${channels[channel]}” = ${rounded(value(column, channel))}`, ...meanings].join("\n");
+    },
+    choose: (cell) => toggle(cell?.[1] === chosenChannel() ? null : tenants[cell?.[1]]?.held[0]),
+    decorate(layer, { view, columns }) {
+      for (const column of view.scale[0] >= 9 ? columns : []) {
+        const [x, style] = [view.x(column + 0.5), classes("middle", column === KEY_COLUMN && "strong")];
+        const room = Math.floor(view.scale[0] / 5.5);
+        if (String(data.start + column).length <= room)
+          svg(layer, "text", { x, y: 9, class: `${style} tiny` }, data.start + column);
+        svg(layer, "text", { x, y: 22, class: style }, shorten(symbols[column], room));
+      }
+      const channel = chosenChannel();
+      if (channel < 0) return;
+      svg(layer, "rect", { ...grid.box(0, symbols.length, channel, channel + 1), rx: 2, class: "mark" });
+    },
+  });
+  return grid;
+}
+
+function drawStages() {
+  const focused = grids.findIndex(({ view }) => view.box === document.activeElement);
+  const [before, cursor] = [grids[0]?.view.box.scrollLeft, grids[focused]?.view.cursor];
+  stages.replaceChildren();
+  gridsFor = state.step;
+  grids = (state.step ? [2 * state.step - 1, 2 * state.step] : [0]).map(drawFrame);
+  for (const { view } of grids) {
+    view.zoom = view.zoomFor(30, 0);
+    view.reveal([KEY_COLUMN, 0]);
+    if (before !== undefined) view.box.scrollLeft = before;
+  }
+  const kept = grids[Math.min(focused, grids.length - 1)]?.view;
+  kept?.box.focus();
+  kept?.point(cursor);
+}
+
+async function build() {
+  activations = await unpack(data.activations);
+  const reading = rows.some((row) => row.expected) ? "each cell: expected (small), then actual," : "each cell is";
+  const keys = [
+    !data.agrees && ["wrong", "not as in the source"],
+    ["on", "true"],
+    ["", `${reading} read from the model`],
+  ];
+  const { body } = section("Lines", keys);
+  drawLines(body);
+  detail = html(body, "p", { id: "detail", class: "detail", role: "status" });
+  const legend = [
+    ["ramp", "negative to positive"],
+    ["", "bold: written here"],
+    data.mirrored && ["", "negated twins are hidden"],
+  ];
+  stages = html(section("Channels", legend).body, "div", { class: "stages" });
+  if (data.terms.length) glossary("Notation", data.terms);
+  glossary("Mouse and keys", [
+    ["[  ]", "the previous and the next block, as ← → do outside the tables."],
+    ["Tab, arrows", "enter a table, and move or scroll within it."],
+    ["Space, Esc", "select, and clear."],
+    ["+  −  0", "zoom the channels in, out, and to fit. So does Ctrl with the wheel."],
+  ]);
+  state.selected = rows.find((row) => row.first !== null) ?? null;
+  state.step = state.selected?.layer ?? state.step;
+  start(page);
+}
+
+build();

@@ -1,0 +1,229 @@
+// The transformer's side of a circuit's page. It shows channels by token, or where all happens in one token, by layer.
+
+const { tokens, channels } = data;
+
+// An output has no place of its own, unless the model spends a token on it.
+function placed(node) {
+  return node?.kind === "output" && !tokens.some((token) => token.node === node.index) ? node.reads[0].from : node;
+}
+
+class TokenStream {
+  ARCS = 64; // pixels above the tokens
+
+  constructor(changing, fixed) {
+    const kinds = Object.entries(data.kinds).map(([kind, meaning], k) => [`kind${k}`, `${kind}: ${meaning}`]);
+    const { body, heading } = section("Tokens, attention and residual stream", [
+      ...kinds,
+      ["arc", "attention at work"],
+    ]);
+    const low = Math.min(0.3, 5.5 / data.fixed.length);
+    const rows = [
+      ...channels.map((row) => ({ ...row, palette: row.strong ? "vivid" : "plain" })),
+      ...data.fixed.map((row) => ({ ...row, height: low, palette: "muted" })),
+    ];
+    const letters = clamp(
+      largest(
+        tokens.map((token) => token.text.length),
+        0,
+      ),
+      3,
+      8,
+    );
+    this.grid = new Grid(body, {
+      id: "tokens",
+      label: "Channels by token. The arrow keys move between cells, and Space selects a token's gate.",
+      columns: tokens.length,
+      rows,
+      top: this.ARCS + 12 + letters * 5.5,
+      cell: [64, channels.length > 6 ? 13 : 16],
+      tallest: Infinity,
+      value: (column, row) => {
+        if (row >= channels.length) return fixed(row - channels.length, column, 0);
+        // A token that has just been generated has its value, and no more.
+        return state.step < tokens[column][row ? "runs" : "since"] ? null : changing(row, column, state.step);
+      },
+      decorate: (layer, grid) => this.decorate(layer, grid),
+      home: () => [Math.max(this.columnOf(state.selected), 0), 0],
+      says: (cell) => this.says(cell),
+      choose: (cell) => picture.choose(nodes[tokens[cell?.[0]]?.node] ?? null),
+    });
+    this.view = this.grid.view;
+    this.view.buttons(heading);
+    this.view.zoom = this.view.zoomFor(14, 0);
+  }
+
+  columnOf = (node) => tokens.findLastIndex((token) => token.node === placed(node)?.index);
+  pattern = () => data.patterns[data.patternOf[state.step] ?? data.patternOf.at(-1)];
+
+  zoomOn(node) {
+    this.view.zoomTo(Math.max(this.view.zoom, this.view.zoomFor(14, 0)));
+    this.follow(node);
+  }
+
+  follow(node) {
+    if (this.columnOf(node) >= 0) this.view.reveal([this.columnOf(node), 0]);
+  }
+
+  says([column, row]) {
+    const { position, kind, text, since, works } = tokens[column];
+    const { rows, value } = this.grid.table;
+    const arcs = this.pattern().filter(([query]) => query === column && state.step >= tokens[column].runs);
+    const keys = arcs.map(
+      ([, key, weight]) => `${tokens[key].position} (${tokens[key].text}${weight === 1 ? "" : `, weight ${weight}`})`,
+    );
+    return [
+      `token ${position}: ${kind} ${text}${state.step < since ? ", not yet generated" : ""}`,
+      nodes[works] && nodes[works].name !== text && `works on ${nodes[works].name}`,
+      keys.length && `attends to ${shorten(keys.join(", "), 160)}`,
+      row >= 0 && value(column, row) !== null && `${rows[row].name} = ${rounded(value(column, row))}`,
+    ]
+      .filter(Boolean)
+      .join("\n");
+  }
+
+  decorate(layer, grid) {
+    const { view, ARCS } = this;
+    const [cell, bottom] = [view.scale[0], grid.table.top - 3];
+    const chosen = placed(state.selected)?.index;
+    const every = Math.ceil(2 / cell);
+    for (const column of grid.columns.filter((column) => column % every === 0)) {
+      const token = tokens[column];
+      const kind = `kind${Object.keys(data.kinds).indexOf(token.kind)}`;
+      const outside = state.selected && !state.cone.has(nodes[token.node]);
+      const style = classes(
+        "token",
+        kind,
+        token.node === chosen && "selected",
+        (outside || state.step < token.since) && "faded",
+      );
+      const group = svg(layer, "g", { class: style, "data-position": token.position });
+      svg(group, "rect", {
+        x: view.x(column),
+        y: ARCS,
+        width: cell * every - (cell >= 6),
+        height: bottom - ARCS,
+        rx: 2,
+      });
+      const text = shorten(token.text, 8);
+      const turn = `translate(${view.x(column + 0.5)} ${(ARCS + bottom) / 2}) rotate(${cell > 50 ? 0 : -90})`;
+      if (cell >= 9) svg(group, "text", { transform: turn, class: "middle tiny" }, text);
+    }
+    this.drawArcs(layer, grid, chosen);
+    for (const [node, style] of [
+      [placed(firstWrong), "mark first"],
+      [placed(state.selected), "mark"],
+    ]) {
+      const [first, last] = [tokens.findIndex((token) => node && token.node === node.index), this.columnOf(node)];
+      const box = grid.box(first, last + 1, 0, grid.table.rows.length);
+      if (first >= 0) svg(layer, "rect", { ...box, y: ARCS, height: box.y + box.height - ARCS, rx: 2, class: style });
+    }
+  }
+
+  // Arcs lead back from the tokens in view. Where those are too narrow to tell apart, only the marked ones are drawn.
+  drawArcs(layer, { columns }, chosen) {
+    const { view, ARCS } = this;
+    const working = nextDue();
+    const rank = ([query]) =>
+      tokens[query].works === chosen ? 2 : Number(nodes[tokens[query].works]?.due === working);
+    const inView = (arc) => rank(arc) === 2 || (arc[0] >= columns[0] && arc[0] <= columns.at(-1));
+    const arcs = this.pattern().filter((arc) => state.step >= tokens[arc[0]].runs && inView(arc));
+    for (const arc of arcs.filter((arc) => rank(arc) || view.scale[0] >= 2).sort((a, b) => rank(a) - rank(b))) {
+      const [to, from] = [view.x(arc[0] + 0.5), view.x(arc[1] + 0.5)];
+      const rise = (ARCS - 4) * (1 - Math.exp(-Math.sqrt(to - from) / 22));
+      const bend = Math.min((to - from) / 2, 260);
+      const d = `M${from} ${ARCS}a${bend} ${rise} 0 0 1 ${bend} ${-rise}H${to - bend}a${bend} ${rise} 0 0 1 ${bend} ${rise}`;
+      svg(layer, "path", { d, class: classes("arc", ["", "moving", "selected"][rank(arc)]) });
+    }
+  }
+}
+
+class LayerStream {
+  constructor(values) {
+    const keys = [
+      ["on", "1"],
+      ["zero", "0"],
+      ["", "a bar is one signal, from its layer until its channel is reused"],
+    ];
+    const { body, heading } = section(`Channels of token ${tokens[0].position}, by layer`, keys);
+    this.tenants = channels.map(() => []);
+    this.stays = data.stays.map(([node, row, first, last, negated]) => ({
+      node: nodes[node],
+      row,
+      first,
+      last,
+      negated,
+    }));
+    for (const stay of this.stays) this.tenants[stay.row].push(stay);
+    this.grid = new Grid(body, {
+      id: "channels",
+      label: "Channels by layer. The arrow keys move between cells, and Space selects a channel's signal.",
+      columns: data.steps.length,
+      rows: channels,
+      top: 20,
+      cell: [110, 16],
+      tallest: 300,
+      bare: true,
+      wheel: true,
+      value: (column, row) =>
+        column > state.step || !(values(row, 0, column) || this.stayAt([column, row])) ? null : values(row, 0, column),
+      faded: (...cell) => state.selected && !state.cone.has(this.stayAt(cell)?.node),
+      decorate: (layer, grid) => this.decorate(layer, grid),
+      home: () => this.cellOf(state.selected) ?? [state.step, 0],
+      says: ([column, row]) => {
+        const stay = this.stayAt([column, row]);
+        const holds = stay ? `holds ${this.text(stay)}` : "holds no signal";
+        return row < 0
+          ? data.steps[column].join("\n")
+          : `${data.steps[column][0]}\n${channels[row].name} = ${rounded(values(row, 0, column))}\n${holds}`;
+      },
+      choose: (cell) => (cell?.[1] < 0 ? page.go(cell[0]) : picture.choose((cell && this.stayAt(cell)?.node) ?? null)),
+    });
+    this.view = this.grid.view;
+    this.view.buttons(heading);
+  }
+
+  text = (stay) => `${stay.negated ? "~" : ""}${stay.node.name}`;
+  stayAt = ([column, row]) => this.tenants[row]?.find((stay) => stay.first <= column && column <= stay.last);
+
+  cellOf(node) {
+    const stay = this.stays.find((stay) => stay.node === placed(node));
+    return stay && [stay.first, stay.row];
+  }
+
+  zoomOn(node) {
+    this.view.zoomTo(Math.max(this.view.zoom, this.view.zoomFor(50, 0), this.view.zoomFor(13, 1)));
+    this.follow(node);
+  }
+
+  follow(node) {
+    if (node === state.selected && this.cellOf(node)) this.view.reveal(this.cellOf(node));
+  }
+
+  decorate(layer, grid) {
+    const { view } = this;
+    const [along, across] = view.scale;
+    const every = [1, 2, 5, 10, 20, 50].find((count) => count * along >= 26) ?? 100;
+    for (const column of grid.columns.filter((column) => (data.firstLayer + column) % every === 0)) {
+      const text = `${along >= 56 ? "layer " : ""}${data.firstLayer + column}`;
+      svg(
+        layer,
+        "text",
+        { x: view.x(column + 0.5), y: 10, class: classes("caption middle", column === state.step && "strong") },
+        text,
+      );
+    }
+    for (const stay of grid.rows.flatMap((row) => this.tenants[row])) {
+      const { node, row, first, last } = stay;
+      const box = grid.box(first, last + 1, row, row + 1);
+      const mark =
+        node === placed(state.selected) ? "mark" : node === firstWrong ? "mark first" : across >= 6 && "stay";
+      if (mark) svg(layer, "rect", { ...box, rx: 2, class: mark });
+      const left = Math.max(box.x, grid.gutter) + 3;
+      const letters = Math.floor((box.x + box.width - left) / 5.5);
+      const faded = grid.table.faded(first, row) || first > state.step;
+      const style = classes("tiny", faded ? "faded" : grid.share(first, row) > 0.6 ? "light" : "dark");
+      if (box.height >= 9 && letters >= 3)
+        svg(layer, "text", { x: left, y: box.y + box.height / 2, class: style }, shorten(this.text(stay), letters));
+    }
+  }
+}
