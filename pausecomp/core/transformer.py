@@ -184,8 +184,10 @@ class Transformer(nn.Module):
         return self.arithmetic.add(x, self.positions[rows])
 
     def padded(self, tokens: Tensor) -> Tensor:
-        missing = 0 if self.pause is None else self.length(tokens.shape[1]) - tokens.shape[1]
-        return nn.functional.pad(tokens.long(), (0, missing), value=self.pause).to(self.embedding.device)
+        tokens = tokens.to(self.embedding.device, torch.int64)
+        if self.pause is None:
+            return tokens
+        return nn.functional.pad(tokens, (0, self.length(tokens.shape[1]) - tokens.shape[1]), value=self.pause)
 
     def residual(self, tokens: Tensor, hook: Hook = lambda _, __, x, ___: x) -> Tensor:
         """The final residual stream, (batch, positions, width)."""

@@ -32,18 +32,17 @@ def by_channel(x: Tensor) -> Tensor:
 
 
 def look_up(table: Tensor, rows: Tensor) -> Tensor:
-    """table[rows], laid out channel by channel."""
-    columns = table.T.contiguous().gather(1, rows.reshape(1, -1).expand(table.shape[1], -1))
-    return _unflat(columns, rows[..., None])
+    """table.T[rows], laid out channel by channel."""
+    return table.gather(1, rows.reshape(1, -1).expand(len(table), -1)).T.view(*rows.shape, len(table))
 
 
 def _flat(x: Tensor) -> Tensor:
     """(..., width) as (width, everything else)."""
-    return x.movedim(-1, 0).flatten(1)
+    return x.flatten(0, -2).T
 
 
 def _unflat(columns: Tensor, like: Tensor) -> Tensor:
-    return columns.reshape(len(columns), *like.shape[:-1]).movedim(0, -1)
+    return columns.T.reshape(*like.shape[:-1], len(columns))
 
 
 class Steps:

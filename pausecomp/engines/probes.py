@@ -16,6 +16,7 @@ from pausecomp.core.arithmetic import Arithmetic
 
 STAGES = ("attention", "output")
 HALF = -1
+Places = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,7 @@ class Observer:
 
     def __init__(self, arithmetic: Arithmetic, probes: Sequence[Probe], edits: Sequence[Edit]) -> None:
         self._arithmetic, self._probes, self._edits = arithmetic, probes, edits
-        self._recorded: list[list[tuple[Tensor, Tensor]]] = [[] for _ in probes]
+        self._recorded: list[list[tuple[Places, Tensor]]] = [[] for _ in probes]
         self._at: dict[tuple[int, str], list[int]] = {}
         for number, probe in enumerate(probes):
             self._at.setdefault((probe.layer, probe.stage), []).append(number)
@@ -92,15 +93,18 @@ class Observer:
         return [_joined(chunks).cpu() for chunks in self._recorded]
 
 
-def _joined(chunks: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
+def _joined(chunks: Sequence[tuple[Places, Tensor]]) -> Tensor:
     """One probe's chunks, each with its slots, in the order in which the probe lists its positions."""
-    slots, x = torch.cat([slots for slots, _ in chunks]), torch.cat([x for _, x in chunks], dim=1)
-    return x if (slots.diff() > 0).all() else x[:, slots.argsort()]
+    if len(chunks) == 1:
+        return chunks[0][1]
+    slots, x = np.concatenate([slots for slots, _ in chunks]), torch.cat([x for _, x in chunks], dim=1)
+    return x if (np.diff(slots) > 0).all() else x[:, slots.argsort()]
 
 
-def _within(positions: Tensor | None, start: int, count: int) -> tuple[Tensor, Tensor]:
+def _within(positions: Tensor | None, start: int, count: int) -> tuple[Places, Places]:
     """Which entries of `positions` fall in a chunk, and where in it."""
     if positions is None:
-        return torch.arange(start, start + count), torch.arange(count)
-    slots = ((positions >= start) & (positions < start + count)).nonzero()[:, 0]
-    return slots, positions[slots] - start
+        return np.arange(start, start + count), np.arange(count)
+    places = positions.numpy() - start
+    (slots,) = ((places >= 0) & (places < count)).nonzero()
+    return slots, places[slots]

@@ -6,6 +6,8 @@ keeps its keys and values and attends densely.
 """
 
 from collections.abc import Sequence
+from copy import copy
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -17,7 +19,7 @@ from pausecomp.core.arithmetic.fixed import SAFE, magnitude
 from pausecomp.core.transformer import Head, Transformer
 from pausecomp.engines import kernels
 from pausecomp.engines.probes import Edit, Observer, Probe
-from pausecomp.engines.snapshot import Snapshot
+from pausecomp.engines.snapshot import Snapshot, snapshot
 
 CHUNK = 3 << 15  # residual entries at a time, to stay in the cache
 FEWEST_STATES = 1024  # at a time all the same, so that a wide model's weights are not read too often
@@ -49,10 +51,11 @@ def run(
     transformer: Transformer, tokens: Tensor, probes: Sequence[Probe], edits: Sequence[Edit], now: Snapshot
 ) -> list[Tensor]:
     observer = Observer(transformer.arithmetic, probes, edits)
-    stream = Stream(transformer, observer)
+    stream = Stream(transformer, observer, now)
     wanted = _span([probe for probe in probes if probe.layer == transformer.depth])
-    for chunk in transformer.padded(tokens).split(max(SHORTEST_CHUNK, _states(transformer) // len(tokens)), dim=1):
-        stream.feed(chunk, wanted)
+    tokens, step = transformer.padded(tokens), max(SHORTEST_CHUNK, _states(transformer) // len(tokens))
+    for start in range(0, max(tokens.shape[1], 1), step):
+        stream.extend(tokens[:, start : start + step], wanted)
     return observer.results()
 
 
@@ -60,36 +63,42 @@ def _span(probes: Sequence[Probe]) -> range:
     """From the first position that is probed to the last. It is never empty, so that every probe sees some chunk."""
     if any(probe.positions is None for probe in probes):
         return EVERYWHERE
-    positions = [
-        int(end) for p in probes if p.positions is not None and len(p.positions) for end in p.positions.aminmax()
-    ]
+    positions = [position for probe in probes if probe.positions is not None for position in probe.positions.tolist()]
     return range(min(positions, default=0), max(positions, default=0) + 1)
+
+
+class _Prepared:
+    """What follows from the weights alone."""
+
+    def __init__(self, transformer: Transformer) -> None:
+        self.arithmetic = arithmetic = kernels.tuned(transformer.arithmetic)
+        stored, repeats = transformer.each_layer(), transformer.repeats
+        self.embedding = transformer.embedding.detach().T.contiguous()
+        self.layers = [kernels.steps_of(arithmetic, layer) for layer in stored] * repeats
+        self.heads = [
+            [_memory(arithmetic, head) for head in layer.each_head() if head.value.any()] for layer in stored
+        ] * repeats
 
 
 class Stream:
     """The state of a batch of sequences, which `feed` extends."""
 
-    def __init__(self, transformer: Transformer, observer: Observer | None = None) -> None:
-        self._transformer, self._arithmetic = transformer, kernels.tuned(transformer.arithmetic)
+    def __init__(self, transformer: Transformer, observer: Observer | None = None, now: Snapshot | None = None) -> None:
+        prepared = (now or snapshot(transformer)).remember(_Prepared, lambda: _Prepared(transformer))
+        self._transformer, self._arithmetic = transformer, prepared.arithmetic
         self._observer = observer or Observer(transformer.arithmetic, (), ())
-        stored = transformer.each_layer()
-        self._layers = [kernels.steps_of(self._arithmetic, layer) for layer in stored] * transformer.repeats
-        self._heads = [
-            [_memory(self._arithmetic, head) for head in layer.each_head() if head.value.any()]
-            for layer in stored * transformer.repeats
-        ]
+        self._embedding, self._layers = prepared.embedding, prepared.layers
+        self._heads = [[head.empty() for head in heads] for heads in prepared.heads]
         self.length = 0
 
     @torch.no_grad()
-    def feed(self, tokens: Tensor, wanted: range = EVERYWHERE) -> Tensor:
-        """(batch, n) further tokens give their final residual stream, (batch, n, width).
+    def feed(self, tokens: Tensor) -> Tensor:
+        """(batch, n) further tokens give their final residual stream, (batch, n, width)."""
+        with plain_torch(self._embedding.device):
+            return self.extend(tokens, EVERYWHERE)
 
-        Nothing attends to what the last layer gives, so it is computed and returned only at the `wanted` positions.
-        """
-        with plain_torch(self._transformer.embedding.device):
-            return self._feed(tokens, wanted)
-
-    def _feed(self, tokens: Tensor, wanted: range) -> Tensor:
+    def extend(self, tokens: Tensor, wanted: range) -> Tensor:
+        """Nothing attends to what the last layer gives, so it is computed only at the `wanted` positions."""
         start = self.length
         self.length += tokens.shape[1]
         self._transformer.length(self.length)
@@ -108,7 +117,7 @@ class Stream:
 
     def _embed(self, tokens: Tensor, start: int) -> Tensor:
         transformer = self._transformer
-        parts = [kernels.look_up(transformer.embedding, tokens.long())]
+        parts = [kernels.look_up(self._embedding, tokens.long())]
         if transformer.positions is not None:
             rows = torch.arange(start, self.length, device=tokens.device) % len(transformer.positions)
             parts.append(kernels.by_channel(transformer.positions[rows][None]))
@@ -131,10 +140,16 @@ class _Memory:
     def __init__(self, arithmetic: Arithmetic, head: Head) -> None:
         self.arithmetic, self.head = arithmetic, head
         self.written = head.value.any(1).nonzero()[:, 0]
-        self.value = head.value[self.written]
+        self.value = head.value.detach()[self.written]
         self.keys: list[Tensor] = []
         self.values: list[Tensor] = []
         self.sums: dict[int, Tensor] = {}
+
+    def empty(self) -> Self:
+        """The same head, for another run."""
+        other = copy(self)
+        other.keys, other.values, other.sums = [], [], {}
+        return other
 
     def __call__(self, x: Tensor, start: int) -> Tensor:
         """The head's output in the channels that it writes."""

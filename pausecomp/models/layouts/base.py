@@ -70,7 +70,9 @@ class Layout(Wiring, ABC):
 
     def prompt(self, bits: NDArray[np.bool_]) -> Tensor:
         """(batch, inputs) bits as (batch, prompt_length) token numbers."""
-        return torch.from_numpy(np.pad(bits, ((0, 0), (0, self.prompt_length - self.inputs))).view(np.uint8))
+        if self.prompt_length > self.inputs:
+            bits = np.pad(bits, ((0, 0), (0, self.prompt_length - self.inputs)))
+        return torch.from_numpy(bits.view(np.uint8))
 
     @abstractmethod
     def tokens(self) -> Iterator[Token]:
