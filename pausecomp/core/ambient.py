@@ -1,8 +1,6 @@
 """torch has settings that change what a float operation gives. A model's answer must not depend on them."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -35,10 +33,19 @@ class _FullPrecision:
 _FULL_PRECISION = _FullPrecision()
 
 
-@contextmanager
-def plain_torch(device: torch.device) -> Iterator[None]:
+class plain_torch:
     """Within this block, operations on the device round as their types say."""
-    with _FULL_PRECISION, ExitStack() as stack:
-        if torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type):
-            stack.enter_context(torch.autocast(device.type, enabled=False))
-        yield
+
+    def __init__(self, device: torch.device) -> None:
+        casts = torch.amp.is_autocast_available(kind := device.type) and torch.is_autocast_enabled(kind)
+        self._no_autocast = torch.autocast(kind, enabled=False) if casts else None
+
+    def __enter__(self) -> None:
+        _FULL_PRECISION.__enter__()
+        if self._no_autocast:
+            self._no_autocast.__enter__()
+
+    def __exit__(self, *error: Any) -> None:
+        if self._no_autocast:
+            self._no_autocast.__exit__(*error)
+        _FULL_PRECISION.__exit__()

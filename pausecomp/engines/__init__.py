@@ -65,9 +65,9 @@ def run(
         if not streams:
             _announce_dense(transformer, length, len(tokens), chosen=engine == "dense")
         step = (stream if streams else dense).batch_size(transformer, length)
-        parts = []
-        for rows in (slice(start, start + step) for start in range(0, len(tokens), step)):
-            job = transformer, tokens[rows], probes, [edit.for_rows(rows) for edit in edits]
+        parts, batch = [], tokens.shape[0]
+        for rows in (slice(start, start + step) for start in range(0, batch, step)):
+            job = transformer, tokens[rows] if batch > step else tokens, probes, [e.for_rows(rows) for e in edits]
             parts.append(stream.run(*job, now) if streams else dense.run(*job))
         return _joined(parts)
 

@@ -6,24 +6,34 @@ Results are those of `Layer`: bit for bit in fixed point, and to rounding in flo
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from pausecomp.core.arithmetic import Arithmetic, Fixed, Float
+from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.core.arithmetic.fixed import magnitude
-from pausecomp.core.transformer import Layer, Linear, Norm
+from pausecomp.core.transformer import Layer, Norm
 
 LARGE, SPARSE = 1 << 14, 0.03  # entries of a matrix, and the share of them that is not 0
-Written = Sequence[tuple[Tensor, Tensor]]  # for each head: the channels that it writes, and its output in them
+Columns = NDArray[np.floating[Any]]  # (channels, everything else)
+Channels = slice | NDArray[np.intp]
+Written = Sequence[tuple[Channels, Tensor]]  # for each head: the channels that it writes, and its output in them
 
 
 def tuned(arithmetic: Arithmetic) -> Arithmetic:
-    return _Fixed(*astuple(arithmetic)) if isinstance(arithmetic, Fixed) else _Float(arithmetic.name)
+    return _Fixed(*astuple(arithmetic)) if isinstance(arithmetic, Fixed) else arithmetic
+
+
+def suits_numpy(weight: Tensor) -> bool:
+    """On a short word a step costs mostly its call, and NumPy's calls cost a third of torch's."""
+    return weight.is_cpu and weight.dtype in (torch.float32, torch.float64)
 
 
 def steps_of(arithmetic: Arithmetic, layer: Layer) -> "Steps":
-    return (_FloatSteps if isinstance(arithmetic, Float) else Steps)(arithmetic, layer)
+    return (_FloatSteps if suits_numpy(layer.hidden.weight) else Steps)(arithmetic, layer)
 
 
 def by_channel(x: Tensor) -> Tensor:
@@ -33,7 +43,9 @@ def by_channel(x: Tensor) -> Tensor:
 
 def look_up(table: Tensor, rows: Tensor) -> Tensor:
     """table.T[rows], laid out channel by channel."""
-    return table.gather(1, rows.reshape(1, -1).expand(len(table), -1)).T.view(*rows.shape, len(table))
+    if suits_numpy(table):
+        return torch.from_numpy(table.numpy().take(rows.numpy(), axis=1).transpose(1, 2, 0))
+    return table[:, rows.long()].permute(1, 2, 0)
 
 
 def _flat(x: Tensor) -> Tensor:
@@ -45,6 +57,29 @@ def _unflat(columns: Tensor, like: Tensor) -> Tensor:
     return columns.T.reshape(*like.shape[:-1], len(columns))
 
 
+def columns_of(x: Tensor) -> Columns:
+    batch, n, width = x.shape
+    return x.numpy().reshape(batch * n, width).T
+
+
+def states_of(columns: Columns, like: Tensor) -> Tensor:
+    batch, n, _ = like.shape
+    return torch.from_numpy(columns.T.reshape(batch, n, len(columns)))
+
+
+class Product:
+    """A linear map on columns. torch multiplies, so that its setting decides the number of threads."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        sparse = weight.numel() >= LARGE and weight.count_nonzero() < weight.numel() * SPARSE
+        self._weight = weight.detach().to_sparse() if sparse else weight.detach()
+        self._bias = None if bias is None else _column(bias)
+
+    def __call__(self, columns: Columns) -> Columns:
+        result = torch.mm(self._weight, torch.from_numpy(columns)).numpy()
+        return result if self._bias is None else np.add(result, self._bias, out=result)
+
+
 class Steps:
     """The two halves of a layer. Neither changes its input, which a probe may have kept."""
 
@@ -52,8 +87,10 @@ class Steps:
         self._arithmetic, self._layer = arithmetic, layer
 
     def attention(self, x: Tensor, written: Written) -> Tensor:
-        spread = [_flat(torch.zeros_like(x)).index_copy_(0, channels, _flat(output)) for channels, output in written]
-        return self._layer.attention(self._arithmetic, x, [_unflat(columns, x) for columns in spread])
+        spread = [torch.zeros_like(x) for _ in written]
+        for whole, (channels, output) in zip(spread, written, strict=True):
+            whole[..., channels] = output
+        return self._layer.attention(self._arithmetic, x, spread)
 
     def network(self, x: Tensor) -> Tensor:
         return self._layer.network(self._arithmetic, x)
@@ -63,55 +100,41 @@ class _FloatSteps(Steps):
     """Works in place wherever it can, since fresh memory costs more than the arithmetic."""
 
     def __init__(self, arithmetic: Arithmetic, layer: Layer) -> None:
-        self._hidden, self._output = (_parts(linear) for linear in (layer.hidden, layer.output))
+        self._hidden, self._output = (Product(linear.weight, linear.bias) for linear in (layer.hidden, layer.output))
         norms = [norm for norm in layer.norms if isinstance(norm, Norm)]
-        self._norms = [(norm.gain[:, None].double(), _column(norm.bias.double())) for norm in norms]
+        self._norms = [(norm.gain.detach().double().numpy()[:, None], _column(norm.bias.double())) for norm in norms]
 
     def attention(self, x: Tensor, written: Written) -> Tensor:
-        columns = _flat(x).clone(memory_format=torch.contiguous_format)
+        columns = columns_of(x).copy()
         for channels, output in written:
-            columns.index_add_(0, channels, _flat(output))
-        return _unflat(self._normalised(columns, 0), x)
+            columns[channels] += columns_of(output)
+        return states_of(self._normalised(columns, 0), x)
 
     def network(self, x: Tensor) -> Tensor:
-        columns = _flat(x)
-        update = _product(*self._output, _product(*self._hidden, columns).relu_())
-        return _unflat(self._normalised(update.add_(columns), 1), x)
+        columns = columns_of(x)
+        units = self._hidden(columns)
+        update = self._output(np.maximum(units, 0, out=units))
+        update += columns
+        return states_of(self._normalised(update, 1), x)
 
-    def _normalised(self, columns: Tensor, which: int) -> Tensor:
+    def _normalised(self, columns: Columns, which: int) -> Columns:
         """`Float.layer_norm`; it overwrites `columns`."""
         if not self._norms:
             return columns
-        (gain, bias), centred = self._norms[which], columns.double()
-        centred -= centred[0].clone()
-        centred -= centred.mean(0)
-        variance = torch.linalg.vecdot(centred, centred, dim=0).div_(len(centred))
-        centred.mul_(variance.rsqrt_().nan_to_num_(nan=torch.nan, posinf=1)).mul_(gain)
-        return (centred if bias is None else centred.add_(bias)).to(columns.dtype)
+        (gain, bias), centred, width = self._norms[which], columns.astype(np.float64, copy=False), len(columns)
+        centred -= centred[0].copy()
+        centred -= np.add.reduce(centred) / width
+        variance = np.einsum("ij,ij->j", centred, centred) / width
+        variance[variance == 0] = 1
+        centred *= 1 / np.sqrt(variance)
+        centred *= gain
+        if bias is not None:
+            centred += bias
+        return centred.astype(columns.dtype, copy=False)
 
 
-def _column(bias: Tensor) -> Tensor | None:
-    return bias[:, None] if bias.any() else None
-
-
-def _parts(linear: Linear) -> tuple[Tensor, Tensor | None]:
-    return _packed(linear.weight), _column(linear.bias)
-
-
-def _packed(weight: Tensor) -> Tensor:
-    """A large matrix that is nearly all zeros, as a sparse one."""
-    worth_it = weight.is_cpu and weight.itemsize >= 4 and weight.numel() >= LARGE
-    return weight.detach().to_sparse() if worth_it and weight.count_nonzero() < weight.numel() * SPARSE else weight
-
-
-def _product(weight: Tensor, bias: Tensor | None, columns: Tensor) -> Tensor:
-    return weight @ columns if bias is None else torch.addmm(bias, weight, columns)
-
-
-class _Float(Float):
-    def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        plain = weight.ndim == 2 and bias is None
-        return _unflat(weight @ _flat(x), x) if plain else super().linear(x, weight, bias)
+def _column(bias: Tensor) -> Columns | None:
+    return bias.detach().numpy()[:, None] if bias.any() else None
 
 
 class _Fixed(Fixed):

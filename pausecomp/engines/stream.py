@@ -6,9 +6,9 @@ keeps its keys and values and attends densely.
 """
 
 from collections.abc import Sequence
-from copy import copy
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -53,9 +53,10 @@ def run(
     observer = Observer(transformer.arithmetic, probes, edits)
     stream = Stream(transformer, observer, now)
     wanted = _span([probe for probe in probes if probe.layer == transformer.depth])
-    tokens, step = transformer.padded(tokens), max(SHORTEST_CHUNK, _states(transformer) // len(tokens))
-    for start in range(0, max(tokens.shape[1], 1), step):
-        stream.extend(tokens[:, start : start + step], wanted)
+    tokens = transformer.padded(tokens)
+    step = max(SHORTEST_CHUNK, _states(transformer) // tokens.shape[0])
+    for chunk in [tokens] if tokens.shape[1] <= step else tokens.split(step, dim=1):
+        stream.extend(chunk, wanted)
     return observer.results()
 
 
@@ -97,6 +98,7 @@ class Stream:
         with plain_torch(self._embedding.device):
             return self.extend(tokens, EVERYWHERE)
 
+    @np.errstate(all="ignore")
     def extend(self, tokens: Tensor, wanted: range) -> Tensor:
         """Nothing attends to what the last layer gives, so it is computed only at the `wanted` positions."""
         start = self.length
@@ -117,7 +119,7 @@ class Stream:
 
     def _embed(self, tokens: Tensor, start: int) -> Tensor:
         transformer = self._transformer
-        parts = [kernels.look_up(self._embedding, tokens.long())]
+        parts = [kernels.look_up(self._embedding, tokens)]
         if transformer.positions is not None:
             rows = torch.arange(start, self.length, device=tokens.device) % len(transformer.positions)
             parts.append(kernels.by_channel(transformer.positions[rows][None]))
@@ -130,7 +132,7 @@ def _memory(arithmetic: Arithmetic, head: Head) -> "_Memory":
     if not is_linear(head):
         return _Memory(arithmetic, head)
     if isinstance(arithmetic, Float):
-        return _FloatMean(arithmetic, head)
+        return (_ColumnMean if kernels.suits_numpy(head.value) else _FloatMean)(arithmetic, head)
     return _StepwiseMean(arithmetic, head) if arithmetic.stepwise else _ExactMean(arithmetic, head)
 
 
@@ -139,16 +141,17 @@ class _Memory:
 
     def __init__(self, arithmetic: Arithmetic, head: Head) -> None:
         self.arithmetic, self.head = arithmetic, head
-        self.written = head.value.any(1).nonzero()[:, 0]
+        rows = np.flatnonzero(head.value.any(1).cpu().numpy())
+        self.written = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
         self.value = head.value.detach()[self.written]
         self.keys: list[Tensor] = []
         self.values: list[Tensor] = []
-        self.sums: dict[int, Tensor] = {}
+        self.sums: dict[int, Any] = {}
 
     def empty(self) -> Self:
         """The same head, for another run."""
-        other = copy(self)
-        other.keys, other.values, other.sums = [], [], {}
+        other = object.__new__(type(self))
+        other.__dict__ = self.__dict__ | {"keys": [], "values": [], "sums": {}}
         return other
 
     def __call__(self, x: Tensor, start: int) -> Tensor:
@@ -202,6 +205,23 @@ class _Offset(_Memory):
 class _FloatMean(_Memory):
     def attend(self, x: Tensor, values: Tensor, start: int) -> Tensor:
         return self.running_sum(0, values.double()).div_(self.counts(x, start).double()).to(x.dtype)
+
+
+class _ColumnMean(_Memory):
+    """`_FloatMean` in NumPy."""
+
+    def __init__(self, arithmetic: Arithmetic, head: Head) -> None:
+        super().__init__(arithmetic, head)
+        self._product = kernels.Product(self.value)
+
+    def __call__(self, x: Tensor, start: int) -> Tensor:
+        (batch, n, _), values = x.shape, self._product(kernels.columns_of(x))
+        sums = values.reshape(len(values), batch, n).cumsum(-1, np.float64)
+        if self.sums:
+            sums += self.sums[0]
+        self.sums[0] = sums[..., -1:].copy()
+        sums /= np.arange(start + 1.0, start + 1 + n)
+        return kernels.states_of(sums.astype(values.dtype, copy=False).reshape(values.shape), x)
 
 
 class _ExactMean(_Memory):

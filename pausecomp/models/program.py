@@ -73,7 +73,11 @@ class ProgramModel(Model):
     @property
     def max_length(self) -> int | None:
         """The model is exact on all words up to this length. None for `every_length`, and for foreign weights."""
-        if self.compiled is None or self.altered:
+        return None if self.altered else self._compiled_length
+
+    @property
+    def _compiled_length(self) -> int | None:
+        if self.compiled is None:
             return None
         counts = self.compiled.count_sites
         forced = any(isinstance(edit, Undo) and (edit.layers[0], edit.channel) in counts for edit in self._edits)
@@ -139,19 +143,20 @@ class ProgramModel(Model):
         results: list[Bits] = [np.empty(0, np.bool_)] * len(words)
         for rows in self._batches(words):
             lengths = [len(words[row]) for row in rows]
-            ends, slots = np.unique(lengths, return_inverse=True)
+            ends = np.array(sorted(set(lengths)))
+            slots = ends.searchsorted(lengths)
             probe = Probe(self.transformer.depth, None if positions else torch.from_numpy(ends), self._outputs)
             view = self if ends[-1] else self._for_empty_words(engine)
             tokens = self._tokens([words[row] for row in rows])
-            found = view.record(tokens, [probe], engine, torch.tensor(rows))[0].numpy()
+            found = view.record(tokens, [probe], engine, torch.tensor(rows) if view._edits else None)[0].numpy()
             for row, length, slot, outputs in zip(rows, lengths, slots, found, strict=True):
                 results[row] = outputs[1 : length + 1] if positions else outputs[slot]
         return results if positions else np.array(results, np.bool_).reshape(len(words), len(self.output_names))
 
     def check_length(self, length: int, allow_inexact: bool = False) -> None:
         """Refuse a length beyond `max_length`, or with `allow_inexact` warn of it."""
-        limit = self.max_length
-        if self.compiled is None or limit is None or length <= limit:
+        limit = self._compiled_length
+        if self.compiled is None or limit is None or length <= limit or self.altered:
             return
         promise = f"exact up to length {limit:,}" if limit >= 0 else "not known to be exact at any length"
         problem = f"{self.name} is {promise} in {self.transformer.arithmetic.name}"
@@ -176,10 +181,10 @@ class ProgramModel(Model):
     def _tokens(self, words: Sequence[NDArray[np.int32]]) -> Tensor:
         """Shorter words are filled up at the end, which a causal model cannot see from their last symbol."""
         bos = self.transformer.tokens.index(BOS)
-        tokens = np.full((len(words), 1 + max(map(len, words), default=0)), bos, np.int32)
+        tokens = np.full((len(words), 1 + max(map(len, words), default=0)), bos, np.int64)
         for row, word in zip(tokens, words, strict=True):
             row[1 : len(word) + 1] = word + (word >= bos)
-        return torch.from_numpy(tokens).long()
+        return torch.from_numpy(tokens)
 
     def _batches(self, words: Sequence[NDArray[np.int32]]) -> Iterator[list[int]]:
         """Words of nearly the same length go together. A patch names positions, so then lengths are kept apart."""
