@@ -1,8 +1,9 @@
 """Is the prover sound? Change one number of a small model, and hold the verdict against exhaustive dense execution.
 
-    python bench/mutations.py [--changes 500] [--seed 0]
+    python bench/mutations.py [--changes 200] [--seed 0] [--layout LAYOUT ...]
 
-Prints a Markdown table, and exits with 1 if a verdict is contradicted or too many are undecided.
+Prints a Markdown table, and exits with 1 if a verdict is contradicted or, in some layout, over a tenth of the changes
+to nonzero entries are undecided.
 """
 
 import argparse
@@ -26,18 +27,38 @@ from pausecomp.sources.sampling import every_input
 from pausecomp.tools.prover import prove
 
 # An output depends on every gate of each.
-MODELS: list[tuple[str, dict[str, Any]]] = [
-    ("ripple-adder:2", {}),
-    ("mux:4", {"precision": "fixed:3.3"}),
-    ("compare:2", {"rounding": "even"}),
-    ("majority:5", {}),
-    ("exact:5,2", {"precision": "constant"}),
-    ("parity:4", {"precision": "log"}),
-    ("popcount:3", {"accumulate": "exact"}),
-    ("sort:4", {"rounding": "floor"}),
-]
+MODELS: dict[str, list[tuple[str, dict[str, Any]]]] = {
+    "wires": [
+        ("ripple-adder:2", {}),
+        ("mux:4", {"precision": "fixed:3.3"}),
+        ("compare:2", {"rounding": "even"}),
+        ("majority:5", {}),
+        ("exact:5,2", {"precision": "constant"}),
+        ("parity:4", {"precision": "log"}),
+        ("popcount:3", {"accumulate": "exact"}),
+        ("sort:4", {"rounding": "floor"}),
+    ],
+    "gates": [
+        ("ripple-adder:2", {}),
+        ("compare:2", {"lut": 2, "rounding": "even", "radix": 4}),
+        ("majority:5", {"lut": 3, "accumulate": "exact"}),
+        ("mux:4", {"lut": 3, "precision": "fixed:3.3", "rounding": "floor"}),
+    ],
+    "chain": [
+        ("ripple-adder:2", {}),
+        ("compare:2", {"lut": 2, "rounding": "floor", "radix": 4}),
+        ("parity:5", {"lut": 3, "accumulate": "exact"}),
+        ("mux:4", {"lut": 3, "precision": "fixed:3.3", "rounding": "even"}),
+    ],
+    "wide": [
+        ("ripple-adder:2", {}),
+        ("compare:2", {"lut": 3, "rounding": "even"}),
+        ("majority:5", {}),
+        ("mux:4", {"precision": "fixed:3.3"}),
+    ],
+}
 COLUMNS = ("changes", "function altered", "proved", "refuted", "undecided", "not extracted", "contradicted")
-MOST_UNDECIDED = 0.1  # of the changes to nonzero entries
+MOST_UNDECIDED = 0.1
 
 
 @dataclass(frozen=True)
@@ -46,10 +67,6 @@ class Change:
     index: tuple[int, ...]
     old: int
     new: int
-
-    @property
-    def kind(self) -> tuple[str, str]:
-        return "position table" if self.tensor == "positions" else "weights", "nonzero" if self.old else "zero"
 
 
 def draw(model: CircuitModel, rng: random.Random) -> Change:
@@ -101,42 +118,44 @@ def judge(source: Circuit, model: CircuitModel) -> list[str]:
     return [column for column, holds in found.items() if holds]
 
 
-def study(changes: int, seed: int) -> dict[tuple[str, str], Counter[str]]:
-    """Counts by kind of change, over `changes` changes to each model."""
-    rng, counts = random.Random(seed), dict[tuple[str, str], Counter[str]]()
-    for name, options in MODELS:
+def study(layout: str, changes: int, seed: int) -> dict[str, Counter[str]]:
+    """Counts for the entries that were "nonzero" and "zero", over `changes` changes to each model."""
+    rng, counts = random.Random(seed), {"nonzero": Counter[str](), "zero": Counter[str]()}
+    for name, options in MODELS[layout]:
         source = sources.read(name)
-        model = compiler.compile(source, **options)
+        model = compiler.compile(source, layout=layout, **options)
         assert isinstance(source, Circuit) and isinstance(model, CircuitModel)
         for _ in range(changes):
             change = draw(model, rng)
             with changed(model, change):
                 columns = judge(source, model)
-            counts.setdefault(change.kind, Counter()).update(columns)
+            counts["nonzero" if change.old else "zero"].update(columns)
             if "contradicted" in columns:
-                print(f"contradicted: {name} {options} {change}", file=sys.stderr)
+                print(f"contradicted: {name} in {layout} {options} {change}", file=sys.stderr)
     return counts
 
 
-def total(counts: dict[tuple[str, str], Counter[str]], entries: str | None = None) -> Counter[str]:
-    return sum((row for (_, old), row in counts.items() if entries in (None, old)), Counter())
+def fails(counts: dict[str, Counter[str]]) -> bool:
+    nonzero = counts["nonzero"]
+    too_many = nonzero["undecided"] > MOST_UNDECIDED * nonzero["changes"]
+    return too_many or any(row["contradicted"] for row in counts.values())
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--changes", type=int, default=500, help=f"to each of {len(MODELS)} models")
+    parser.add_argument("--changes", type=int, default=200, help="to each model")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--layout", nargs="+", choices=MODELS, default=MODELS)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    counts = study(arguments.changes, arguments.seed)
-    print(f"| changed entry | {' | '.join(COLUMNS)} |\n|---|{'--:|' * len(COLUMNS)}")
-    rows = {", ".join(kind): counts[kind] for kind in sorted(counts)} | {"all": total(counts)}
-    for label, row in rows.items():
-        print(f"| {label} | {' | '.join(f'{row[column]:,}' for column in COLUMNS)} |")
-    nonzero = total(counts, "nonzero")
-    share = nonzero["undecided"] / max(nonzero["changes"], 1)
-    print(f"\nUndecided among changes to nonzero entries: {share:.1%} (target: at most {MOST_UNDECIDED:.0%}).")
-    return int(rows["all"]["contradicted"] > 0 or share > MOST_UNDECIDED)
+    print(f"| layout | entry was | {' | '.join(COLUMNS)} |\n|---|---|{'--:|' * len(COLUMNS)}")
+    failed = False
+    for layout in arguments.layout:
+        counts = study(layout, arguments.changes, arguments.seed)
+        for entry, row in counts.items():
+            print(f"| `{layout}` | {entry} | {' | '.join(f'{row[column]:,}' for column in COLUMNS)} |", flush=True)
+        failed |= fails(counts)
+    return int(failed)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 
 from circuits import Circuit, Op, evaluate
 from pausecomp.basics.errors import LimitError, Unsupported
-from pausecomp.basics.limits import current, size_limits
+from pausecomp.basics.limits import current, size_limits, watched
 from pausecomp.decompiler.circuit import extract
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.sources.pairing import Pairing, pair_ports
@@ -27,7 +27,8 @@ def prove_model(source: Circuit, model: CircuitModel, label: str, seconds: float
     pairing = pair_ports(source, model, (label, "the model"))
     trial, deadline = _Trial(source, model, pairing, label), Deadline(seconds)
     try:
-        witness = _difference(source, model, pairing, deadline)
+        with watched(deadline.check):
+            witness = _difference(source, model, pairing, deadline)
     except Unsupported as error:
         return trial.simulate(str(error), deadline)
     except OutOfTime as late:

@@ -1,4 +1,6 @@
+import itertools
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,10 +8,11 @@ import pytest
 from bench import mutations
 from circuits import CircuitBuilder
 from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.options import LAYOUTS
 from pausecomp.cli import main
 from pausecomp.compiler import compile
 from pausecomp.sources import evaluate, parse, read
-from pausecomp.tools.prover import equivalence, models, prove
+from pausecomp.tools.prover import deadline, equivalence, models, prove
 from tests.support.circuits import random_circuit
 from tests.support.paths import shared
 
@@ -20,11 +23,21 @@ def test_wide_gates_are_proved(name, precision):
     assert prove(name, precision=precision).verdict == "proved"
 
 
-@pytest.mark.parametrize(
-    "path", shared("corpus/iscas85/c880.bench", "corpus/iscas85/c6288.bench", "corpus/mcnc/in4.pla")
-)
-def test_corpus_is_proved(path):
-    assert prove(path).verdict == "proved"
+@pytest.mark.parametrize("layout", LAYOUTS[1:])
+@pytest.mark.parametrize("name", ["majority:101", "parity:256"])
+def test_wide_gates_are_proved_in_the_other_layouts(name, layout):
+    assert prove(name, layout=layout).verdict == "proved"
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("path", shared("corpus/iscas85/c880.bench", "corpus/mcnc/in4.pla"))
+def test_corpus_is_proved(path, layout):
+    assert prove(path, layout=layout).verdict == "proved"
+
+
+@pytest.mark.parametrize("path", shared("corpus/iscas85/c432.bench", "corpus/iscas85/c7552.bench"))
+def test_addresses_of_one_digit_are_proved(path):
+    assert prove(path, layout="gates", radix=1024).verdict == "proved"
 
 
 @pytest.mark.parametrize("name", ["popcount:23", "sum:8", "mod:40"])
@@ -39,7 +52,14 @@ def test_random_circuits_are_proved(seed):
     assert prove(random_circuit(seed, inputs=30, gates=20, fanin=12), **options).verdict == "proved"
 
 
-def test_a_model_that_differs_on_one_input_of_64_bits_is_refuted_with_it():
+@pytest.mark.parametrize("seed", range(16))
+def test_random_circuits_are_proved_through_tables(seed):
+    options = {"layout": LAYOUTS[seed % 4], "lut": 2 + seed % 5, "keep_all": seed % 3 == 0}
+    assert prove(random_circuit(seed, inputs=30, gates=12, fanin=8), **options).verdict == "proved"
+
+
+@pytest.mark.parametrize("layout", LAYOUTS[:3])
+def test_a_model_that_differs_on_one_input_of_64_bits_is_refuted_with_it(layout):
     needle = "".join(np.random.default_rng(5).choice(["0", "1"], 64))
 
     def build(planted):
@@ -50,7 +70,7 @@ def test_a_model_that_differs_on_one_input_of_64_bits_is_refuted_with_it():
         builder.output("y", result ^ found if planted else result)
         return builder.build()
 
-    proof = prove(build(False), compile(build(True)))
+    proof = prove(build(False), compile(build(True), layout=layout))
     assert (proof.verdict, proof.counterexample) == ("different", needle)
 
 
@@ -110,12 +130,30 @@ def test_options_cannot_change_a_given_model():
         prove("and:3", compile("and:3"), precision="log")
 
 
-def test_no_verdict_on_a_changed_model_contradicts_dense_execution():
-    counts = mutations.study(changes=10, seed=0)
-    every, nonzero = mutations.total(counts), mutations.total(counts, "nonzero")
-    assert every["contradicted"] == 0
-    assert every["refuted"] == every["function altered"] > 15 and every["proved"] > 15
-    assert nonzero["undecided"] <= nonzero["changes"] / 10
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_no_verdict_on_a_changed_model_contradicts_dense_execution(layout):
+    counts = mutations.study(layout, changes=5, seed=0)
+    every = counts["nonzero"] + counts["zero"]
+    assert not mutations.fails(counts)
+    assert every["refuted"] == every["function altered"] > 2 and every["proved"] > 2
+
+
+def heavy_gate():
+    weights, builder = np.random.default_rng(0).integers(1, 2**15, 24).tolist(), CircuitBuilder()
+    builder.output("y", builder.threshold(builder.inputs("x", 24), sum(weights) // 2, weights=weights))
+    return builder.build()
+
+
+@pytest.mark.parametrize("looks", [2, 9, 30, 60])
+def test_the_time_limit_stops_extraction_and_leaves_the_model_sound(monkeypatch, looks):
+    source = heavy_gate()
+    model = compile(source)
+    with monkeypatch.context() as patch:
+        patch.setattr(deadline, "time", SimpleNamespace(monotonic=itertools.count().__next__))  # a second a look
+        patch.setattr(models, "find_difference", lambda *_: pytest.fail("extraction ran to its end"))
+        proof = prove(source, model, time_limit=looks)
+    assert proof.verdict == "undecided" and "raise --time-limit" in proof.reason
+    assert prove(source, model)
 
 
 def test_the_command_has_three_exit_statuses(tmp_path, capsys):

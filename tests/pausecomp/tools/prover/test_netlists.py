@@ -1,12 +1,15 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from circuits import CircuitBuilder
 from pausecomp.basics.errors import InputError
+from pausecomp.cli import main
 from pausecomp.sources import evaluate, parse, read
 from pausecomp.tools.prover import prove
+from tests.pausecomp.tools.prover.pairs import mutated
 from tests.support.paths import DATA, ROOT
 
 
@@ -86,3 +89,27 @@ def test_comparing_sources_does_not_import_torch():
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True, capture_output=True)
+
+
+def test_a_counterexample_is_also_shown_by_port():
+    proof = prove("adder:8", against=mutated(read("adder:8"), 1))
+    assert proof.verdict == "different" and f"by port: {proof.named_counterexample}" in str(proof)
+    assert (evaluate("adder:8", proof.named_counterexample) == evaluate("adder:8", proof.counterexample)).all()
+    assert [part[:2] for part in proof.named_counterexample.split(",")] == ["a=", "b="]
+
+
+def delay(length):
+    """y is what a was, so many cycles ago."""
+    stages = "".join(f".latch s{k} s{k + 1} 0\n" for k in range(length))
+    return f".inputs s0\n.outputs y\n.conn s{length} y\n{stages}"
+
+
+def test_a_sequential_check_holds_for_its_cycles_and_says_so(tmp_path, capsys):
+    paths = [str(tmp_path / f"delay{length}.blif") for length in (3, 4)]
+    for length, path in zip((3, 4), paths, strict=True):
+        Path(path).write_text(delay(length))
+    assert main(["prove", paths[0], "--against", paths[1], "--cycles", "3"]) == 0
+    assert "this covers 3 clock cycles from the initial values" in capsys.readouterr().out
+    assert main(["prove", paths[0], "--against", paths[1], "--cycles", "4"]) == 1
+    assert "counterexample: 1" in capsys.readouterr().out
+    assert "this covers 4 clock cycles" in prove(paths[0], cycles=4, layout="chain").reason
