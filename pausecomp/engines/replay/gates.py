@@ -72,7 +72,8 @@ class Sketch:
             if rows.bit_count() == 1:
                 row = rows.bit_length() - 1
                 return self.all_of(literal ^ 1 ^ (row >> k & 1) for k, literal in enumerate(literals)) ^ negated
-        return self._gate(Lookup(len(literals), truth), literals)
+        negated = truth & 1  # so that two channels that hold a signal and its negation are seen to be one variable
+        return self._gate(Lookup(len(literals), truth ^ all_rows(len(literals)) * negated), literals) ^ negated
 
     def _gate(self, function: Function, arguments: Sequence[int]) -> int:
         self._wires += len(arguments)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import pausecomp
 from circuits import evaluate_signals
+from circuits.rewrite import to_tables
 from pausecomp.basics.errors import Unsupported
 from pausecomp.basics.options import ACCUMULATIONS, ROUNDINGS
 from pausecomp.decompiler.circuit import extract
@@ -58,6 +59,13 @@ def test_changed_weights_change_the_extracted_circuit_as_they_change_the_model()
         assert (extracted == model.run(inputs, "dense")).all()
         changed += (extracted != before).any()
     assert changed >= 10
+
+
+@pytest.mark.parametrize("layout", ["gates", "chain", "wide"])
+def test_a_table_comes_back_as_one_gate(layout):
+    """In `wide` a table can be held on two rails, which are one signal and not two."""
+    circuit = pausecomp.read("array-multiplier:4")
+    assert extract(pausecomp.compile(circuit, layout=layout, lut=5)).num_gates == len(to_tables(circuit, 5).leaves)
 
 
 def test_floats_are_refused():
