@@ -96,7 +96,8 @@ class Circuit:
     def levels(self) -> NDArray[np.int32]:
         """Per vertex, the gates on the longest path that ends in it. Inputs and constants are at level 0."""
         levels = np.zeros(len(self.ops), dtype=np.int32)
-        _fill_levels.for_job(2e-7 * (len(levels) + self.num_wires))(self.offsets, self.fanins, levels)
+        readers = np.repeat(np.arange(len(levels), dtype=np.int32), np.diff(self.offsets))
+        _fill_levels.for_job(2e-7 * self.num_wires)(self.fanins >> 1, readers, levels)
         levels.setflags(write=False)
         return levels
 
@@ -115,10 +116,8 @@ class Circuit:
 
 
 @kernel
-def _fill_levels(offsets: NDArray[np.int64], fanins: NDArray[np.int32], levels: NDArray[np.int32]) -> None:
-    for vertex in range(len(levels)):
-        level = 0
-        for wire in range(offsets[vertex], offsets[vertex + 1]):
-            if levels[fanins[wire] >> 1] >= level:
-                level = levels[fanins[wire] >> 1] + 1
-        levels[vertex] = level
+def _fill_levels(sources: NDArray[np.int32], readers: NDArray[np.int32], levels: NDArray[np.int32]) -> None:
+    for source, reader in zip(sources, readers):  # noqa: B905, since numba has no `strict`
+        level = levels[source]
+        if level >= levels[reader]:
+            levels[reader] = level + 1

@@ -70,20 +70,20 @@ class Model(nn.Module, ABC):
         super().__init__()
         self.transformer, self.name = transformer, name
         self._edits: tuple[Edit, ...] = ()
-        self._digest = file.digest_of(transformer) if compiled else None
+        self._digest = file.checksum(transformer) if compiled else None
 
     @property
     def altered(self) -> bool:
         """Whether the weights are no longer the compiled ones. They then run as they are, and nothing is claimed."""
         if self._digest is None:
             return False
-        return self._digest != snapshot(self.transformer).remember("digest", lambda: file.digest_of(self.transformer))
+        return self._digest != snapshot(self.transformer).remember("digest", lambda: file.checksum(self.transformer))
 
     @classmethod
     def from_contents(cls, contents: file.Contents) -> Self:
         model = cls._restore(contents.transformer, contents.name, contents.described, contents.tensors)
         if contents.altered:
-            model._digest = "of weights that are gone"
+            model._digest = -1  # which no weights have
         return model
 
     # What a front end supplies

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import os
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import safetensors
@@ -50,9 +52,10 @@ def write(path: files.PathLike, contents: Contents) -> None:
     files.write_bytes(path, safetensors.torch.save(_apart(tensors), {KEY: json.dumps(description, sort_keys=True)}))
 
 
-def digest_of(transformer: Transformer) -> str:
-    """Changes with anything that a transformer computes from, however it is edited."""
-    return _digest(_structure(transformer), transformer.state_dict())
+def checksum(transformer: Transformer) -> int:
+    """Of all that a transformer computes from. Every compile pays for it, and a CRC is 8 times as fast as SHA-256."""
+    parts = _parts(_structure(transformer), transformer.state_dict())
+    return reduce(lambda so_far, part: zlib.crc32(part, so_far), parts, 0)
 
 
 def _structure(transformer: Transformer) -> dict[str, Any]:
@@ -68,12 +71,18 @@ def _structure(transformer: Transformer) -> dict[str, Any]:
 
 
 def _digest(description: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256()
+    for part in _parts(description, tensors):
+        digest.update(part)
+    return digest.hexdigest()
+
+
+def _parts(description: dict[str, Any], tensors: dict[str, Tensor]) -> Iterator[bytes | memoryview]:
     names = sorted(tensors)
     shapes = [[name, str(tensors[name].dtype), tensors[name].shape] for name in names]
-    digest = hashlib.sha256(json.dumps([description, shapes], sort_keys=True, default=str).encode())
+    yield json.dumps([description, shapes], sort_keys=True, default=str).encode()
     for tensor in (tensors[name] for name in names if tensors[name].numel()):
-        digest.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
-    return digest.hexdigest()
+        yield tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy().data
 
 
 def _apart(tensors: dict[str, Tensor]) -> dict[str, Tensor]:

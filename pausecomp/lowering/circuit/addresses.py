@@ -63,9 +63,17 @@ class Addresses:
     def write(self, arithmetic: Arithmetic, columns: Tensor, addresses: NDArray[np.integer]) -> None:
         """Fill the (rows, channels) of one part of a position table with an address for each row."""
         low, high = _halves(self, arithmetic)
-        quotients, remainders = map(torch.from_numpy, np.divmod(addresses, len(low)))
-        columns[:, : low.shape[1]] = low.index_select(0, remainders)
-        columns[:, low.shape[1] :] = high.index_select(0, quotients)
+        quotients = addresses // len(low)
+        copy_rows(columns[:, : low.shape[1]], low, addresses - quotients * len(low))
+        copy_rows(columns[:, low.shape[1] :], high, quotients)
+
+
+def copy_rows(target: Tensor, source: Tensor, chosen: NDArray[np.integer]) -> None:
+    """`target[:] = source[chosen]`, with each short row moved as one item, which is several times as fast."""
+    if target.numel():
+        row = f"V{target.shape[1] * target.itemsize}"
+        into, rows = (tensor.view(torch.uint8).numpy().view(row)[:, 0] for tensor in (target, source))
+        into[:] = rows.take(chosen)
 
 
 @lru_cache(maxsize=1)

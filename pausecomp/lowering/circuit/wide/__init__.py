@@ -124,7 +124,7 @@ class Wide(Design):
         weights += ends_size(width, self.layout, len(self.layout.outputs))
         table = self.layout.length * width
         size = f"{depth:,} layers of width {width:,} and {weights + table:,} parameters"
-        what = f"{self.rewrites.circuit.name} in the layout wide has {size}, and at {WIDENED} for each"
+        what = f"{self.rewrites.circuit.name} in the layout wide has {size}. At {WIDENED} for each, a run"
         check_limit("numbers", WIDENED * (weights + table), what, "use --layout gates or chain")
         return Shape(depth, 1, width, weights, table)
 

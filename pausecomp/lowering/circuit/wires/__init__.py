@@ -32,7 +32,7 @@ class Wires(Design):
 
     @classmethod
     def attempts(cls, rewrites: Rewrites, options: Options, arithmetic: Arithmetic) -> Iterator["Wires"]:
-        """GateKinds that each fit alone may have no gain in common, so `fit` tries up to three times."""
+        """Gates that each fit alone may have no gain in common, so `fit` tries up to three times."""
 
         def beside(other: Threshold, largest_threshold: float) -> Wires:
             def fits(weights: tuple[int, ...], threshold: int) -> bool:

@@ -6,12 +6,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from pausecomp.core.weights import Form, Weights
-from pausecomp.lowering.circuit.addresses import Addresses
+from pausecomp.lowering.circuit.addresses import Addresses, copy_rows
 from pausecomp.lowering.circuit.design import BLOCK, blank_table
 from pausecomp.lowering.circuit.vertices import ThresholdVertices
 from pausecomp.lowering.circuit.wires.tuning import COPY, Threshold, Tuning
@@ -64,7 +63,7 @@ def position_table(weights: Weights, tuning: Tuning, gates: GateKinds, addresses
         of_wire = first_arg + 2 * np.searchsorted(sizes, vertices.weights[wires]) + (layout.wires[wires] & 1)
         kind = by_token(offsets, np.where(vertex < layout.inputs, 0, of_gate), of_wire)
         part = table[start + offsets[0] :][: len(kind)]
-        torch.index_select(rows, 0, torch.from_numpy(kind), out=part)
+        copy_rows(part, rows, kind)
         addresses.write(weights.arithmetic, part[:, :size], np.repeat(vertex, fanins + 1))
         addresses.write(
             weights.arithmetic, part[:, size : 2 * size], by_token(offsets, vertex, layout.wires[wires] >> 1)
