@@ -183,8 +183,8 @@ class CircuitModel(Model):
 
     def _graph(self) -> nx.DiGraph:
         """A node for each input and gate: its `token` and `channel`, from `layer` to `last_layer`, its `polarity`, the
-        `aliases` that were folded into it and the `outputs` that it is. An edge for each wire: the `token` and `layer`
-        that take its final value in, and whether it is `negated`."""
+        `aliases` that were folded into it and the `outputs` that it is. An edge for each wire: the `token` that
+        takes it in, and whether it is `negated`."""
         import networkx as nx
 
         graph: nx.DiGraph = nx.DiGraph(name=self.name)
@@ -195,8 +195,8 @@ class CircuitModel(Model):
             where = {"token": token, "channel": layout.channel(vertex), "layer": first, "last_layer": last}
             graph.add_node(name, **where, polarity=-1 if negated else 1, aliases=[], outputs=[])
             for wire in layout.wires_of(vertex):
-                (source, flipped), (token, layer) = labels[layout.wires[wire] >> 1], layout.reader(vertex, wire)
-                graph.add_edge(source, name, token=token, layer=layer, negated=flipped != bool(layout.wires[wire] & 1))
+                (source, flipped), (token, _) = labels[layout.wires[wire] >> 1], layout.reader(vertex, wire)
+                graph.add_edge(source, name, token=token, negated=flipped != bool(layout.wires[wire] & 1))
         for signal in np.flatnonzero(~layout.roots & (layout.signals != NOWHERE)).tolist():
             graph.nodes[labels[layout.signals[signal] >> 1][0]]["aliases"].append(layout.signal_name(signal))
         for name, vertex in zip(self.output_names, layout.outputs.tolist(), strict=True):

@@ -117,6 +117,10 @@ class Layout(Wiring, ABC):
             return None
         return Location(int(self.position(vertex)), self.channel(vertex), int(self.layer(vertex)), 1 - literal % 2 * 2)
 
+    def site(self, place: Location) -> str:
+        """Where to look for it, in words."""
+        return f"token {place.token}"
+
     def port(self, output: int) -> int:
         """The literal that an output is taken from."""
         return 2 * int(self.outputs[output])

@@ -11,6 +11,7 @@ import numpy as np
 
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Readings
+from pausecomp.models.base import Location
 from pausecomp.models.layouts.base import START, Layout, Token, read_at, setting
 from pausecomp.models.layouts.wiring import NOWHERE, Numbers
 
@@ -41,6 +42,10 @@ class ChainLayout(Layout):
 
     def layer(self, vertices: Any) -> Any:
         return np.zeros_like(vertices)
+
+    def site(self, place: Location) -> str:
+        step = (place.token or 0) + 1 - self.prompt_length
+        return super().site(place) + f", generated in step {step}" * (step > 0)
 
     def port(self, output: int) -> int:
         return int(self.wires[self.offsets[self.outputs[output]]])

@@ -8,6 +8,7 @@ import numpy as np
 
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import HALF, Edit, Readings
+from pausecomp.models.base import Location
 from pausecomp.models.layouts.base import START, Layout, Stay, Token, read_at, setting
 from pausecomp.models.layouts.wiring import NOWHERE, Numbers, within
 
@@ -63,6 +64,10 @@ class WideLayout(Layout):
             int(self.cleared[vertex]) - 1,
         )
         return [Stay(rail_name(rail), bool(negated), *span) for negated, rail in rails if rail != NOWHERE]
+
+    def site(self, place: Location) -> str:
+        token = super().site(place)
+        return f"channel {place.channel} of {token}, after layer {place.layer}" if place.layer else token
 
     def reader(self, vertex: int, wire: int) -> tuple[int, int]:
         return self.length - 1, int(self.written[vertex])

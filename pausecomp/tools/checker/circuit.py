@@ -11,7 +11,6 @@ from circuits import Circuit, evaluate, evaluate_signals
 from pausecomp.basics import options
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.progress import progress_bar
-from pausecomp.models.base import Location
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.exported import Exported
 from pausecomp.sources.inputs import read_vectors
@@ -128,13 +127,4 @@ def _first_wrong_signal(circuit: Circuit, model: CircuitModel, bits: Bits) -> st
     if not wrong:
         return None
     _, signal, state = min(wrong)
-    return f"signal {circuit.label(signal)} ({_site(model, places[signal])}) is {state}, not {int(truth[signal])}"
-
-
-def _site(model: CircuitModel, place: Location) -> str:
-    """Where to look for a signal: a token holds it, unless it has a channel of its own."""
-    assert place.token is not None
-    if place.channel != "value":
-        return f"channel {place.channel} of token {place.token}, after layer {place.layer}"
-    step = place.token + 1 - (model.layout.length - model.layout.generated_tokens)
-    return f"token {place.token}, generated in step {step}" if step > 0 else f"token {place.token}"
+    return f"signal {circuit.label(signal)} ({layout.site(places[signal])}) is {state}, not {int(truth[signal])}"
