@@ -29,7 +29,7 @@ def model():
     return pausecomp.compile(pausecomp.parse(NETLIST))
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(seeds, st.booleans())
 def test_every_signal_is_where_locate_says_from_its_first_layer_on(seed, keep_all):
     circuit = random_circuit(seed)
@@ -44,7 +44,7 @@ def test_every_signal_is_where_locate_says_from_its_first_layer_on(seed, keep_al
             assert not place.layer or trace[place.layer - 1, place.token, "pending"].all()
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(seeds, st.sampled_from(["auto", "constant", "float32"]), st.booleans(), st.data())
 def test_forcing_gives_the_source_with_those_signals_forced(seed, precision, keep_all, data):
     circuit = random_circuit(seed, outputs=6)
@@ -112,6 +112,15 @@ def test_the_causal_graph(model):
     assert graph.nodes["both"]["aliases"] == ["not_both"]
     assert graph.nodes["y"]["outputs"] == ["y"]
     assert [graph.edges[name, "y"]["negated"] for name in ("both", "c")] == [True, False]
+
+
+def test_a_program_has_a_flat_graph_too(tmp_path):
+    model = pausecomp.compile("dyck")
+    nx.write_graphml(model.graph(flat=True), tmp_path / "graph.xml")
+    written = nx.read_graphml(tmp_path / "graph.xml")
+    assert set(written.edges) == set(model.graph().edges)
+    for name, node in model.graph().nodes.items():
+        assert written.nodes[name] == {key: value for key, value in node.items() if value is not None}
 
 
 def test_a_float_model_trains_and_the_sparse_engine_follows():

@@ -60,6 +60,20 @@ def test_version_1_of_a_circuit():
     assert model.force({"carry": 0}).run("111").tolist() == [[False, True, True]]
 
 
+def test_version_1_is_migrated_to_what_a_new_file_holds(tmp_path):
+    tensors, description = taken_apart(RELEASED / "v1-circuit.safetensors")
+    assert description["version"] == 1 and "source.outputs" not in tensors
+    assert len(file.MIGRATIONS) == file.VERSION - 1
+    old = pausecomp.load(RELEASED / "v1-circuit.safetensors")
+    assert [old.info()[key] for key in ("layout", "lut", "radix", "exact")] == ["wires", None, 2, True]
+    tokens = {port: node["token"] for node in old.graph().nodes.values() for port in node["outputs"]}
+    assert [tokens[port] for port in old.output_names] == tensors["read_at"].tolist()
+    old.save(tmp_path / "m")
+    new = pausecomp.load(tmp_path / "m")
+    assert taken_apart(tmp_path / "m")[1]["version"] == file.VERSION
+    assert (new.info(), new.tokens()) == (old.info(), old.tokens())
+
+
 def test_version_1_of_a_program():
     model = pausecomp.load(RELEASED / "v1-program.safetensors")
     assert model.run(["", "abab", "aab", "ba", "aabb"])[:, 0].tolist() == [True, True, False, False, False]

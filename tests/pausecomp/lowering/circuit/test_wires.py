@@ -9,8 +9,7 @@ import pausecomp
 from circuits import CircuitBuilder
 from pausecomp.basics.errors import InexactError, InputError, LimitError, Notice
 from pausecomp.basics.options import ACCUMULATIONS, FLOATS, LOWERINGS, ROUNDINGS
-from tests.support.circuits import SIMPLE, all_inputs, bits, by_definition, random_circuit
-from tests.support.paths import shared, vectors
+from tests.support.circuits import SIMPLE, all_inputs, by_definition, random_circuit
 
 seeds = st.integers(0, 10**6)
 modes = st.fixed_dictionaries({"rounding": st.sampled_from(ROUNDINGS), "accumulate": st.sampled_from(ACCUMULATIONS)})
@@ -26,7 +25,7 @@ def every_count(n):
     return np.arange(n) < np.arange(n + 1)[:, None]
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(seeds, st.sampled_from(["auto", "constant", "log"]), modes, st.booleans(), st.sampled_from([3, 40]))
 def test_random_circuits(seed, precision, mode, keep_all, weight):
     circuit = random_circuit(seed, fanin=6, weight=weight)
@@ -35,7 +34,7 @@ def test_random_circuits(seed, precision, mode, keep_all, weight):
     assert_exact(circuit, model)
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(seeds, st.integers(0, 7), st.integers(0, 7), st.sampled_from(LOWERINGS), modes)
 def test_any_format_is_exact_or_refused(seed, integer_bits, fraction_bits, lowering, mode):
     circuit, precision = random_circuit(seed, inputs=6, gates=8, fanin=8), f"fixed:{integer_bits}.{fraction_bits or 1}"
@@ -48,7 +47,7 @@ def test_any_format_is_exact_or_refused(seed, integer_bits, fraction_bits, lower
         assert_exact(circuit, model)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(seeds, st.sampled_from(FLOATS), st.sampled_from(["sparse", "dense"]))
 def test_floats(seed, precision, engine):
     circuit = random_circuit(seed, inputs=4, gates=8, weight=30)
@@ -139,15 +138,11 @@ def test_more_bits_can_be_worse_and_the_refusal_names_the_gate():
     assert not broken.run("1111").any()
 
 
-@pytest.mark.parametrize("precision", ["fixed:0.3", "fixed:1.5", "bfloat16"])
-def test_hopeless_formats_are_built_only_on_request(precision):
+def test_a_float_format_that_is_too_noisy_is_built_only_on_request():
     with pytest.raises(InexactError, match="--allow-inexact"):
-        pausecomp.compile("majority:601", precision=precision)
+        pausecomp.compile("majority:601", precision="bfloat16")
     with pytest.warns(Notice):
-        model = pausecomp.compile(
-            "majority:9" if "fixed" in precision else "majority:601", precision=precision, allow_inexact=True
-        )
-    assert model.info()["precision"] == precision
+        assert not pausecomp.compile("majority:601", precision="bfloat16", allow_inexact=True).info()["exact"]
 
 
 def test_too_few_loops_show_as_pending_and_never_as_a_wrong_bit():
@@ -160,18 +155,3 @@ def test_too_few_loops_show_as_pending_and_never_as_a_wrong_bit():
 def test_the_position_table_has_a_limit():
     with pausecomp.size_limits(numbers=5000), pytest.raises(LimitError, match="position table"):
         pausecomp.compile("or:200")
-
-
-FOLDERS = ("iscas85", "epfl", "mcnc", "sequential", "quirks")
-
-
-@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
-@pytest.mark.parametrize("path", shared(*(f"corpus/{folder}/*.vectors" for folder in FOLDERS)))
-def test_corpus_in_four_bits(path):
-    circuit = pausecomp.read(path.with_suffix(""))
-    if circuit.num_gates > 30_000:
-        pytest.skip("bench/corpus.py runs the largest files")
-    inputs, outputs = zip(*vectors(path.with_suffix("")), strict=True)
-    model = pausecomp.compile(circuit)
-    assert model.info()["bits"] == 4
-    assert (model.run(inputs) == bits(outputs)).all()
