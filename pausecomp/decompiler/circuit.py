@@ -31,7 +31,7 @@ def extract(model: CircuitModel, numbered: Iterable[int] = ()) -> Circuit:
 
     Gates take the names of the source's signals. Those in `numbered` that have none are called `@` and their number.
     """
-    model._require_untouched("decompile")
+    model.require_untouched("decompile")
     transformer, layout = model.transformer, model.layout
     if not isinstance(transformer.arithmetic, Fixed):
         raise Unsupported(

@@ -124,7 +124,7 @@ class Model(nn.Module, ABC):
     # Running
 
     def forward(self, tokens: Tensor) -> Tensor:
-        self._require_untouched("call")
+        self.require_untouched("call")
         count = len(self.transformer.tokens)
         is_batch = isinstance(tokens, Tensor) and tokens.ndim == 2 and not tokens.is_floating_point()
         if not is_batch or ((tokens < 0) | (tokens >= count)).any():
@@ -147,7 +147,7 @@ class Model(nn.Module, ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file. If that fails, an existing file stays whole."""
-        self._require_untouched("save")
+        self.require_untouched("save")
         file.write(path, file.Contents(self.kind, self.name, self.transformer, *self._describe(), self.altered))
 
     # Looking inside
@@ -219,8 +219,14 @@ class Model(nn.Module, ABC):
         view._edits = (*self._edits, *edits)
         return view
 
-    def _require_untouched(self, action: str) -> None:
-        if self._edits:
+    @property
+    def intervened(self) -> bool:
+        """Whether this is a patched or forced view."""
+        return bool(self._edits)
+
+    def require_untouched(self, action: str) -> None:
+        """For tools that read the weights alone, and so would miss an intervention."""
+        if self.intervened:
             raise InputError(f"cannot {action} a patched or forced view; use the model that it came from")
 
     def _widest_type(self) -> torch.dtype:

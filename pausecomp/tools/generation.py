@@ -58,7 +58,7 @@ def generate(
     model, allow_inexact = model_of(source, device=device, **options), options.get("allow_inexact", False)
     if not isinstance(model, ProgramModel) or not model.language_model:
         raise InputError(f'{model.name} is not a language model; compile a program with lines like `next "a" := P`')
-    model._require_untouched("generate from")
+    model.require_untouched("generate from")
     start = read_word(prompt, model.alphabet)
     if max_symbols is None:
         room = MAX_SYMBOLS if model.max_length is None or allow_inexact else model.max_length - len(start)

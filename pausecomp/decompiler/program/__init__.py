@@ -77,7 +77,7 @@ def _by_channels(model: ProgramModel, fixed: Fixed) -> _Readout:
 
 
 def _require_covered(model: ProgramModel) -> Fixed:
-    model._require_untouched("decompile")
+    model.require_untouched("decompile")
     transformer, arithmetic = model.transformer, model.transformer.arithmetic
     transformer.validate()
     if not isinstance(arithmetic, Fixed):

@@ -109,7 +109,7 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
 
 def _saved(source: Any, output: files.PathLike, options: dict[str, Any]) -> Model:
     model = saved_model(source, **{name: value for name, value in options.items() if name != "max_length"})
-    model._require_untouched("export")
+    model.require_untouched("export")
     model.transformer.validate()
     weights = Path(output, folder.WEIGHTS)
     if not isinstance(source, Model) and weights.exists() and os.path.samefile(source, weights):

@@ -28,7 +28,7 @@ def prove_model(
     source: Program, model: ProgramModel, label: str, up_to: int | None, seconds: float, beyond: bool
 ) -> Proof:
     """With `beyond`, a word longer than the model's `max_length` may refute it."""
-    model._require_untouched("prove")
+    model.require_untouched("prove")
     deadline, column = Deadline(seconds), output_of(source, model)
     beyond = beyond or bool(model.compiled and model.compiled.allow_inexact)
     lengths = [
