@@ -42,7 +42,7 @@ from pausecomp.models.layouts.wiring import Numbers
 
 
 @dataclass(frozen=True, eq=False)
-class _Lookup(Design):
+class _TableDesign(Design):
     options: Options
     arithmetic: Arithmetic
     vertices: TableVertices
@@ -145,7 +145,7 @@ class _Lookup(Design):
         )
 
 
-class Gates(_Lookup):
+class GatesDesign(_TableDesign):
     arrange = arrange_tables
     result = "value"
     rewritten = ("value", "pending", "got_pending")
@@ -170,7 +170,7 @@ class Gates(_Lookup):
         return self._transformer(positions, [{"value": 1}, {"pending": 1}], self.layout.outputs, pause=PAUSE)
 
 
-class Chain(_Lookup):
+class ChainDesign(_TableDesign):
     arrange = arrange_steps
     result = "next"
     rewritten = ()

@@ -12,14 +12,19 @@ from pausecomp.core import arithmetic
 from pausecomp.core.arithmetic import Arithmetic
 from pausecomp.lowering.circuit import precision
 from pausecomp.lowering.circuit.design import Design
-from pausecomp.lowering.circuit.lookup import Chain, Gates
+from pausecomp.lowering.circuit.lookup import ChainDesign, GatesDesign
 from pausecomp.lowering.circuit.rewrites import Rewrites
-from pausecomp.lowering.circuit.wide import Wide
-from pausecomp.lowering.circuit.wires import Wires
+from pausecomp.lowering.circuit.wide import WideDesign
+from pausecomp.lowering.circuit.wires import WiresDesign
 from pausecomp.models.base import Shape, sizes
 from pausecomp.models.circuit import CircuitModel, Making, facts_of
 
-DESIGNS: dict[str, type[Design]] = {"wires": Wires, "gates": Gates, "chain": Chain, "wide": Wide}
+DESIGNS: dict[str, type[Design]] = {
+    "wires": WiresDesign,
+    "gates": GatesDesign,
+    "chain": ChainDesign,
+    "wide": WideDesign,
+}
 MANY_TOKENS = 4_000_000  # from here on, the user is told what to expect
 BYTES_A_TOKEN = 400  # of memory in a sparse run, as bench/scaling.py measures it
 

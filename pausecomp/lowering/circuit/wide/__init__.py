@@ -19,7 +19,7 @@ from pausecomp.lowering.circuit.rewrites import Rewrites
 from pausecomp.lowering.circuit.vertices import arrange_tables
 from pausecomp.lowering.circuit.wide.networks import Networks
 from pausecomp.lowering.circuit.wide.schedule import Schedule, schedule
-from pausecomp.lowering.circuit.wide.terms import Terms, of_tables, of_thresholds
+from pausecomp.lowering.circuit.wide.terms import VertexTerms, of_tables, of_thresholds
 from pausecomp.models.base import Shape
 from pausecomp.models.layouts import NOWHERE
 from pausecomp.models.layouts.wide import GATHERING, WideLayout, rail_name
@@ -61,18 +61,18 @@ def capacity(arithmetic: Arithmetic) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Wide(Design):
+class WideDesign(Design):
     rewrites: Rewrites
     options: Options
     arithmetic: Arithmetic
-    terms: Terms
+    terms: VertexTerms
 
     @classmethod
     def attempts(cls, rewrites: Rewrites, options: Options, arithmetic: Arithmetic) -> Iterator[Self]:
         def fits(weights: tuple[int, ...], threshold: int) -> bool:
             return _fits(arithmetic, rewrites.circuit.num_inputs, threshold, weights[-1])
 
-        def with_all(terms: Terms) -> Terms:
+        def with_all(terms: VertexTerms) -> VertexTerms:
             return terms if options.keep_all else terms.needed()
 
         if options.table_inputs is None:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from pausecomp.lowering.circuit.wide.terms import Terms
+from pausecomp.lowering.circuit.wide.terms import VertexTerms
 from pausecomp.models.layouts import NOWHERE, Wiring
 from pausecomp.models.layouts.wide import GATHERING, WideLayout
 from pausecomp.models.layouts.wiring import Numbers
@@ -17,7 +17,7 @@ from pausecomp.models.layouts.wiring import Numbers
 class Schedule:
     """A *rail* is a channel that holds one literal. It is cleared in the layer of its last reader, and used again."""
 
-    terms: Terms
+    terms: VertexTerms
     depth: int
     written: Numbers  # (vertices,): the layer whose network writes it
     rails: NDArray[np.bool_]  # (vertices, 2): which of its literals have one
@@ -54,7 +54,7 @@ class Schedule:
         return WideLayout.of(self.terms.wiring, written=self.written, cleared=self.cleared, **channels)
 
 
-def schedule(terms: Terms, lightest_strict: int, first_layer: int) -> Schedule:
+def schedule(terms: VertexTerms, lightest_strict: int, first_layer: int) -> Schedule:
     """The narrowest of three schedules of the least depth, whose gates of level 1 can start in `first_layer`.
 
     A term whose total weight is `lightest_strict` or more needs a rail for each of its literals as it stands. Any other

@@ -13,7 +13,7 @@ from pausecomp.models.layouts.wiring import Numbers
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
+class VertexTerms:
     """A *term* is a test [Σ weight × literal < threshold]. At most one of a vertex's terms holds at a time.
 
     A vertex is its `default` until one does, and then the opposite. Terms and their reads come in any order.
@@ -38,7 +38,7 @@ class Terms:
         threshold, weight, total = (int(part.max(initial=1)) for part in (self.threshold, self.weight, self.totals))
         return threshold, weight, total
 
-    def needed(self) -> "Terms":
+    def needed(self) -> "VertexTerms":
         """Without the gates that no output depends on."""
         wiring, kept = self.wiring, _needed(self.wiring)
         if kept.all():
@@ -63,9 +63,9 @@ class Terms:
         )
         by_term = number[self.vertex[terms]], self.threshold[terms]
         by_read = (np.cumsum(terms) - 1)[self.term[reads]], moved(self.literal[reads]), self.weight[reads]
-        return Terms(smaller, self.default[kept], *by_term, *by_read)
+        return VertexTerms(smaller, self.default[kept], *by_term, *by_read)
 
-    def negating(self, flipped: NDArray[np.bool_]) -> "Terms":
+    def negating(self, flipped: NDArray[np.bool_]) -> "VertexTerms":
         """With some vertices, none of them an input or an output, holding their negations."""
         wiring = self.wiring
         signals = np.where(wiring.signals == NOWHERE, NOWHERE, wiring.signals ^ flipped[wiring.signals >> 1])
@@ -74,14 +74,14 @@ class Terms:
         return replace(self, wiring=wiring, default=self.default ^ flipped, literal=literal)
 
 
-def of_thresholds(vertices: ThresholdVertices) -> Terms:
+def of_thresholds(vertices: ThresholdVertices) -> VertexTerms:
     fanins = np.diff(vertices.wiring.offsets)
     gates = np.flatnonzero(fanins)
     by_read = np.repeat(np.arange(len(gates)), fanins[gates]), vertices.wiring.wires, vertices.weights
-    return Terms(vertices.wiring, vertices.below ^ (fanins > 0), gates, vertices.thresholds[gates], *by_read)
+    return VertexTerms(vertices.wiring, vertices.below ^ (fanins > 0), gates, vertices.thresholds[gates], *by_read)
 
 
-def of_tables(vertices: TableVertices) -> Terms:
+def of_tables(vertices: TableVertices) -> VertexTerms:
     """A term for each cube of a disjoint cover, of the true entries or the false: none of its literals is wrong."""
     wiring, widths = vertices.wiring, np.diff(vertices.wiring.offsets)
     default, tables = vertices.truth[:, 0].copy(), np.flatnonzero(widths)
@@ -100,7 +100,7 @@ def of_tables(vertices: TableVertices) -> Terms:
         literals.append((2 * vertices.leaves[alike][:, leaf] + (symbols[cube, leaf] == "1")).ravel())
         count += len(owners[-1])
     vertex, term, literal = (np.concatenate(parts) for parts in (owners, terms, literals))
-    return Terms(wiring, default, vertex, np.ones_like(vertex), term, literal, np.ones_like(term))
+    return VertexTerms(wiring, default, vertex, np.ones_like(vertex), term, literal, np.ones_like(term))
 
 
 def _needed(wiring: Wiring) -> NDArray[np.bool_]:

@@ -17,26 +17,26 @@ from pausecomp.lowering.circuit.design import Design, Fault, LayerForms, address
 from pausecomp.lowering.circuit.rewrites import Rewrites
 from pausecomp.lowering.circuit.wires import layers
 from pausecomp.lowering.circuit.wires.positions import GateKinds, position_table
-from pausecomp.lowering.circuit.wires.tuning import COPY, Threshold, Tuning, best_effort, tune
+from pausecomp.lowering.circuit.wires.tuning import COPY, GateKind, Tuning, best_effort, tune
 from pausecomp.models.base import Shape
 from pausecomp.models.layouts.base import PAUSE
 from pausecomp.models.layouts.wires import WiresLayout
 
 
 @dataclass(frozen=True, eq=False)
-class Wires(Design):
+class WiresDesign(Design):
     rewrites: Rewrites
     options: Options
     arithmetic: Arithmetic
     gates: GateKinds
 
     @classmethod
-    def attempts(cls, rewrites: Rewrites, options: Options, arithmetic: Arithmetic) -> Iterator["Wires"]:
+    def attempts(cls, rewrites: Rewrites, options: Options, arithmetic: Arithmetic) -> Iterator["WiresDesign"]:
         """Gates that each fit alone may have no gain in common, so `fit` tries up to three times."""
 
-        def beside(other: Threshold, largest_threshold: float) -> Wires:
+        def beside(other: GateKind, largest_threshold: float) -> WiresDesign:
             def fits(weights: tuple[int, ...], threshold: int) -> bool:
-                both = [Threshold(len(weights), threshold), other]
+                both = [GateKind(len(weights), threshold), other]
                 return threshold <= largest_threshold and tune(arithmetic, both, weights[-1]) is not None
 
             vertices = rewrites.thresholds(options, fits)
@@ -44,7 +44,7 @@ class Wires(Design):
 
         yield (first := beside(COPY, np.inf))
         if options.circuit_lowering == "fit":
-            yield beside(Threshold(max(gate.fanin for gate in first.gates.distinct), 1), np.inf)
+            yield beside(GateKind(max(gate.fanin for gate in first.gates.distinct), 1), np.inf)
             yield beside(COPY, 1)
 
     @property

@@ -13,7 +13,7 @@ from pausecomp.core.weights import Form, Weights
 from pausecomp.lowering.circuit.addresses import Addresses, copy_rows
 from pausecomp.lowering.circuit.design import BLOCK, blank_table
 from pausecomp.lowering.circuit.vertices import ThresholdVertices
-from pausecomp.lowering.circuit.wires.tuning import COPY, Threshold, Tuning
+from pausecomp.lowering.circuit.wires.tuning import COPY, GateKind, Tuning
 from pausecomp.models.layouts.wires import WiresLayout, by_token
 
 
@@ -23,7 +23,7 @@ class GateKinds:
 
     vertices: ThresholdVertices
     layout: WiresLayout
-    distinct: list[Threshold]
+    distinct: list[GateKind]
     kind_of: NDArray[np.int32]  # (vertices,): a place in `distinct`
     heaviest: int
 
@@ -32,11 +32,11 @@ class GateKinds:
         fanins = np.maximum(np.diff(vertices.wiring.offsets), 1)
         steps, step_of = _distinct(np.maximum(vertices.thresholds, 1))
         codes, kind_of = _distinct(fanins * len(steps) + step_of)
-        distinct = [Threshold(code // len(steps), steps[code % len(steps)]) for code in codes]
+        distinct = [GateKind(code // len(steps), steps[code % len(steps)]) for code in codes]
         return cls(vertices, WiresLayout.of(vertices.wiring), distinct, kind_of, int(vertices.weights.max(initial=1)))
 
     @cached_property
-    def hardest_first(self) -> list[Threshold]:
+    def hardest_first(self) -> list[GateKind]:
         return sorted(self.distinct, key=lambda gate: (gate.threshold, gate.fanin), reverse=True)
 
 

@@ -16,14 +16,14 @@ from pausecomp.core.arithmetic import Arithmetic, Fixed, Float
 from pausecomp.lowering.circuit.precision import attention_weight, obstacle
 
 
-class Threshold(NamedTuple):
+class GateKind(NamedTuple):
     """All that matters here about a threshold gate."""
 
     fanin: int
     threshold: int
 
 
-COPY = Threshold(1, 1)  # what an Inp token is to the gate layer
+COPY = GateKind(1, 1)  # what an Inp token is to the gate layer
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Tuning:
     head_gain: int
     network_gain: int
 
-    def step(self, gate: Threshold) -> Fraction:
+    def step(self, gate: GateKind) -> Fraction:
         """T."""
         if isinstance(self.arithmetic, Fixed):
             return Fraction(self._seen(self.arithmetic, gate.fanin, gate.threshold - 1), self.arithmetic.one) + 1
@@ -43,7 +43,7 @@ class Tuning:
             return Fraction(3, 2)
         return Fraction(self.network_gain * (2 * gate.threshold - 1), 2 * gate.fanin) + Fraction(1, 2)
 
-    def separates(self, gate: Threshold, noisy: bool) -> bool:
+    def separates(self, gate: GateKind, noisy: bool) -> bool:
         """In floats, `noisy` says that some gate has θ > 1; without one, every value is exactly 0 or 1."""
         if isinstance(self.arithmetic, Float):
             return self._margins_hold(self.arithmetic, gate, noisy)
@@ -56,7 +56,7 @@ class Tuning:
         attended = fixed.conclude(total * self.head_gain * weight, fanin * weight)
         return min(self.network_gain * attended, fixed.largest)
 
-    def _margins_hold(self, floats: Float, gate: Threshold, noisy: bool) -> bool:
+    def _margins_hold(self, floats: Float, gate: GateKind, noisy: bool) -> bool:
         gain, step = self.network_gain, float(self.step(gate))
         if max(2 * gate.fanin, 2 * step, 8 * self.heaviest) > floats.largest / 2 or gain > floats.largest:
             return False
@@ -74,7 +74,7 @@ def copy_gain(heaviest: int) -> int:
     return 4 * _power_of_two(heaviest)
 
 
-def tune(arithmetic: Arithmetic, gates: Collection[Threshold], heaviest: int) -> Tuning | None:
+def tune(arithmetic: Arithmetic, gates: Collection[GateKind], heaviest: int) -> Tuning | None:
     """The least gain that is exact for all the gates."""
     noisy = _is_noisy(gates, heaviest)
     for tuning in _candidates(arithmetic, gates, heaviest):
@@ -83,7 +83,7 @@ def tune(arithmetic: Arithmetic, gates: Collection[Threshold], heaviest: int) ->
     return None
 
 
-def best_effort(arithmetic: Arithmetic, gates: Collection[Threshold], heaviest: int) -> tuple[Tuning, list[Threshold]]:
+def best_effort(arithmetic: Arithmetic, gates: Collection[GateKind], heaviest: int) -> tuple[Tuning, list[GateKind]]:
     """The gain that fails the fewest kinds of gate, and those that it fails."""
     noisy = _is_noisy(gates, heaviest)
     attempts = [
@@ -93,11 +93,11 @@ def best_effort(arithmetic: Arithmetic, gates: Collection[Threshold], heaviest: 
     return min(reversed(attempts), key=lambda attempt: len(attempt[1]))
 
 
-def _is_noisy(gates: Collection[Threshold], heaviest: int) -> bool:
+def _is_noisy(gates: Collection[GateKind], heaviest: int) -> bool:
     return heaviest > 1 or any(gate.threshold > 1 for gate in gates)
 
 
-def _candidates(arithmetic: Arithmetic, gates: Collection[Threshold], heaviest: int) -> Iterator[Tuning]:
+def _candidates(arithmetic: Arithmetic, gates: Collection[GateKind], heaviest: int) -> Iterator[Tuning]:
     if isinstance(arithmetic, Float):
         yield Tuning(arithmetic, heaviest, 1, _power_of_two(2 * max(gate.fanin for gate in gates)))
         return
