@@ -22,7 +22,7 @@ Values = NDArray[Any]
 Force = Mapping[Node, ArrayLike | Callable[[Values], ArrayLike]]
 """For some nodes, values that broadcast to (words, length + 1), or a function from the computed values to those."""
 
-_COMPARE = dict(
+COMPARE = dict(
     zip(RELATIONS, (operator.lt, operator.le, operator.eq, operator.ne, operator.ge, operator.gt), strict=True)
 )
 _FOLD = {Kind.AND: np.logical_and, Kind.OR: np.logical_or, Kind.MIN: np.minimum, Kind.MAX: np.maximum}
@@ -102,7 +102,7 @@ def _formula(node: Node, args: list[Values], padded: Values, code_of: dict[str, 
         case Kind.NOT:
             return ~args[0]
         case Kind.COMPARE:
-            return _COMPARE[node.value](*args)
+            return COMPARE[node.value](*args)
         case _:
             return reduce(_FOLD[node.kind], args)
 

@@ -1,8 +1,8 @@
 """Compares two programs, on all words or on those up to a length.
 
-At every length the question is undecidable in general, so two searches run side by side until the time is up. For a
-proof, `counters` merges what both sides count, which may be enough, and Z3 then looks for an `invariant`. For a
-counterexample, `search` takes turns between guessing long words and settling one length after another.
+At every length the question is undecidable in general, so several searches share the time. `counters` first merges
+what both sides count, which may be enough. Z3 then looks for an `invariant` in another process, while this one takes
+turns: it lists the `states` of the counters, lets Z3 choose a word of a few `runs`, and tries the ways of `search`.
 """
 
 import time
@@ -13,7 +13,7 @@ from logic import Program
 from logic.sampling import short_words
 from logic.words import Codes, show_alphabet
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.limits import watched
+from pausecomp.basics.limits import checkpoint, watched
 from pausecomp.tools.prover.deadline import Deadline, OutOfTime
 from pausecomp.tools.prover.programs import invariant, search
 from pausecomp.tools.prover.programs.pair import Pair
@@ -21,6 +21,8 @@ from pausecomp.tools.prover.proof import Proof
 
 SHORT_WORDS = 1024
 EVERY_LENGTH = "at every length"
+HEAD_START = 0.5  # seconds: listing states settles most pairs, and with a shortest word
+_Search = Iterator[Codes | None]  # yields None to give way
 
 
 def prove_programs(
@@ -61,12 +63,27 @@ class _Turn(Deadline):
         super().check()
 
 
+def _in_turns(spent: dict[_Search, float]) -> Codes | None:
+    """Whichever search has had least time goes next, until one finds a word or all have ended."""
+    while spent:
+        checkpoint()
+        started, turn = time.thread_time(), min(spent, key=spent.__getitem__)
+        try:
+            if (word := next(turn)) is not None:
+                return word
+            spent[turn] += time.thread_time() - started
+        except StopIteration:
+            del spent[turn]
+    return None
+
+
 class _EveryLength:
     def __init__(self, pair: Pair, deadline: Deadline) -> None:
         self._pair, self._deadline = pair, deadline
         self._agreed = 0  # the sides agree on all words up to this length
 
     def prove(self) -> Proof:
+        from pausecomp.tools.prover.programs import runs, states
         from pausecomp.tools.prover.programs.counters import Counters
 
         pair, deadline = self._pair, self._deadline
@@ -74,18 +91,28 @@ class _EveryLength:
         self._agreed = len(words[-1])
         if (word := pair.difference_in(word for word in words if len(word) == self._agreed)) is not None:
             return pair.refutation(word, shortest=True)
-        counters = clauses = None
+        listing, clauses = states.Listing(pair, self._note_agreement), None
+        searches: dict[_Search, float] = {}
         with suppress(OutOfTime), watched(_Turn(0.8 * deadline.remaining).check):
             counters = Counters(pair.alphabet, pair.differ, deadline)
             if counters.find(counters.holds) is False:
                 return pair.proof(EVERY_LENGTH)
-            clauses = counters.horn_clauses()
+            if counters.has_few_bits:
+                searches[listing.search(counters)] = -HEAD_START
+                clauses = counters.horn_clauses()
         with invariant.search_for_invariant(clauses) as outcome:
-            word = self._search(search.guesses(pair, counters), outcome)
+            whole = _Turn(deadline.remaining, lambda: listing.complete or outcome() == invariant.FOUND)
+            searches |= dict.fromkeys([*runs.searches(pair, whole), search.guesses(pair)], 0)
+            searches[self._lengths(whole)] = HEAD_START
+            with suppress(OutOfTime), watched(whole.check):
+                word = _in_turns(searches)
+                while word is None and outcome() is None:
+                    whole.check()
+                    time.sleep(0.01)
             status = outcome()
         if word is not None:
             return pair.refutation(word, shortest=len(word) == self._agreed + 1)
-        if status == invariant.FOUND:
+        if listing.complete or status == invariant.FOUND:
             return pair.proof(EVERY_LENGTH)
         known = f"they agree on all words up to length {self._agreed:,}"
         hint = ", although Z3 expects a longer word to tell them apart" * (status == invariant.NONE)
@@ -95,27 +122,11 @@ class _EveryLength:
             return Proof("undecided", f"{known}{hint}; beyond that, {late}")
         return Proof("undecided", f"{known}{hint}; beyond that, no method at hand can settle it")
 
-    def _search(self, guesses: Iterator[Codes | None], outcome: Callable[[], int | None]) -> Codes | None:
-        """Whichever search has had less time goes next, until one finds a word or nothing is left to wait for."""
-        whole = _Turn(self._deadline.remaining, lambda: outcome() == invariant.FOUND)
-        spent = dict.fromkeys([guesses, self._lengths(whole)], 0.0)
-        with suppress(OutOfTime), watched(whole.check):
-            while spent:
-                whole.check()
-                started, turn = time.monotonic(), min(spent, key=spent.__getitem__)
-                try:
-                    if (word := next(turn)) is not None:
-                        return word
-                    spent[turn] += time.monotonic() - started
-                except StopIteration:
-                    del spent[turn]
-            while outcome() is None:
-                whole.check()
-                time.sleep(0.01)
-        return None
+    def _note_agreement(self, length: int) -> None:
+        self._agreed = max(self._agreed, length)
 
-    def _lengths(self, whole: _Turn) -> Iterator[Codes | None]:
-        """A length that takes too long gives way to the other search, and is tried again with more time."""
+    def _lengths(self, whole: _Turn) -> _Search:
+        """A length that takes too long gives way to the other searches, and is tried again with more time."""
         seconds = 1.0
         while True:
             try:

@@ -12,6 +12,8 @@ from logic.words import Codes
 from pausecomp.basics.limits import checkpoint
 from pausecomp.tools.prover.proof import Proof
 
+MOST_CELLS = 2**27  # symbols × nodes of one word, which is evaluated without a look at the clock
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -35,6 +37,18 @@ class Pair:
     def differ(self) -> Node:
         sides = [(x, y) for pair in zip(self.ours, self.theirs, strict=True) for x, y in (pair, pair[::-1])]
         return syntax.or_(*(syntax.and_(x, syntax.not_(y)) for x, y in sides if x is not y))
+
+    @cached_property
+    def longest(self) -> int:
+        """Of the words that can be confirmed."""
+        return MOST_CELLS // max(len(walk([self.differ])), 8)
+
+    @cached_property
+    def codes(self) -> list[int]:
+        """The symbols that are mentioned, and one that stands for all the others."""
+        mentioned = {node.value for node in walk([self.differ]) if node.kind is Kind.SYMBOL}
+        others = [code for code, symbol in enumerate(self.alphabet) if symbol not in mentioned]
+        return sorted(set(range(len(self.alphabet))) - set(others[1:]))
 
     def program(self, formula: Node) -> Program:
         return Program("compared", self.alphabet, (Line("accept", formula),))
@@ -62,7 +76,7 @@ class Pair:
                 does, does_not = self.labels if ours[0, -1] else self.labels[::-1]
                 reason = f"{does} {claim} and {does_not} does not" + "; they agree on shorter words" * shortest
                 return Proof("different", reason, spelled)
-        return fault(f"the unrolled circuits differ on {spelled}, but the programs do not")
+        return fault(f"the search gave {spelled}, on which the programs do not differ")
 
 
 def fault(contradiction: str) -> Proof:
