@@ -22,6 +22,7 @@ from circuits import Circuit, evaluate
 from pausecomp import compiler, sources
 from pausecomp.basics.errors import Unsupported
 from pausecomp.decompiler.circuit import extract
+from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.sources.sampling import every_input
 from pausecomp.tools.prover import prove
@@ -69,9 +70,9 @@ class Change:
     new: int
 
 
-def draw(model: CircuitModel, rng: random.Random) -> Change:
+def draw(model: Model, rng: random.Random) -> Change:
     """Half of the changes are to the position table. Most entries are 0, but three changes in four are to others."""
-    in_table, nonzero = rng.random() < 0.5, rng.random() < 0.75
+    in_table, nonzero = rng.random() < 0.5 and model.transformer.positions is not None, rng.random() < 0.75
     tensors = dict(model.transformer.named_parameters())
     entries = {
         name: ((tensor != 0) == nonzero).nonzero()
@@ -87,7 +88,7 @@ def draw(model: CircuitModel, rng: random.Random) -> Change:
 
 
 @contextmanager
-def changed(model: CircuitModel, change: Change) -> Iterator[None]:
+def changed(model: Model, change: Change) -> Iterator[None]:
     tensor = model.transformer.get_parameter(change.tensor)
     tensor[change.index] = change.new
     try:
