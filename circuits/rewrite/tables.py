@@ -80,11 +80,13 @@ def to_tables(circuit: Circuit, size: int, *, keep_all: bool = False) -> Tables:
 
     widths, leaves = mapping.widths[tables], mapping.leaves.reshape(count, size)[tables]
     used = np.arange(size) < widths[:, None]
-    leaves = np.where(used, leaves, np.where(widths > 0, leaves[:, 0], tables)[:, None])
     truth, inside = truth_tables(graph, mapping, tables)
     negated = _polarities(graph)
     negated_leaves = (negated[leaves] & used) @ (1 << np.arange(size))
     rows = np.arange(1 << size, dtype=np.uint8) ^ negated_leaves.astype(np.uint8)[:, None]
+    order, truth = _in_standard_order(np.take_along_axis(truth, rows, axis=1) ^ negated[tables, None], used)
+    leaves = np.take_along_axis(leaves, order, axis=1)
+    leaves = np.where(used, leaves, np.where(widths > 0, leaves[:, 0], tables)[:, None])
 
     def moved(literals: NDArray[np.int32]) -> NDArray[np.int32]:
         vertices = vertex_of[literals >> 1]
@@ -95,12 +97,25 @@ def to_tables(circuit: Circuit, size: int, *, keep_all: bool = False) -> Tables:
         roots=(2 * nodes + negated[nodes]).astype(np.int32),
         leaves=vertex_of[leaves],
         widths=widths,
-        truth=np.take_along_axis(truth, rows, axis=1) ^ negated[tables, None],
+        truth=truth,
         levels=mapping.levels[nodes],
         outputs=moved(graph.outputs),
         literals=moved(graph.literals),
         own=graph.own & (vertex_of[graph.literals >> 1] >= 0) & ~inside[graph.literals >> 1],
     )
+
+
+def _in_standard_order(truth: NDArray[np.bool_], used: NDArray[np.bool_]) -> tuple[NDArray, NDArray[np.bool_]]:
+    """An order for each table's leaves, and the tables in that order. Most that differed only in it become equal.
+
+    Leaves are ranked by how often they decide the entry, and then by the true entries in which they are 1. Tracing a
+    model takes time for each distinct table.
+    """
+    size, rows = used.shape[1], np.arange(truth.shape[1], dtype=np.uint8)
+    bits = rows >> np.arange(size, dtype=np.uint8)[:, None] & 1
+    ranks = [(truth != truth[:, rows ^ 1 << k]).sum(1) << size | truth[:, bits[k] == 1].sum(1) for k in range(size)]
+    order = np.lexsort([np.stack(ranks, axis=1), ~used])
+    return order, np.take_along_axis(truth, (1 << order).astype(np.uint8) @ bits, axis=1)
 
 
 def _polarities(graph: TwoInput) -> NDArray[np.bool_]:

@@ -1,5 +1,6 @@
 """Checks that a circuit of small covers equals a finer one, given the vertex that each of its own is said to be."""
 
+from collections.abc import Callable
 from functools import cache, reduce
 from operator import and_, or_, xor
 
@@ -10,7 +11,13 @@ from circuits import Circuit, Op
 from pausecomp.tools.prover.deadline import Deadline
 from pausecomp.tools.prover.words import variables
 
-_JOINS = {Op.FALSE: (or_, 0), Op.BUF: (or_, 0), Op.XOR: (xor, 0), Op.AND: (and_, -1)}  # and whether all bits start set
+# By gate, how its fan-ins are joined, and the word to start from.
+_JOINS: dict[int, tuple[Callable[[int, int], int], int]] = {
+    Op.FALSE: (or_, 0),
+    Op.BUF: (or_, 0),
+    Op.XOR: (xor, 0),
+    Op.AND: (and_, -1),
+}
 
 
 def equals_cones(tables: Circuit, fine: Circuit, roots: NDArray[np.integer], deadline: Deadline) -> bool:

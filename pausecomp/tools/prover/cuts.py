@@ -15,7 +15,7 @@ _WIDEST = 5  # the fan-in of gates to look through
 _KEPT = 16
 
 
-class Cuts:
+class SmallCuts:
     """The cuts of at most three nodes, for every node below some roots."""
 
     def __init__(self, graph: Graph, roots: list[int]) -> None:

@@ -25,7 +25,7 @@ _SCORES_A_SECOND = 2_000_000  # a dense run cannot be stopped, so one that is bo
 
 def prove_model(source: Circuit, model: CircuitModel, label: str, seconds: float) -> Proof:
     pairing = pair_ports(source, model, (label, "the model"))
-    trial, deadline = _Trial(source, model, pairing, label), Deadline(seconds)
+    trial, deadline = _SideBySide(source, model, pairing, label), Deadline(seconds)
     try:
         with watched(deadline.check):
             witness = _difference(source, model, pairing, deadline)
@@ -51,7 +51,7 @@ def _difference(source: Circuit, model: CircuitModel, pairing: Pairing, deadline
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _SideBySide:
     """Runs the model, in its own arithmetic, beside the source."""
 
     source: Circuit

@@ -14,7 +14,7 @@ from operator import xor
 import numpy as np
 
 from circuits.evaluate import pack
-from pausecomp.tools.prover.cuts import Cuts, as_xor
+from pausecomp.tools.prover.cuts import SmallCuts, as_xor
 from pausecomp.tools.prover.deadline import Deadline
 from pausecomp.tools.prover.graph import Graph
 from pausecomp.tools.prover.words import simulate, word_of
@@ -24,7 +24,7 @@ _BITS = 1 << 27  # of the inputs that two levels are tried on
 
 def same_parity(graph: Graph, first: int, second: int, deadline: Deadline) -> bool:
     """True if the two literals are shown to be equal."""
-    cuts = Cuts(graph, [first, second])
+    cuts = SmallCuts(graph, [first, second])
     latest = sorted([-first, -second])
     negated = 0
     while latest:
@@ -42,7 +42,7 @@ def same_parity(graph: Graph, first: int, second: int, deadline: Deadline) -> bo
     return not negated
 
 
-def _addends(graph: Graph, node: int, cuts: Cuts) -> Sequence[int] | None:
+def _addends(graph: Graph, node: int, cuts: SmallCuts) -> Sequence[int] | None:
     """Earlier literals whose XOR is the node."""
     gate = graph.gates[node]
     if not gate.weights:

@@ -35,7 +35,7 @@ def recipes(circuit: Circuit) -> Recipes:
     examples, of_vertex = _alike(circuit)
     tables, truth, starts, steps, results = [], bytearray(), [0], [], []
     for vertex, width in zip(examples.tolist(), widths[examples].tolist(), strict=True):
-        program = _Program(width)
+        program = _OrProgram(width)
         results.append(program.gate(circuit, vertex))
         steps += program.steps
         starts.append(len(steps))
@@ -57,7 +57,7 @@ def _alike(circuit: Circuit) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     return examples, of_vertex
 
 
-def _truth(circuit: Circuit, vertex: int, program: "_Program", result: int) -> NDArray[np.uint8]:
+def _truth(circuit: Circuit, vertex: int, program: "_OrProgram", result: int) -> NDArray[np.uint8]:
     rows = 1 << program.width
     if result == NONE:
         bits = np.arange(rows)[:, None] >> np.arange(program.width) & 1
@@ -66,7 +66,7 @@ def _truth(circuit: Circuit, vertex: int, program: "_Program", result: int) -> N
     return np.unpackbits(packed, count=rows, bitorder="little")
 
 
-class _Program:
+class _OrProgram:
     def __init__(self, width: int) -> None:
         self.width = width
         self.steps: list[int] = []

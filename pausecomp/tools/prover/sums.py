@@ -10,7 +10,7 @@ from fractions import Fraction
 from math import lcm
 from typing import NamedTuple
 
-from pausecomp.tools.prover.cuts import Cuts, Leaves, as_majority, as_xor
+from pausecomp.tools.prover.cuts import Leaves, SmallCuts, as_majority, as_xor
 from pausecomp.tools.prover.deadline import Deadline
 from pausecomp.tools.prover.graph import TRUE, Graph, HashedGate, positive_terms
 
@@ -45,7 +45,7 @@ def _adders(graph: Graph, root: int, deadline: Deadline) -> list[Adder]:
 
     Half adders that lead to no full adder are left out, since the gates of a comparison look just like them.
     """
-    cuts = Cuts(graph, [root])
+    cuts = SmallCuts(graph, [root])
     needed = {root >> 1}
     digits: dict[Leaves, int] = {}
     carries: list[tuple[Leaves, tuple[int, ...], int]] = []

@@ -1,3 +1,4 @@
+import itertools
 import random
 
 import numpy as np
@@ -66,6 +67,14 @@ def test_a_circuit_without_inputs_is_a_constant_table():
 def test_a_tree_takes_few_tables(source, size, count, depth):
     tables = to_tables(read(source), size)
     assert len(tables.leaves) <= count and tables.levels.max() <= depth
+
+
+def test_tables_that_differ_in_the_order_of_their_leaves_are_one_table():
+    builder = CircuitBuilder()
+    orders = itertools.permutations(builder.inputs("x", 4))
+    builder.outputs("y", [(a & ~b | c) & d for a, b, c, d in orders])
+    tables = to_tables(builder.build(), 4)
+    assert len(tables.truth) == 24 and len(np.unique(tables.truth, axis=0)) == 1
 
 
 def test_compiled_and_interpreted_kernels_choose_the_same_tables(monkeypatch):
