@@ -67,7 +67,7 @@ def from_tensors(
     if not isinstance(name, str):
         raise InputError(f"the name of a model is text, not {name!r}")
     tokens = (*read_alphabet(alphabet), BOS)
-    reader = _Reader(tensors, _arithmetic(precision, rounding, accumulate))
+    reader = _TensorReader(tensors, _arithmetic(precision, rounding, accumulate))
     embedding = reader.take("embedding", (len(tokens), "width"), "a row for each symbol and a last one for BOS")
     width = embedding.shape[1]
     if periodic and "positions" not in tensors:
@@ -103,7 +103,7 @@ def _arithmetic(precision: str, rounding: str, accumulate: str) -> Arithmetic:
     return named(precision, rounding, accumulate)
 
 
-class _Reader:
+class _TensorReader:
     """Checks tensors and rounds them. Each is copied, so the model shares nothing with its caller."""
 
     def __init__(self, tensors: Mapping[str, Any], arithmetic: Arithmetic) -> None:

@@ -87,7 +87,7 @@ def _pairs(vectors: Any) -> Rows:
     return rows
 
 
-class _Reader(ABC):
+class _InputReader(ABC):
     """What differs between the inputs of a circuit and those of a program."""
 
     def __init__(self, model: Any) -> None:
@@ -117,7 +117,7 @@ class _Reader(ABC):
         return [(number, fields[-2:]) for number, fields in rows]
 
 
-class _BitsReader(_Reader):
+class _BitsReader(_InputReader):
     def inputs(self, entries: Sequence[Any], where: Where) -> Bits:
         return _bits(Ports(self.model.input_names), entries, where)
 
@@ -133,7 +133,7 @@ class _BitsReader(_Reader):
         return None
 
 
-class _WordsReader(_Reader):
+class _WordsReader(_InputReader):
     def inputs(self, entries: Sequence[Any], where: Where) -> list[Any]:
         words = []
         for row, entry in enumerate(entries):
@@ -164,7 +164,7 @@ class _WordsReader(_Reader):
         return True
 
 
-def _reader(model: Any) -> _Reader:
+def _reader(model: Any) -> _InputReader:
     return _BitsReader(model) if model.kind == "circuit" else _WordsReader(model)
 
 

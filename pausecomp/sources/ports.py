@@ -22,6 +22,10 @@ _MEMBER = re.compile(r"(.+)\[(-?[0-9]{1,6})\]", re.DOTALL)
 _ASSIGNMENT = re.compile(r"[\s,]*+([^=]++)=\s*+([^\s,=]++)[\s,]*+")
 _IGNORED = re.compile(r"[\s_]+")
 _LOOKS_BINARY = re.compile(r"0*1[01]+")
+_FORMATTED = {  # what a spreadsheet makes of a long number
+    r"-?[0-9.,]+E\+[0-9]+": "it was rounded, so save the column as text",
+    r"-?[0-9]{1,3}([.,'\s][0-9]{3})+": "write it without thousands separators or decimals",
+}
 DECIMAL_BITS = 4096  # Python limits the length of decimal numbers, so wider values are written in hexadecimal
 
 
@@ -109,8 +113,10 @@ class Ports:
             raise InputError(f"{bad[0]!r} in column {bad.start() + 1} is not a bit; use 0 and 1, or named values")
         bits = _IGNORED.sub("", row)
         if len(bits) != len(self.names):
-            fault = TooFewBits if len(bits) < len(self.names) else InputError
-            raise fault(f"expected {len(self.names)} bits but found {len(bits)}; the ports are {self.listing}")
+            fault = TooFewBits if 0 < len(bits) < len(self.names) else InputError
+            raise fault(
+                f"expected {counted(len(self.names), 'bit')} but found {len(bits)}; the ports are {self.listing}"
+            )
         return bits
 
     def of_values(self, names: Sequence[str], rows: Mapping[int, Iterable[Any]], where: Where) -> Bits:
@@ -265,8 +271,8 @@ def _integer(name: str, given: Any) -> int:
             return int(given, 10 if given.lstrip("+-").isdigit() else 0)
         return int(given) if isinstance(given, np.bool_) else operator.index(given)
     except (ValueError, TypeError):
-        rounded = isinstance(given, str) and "E+" in given
-        remedy = "it was rounded, so save the column as text" if rounded else "write a number as 13, -3, 0xd or 0b1101"
+        remedies = (remedy for looks, remedy in _FORMATTED.items() if re.fullmatch(looks, str(given)))
+        remedy = next(remedies, "write a number as 13, -3, 0xd or 0b1101")
         raise InputError(f"{given!r:.40} is no value for {name}; {remedy}") from None
 
 

@@ -12,7 +12,7 @@ from pausecomp import sources
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.files import PathLike, check_output
 from pausecomp.basics.limits import check_limit
-from pausecomp.basics.options import Options, whole_number
+from pausecomp.basics.options import Options, flags, whole_number, without_reading
 from pausecomp.experiments.datasets import bits, saving, splits, words
 from pausecomp.experiments.datasets.saving import Arrays
 
@@ -39,19 +39,24 @@ def dataset(
     chosen = Options.of(options)
     samples, seed = whole_number("the number of samples", samples, 1), whole_number("the seed", seed)
     shares = None if split is None else splits.read_shares(split)
+    sequences = bool(hints or chosen.layout or chosen.budget)
     if output is not None:
-        check_output(output, [source, options.get("library")])
-    write = None if output is None else saving.writer(output, hints, split is not None)
+        check_output(output, [source, chosen.library])
+    extras = {"hints": hints, "token sequences": sequences, "a split": split is not None}
+    write = None if output is None else saving.writer(output, [name for name, asked in extras.items() if asked])
     parsed, rng = sources.read(source, **chosen.reading), np.random.default_rng(seed)
     if isinstance(parsed, Circuit):
         if lengths is not None:
             raise InputError(f"{parsed.name} is a circuit, whose inputs have one length; leave out --lengths")
         arrays = bits.draw(parsed, samples, uniform, rng)
-        if hints or options.get("layout") or options.get("budget"):
+        if sequences:
             from pausecomp.experiments.datasets.supervision import supervise  # it needs torch
 
             arrays |= supervise(parsed, arrays, hints, options)
+        else:
+            _note_unused(chosen, "without --layout or --hints")
     else:
+        _note_unused(chosen, "for a program's data set")
         arrays = words.draw(parsed, _lengths(DEFAULT_LENGTHS if lengths is None else lengths), samples, uniform, rng)
         arrays |= words.hints(parsed, arrays["inputs"], arrays["lengths"]) if hints else {}
     _note_shortfalls(parsed.name, arrays["labels"], samples, balanced=not uniform)
@@ -82,6 +87,11 @@ def _span(text: str) -> range:
     if not match or int(match[1]) > int(match[2] or match[1]):
         raise InputError(f"{text!r:.40} is not a length or a range; write --lengths 20, or 1..50, or 10,20,51..100")
     return range(int(match[1]), int(match[2] or match[1]) + 1)
+
+
+def _note_unused(options: Options, where: str) -> None:
+    if unused := dict.fromkeys(without_reading(options.keywords), True):
+        warnings.warn(f"no model is compiled {where}, so {flags(unused)} changes nothing", Notice, stacklevel=3)
 
 
 def _note_shortfalls(name: str, labels: Any, samples: int, balanced: bool) -> None:

@@ -1,7 +1,7 @@
 """A data set as JSON Lines, .npz or .vectors."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +18,13 @@ PADDING = -1  # after the end of a word
 NO_TARGET = -100  # what the losses of torch and transformers ignore
 
 
-def writer(path: files.PathLike, hints: bool, split: bool) -> Callable[[Arrays], None]:
-    """Refuses a bad name now, before the work."""
+def writer(path: files.PathLike, extras: Sequence[str]) -> Callable[[Arrays], None]:
+    """Refuses a bad name now, before the work. `extras` names what there is beside inputs and labels."""
     suffix = Path(files.name_of(path)).suffix.lower()
     if suffix not in (".jsonl", ".npz", ".vectors"):
         raise InputError(f"{path}: this is no kind of data set; use a name that ends in .jsonl, .npz or .vectors")
-    if (hints or split) and suffix == ".vectors":
-        extra = "hints" if hints else "a split"
-        raise InputError(f"{path}: a vectors file has no place for {extra}; use .jsonl or .npz")
+    if extras and suffix == ".vectors":
+        raise InputError(f"{path}: a vectors file has no place for {extras[0]}; use .jsonl or .npz")
 
     def write(arrays: Any) -> None:
         with files.replacing(path) as scratch, open(scratch, "wb") as file:

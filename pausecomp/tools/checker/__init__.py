@@ -12,7 +12,7 @@ from pausecomp.compiler import compile
 from pausecomp.models.base import Model, on_device
 from pausecomp.models.exported import Exported
 from pausecomp.tools.checker import circuit, program
-from pausecomp.tools.checker.report import Failure, Report, Request
+from pausecomp.tools.checker.report import CheckOptions, Failure, Report
 from pausecomp.tools.subjects import subjects
 
 __all__ = ["Failure", "Report", "check"]
@@ -49,7 +49,7 @@ def check(
     checked = on_device(checked, device) if device else checked
     checker: Any = {"circuit": circuit, "program": program}[checked.kind]
     choose(f"the engine for a {checked.kind}", engine, checker.ENGINES)
-    request = Request(samples, seed, engine, options.get("max_length"), options.get("allow_inexact", False))
+    request = CheckOptions(samples, seed, engine, options.get("max_length"), options.get("allow_inexact", False))
     if vectors is not None:
         found = checker.against_vectors(checked, vectors, request)
     elif reference is not None:

@@ -18,44 +18,46 @@ from pausecomp.sources.pairing import pair_ports
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.sources.sampling import sample_inputs, sample_values
 from pausecomp.tools.checker import effort
-from pausecomp.tools.checker.effort import Trial
-from pausecomp.tools.checker.reference import Reference
-from pausecomp.tools.checker.report import Failure, Finding, Request
+from pausecomp.tools.checker.effort import Selection
+from pausecomp.tools.checker.reference import PythonReference
+from pausecomp.tools.checker.report import CheckOptions, Failure, Finding
 
 ENGINES = options.ENGINES
 REPLAYED_BATCHES, OTHER_BATCHES = (1 << 12, 1 << 16), (1, 64)  # the sizes of the first and of the largest
 
 
-def against_source(circuit: Circuit, model: CircuitModel, request: Request) -> Finding:
+def against_source(circuit: Circuit, model: CircuitModel, request: CheckOptions) -> Finding:
     circuit, remark = _in_order_of(model, circuit)
-    trial = effort.choose(model, request, effort.evaluating(circuit), partial(sample_inputs, circuit))
+    selection = effort.choose(model, request, effort.evaluating(circuit), partial(sample_inputs, circuit))
 
     def answers(_: slice, bits: Bits) -> tuple[Bits, None]:
         return evaluate(circuit, bits), None
 
-    outcome = _compare(model, trial, answers, request.engine, partial(_where, circuit, model))
-    return Finding(trial.method, trial.summary + remark, *outcome)
+    outcome = _compare(model, selection, answers, request.engine, partial(_where, circuit, model))
+    return Finding(selection.method, selection.summary + remark, *outcome)
 
 
-def against_vectors(model: CircuitModel, given: Any, request: Request) -> Finding:
+def against_vectors(model: CircuitModel, given: Any, request: CheckOptions) -> Finding:
     vectors, replayed = read_vectors(model, given), effort.replays(model, request.engine)
-    trial = Trial("vectors", vectors.summary, len(vectors.inputs), vectors.inputs.__getitem__, replayed)
+    selection = Selection("vectors", vectors.summary, len(vectors.inputs), vectors.inputs.__getitem__, replayed)
 
     def where(row: int, _: Bits, output: str) -> str:
         return f"output {output} ({vectors.where(row)})"
 
-    outcome = _compare(model, trial, lambda rows, _: (vectors.expected[rows], None), request.engine, where)
-    return Finding(trial.method, trial.summary, *outcome)
+    outcome = _compare(model, selection, lambda rows, _: (vectors.expected[rows], None), request.engine, where)
+    return Finding(selection.method, selection.summary, *outcome)
 
 
-def against_reference(circuit: Circuit | None, model: CircuitModel, function: Any, request: Request) -> Finding:
+def against_reference(circuit: Circuit | None, model: CircuitModel, function: Any, request: CheckOptions) -> Finding:
     circuit = circuit and _in_order_of(model, circuit)[0]
-    reference = Reference(function, Ports(model.input_names), Ports(model.output_names))
-    trial = effort.choose(model, request, effort.CALLING, partial(sample_values, reference.inputs, circuit))
-    outcome = _compare(model, trial, lambda _, bits: reference(bits), request.engine, partial(_where, circuit, model))
+    reference = PythonReference(function, Ports(model.input_names), Ports(model.output_names))
+    selection = effort.choose(model, request, effort.CALLING, partial(sample_values, reference.inputs, circuit))
+    outcome = _compare(
+        model, selection, lambda _, bits: reference(bits), request.engine, partial(_where, circuit, model)
+    )
     if not reference.has_answered:
         raise InputError(f"{reference.name} left every output open, so nothing was checked; return numbers")
-    return Finding(trial.method, f"{trial.summary}, against {reference.name}", *outcome)
+    return Finding(selection.method, f"{selection.summary}, against {reference.name}", *outcome)
 
 
 def _in_order_of(model: CircuitModel, circuit: Circuit) -> tuple[Circuit, str]:
@@ -70,7 +72,7 @@ def _in_order_of(model: CircuitModel, circuit: Circuit) -> tuple[Circuit, str]:
 
 def _compare(
     model: CircuitModel,
-    trial: Trial,
+    selection: Selection,
     answers: Callable[[slice, Bits], tuple[Bits, Bits | None]],
     engine: str,
     where: Callable[[int, Bits, str], str],
@@ -79,11 +81,11 @@ def _compare(
 
     `answers` gives the expected outputs, and those that are left open, if any.
     """
-    done, (step, largest) = 0, REPLAYED_BATCHES if trial.replayed else OTHER_BATCHES
-    with progress_bar(model.name, "input", trial.count) as advance:
-        while done < trial.count:
-            rows = slice(done, min(done + step, trial.count))
-            bits = trial.inputs(rows)
+    done, (step, largest) = 0, REPLAYED_BATCHES if selection.replayed else OTHER_BATCHES
+    with progress_bar(model.name, "input", selection.count) as advance:
+        while done < selection.count:
+            rows = slice(done, min(done + step, selection.count))
+            bits = selection.inputs(rows)
             values, pending = model.readout(bits, engine)
             expected, left_open = answers(rows, bits)
             wrong = pending | (values != expected if left_open is None else (values != expected) & ~left_open)
@@ -96,10 +98,16 @@ def _compare(
                     _shown(outputs, values[row], pending[row]),
                     strict=True,
                 )
-                return rows.stop, Failure(*texts, where(done + row, bits[row], outputs.names[output]), *named)
+                return rows.stop, Failure(*texts, where(done + row, bits[row], _output_name(model, output)), *named)
             done, step = rows.stop, min(4 * step, largest)
             advance(len(bits))
     return done, None
+
+
+def _output_name(model: CircuitModel, output: int) -> str:
+    """A next state is named after what drives it, which does not tell its latch."""
+    name, from_end = model.output_names[output], output - len(model.output_names)
+    return f"{name}, the next state of {model.input_names[from_end]}" if -from_end <= len(model.latches) else name
 
 
 def _shown(ports: Ports, bits: Bits, unknown: Bits | None) -> tuple[str, str]:

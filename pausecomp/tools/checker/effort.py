@@ -15,7 +15,7 @@ from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.exported import Exported
 from pausecomp.sources.ports import Bits
 from pausecomp.sources.sampling import FEWEST_SAMPLES, inputs_between, usual_count
-from pausecomp.tools.checker.report import Request
+from pausecomp.tools.checker.report import CheckOptions
 
 DENSE_SCORES = 3 * 10**8  # about a minute of dense attention, which bounds the default number of samples
 STOCK_WORK = 2 * 10**9  # the same for an export, in the faster kernels of transformers
@@ -30,7 +30,7 @@ CALLING = 3000  # a short Python function, with its arguments and results
 
 
 @dataclass(frozen=True)
-class Trial:
+class Selection:
     method: str
     summary: str
     count: int
@@ -38,7 +38,7 @@ class Trial:
     replayed: bool  # whether a batch costs little more than one input
 
 
-def choose(model: CircuitModel, request: Request, oracle: float, sample: Callable[[int, int], Bits]) -> Trial:
+def choose(model: CircuitModel, request: CheckOptions, oracle: float, sample: Callable[[int, int], Bits]) -> Selection:
     """`oracle` is what the expected outputs of one input cost, and `sample(count, seed)` draws some inputs."""
     width, replayed = len(model.input_names), replays(model, request.engine)
     if request.samples:
@@ -49,9 +49,9 @@ def choose(model: CircuitModel, request: Request, oracle: float, sample: Callabl
     else:
         count = min(usual_count(width), max(FEWEST_SAMPLES, _in_a_minute(model, request.engine)))
     if width < count.bit_length():
-        return Trial("all", f"all {1 << width:,} inputs", 1 << width, partial(inputs_between, width), replayed)
+        return Selection("all", f"all {1 << width:,} inputs", 1 << width, partial(inputs_between, width), replayed)
     summary = f"{count:,} of the 2^{width} inputs (boundary, biased and uniform ones, seed {request.seed})"
-    return Trial("sampled", summary, count, sample(count, request.seed).__getitem__, replayed)
+    return Selection("sampled", summary, count, sample(count, request.seed).__getitem__, replayed)
 
 
 def replays(model: CircuitModel, engine: str) -> bool:

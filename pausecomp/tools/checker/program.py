@@ -19,7 +19,7 @@ from pausecomp.models.exported import ExportedProgram
 from pausecomp.models.program import ProgramModel
 from pausecomp.sources.inputs import read_vectors
 from pausecomp.sources.ports import Bits, bit_strings
-from pausecomp.tools.checker.report import Failure, Finding, Request
+from pausecomp.tools.checker.report import CheckOptions, Failure, Finding
 from pausecomp.tools.generation import weights_of_next
 
 SHORT_WORDS = 4096
@@ -27,7 +27,7 @@ EDGE_WORDS = {50: 48, 1024: 16, 16_384: 6}  # how many of each length
 ENGINES = {"sparse": 2**20, "dense": 1024}  # the longest word for each
 
 
-def against_source(program: Program, model: ProgramModel, request: Request) -> Finding:
+def against_source(program: Program, model: ProgramModel, request: CheckOptions) -> Finding:
     samples, seed, engine, length, beyond = astuple(request)
     bound = model.max_length
     longest = ENGINES[engine] if beyond or bound is None else max(0, min(bound, ENGINES[engine]))
@@ -60,7 +60,7 @@ def against_source(program: Program, model: ProgramModel, request: Request) -> F
     return Finding("sampled", summary, done, failure, int(accepted.sum()), int((~accepted).sum()))
 
 
-def against_vectors(model: ProgramModel, given: Any, request: Request) -> Finding:
+def against_vectors(model: ProgramModel, given: Any, request: CheckOptions) -> Finding:
     vectors = read_vectors(model, given)
     words, expected = vectors.inputs, vectors.expected
     actual, failure = model.run(words, request.engine, allow_inexact=request.beyond), None
@@ -73,7 +73,7 @@ def against_vectors(model: ProgramModel, given: Any, request: Request) -> Findin
     return Finding("vectors", vectors.summary, len(words), failure, accepted, len(words) - accepted)
 
 
-def against_reference(_: Program | None, model: ProgramModel, function: Any, request: Request) -> Finding:
+def against_reference(_: Program | None, model: ProgramModel, function: Any, request: CheckOptions) -> Finding:
     raise InputError(f"a reference takes a circuit's ports, but {model.name} is a program; give vectors= instead")
 
 

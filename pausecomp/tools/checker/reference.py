@@ -10,7 +10,7 @@ from pausecomp.basics.errors import InputError
 from pausecomp.sources.ports import Bits, Ports
 
 
-class Reference:
+class PythonReference:
     def __init__(self, function: Callable[..., Any], inputs: Ports, outputs: Ports) -> None:
         if not callable(function):
             raise InputError(f"reference is {function!r:.60}; give a function that takes the inputs by name")

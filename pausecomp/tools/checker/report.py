@@ -8,7 +8,7 @@ SHOWN = 2000  # characters of a failing input; its field has all of them
 
 
 @dataclass(frozen=True)
-class Request:
+class CheckOptions:
     samples: int | None
     seed: int
     engine: str

@@ -45,6 +45,8 @@ def victims(tmp_path, monkeypatch):
         "dataset netlist.npz -o netlist.npz",
         "sweep netlist.csv -o netlist.csv --overwrite --jobs 0",
         "sweep netlist.svg --plot netlist.svg --jobs 0",
+        "frontier netlist.csv -o netlist.csv --overwrite --jobs 0",
+        "frontier netlist.svg --plot netlist.svg --jobs 0",
     ],
 )
 def test_a_command_loses_no_file(command, victims):

@@ -105,7 +105,7 @@ def test_what_is_not_read_gets_a_notice(text, notice, rows, saved):
         ("a,b,cin,a\n1,2,1,1", "a is given twice"),
         ("a,b,cin\n1,2,1\n1,,1", "t.csv:3: '' is no value for b"),
         ("a,b,cin\n#N/A,2,1", "'#N/A' is no value for a"),
-        ("a,b,cin\n1.000,2,1", "'1.000' is no value for a"),
+        ("a,b,cin\n1.000,2,1", "'1.000' is no value for a; write it without thousands separators"),
         ("a,b,cin\n1.23457E+11,2,1", "it was rounded"),
         ("a,b,cin\n11,2,1", "for binary, write 0b11"),
         ("a,b,cin\n1,0,2,1", "t.csv:2: more cells"),

@@ -32,6 +32,7 @@ def test_next_states_are_paired_by_their_latch(latches, verdict, tmp_path):
 def test_check_pairs_them_likewise(latches, passed):
     report = pausecomp.check(registers(*STRAIGHT), pausecomp.compile(registers(*latches)))
     assert report.passed == passed
+    assert passed or report.failure.where == "output b, the next state of p"
     assert "cores were compared" in report.summary
 
 

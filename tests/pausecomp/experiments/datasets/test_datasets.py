@@ -145,6 +145,7 @@ def test_files_are_seeded_and_pass_check(tmp_path, source):
     [
         ("or:4 -o d.csv", "no kind of data set"),
         ("or:4 -o d.vectors --hints", "no place for hints"),
+        ("or:4 -o d.vectors --layout chain", "no place for token sequences"),
         ("or:4 -o d.vectors --split 1,1", "no place for a split"),
         *(
             (f"or:4 -o d.npz --split {text}", "not a split")
@@ -217,6 +218,12 @@ def test_a_programs_sequences_are_its_models(tmp_path):
         assert (record["token_ids"], record["split"]) == (model.tokenize([word])[0].tolist(), data["split"][row])
         assert record["targets"] == [balanced(word[:end]) for end in range(len(word) + 1)]
         assert data["targets"][row].tolist() == record["targets"] + [-100] * padding
+
+
+@pytest.mark.parametrize(("source", "option"), [("parity:8", {"lut": 3}), ("dyck", {"budget": "layers=1"})])
+def test_a_compile_option_that_no_model_takes_gets_a_notice(source, option):
+    with pytest.warns(Notice, match="no model is compiled .* changes nothing"):
+        assert "token_ids" not in pausecomp.dataset(source, samples=4, **option)
 
 
 def test_the_steps_of_a_parity_all_rise():
