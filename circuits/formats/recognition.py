@@ -32,7 +32,7 @@ _OPENINGS = {
         "eqn": r"(?:in|out)order\s*+=[^;=]*+;",
         "pla": r"(?:\.(?:model|name|type|p)\b[^\n]*+(?:\s++|#[^\n]*+)*+)*+\.(?:i|o|mv)[ \t]++[0-9]",
         "blif": r"\.(?:model|inputs|outputs|names|search)\b",
-        "foreign": r"autoidx [0-9]++$|\(edif\s",  # RTLIL and EDIF, which could pass for programs
+        "foreign": r"autoidx [0-9]++$|\(edif\s|; SMT-LIB",  # RTLIL, EDIF and SMT-LIB could pass for programs
         "json": r'\{\s*+"(?:creator|modules)"\s*+:',
         "verilog": r"(?-i:module)(?:\s++[a-z_]|\s*+(?:\\|/[/*]))|(?>(?s:.*?)^[ \t]*+module\s)(?s:.*)\bendmodule\b",
     }.items()

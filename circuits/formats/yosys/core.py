@@ -11,7 +11,9 @@ from circuits.formats.yosys.design import Bit, Cell, Design, Label
 # What is left of Yosys's flip-flops once enables and synchronous resets are logic. A letter is a polarity.
 _FLIP_FLOP = re.compile(r"\$_(?:FF|(DFF|DFFSR|ALDFF)_([NP])([NP01]*))_")
 _LATCH = re.compile(r"\$_(?:DLATCH_([NP])|DLATCH_...|DLATCHSR_...|SR_..)_")
+_IMPLIED = re.compile(r"(?:^|\.)\$(true|false)(?:\$[0-9]+)?$")  # write_blif may leave them undefined
 _DIVISIONS = ("$div", "$mod", "$divfloor", "$modfloor")
+_INTEGER = 32  # bits
 _X = "an x or z value (or a select beyond its range) reaches the output {}; make it 0 or 1"
 
 
@@ -94,6 +96,8 @@ class Core:
             return self._unknown(root, (own.origin, origin), _X) if is_x else root
         if initial is not None:  # a register that is never assigned, as in a ROM
             return str(initial)
+        if implied := _IMPLIED.search(own.name):
+            return "1" if implied[1] == "true" else "0"
         self.undriven.append(root)
         fault = "is used but nothing drives it, and it reaches the output {}; define it"
         return self._unknown(root, (self.labels[root].origin, origin), fault, self.labels[root].name)
@@ -105,6 +109,11 @@ class Core:
 
     def _logic(self, cell: Cell) -> None:
         inputs = {port: [self._value(bit, cell.origin) for bit in bits] for port, bits in cell.inputs.items()}
+        if cell.kind == "$shift" and len(distance := inputs["B"]) == _INTEGER + 1:
+            # In y[i -: 2] = a, Yosys takes the position -1 for 2^32 - 1 before it negates it, and would write no bit.
+            negation = self.design.drivers.get(distance[-1])
+            if negation and negation.kind == "$neg":
+                distance[-1] = distance[-2]
         self.cells.append(cell._replace(inputs=inputs))
 
     def _choice(self, select: Bit, polarity: str, then: Bit, otherwise: Bit, target: Bit | None = None) -> Bit:

@@ -5,12 +5,14 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 from circuits.formats.hierarchy import choose_top, parameters_for
 from circuits.formats.recognition import extension_of, recognise
 from circuits.formats.source import SourceFile, quote
+from circuits.formats.yosys import slang
 from circuits.formats.yosys.process import Yosys, YosysError
 from pausecomp.basics import files
 from pausecomp.basics.decoding import decode
@@ -19,6 +21,7 @@ from pausecomp.basics.errors import InputError
 _LIBERTY = re.compile(r"^\s*+library\s*+\(", re.MULTILINE)
 _NUMBER = re.compile(r"[+-]?(?:[0-9][0-9_]*(?:\.[0-9]+)?|[0-9]*'s?[bodh][0-9a-f_]+)", re.IGNORECASE)
 _PREFIXED = re.compile(r"-?0(?:x[0-9a-f]+|b[01]+)", re.IGNORECASE)
+_PROMISES = re.compile(r"(?<![\w$\\])(?:unique0?|priority)(?=\s+case[xz]?\s*\()")  # Yosys makes the unlisted cases x
 _DEFERRED = "$abstract"
 _HOLDER = "pausecomp$holder"  # instantiates the top, so that its name and parameters are Verilog and not a script
 _ABC_CELLS = "".join(f" module _const{bit}_(output z); assign z = {bit}; endmodule" for bit in "01")  # in no library
@@ -32,6 +35,8 @@ _RULES = Path(__file__).with_name("rules.v")
 @dataclass(frozen=True)
 class _Staged:
     kind: str
+    text: str
+    name: str
     path: str
     system: bool  # whether Verilog is SystemVerilog
 
@@ -46,20 +51,31 @@ def elaborate(yosys: Yosys, text: str, kind: str, top: str | None) -> tuple[str,
     libraries = list(_libraries(yosys))
     if kind == "json":
         top = _json_top(text, yosys.source)
-    try:
-        return _flatten(yosys, main, libraries, top)
-    except YosysError as error:  # much SystemVerilog is kept in files that end in .v
-        if all(staged.system or staged.kind != "verilog" for staged in (main, *libraries)):
-            raise
+    staged = [main, *libraries]
+    attempts = [partial(_flatten, yosys, main, libraries, top)]
+    if any(x.kind == "verilog" and not x.system for x in staged):  # much SystemVerilog is in files that end in .v
+        main, *libraries = (replace(x, system=True) for x in staged)
+        attempts.append(partial(_flatten, yosys, main, libraries, top))
+    if kind == "verilog":
+        attempts.append(partial(_flatten_by_slang, yosys, main, libraries))
+    errors = []
+    for attempt in attempts:
         try:
-            return _flatten(yosys, replace(main, system=True), [replace(x, system=True) for x in libraries], top)
-        except YosysError as second:
-            raise (second if "syntax error" in str(error) and not 0 < second.line < error.line else error) from None
+            return attempt()
+        except YosysError as error:
+            errors.append(error)
+    raise reduce(_more_telling, errors)
+
+
+def _more_telling(error: YosysError, later: YosysError) -> YosysError:
+    """A front end that did not understand the text gives way to one that got at least as far."""
+    lost = re.search("syntax error|Assert ", str(error))
+    return later if lost and "No such command" not in str(later) and not 0 < later.line < error.line else error
 
 
 def _stage(yosys: Yosys, kind: str, text: str, name: str) -> _Staged:
-    stage = yosys.stage_verilog if kind == "verilog" else yosys.stage
-    return _Staged(kind, stage(text, name), extension_of(name) in (".sv", ".svh"))
+    path = yosys.stage_verilog(_PROMISES.sub("", text), name) if kind == "verilog" else yosys.stage(text, name)
+    return _Staged(kind, text, name, path, extension_of(name) in (".sv", ".svh"))
 
 
 def _libraries(yosys: Yosys) -> Iterator[_Staged]:
@@ -85,14 +101,27 @@ def _flatten(yosys: Yosys, main: _Staged, libraries: list[_Staged], top: str | N
         raise source.error(0, "the top has no name that Yosys takes; give it one without blanks or quotes")
     settings = [f".\\{name} ({_literal(value)})" for name, value in parameters_for(source, top, declared)]
     holder = f"module {_HOLDER}; \\{top} {'#(' + ', '.join(settings) + ')' if settings else ''} top(); endmodule"
+    reading += [f"read_verilog -icells -nooverwrite {yosys.stage(holder + _ABC_CELLS)}"]
+    reading += [f"hierarchy -check -top {_HOLDER}", f"delete {_HOLDER}", "hierarchy -auto-top"]
+    return top, _flat_module(yosys, reading)
+
+
+def _flatten_by_slang(yosys: Yosys, main: _Staged, libraries: list[_Staged]) -> tuple[str, dict[str, Any]]:
+    cells = [staged.reader() for staged in libraries if staged.kind != "verilog"]
+    paths = [yosys.stage_verilog(x.text, x.name, slang=True) for x in (*libraries, main) if x.kind == "verilog"]
+    top = slang.survey(yosys, cells, paths, main.text)
+    settings = [(name, _literal(value)) for name, value in parameters_for(yosys.source, top.name, top.parameters)]
+    reading = [*cells, slang.command(paths, top.name, settings), f"hierarchy -check -top {top.name}"]
+    module = slang.restore_ports(_flat_module(yosys, reading), top)
+    yosys.version += f" {slang.CAVEAT}"
+    return top.name, module
+
+
+def _flat_module(yosys: Yosys, reading: list[str]) -> dict[str, Any]:
     yosys.run(
         [
             *reading,
-            f"read_verilog -icells -nooverwrite {yosys.stage(holder + _ABC_CELLS)}",
-            f"hierarchy -check -top {_HOLDER}",
-            f"delete {_HOLDER}",
-            "hierarchy -auto-top",
-            "attrmap -remove parallel_case -remove keep_hierarchy",  # a simulator ignores both
+            "attrmap -remove parallel_case -remove full_case -remove keep_hierarchy",  # a simulator ignores them
             "attrmap -modattr -remove keep_hierarchy",
             "proc -noopt -norom",
             "flatten -wb",
@@ -100,14 +129,14 @@ def _flatten(yosys: Yosys, main: _Staged, libraries: list[_Staged], top: str | N
             "memory_map",
             f"techmap -map {yosys.stage(_RULES.read_text(encoding='utf-8'))} t:$shiftx t:$pow",
             "dffunmap",
-            "simplemap t:$*ff* t:$*latch* t:$sr",
+            "simplemap t:$*ff* t:$*latch* t:$sr t:$buf",
             "insbuf",  # so that an assignment keeps its direction, and each wire its own bits
             "write_json design.json",
         ]
     )
     written = json.loads(yosys.result("design.json"))
     yosys.version = " ".join(written["creator"].split()[:2])
-    return top, next(module for module in written["modules"].values() if "top" in module["attributes"])
+    return next(module for module in written["modules"].values() if "top" in module["attributes"])
 
 
 def _survey(yosys: Yosys, main: _Staged, libraries: list[_Staged], defer: bool) -> tuple[str, list[str]]:

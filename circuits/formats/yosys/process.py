@@ -1,5 +1,6 @@
 """Run Yosys under the limits. It sees users' files only as copies under names of ours, so none is ever in a script."""
 
+import os
 import re
 import shutil
 import signal
@@ -24,9 +25,12 @@ _LINE_IN_TEXT = re.compile(r" in line ([0-9]+)")  # as the readers of BLIF and L
 _ESCAPED_BYTES = re.compile(r"(?:\\uFFFFFF[0-9A-F]{2})+")  # how Yosys writes a character beyond ASCII in JSON
 _REMEDIES = {
     "not part of the design": "give its file with --library",
+    "unknown module": "give its file with --library",
+    "failed to open file": "give its absolute path",
     "internal cell": "have Yosys run synth before it writes the file",
     "System task": "choose the design with --top, and not its test bench",
 }
+_REWRITE = "correct the design, or write this in a way that Yosys supports"
 _OUT_OF_MEMORY = re.compile(r"bad_alloc|MemoryError|allocate memory|failed to map segment|out of memory")
 _WAITING = 5  # a child that waits, as on a pipe, uses no processor time, so it gets this multiple on the clock
 _BYTES_PER_JSON_BYTE = 8  # what Python's objects take
@@ -70,13 +74,14 @@ class Yosys:
             self._texts.setdefault(original, text)
         return name
 
-    def stage_verilog(self, text: str, original: str) -> str:
+    def stage_verilog(self, text: str, original: str, slang: bool = False) -> str:
         """Likewise, but Yosys takes the copy to be in the original's folder, for `include and $readmemh."""
         folder = f"pausecomp-{len(self._originals)}.folder"
         (self._scratch / folder).symlink_to(Path(original).absolute().parent, target_is_directory=True)
         self._originals |= {f"{folder}/?": original, f"{folder}/": original.removesuffix(Path(original).name)}
         self._texts[original] = text
-        return f"-I{folder} " + self.stage(f'`file_push "{folder}/?"\n{text}\n`file_pop\n', original)
+        marked = f'`line 1 "{folder}/?" 0\n{text}\n' if slang else f'`file_push "{folder}/?"\n{text}\n`file_pop\n'
+        return f"-I{folder} {self.stage(marked, original)}"
 
     def result(self, name: str) -> str:
         path = self._scratch / name
@@ -88,16 +93,19 @@ class Yosys:
         """A text of Yosys's, with the users' names for their files."""
         return re.sub("|".join(map(re.escape, self._originals)), lambda path: self._originals[path[0]], text)
 
-    def run(self, commands: Sequence[str]) -> None:
+    def run(self, commands: Sequence[str], output: str = os.devnull) -> None:
         limits, script = current(), self._scratch / "script.ys"
         script.write_text("\n".join([*commands, ""]), encoding="utf-8")
         arguments = [str(_CHILD), str(limits.yosys_seconds), str(limits.yosys_bytes), script.name, self._program]
-        with open(self._scratch / "errors", "w+", encoding="utf-8", errors="replace") as errors:
+        with (
+            open(self._scratch / "errors", "w+", encoding="utf-8", errors="replace") as errors,
+            open(self._scratch / output, "wb") as printed,
+        ):
             try:
                 status = subprocess.run(
                     [sys.executable, "-P", *arguments],
                     stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
+                    stdout=printed,
                     stderr=errors,
                     cwd=self._scratch,
                     timeout=min(_WAITING * limits.yosys_seconds, 10**6),
@@ -116,7 +124,7 @@ class Yosys:
         error = _ERROR.search(said)
         message = error[2].strip().rstrip(".!:") if error else f"stopped with status {status} {said.strip()[-200:]}"
         filename, line = self._locate(error[0] if error else "")
-        remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in message), "correct the design")
+        remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in message), _REWRITE)
         message = printable(self.restored(message)[:500].replace("`\\", "'").replace("`", "'"))
         return YosysError(f"{SourceFile(filename).place(line)}: {message} (says Yosys); {remedy}", line)
 

@@ -1,0 +1,146 @@
+"""Behavioural Verilog: what it computes, what its ports are, and what is refused."""
+
+import pytest
+
+import pausecomp
+from pausecomp.basics.errors import Notice
+from tests.circuits.formats.tools import needs, read, refusal, table, tabulate
+from tests.circuits.formats.yosys import rtl
+
+pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+
+
+@needs("iverilog")
+@pytest.mark.parametrize(("make", "cycles"), [(rtl.combinational, None), (rtl.clocked, 6)])
+def test_random_rtl_agrees_with_icarus(make, cycles, either_yosys, tmp_path):
+    rtl.assert_agrees_with_icarus(make(seed=either_yosys), tmp_path, cycles)
+
+
+IDIOMS = """
+`define SUM(p, q) ((p) + (q))
+module hold #(parameter W = 1, START = 0) (input c, input [W-1:0] d, output reg [W-1:0] q = START);
+  always @(posedge c) q <= d;
+endmodule
+module top(input clk, input [3:0] a, b, output logic [7:0] u, v, w, output [7:0] x, y, z);
+  typedef enum logic [1:0] {IDLE, BUSY, DONE} state_t;
+  state_t state = IDLE;
+  always_ff @(posedge clk) unique case (state) IDLE: if (a[0]) state <= BUSY; BUSY: state <= DONE; endcase
+  always_comb case (a[1:0]) 0: u = state; 1: u = `SUM(a, b); 2: u = a ** b[1:0]; 3: u = 1; default: u = 'x; endcase
+  always @* begin
+    v = 0; v[a] = 1; v[b -: 2] = a[3:2];
+    (* parallel_case *) case (1'b1) a[0]: v[7] = 0; a[1]: v[6] = 1; endcase
+  end
+  reg [3:0] scratch;
+  always @* begin w = 0; if (a[0]) begin scratch = b + 1; w = scratch; end end
+  reg [7:0] rom [1:16];
+  initial for (int k = 1; k < 17; k++) rom[k] = k * k;
+  wire [3:0] chain = a ^ chain >> 1;
+  hold #(.W(8), .START(9)) sum(.c(clk), .d(x + rom[b + 1] + chain), .q(x));
+  wire clear = a == 1, set = a == 8;
+  reg [7:0] forced = 3;
+  always @(posedge clk, posedge clear, posedge set)
+    if (clear) forced <= 0; else if (set) forced <= 255; else forced <= b;
+  wire [0:3] up = b;
+  assign y = forced, z = {up[a[1:0]], up[a[0] +: 2], up[1:3]};
+endmodule
+"""
+
+
+@needs("iverilog")
+def test_idioms_agree_with_icarus(tmp_path):
+    design = rtl.Design(IDIOMS, {"a": 4, "b": 4}, dict.fromkeys("uvwxyz", 8))
+    rtl.assert_agrees_with_icarus(design, tmp_path, cycles=10)
+
+
+def test_ports_and_latches_keep_the_files_order(either_yosys):
+    text = """module m(z, \\a[0] , up, clk, down, y);
+        input clk, \\a[0] ; input [2:1] down; input [0:1] up; output y; output reg [1:0] z = 1; reg first;
+        always @(posedge clk) {z, first} <= up + down;
+        assign y = first & \\a[0] ;
+    endmodule"""
+    with pytest.warns(Notice) as notices:
+        circuit = read(text, ".v")
+    assert circuit.input_names == ("a[0]", "up[0]", "up[1]", "clk", "down[2]", "down[1]", "first", "z[1]", "z[0]")
+    assert circuit.output_names == ("z[1]", "z[0]", "y", "first_next", "z_next[1]", "z_next[0]")
+    assert [(latch.initial, latch.clock) for latch in circuit.latches] == [(None, "clk"), (0, "clk"), (1, "clk")]
+    said = " ".join(str(notice.message) for notice in notices)
+    assert all(part in said for part in ("'up' ascend", "read through Yosys", "combinational core"))
+
+
+def test_top_parameters_and_other_files(either_yosys, tmp_path):
+    (tmp_path / "step.vh").write_text("`define STEP 1\n")
+    (tmp_path / "add.v").write_text("module add(input [7:0] p, q, output [7:0] r); assign r = p + q; endmodule")
+    (tmp_path / "all.v").write_text("""`include "step.vh"
+        module bench; initial begin #1 $finish; end m tested(); endmodule
+        module m #(parameter W = 8, K = 0, MODE = "down") (input [W-1:0] a, output [W-1:0] y);
+          add u(a, MODE == "u; p" ? K + `STEP : 0, y);
+        endmodule""")
+    settings = {"W": 2, "K": "-4'sd2", "MODE": '"u; p"'}
+    circuit = pausecomp.read(tmp_path / "all.v", top="m", parameter=settings, library=tmp_path / "add.v")
+    assert table(circuit) == tabulate(lambda high, low: divmod((2 * high + low - 1) % 4, 2), 2)
+
+
+def test_a_division_that_may_be_by_zero_gets_a_notice():
+    with pytest.warns(Notice, match="f.v:2: if this divisor can be 0"):
+        read("module m(input [1:0] a, b, output [1:0] y);\nassign y = a / b; endmodule", ".v")
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("reg held; always @* if (a[0]) held = a[1]; assign y = held;", "the signal 'held' is a latch"),
+        ("assign y = a + 1; assign y = a - 1;", "the signal 'y' has two drivers"),
+        ("wire [1:0] t = a + t; assign y = t[0];", "depends on itself"),
+        ("wire ghost; assign y = a + ghost;", "the signal 'ghost' is used but nothing drives it"),
+        ("assign y = a > 2 ? 1'bx : 1'b0;", "an x or z value (or a select beyond its range) reaches the output 'y'"),
+        ("wire [2:0] t = 5; assign y = t[a];", "a select beyond its range"),
+        ("missing #(2) u(a, y);", "give its file with --library"),
+        ("assign y = a + ;", "(says Yosys); correct the design"),
+    ],
+)
+def test_refusals(body, message):
+    said = refusal(f"module m(input [1:0] a, output y);\n{body}\nendmodule", ".v")
+    assert said.startswith("f.v:2: ")
+    assert message in said
+
+
+RECENT = """
+package sizes; localparam int K = 3; endpackage
+module m(z, a, clk, one, y);
+  import sizes::*;
+  parameter W = 1;
+  input clk; input [0:0] one; input [W:1] a; output logic y = 1; output z;
+  function automatic logic listed(logic [W:1] value); return value inside {0, K}; endfunction
+  assign z = listed(a) & one;
+  always_ff @(posedge clk) begin y <= z; assert (a != 2) else $error("two"); end
+endmodule
+"""
+
+
+@pytest.mark.parametrize("either_yosys", ["pyosys"], indirect=True)
+class TestWhatOnlySlangReads:
+    def test_values_and_ports(self, either_yosys):
+        with pytest.warns(Notice, match="with slang"):
+            circuit = read(RECENT, ".v", parameter="W=2")
+        assert circuit.input_names == ("a[2]", "a[1]", "clk", "one[0]", "y")
+        assert (circuit.output_names, circuit.latches[0].initial) == (("z", "y", "y_next"), 1)
+        assert table(circuit) == tabulate(lambda a2, a1, clk, one, y: [z := a2 == a1 and one, y, z], 5)
+
+    @pytest.mark.parametrize(
+        ("text", "options", "message"),
+        [
+            (RECENT, {"parameter": "K=2"}, "'m' has no parameter 'K'; set 'W'"),
+            (RECENT, {"top": "n"}, "there is no module 'n'; give --top 'm'"),
+            (RECENT.replace("& one", "& two"), {}, "f.v:8: use of undeclared identifier 'two'"),
+        ],
+        ids=["parameter", "top", "mistake"],
+    )
+    def test_refusals(self, text, options, message, either_yosys):
+        assert message in refusal(text, ".v", **options)
+
+    @needs("iverilog")
+    @pytest.mark.parametrize(("make", "cycles"), [(rtl.combinational, None), (rtl.clocked, 6)])
+    def test_random_rtl_agrees_with_icarus(self, make, cycles, either_yosys, tmp_path):
+        design = make(seed="slang")
+        text = design.text.replace("endmodule", "function automatic int same(int x); return x; endfunction endmodule")
+        rtl.assert_agrees_with_icarus(design._replace(text=text), tmp_path, cycles, ".sv")

@@ -1,0 +1,64 @@
+"""Finding Yosys, its limits, and that no text of the user's becomes a command."""
+
+import shutil
+
+import pytest
+
+import pausecomp
+from circuits.formats.yosys import process
+from pausecomp.basics.errors import InputError, LimitError
+from tests.circuits.formats.tools import read, refusal, table
+
+pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+
+ADD = "module m #(parameter K = 1) (input a, output y); assign y = a + K; endmodule\n"
+
+
+def test_without_yosys_the_message_says_how_to_get_it(monkeypatch):
+    monkeypatch.setattr(process, "find_spec", lambda name: None)
+    monkeypatch.setattr(shutil, "which", lambda name: None)
+    assert 'pip install ".[hdl]", or put yosys on the PATH' in refusal(ADD, ".v")
+
+
+def test_file_names_stay_text(either_yosys, tmp_path):
+    """Each name, taken for a script, would fail to read or leave a file in this folder."""
+    (folder := tmp_path / 'a "b" !c;').mkdir()
+    design, library = folder / "a; shell ls.v", folder / "-b #[*]; write_json made.v"
+    design.write_text("module top(input a, output y); m u(a, y); endmodule")
+    library.write_text(ADD)
+    assert table(pausecomp.read(design, library=library)) == [[1], [0]]
+    assert sorted(folder.iterdir()) == sorted([design, library])
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "message"),
+    [
+        ("top", "m; write_json {}", "there is no module"),
+        ("parameter", "K 1 m; write_json {};=1", "has no parameter"),
+        ("parameter", "K=1\nwrite_json {}", "is no value"),
+    ],
+)
+def test_options_stay_text(option, value, message, tmp_path):
+    assert message in refusal(ADD, ".v", **{option: value.format(tmp_path / "made")})
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_module_whose_name_is_a_command_can_be_the_top():
+    name = "m;!false;#"
+    assert table(read(ADD.replace("module m", f"module \\{name}") + ADD, ".v", top=name, parameter="K=2")) == [[0], [1]]
+
+
+ENDLESS = "module m(output reg y); integer k; always @* for (k = 0; k < 1; k = k * 2) y = 0; endmodule"
+HUGE = "module m(input a, output y); reg [999999:0] t [0:9999]; always @* t[a] = a + 1; assign y = t[a]; endmodule"
+
+
+@pytest.mark.parametrize(("text", "limit"), [(ENDLESS, {"yosys_seconds": 1}), (HUGE, {"yosys_bytes": 2**28})])
+def test_limits(text, limit, either_yosys):
+    with pausecomp.size_limits(**limit), pytest.raises(LimitError, match=f"--limit {next(iter(limit))}=N"):
+        read(text, ".v")
+
+
+def test_an_error_names_the_file_that_has_it(either_yosys, tmp_path):
+    (library := tmp_path / "cells.v").write_text("module m(input a, output y);\n\nassign y = ;\nendmodule\n")
+    with pytest.raises(InputError, match=r"cells\.v:3: "):
+        read("module top(input a, output y); m u(a, y); endmodule", ".v", library=library)
