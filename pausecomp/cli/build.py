@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from pausecomp.basics.files import check_output
+from pausecomp.basics.text import counted
 from pausecomp.cli import common
 
 
@@ -23,7 +24,8 @@ def compile_command(sources: tuple[str, ...], output: str, expr: str | None, opt
     model = compile(common.all_sources(sources, expr, options), **options)
     model.save(output)
     facts = model.info()
-    size = f"{facts['layers']:,} layers of width {facts['width']:,} in {facts['precision']} ({facts['bits']} bits)"
+    layers = counted(facts["layers"], "layer")
+    size = f"{layers} of width {facts['width']:,} in {facts['precision']} ({facts['bits']} bits)"
     if model.kind == "circuit":
         added = "generated" if facts["generated_tokens"] else "pauses"
         count = facts["generated_tokens"] or facts["pause_tokens"]
