@@ -37,9 +37,8 @@ def explain_circuit(
     cone = cones.choose(run, signal, cones.IN_A_TABLE)
     listed = _listed(run.entries(list(cone.wires)))
     inside = int((layout.signals == NOWHERE).sum())
-    notes = [f"this model has no place for {counted(inside, 'signal')} of the source; --keep-all keeps them"] * (
-        inside > 0
-    )
+    cause = "inside lookup tables, or unused" if model.lut else "unused"
+    notes = [f"not in this model: {counted(inside, 'signal')} ({cause}); --keep-all keeps all"] if inside else []
     expected = None if source is None else _text(run.expected[run.signals :])
     summary = Summary(
         model,

@@ -32,7 +32,7 @@ def circuit_page(run: Run, signal: str | None, summary: Summary) -> dict[str, An
         else:
             nodes.append(_output(layout, entry, nodes, stream))
 
-    inner = [None if node["kind"] == "output" else max(node["level"], cone.floor) for node in nodes]
+    inner = [None if node["kind"] == "output" else stream.rank(stream.vertices[k]) for k, node in enumerate(nodes)]
     levels = sorted({level for level in inner if level is not None})
     columns = [len(levels) if level is None else levels.index(level) for level in inner]
     drawing = draw(columns, [(wire[0], number) for number, node in enumerate(nodes) for wire in node["reads"]])
@@ -44,15 +44,16 @@ def circuit_page(run: Run, signal: str | None, summary: Summary) -> dict[str, An
         actual=_by_value(layout.output_names, summary.actual),
         expected=summary.expected and _by_value(layout.output_names, summary.expected),
     )
-    missing = "It may lie outside this cone." if cone.notes else ""
+    missing = "It may lie outside this cone; explain it with --signal NAME." if cone.notes else ""
     return {
         **by_value.for_page(),
         **stream.for_page(),
         "stepsBy": unit(layout).title(),
+        "drawnBy": stream.drawn_by,
         "nodes": nodes,
         "levels": levels,
         "breadth": drawing.breadth,
-        "missing": f"{missing} {' '.join(f'{note}.' for note in summary.notes)}".strip(),
+        "missing": " ".join([missing, *(f"Note: {note}." for note in summary.notes)]).strip(),
     }
 
 

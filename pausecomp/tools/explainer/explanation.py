@@ -85,10 +85,12 @@ class Summary:
     def warnings(self) -> list[str]:
         """Why the model may not compute its source. A page outlives the notice that said so."""
         model, precision = self.model, self.model.transformer.arithmetic.name
+        edited = ["This run is patched or forced."] if model._edits else []
         if model.altered:
-            return ["These weights are not the compiled ones, so the model is not known to be exact."]
-        inexact = f"This model is not exact in {precision}: it may give wrong answers."
-        return [inexact] * (not self.exact) + ["This run is patched or forced."] * bool(model._edits)
+            return ["These weights are not the compiled ones, so the model is not known to be exact.", *edited]
+        if not self.exact:
+            return [f"This model is not exact in {precision}: it may give wrong answers.", *edited]
+        return edited
 
     @property
     def sizes(self) -> str:

@@ -33,6 +33,8 @@ def stream_of(run: Run, cone: Cone) -> "Stream":
 class Stream(ABC):
     """Records the tokens and channels of a cone. A *step* is a place in `moments`, which the slider moves through."""
 
+    drawn_by = "level"
+
     def __init__(self, run: Run, cone: Cone) -> None:
         self.model, self.bits, self.layout, self.cone = run.model, run.bits, run.model.layout, cone
         self.vertices = np.array(list(cone.wires), dtype=np.int64)
@@ -69,6 +71,10 @@ class Stream(ABC):
 
     def _trace(self, layers: list[int], channels: list[str], **more: Any) -> Trace:
         return self.model.trace(self.bits, layers=layers, tokens=list(self.columns), channels=channels, **more)
+
+    def rank(self, vertex: int) -> int:
+        """Its level or layer, as `drawn_by` says. All that lies beyond the edge of the cone has one rank."""
+        return max(int(self.layout.levels[vertex]), self.cone.floor)
 
     def step(self, moment: int) -> int:
         """The first at or after a moment."""
@@ -188,6 +194,11 @@ class ByStep(ByToken):
 
 class ByLayer(Stream):
     """The gates share one token, and take turns in its channels."""
+
+    drawn_by = "layer"  # a gate may be computed later than its level allows
+
+    def rank(self, vertex: int) -> int:
+        return max(int(self.layout.layer(vertex)), self.moments[0])
 
     @cached_property
     def _stays(self) -> list[tuple[int, Stay]]:

@@ -36,13 +36,11 @@ function explainNotation() {
     has("written", /COVER/) && ["COVER", "a gate that the source gives as a sum of products, as BLIF and PLA do."],
     has("gate", /LUT/) && ["LUT", "a lookup table. Select it to see its formula."],
     has("gate", /[≥<]/) && ["≥3, <3", "a threshold on the weighted number of true inputs."],
-    channels.some((row) => row.fetched) && [
-      channels.find((row) => row.fetched).name,
-      "like all that attention fetches, is shown before the network clears it.",
-    ],
+    channels.some((row) => row.fetched) && ["got_…", "what attention fetched, shown before the network clears it."],
+    data.fixed && ["own[…], …", "the position table, which no layer changes: addresses, and each token's gate."],
   ]);
   glossary("Mouse and keys", [
-    ["drag, wheel", "pan and zoom. Among the tokens, hold Ctrl to zoom."],
+    ["drag, wheel", "pan and zoom. Among the channels, hold Ctrl to zoom."],
     ["/", "search by name."],
     ["[  ]", `the previous and the next ${data.stepsBy.toLowerCase()}, as ← → do outside the pictures.`],
     ["Tab, arrows", "enter a picture, and move within it. With Shift, the arrows pan."],
@@ -58,11 +56,13 @@ async function build() {
     ["off", "0"],
     ["pending", "pending"],
     ["bubble", "negated (~)"],
+    ["working", "at work"],
     ["chosen", "selected"],
   ];
   const { body, heading } = section("Circuit", [...keys, !data.agrees && ["wrong", "not as in the source"]]);
   const beside = html(body, "div", { class: "beside" });
-  beside.style.height = `clamp(280px, ${40 * data.breadth + 40}px, clamp(400px, 100vh - 380px, 720px))`;
+  const height = `clamp(280px, ${40 * data.breadth + 40}px, clamp(400px, 100vh - 380px, 720px))`;
+  beside.style.setProperty("--height", height);
   panel = new Panel(beside);
   picture = new Picture(beside);
   picture.view.buttons(heading);

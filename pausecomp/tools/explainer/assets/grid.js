@@ -26,8 +26,7 @@ class Grid {
     const { rows, columns, top, cell, tallest } = table;
     this.tops = [0];
     for (const row of rows) this.tops.push(this.tops.at(-1) + (row.height ?? 1));
-    const letters = rows.map((row) => row.name.length);
-    this.gutter = 16 + LETTER * clamp(largest(letters, 0), 8, 30);
+    this.gutter = 16 + LETTER * clamp(longest(rows.map((row) => row.name)), 8, 30);
     this.view = new Viewport(parent, {
       ...table,
       size: [columns, this.tops.at(-1)],
@@ -113,7 +112,7 @@ class Grid {
       for (const column of this.columns) {
         const [{ x, y, width, height }, value] = [this.box(column, column + 1, row, row + 1), table.value(column, row)];
         if (height < 11 || width < 9) break;
-        const text = value === null ? "" : String(Number(value.toFixed(2)));
+        const text = value === null ? "" : String(Number(value.toFixed(2))).replace(width < 24 ? /\b0(?=\.)/ : "", "");
         const dark = this.share(column, row) > 0.6 && table.rows[row].palette !== "muted";
         const style = classes("middle tiny", dark ? "light" : value && "dark", table.faded?.(column, row) && "faded");
         if (text.length * 5.5 < width) svg(layer, "text", { x: x + width / 2, y: y + height / 2, class: style }, text);

@@ -6,9 +6,13 @@ const byId = (id) => document.getElementById(id);
 const clamp = (x, low, high) => Math.max(low, Math.min(high, x));
 const shorten = (text, most) => (text.length > most ? `${text.slice(0, Math.max(most - 1, 0))}…` : text);
 const largest = (numbers, least) => numbers.reduce((a, b) => Math.max(a, b), least);
+const smallest = (numbers, most) => numbers.reduce((a, b) => Math.min(a, b), most);
+const longest = (texts) => texts.reduce((most, text) => Math.max(most, text.length), 0);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const classes = (...names) => names.filter(Boolean).join(" ");
 const range = (start, end) => Array.from({ length: Math.max(end - start, 0) }, (_, k) => start + k);
+// How many units lie between the numbers on an axis, if each unit has `scale` pixels and a number needs `room`.
+const spacing = (scale, room) => [1, 2, 5, 10, 20, 50, 100, 200, 500].find((count) => count * scale >= room) ?? 1000;
 const LETTER = 6.1; // the width of one in the pictures
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 

@@ -27,7 +27,8 @@ class Panel {
     });
     box.addEventListener("keydown", (event) => {
       const stops = [this.search, ...this.body.querySelectorAll("button")];
-      const by = ARROWS[event.key]?.[1];
+      const [across, down] = ARROWS[event.key] ?? [0, 0];
+      const by = down || (event.target !== this.search && across);
       if (!by) return;
       stops[Math.max(stops.indexOf(event.target), 0) + by]?.focus();
       event.preventDefault();
@@ -59,7 +60,9 @@ class Panel {
     const chips = html(this.body, "div", { class: "chips" });
     listed.slice(0, MOST_LISTED).forEach((node, k) => {
       const bit = html(null, "span");
-      const chip = button(html(chips, "div", {}, prefix(k)), {}, () => page.select(node), shorten(node.name, 24), bit);
+      const stop = { tabindex: k ? -1 : 0 }; // Tab passes a list at once, and the arrows move within it
+      const item = html(chips, "div", {}, prefix(k));
+      const chip = button(item, stop, () => page.select(node), shorten(node.name, 24), bit);
       this.updates.push(() => {
         bit.textContent = bitOf(node) ?? "?";
         const label = `${node.kind} ${node.name}: ${bitOf(node) ?? "pending"}`;
@@ -90,11 +93,8 @@ class Panel {
     if (node.due < data.steps.length) button(actions, {}, () => page.go(node.due), `Its ${data.stepsBy.toLowerCase()}`);
     button(actions, {}, () => page.select(null), "Clear");
     const marks = node.reads.map(({ weight, negated }) => `${weight > 1 ? `${weight}×` : ""}${negated ? "not " : ""}`);
-    this.list(
-      "Reads",
-      node.reads.map((wire) => wire.from),
-      (k) => marks[k],
-    );
+    const sources = node.reads.map((wire) => wire.from);
+    this.list("Reads", sources, (k) => marks[k]);
     this.list("Read by", [...new Set(node.readers.map((wire) => wire.to))]);
   }
 }

@@ -14,15 +14,7 @@ class Picture {
   drawn = {}; // what each part of the sheet was last drawn for
 
   constructor(parent) {
-    const margin = (names) =>
-      LETTER *
-      Math.min(
-        largest(
-          names.map((node) => node.name.length),
-          1,
-        ),
-        16,
-      );
+    const margin = (some) => LETTER * clamp(longest(some.map((node) => node.name)), 1, 16);
     this.before = [24 + margin(nodes.filter((node) => !node.column)), 26];
     this.after = [40 + margin(ofKind("output")), 4];
     this.columns = range(0, data.levels.length + 1).map(() => []);
@@ -81,24 +73,14 @@ class Picture {
 
   fit(shown) {
     const { view } = this;
-    const ends = [0, 1].map((axis) =>
-      [-1, 1].map(
-        (sign) =>
-          sign *
-          largest(
-            shown.map((node) => sign * this.spot(node)[axis]),
-            -Infinity,
-          ),
-      ),
-    );
+    const ends = [0, 1]
+      .map((axis) => shown.map((node) => this.spot(node)[axis]))
+      .map((places) => [smallest(places, Infinity), largest(places, -Infinity)]);
     const zooms = ends.map(([low, high], axis) =>
       view.least[axis] < this.most[axis] ? view.zoomFor(view.room[axis] / (high - low + 1), axis) : 1,
     );
-    view.zoomTo(
-      Math.min(...zooms),
-      view.middle(),
-      ends.map(([low, high]) => (low + high) / 2),
-    );
+    const centre = ends.map(([low, high]) => (low + high) / 2);
+    view.zoomTo(Math.min(...zooms), view.middle(), centre);
   }
 
   // Drawing. Wires and gates lie on a sheet that a pan only moves, and a step only colours.
@@ -106,10 +88,11 @@ class Picture {
   draw(view) {
     const changed = (what, key) => this.drawn[what] !== key && ((this.drawn[what] = key), true);
     const [scale, chosen] = [String(view.scale), state.selected?.index];
-    const working = state.step < data.steps.length - 1 ? nextDue() : null;
+    const due = state.step < data.steps.length - 1 ? nextDue() : null;
+    this.working = new Set(nodes.filter((node) => node.due === due));
     if (changed("shapes", scale)) this.shape(view.scale);
     if (changed("cone", `${scale} ${chosen}`)) this.lit = this.trace(this.cone, state.cone);
-    if (changed("colours", `${scale} ${chosen} ${state.step}`)) this.colour(working);
+    if (changed("colours", `${scale} ${chosen} ${state.step}`)) this.colour();
     set(this.sheet, { transform: `translate(${view.origin})` });
     for (const node of nodes) {
       const [x, y, { w, h }] = [view.x(node.column), view.y(node.place), node];
@@ -121,11 +104,8 @@ class Picture {
       });
     }
     this.labels.replaceChildren();
-    this.drawLabels(
-      nodes.filter((node) => node.area),
-      view,
-    );
-    this.drawLevels(view, working);
+    this.drawLabels(view);
+    this.drawLevels(view);
     this.drawRings(view);
   }
 
@@ -155,8 +135,8 @@ class Picture {
     ]);
   }
 
-  colour(working) {
-    const busy = nodes.filter((node) => node.due === working && (!state.selected || state.cone.has(node)));
+  colour() {
+    const busy = [...this.working].filter((node) => !state.selected || state.cone.has(node));
     for (const [node, path] of this.trace(this.moving, busy)) set(path, { class: `wire moving ${styleOf(node)}` });
     for (const [node, path] of this.lit) set(path, { class: `wire cone ${styleOf(node)}` });
     set(this.wires, { class: state.selected ? "faded" : "" });
@@ -164,9 +144,8 @@ class Picture {
       const [style, lit] = [styleOf(node), state.cone.has(node)];
       set(node.wire, { class: `wire ${style}` });
       const marks = [lit ? "cone" : state.selected && "faded", node === state.selected && "selected"];
-      set(node.shape, {
-        class: classes("node", node.kind, style, ...marks, isWrong(node) && "wrong", node.first && "first"),
-      });
+      marks.push(this.working.has(node) && "working", isWrong(node) && "wrong", node.first && "first");
+      set(node.shape, { class: classes("node", node.kind, style, ...marks) });
     }
   }
 
@@ -196,11 +175,12 @@ class Picture {
   }
 
   // Names are set in order of interest, each unless it would cover another or a gate.
-  drawLabels(shown, view) {
+  drawLabels(view) {
+    const shown = nodes.filter((node) => node.area);
     const overlaps = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-    const neighbour = new Set(state.selected?.reads.map((wire) => wire.from));
+    const notable = new Set(state.selected?.reads.map((wire) => wire.from) ?? (this.working.size > 1 ? [] : this.working));
     const interest = (node) =>
-      8 * (node === state.selected) + 4 * (node === firstWrong) + 2 * neighbour.has(node) + state.cone.has(node);
+      8 * (node === state.selected) + 4 * (node === firstWrong) + 2 * notable.has(node) + state.cone.has(node);
     const taken = [];
     const roomy = shown.filter((node) => view.scale[0] >= 20 || !node.gate || interest(node) > 1);
     for (const node of roomy.sort((a, b) => interest(b) - interest(a))) {
@@ -221,7 +201,7 @@ class Picture {
       const half = (text.length * LETTER) / 2;
       const place = side
         ? { x: x + side * (w / 2 + 6 + half), y }
-        : { x, y: y - h / 2 - (node === state.selected ? 12 : 7) };
+        : { x, y: y - h / 2 - (node === state.selected ? 12 : 8) };
       const area = { left: place.x - half, right: place.x + half, top: place.y - 4.4, bottom: place.y + 4.4 };
       const blocked = !side && !wanted && node.above * view.scale[1] < h + 15;
       if (blocked || taken.some((other) => overlaps(area, other))) continue;
@@ -238,19 +218,19 @@ class Picture {
     }
   }
 
-  drawLevels(view, working) {
+  drawLevels(view) {
     const along = view.scale[0];
     this.band.replaceChildren();
-    const current = nodes.filter((node) => node.due === working && node.kind !== "output");
+    const current = [...this.working].filter((node) => node.kind !== "output");
     const width = Math.min(along, this.wide + 30);
     for (const column of new Set(current.map((node) => node.column))) {
       svg(this.band, "rect", { x: view.x(column) - width / 2, width, height: "100%", class: "band" });
     }
     svg(this.labels, "rect", { width: "100%", height: 17, class: "ruler" });
-    const every = [1, 2, 5, 10, 20, 50].find((count) => count * along >= 26) ?? 100;
+    const every = spacing(along, 26);
     [...data.levels, "outputs"].forEach((level, column) => {
       const last = column === data.levels.length;
-      const text = !last && (along >= 64 || !column) ? `level ${level}` : level;
+      const text = !last && (along >= 64 || !column) ? `${data.drawnBy} ${level}` : level;
       const clear = column % every === 0 && (!column || Math.min(column, data.levels.length - column) * along >= 36);
       if (last || clear)
         svg(this.labels, "text", { x: view.x(column), y: 9, class: classes("caption", last ? "" : "middle") }, text);

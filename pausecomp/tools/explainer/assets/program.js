@@ -39,17 +39,15 @@ function describe(row) {
 // The lines
 
 function drawLine(parent, row) {
-  const line = html(parent, "tr", { tabindex: 0 });
+  const line = html(parent, "tr", { tabindex: row === rows[0] ? 0 : -1 });
   html(line, "th", { title: row.name + defined(row) }, html(null, "b", {}, row.name), shorten(defined(row), 80));
   html(line, "th", {}, whereRead(row));
-  const most = largest(
-    row.actual.map((text) => Math.abs(text) || 0),
-    1,
-  );
+  const sizes = row.actual.map((text) => Math.abs(text) || 0);
+  const most = largest(sizes, 1);
   row.actual.forEach((actual, column) => {
     const kind = row.boolean ? { T: "on" }[actual] : actual !== "." && "count";
     const mark = row.first === column ? "wrong first" : row.wrong[column] && "wrong";
-    const cell = html(line, "td", { class: classes(kind, mark), style: `--share: ${Math.abs(actual) / most || 0}` });
+    const cell = html(line, "td", { class: classes(kind, mark), style: `--share: ${sizes[column] / most}` });
     if (row.expected) html(cell, "small", {}, row.expected[column]);
     html(cell, "b", {}, actual);
   });
@@ -98,14 +96,12 @@ function drawFrame(frame) {
   }));
   const chosenChannel = () => tenants.findIndex(({ held }) => held.includes(state.selected));
   const value = (column, channel) => activations(channel, column, frame);
+  const sizes = (channel) => symbols.map((_, column) => Math.abs(value(column, channel)));
   const named = tenants.map(({ name, held, fresh }, channel) => ({
     name,
     strong: fresh,
     palette: held.length ? "vivid" : "muted",
-    scale: largest(
-      symbols.map((_, column) => Math.abs(value(column, channel))),
-      1e-3,
-    ),
+    scale: largest(sizes(channel), 1e-3),
   }));
   const grid = new Grid(html(stages, "div", {}, html(null, "h3", {}, frameTitle(frame))), {
     id: `frame${frame}`,
@@ -175,7 +171,13 @@ async function build() {
     data.mirrored && ["", "negated twins are hidden"],
   ];
   stages = html(section("Channels", legend).body, "div", { class: "stages" });
-  if (data.terms.length) glossary("Notation", data.terms);
+  const labelled = (pattern) => data.tenants.flat().some(([name]) => pattern.test(name));
+  glossary("Notation", [
+    ["BOS", "the token before the word."],
+    labelled(/^unit$/) && ["unit", "where counts are taken, 1 / (position + 1) at the scale of the other channels."],
+    labelled(/^\(|^work\d/) && ["(scratch)", "a value that is no line, as in work4. A (free) channel holds none."],
+    ...data.terms,
+  ]);
   glossary("Mouse and keys", [
     ["[  ]", "the previous and the next block, as ← → do outside the tables."],
     ["Tab, arrows", "enter a table, and move or scroll within it."],

@@ -9,6 +9,7 @@ function placed(node) {
 
 class TokenStream {
   ARCS = 64; // pixels above the tokens
+  RULER = 13; // and below them, for their positions
 
   constructor(changing, fixed) {
     const kinds = Object.entries(data.kinds).map(([kind, meaning], k) => [`kind${k}`, `${kind}: ${meaning}`]);
@@ -16,25 +17,20 @@ class TokenStream {
       ...kinds,
       ["arc", "attention at work"],
     ]);
-    const low = Math.min(0.3, 5.5 / data.fixed.length);
+    // The rows of the position table are low, but each group of them has room for its name.
+    const groups = Map.groupBy(data.fixed, (row) => row.group);
+    const height = (row) => Math.max(Math.min(0.3, 5.5 / data.fixed.length), 0.8 / groups.get(row.group).length);
     const rows = [
       ...channels.map((row) => ({ ...row, palette: row.strong ? "vivid" : "plain" })),
-      ...data.fixed.map((row) => ({ ...row, height: low, palette: "muted" })),
+      ...data.fixed.map((row) => ({ ...row, height: height(row), palette: "muted" })),
     ];
-    const letters = clamp(
-      largest(
-        tokens.map((token) => token.text.length),
-        0,
-      ),
-      3,
-      8,
-    );
+    const letters = clamp(longest(tokens.map((token) => token.text)), 3, 8);
     this.grid = new Grid(body, {
       id: "tokens",
       label: "Channels by token. The arrow keys move between cells, and Space selects a token's gate.",
       columns: tokens.length,
       rows,
-      top: this.ARCS + 12 + letters * 5.5,
+      top: this.ARCS + this.RULER + 10 + letters * 5.5,
       cell: [64, channels.length > 6 ? 13 : 16],
       tallest: Infinity,
       value: (column, row) => {
@@ -83,7 +79,7 @@ class TokenStream {
 
   decorate(layer, grid) {
     const { view, ARCS } = this;
-    const [cell, bottom] = [view.scale[0], grid.table.top - 3];
+    const [cell, bottom] = [view.scale[0], grid.table.top - this.RULER];
     const chosen = placed(state.selected)?.index;
     const every = Math.ceil(2 / cell);
     for (const column of grid.columns.filter((column) => column % every === 0)) {
@@ -107,6 +103,10 @@ class TokenStream {
       const text = shorten(token.text, 8);
       const turn = `translate(${view.x(column + 0.5)} ${(ARCS + bottom) / 2}) rotate(${cell > 50 ? 0 : -90})`;
       if (cell >= 9) svg(group, "text", { transform: turn, class: "middle tiny" }, text);
+    }
+    const apart = spacing(cell, 8 + LETTER * String(tokens.at(-1).position).length);
+    for (const column of grid.columns.filter((column) => column % apart === 0)) {
+      svg(layer, "text", { x: view.x(column + 0.5), y: bottom + 7, class: "middle tiny" }, tokens[column].position);
     }
     this.drawArcs(layer, grid, chosen);
     for (const [node, style] of [
@@ -142,7 +142,8 @@ class LayerStream {
     const keys = [
       ["on", "1"],
       ["zero", "0"],
-      ["", "a bar is one signal, from its layer until its channel is reused"],
+      ["marker", "a mark from the position table"],
+      ["", "a bar is one signal, from its layer until its last reader"],
     ];
     const { body, heading } = section(`Channels of token ${tokens[0].position}, by layer`, keys);
     this.tenants = channels.map(() => []);
@@ -161,12 +162,11 @@ class LayerStream {
       rows: channels,
       top: 20,
       cell: [110, 16],
-      tallest: 300,
+      tallest: channels.length <= 80 ? Math.max(300, 10 * channels.length) : 400, // names need 10 pixels
       bare: true,
-      wheel: true,
       value: (column, row) =>
         column > state.step || !(values(row, 0, column) || this.stayAt([column, row])) ? null : values(row, 0, column),
-      faded: (...cell) => state.selected && !state.cone.has(this.stayAt(cell)?.node),
+      faded: (...cell) => !this.stayAt(cell) || (state.selected && !state.cone.has(this.stayAt(cell).node)),
       decorate: (layer, grid) => this.decorate(layer, grid),
       home: () => this.cellOf(state.selected) ?? [state.step, 0],
       says: ([column, row]) => {
@@ -202,15 +202,11 @@ class LayerStream {
   decorate(layer, grid) {
     const { view } = this;
     const [along, across] = view.scale;
-    const every = [1, 2, 5, 10, 20, 50].find((count) => count * along >= 26) ?? 100;
+    const every = spacing(along, 26);
     for (const column of grid.columns.filter((column) => (data.firstLayer + column) % every === 0)) {
       const text = `${along >= 56 ? "layer " : ""}${data.firstLayer + column}`;
-      svg(
-        layer,
-        "text",
-        { x: view.x(column + 0.5), y: 10, class: classes("caption middle", column === state.step && "strong") },
-        text,
-      );
+      const style = classes("caption middle", column === state.step && "strong");
+      svg(layer, "text", { x: view.x(column + 0.5), y: 10, class: style }, text);
     }
     for (const stay of grid.rows.flatMap((row) => this.tenants[row])) {
       const { node, row, first, last } = stay;
