@@ -13,6 +13,7 @@ from torch import Tensor
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import HALF, Edit, Readings
 from pausecomp.models.base import Location
+from pausecomp.models.layouts.behaviour import Behaviour
 from pausecomp.models.layouts.wiring import Numbers, Wiring
 
 BITS = ("0", "1")
@@ -142,6 +143,10 @@ class Layout(Wiring, ABC):
     @abstractmethod
     def readings(self, transformer: Transformer) -> Readings:
         """A test of the readout for each output, and then, with `pending`, one for each that it is not final."""
+
+    @abstractmethod
+    def behaviour(self, transformer: Transformer) -> Behaviour:
+        """What the weights compute at each vertex that has wires."""
 
     @abstractmethod
     def fits(self, transformer: Transformer) -> bool:

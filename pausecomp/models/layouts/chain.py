@@ -13,6 +13,7 @@ from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Readings
 from pausecomp.models.base import Location
 from pausecomp.models.layouts.base import START, Layout, Token, read_at, setting
+from pausecomp.models.layouts.behaviour import Behaviour, of_tables
 from pausecomp.models.layouts.wiring import NOWHERE, Numbers
 
 
@@ -77,6 +78,9 @@ class ChainLayout(Layout):
     def readings(self, transformer: Transformer) -> Readings:
         positions = read_at(transformer)
         return Readings(positions, np.ones_like(positions), np.zeros_like(positions))
+
+    def behaviour(self, transformer: Transformer) -> Behaviour:
+        return of_tables(self, transformer)
 
     def fits(self, transformer: Transformer) -> bool:
         decodes = transformer.decodes and len(read_at(transformer)) == len(self.outputs)

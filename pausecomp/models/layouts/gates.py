@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from pausecomp.core.transformer import Transformer
 from pausecomp.models.layouts.base import LoopedLayout, Token
+from pausecomp.models.layouts.behaviour import Behaviour, of_tables
 from pausecomp.models.layouts.wiring import Numbers
 
 
@@ -26,6 +28,9 @@ class GatesLayout(LoopedLayout):
 
     def caption(self, layer: int) -> str:
         return "each Table token reads its sources, and looks up its value if none is pending"
+
+    def behaviour(self, transformer: Transformer) -> Behaviour:
+        return of_tables(self, transformer)
 
     def tokens(self) -> Iterator[Token]:
         for vertex, level in enumerate(self.levels.tolist()):

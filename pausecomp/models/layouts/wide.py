@@ -5,14 +5,19 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
 
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import HALF, Edit, Readings
 from pausecomp.models.base import Location
 from pausecomp.models.layouts.base import START, Layout, Stay, Token, read_at, setting
+from pausecomp.models.layouts.behaviour import Behaviour, TruthTable, Vote, after_attention, step_of
 from pausecomp.models.layouts.wiring import NOWHERE, Numbers, within
 
 GATHERING = 2  # the layer whose head brings the inputs to the last token
+MOST_TABULATED = 8  # wires; a gate with more is a threshold
 _ARRAYS = ("written", "cleared", "channels", "negated_channels")
 
 
@@ -93,6 +98,47 @@ class WideLayout(Layout):
     def readings(self, transformer: Transformer) -> Readings:
         rows = np.arange(len(self.outputs))
         return Readings(np.repeat(read_at(transformer), len(rows)), rows, np.full_like(rows, HALF))
+
+    def behaviour(self, transformer: Transformer) -> Behaviour:
+        """Runs the units that write a gate's rail, on made-up values in the rails of its sources."""
+        assert transformer.positions is not None
+        arithmetic, layers = transformer.arithmetic, transformer.each_layer()
+        # The position table has a 1 in each input's rails, so this is the size at which a 1 is gathered.
+        attended = after_attention(arithmetic, layers[GATHERING - 1], transformer.positions[None])
+        gathered = arithmetic.decode(attended.detach())[0, 0]
+
+        @torch.no_grad()
+        def of(vertex: int) -> Vote | TruthTable:
+            layer, own = layers[self.written[vertex] - 1], int(self.channels[vertex])
+            sources = self.wires[self.wires_of(vertex)] >> 1
+            both = np.stack([self.channels[sources], self.negated_channels[sources]])
+            negated, wire = np.nonzero(both != NOWHERE)
+            rails, units = both[negated, wire], layer.output.weight[own].nonzero()[:, 0]
+            ones = gathered[rails].numpy() if self.written[vertex] == GATHERING else np.ones(len(rails))
+            reads, writes = layer.hidden.weight[units][:, rails], layer.output.weight[own, units][None]
+
+            def run(bits: NDArray[np.bool_], bias: Tensor) -> TruthTable:
+                x = arithmetic.encode((bits[:, wire] != negated) * ones)
+                hidden = arithmetic.linear(x, reads, bias).relu()
+                added = arithmetic.linear(hidden, writes, layer.output.bias[own, None])
+                return (arithmetic.decode(x[:, rails == own]).sum(1) + arithmetic.decode(added[:, 0]) > 0.5).numpy()
+
+            bias = layer.hidden.bias[units]
+            if len(sources) <= MOST_TABULATED:
+                return run(np.arange(1 << len(sources))[:, None] >> np.arange(len(sources)) & 1 == 1, bias)
+            # Its steps all take one weighted sum from their bias, so a larger sum can be tried as a smaller bias.
+            stepping = (reads != 0).sum(1) > 1
+            slopes = (arithmetic.decode(reads) * stepping[:, None]).numpy() * ones * (1 - 2 * negated)
+            signed = np.bincount(wire, slopes.sum(0) / max(int(stepping.sum()), 1)).round().astype(int)
+            unit = max(int(np.gcd.reduce(signed)), 1)
+            weights, least = tuple(np.maximum(np.abs(signed) // unit, 1).tolist()), signed[None] > 0
+
+            def fires(total: int) -> bool:
+                return bool(run(least, arithmetic.encode(arithmetic.decode(bias) - stepping * total * unit))[0])
+
+            return Vote(weights, tuple(least[0].tolist()), *step_of(fires, sum(weights)))
+
+        return of
 
     def fits(self, transformer: Transformer) -> bool:
         rails = transformer.width - 1

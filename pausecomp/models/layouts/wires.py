@@ -1,11 +1,15 @@
 """`wires`: Inp(i) for each input, then for each gate an Arg(i, j) per wire and a Type(i)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from pausecomp.models.layouts.base import LoopedLayout, Token
+from pausecomp.core.transformer import Transformer
+from pausecomp.models.layouts.base import PAUSE, LoopedLayout, Token
+from pausecomp.models.layouts.behaviour import Behaviour, Vote, after_attention, step_of
 from pausecomp.models.layouts.wiring import Numbers
 
 
@@ -38,6 +42,31 @@ class WiresLayout(LoopedLayout):
     @property
     def token_literals(self) -> Numbers:
         return by_token(self.offsets, 2 * np.arange(self.vertices), self.wires)
+
+    def behaviour(self, transformer: Transformer) -> Behaviour:
+        """Runs the last layer on a gate's own tokens, with made-up values in the Args."""
+        arithmetic, layer = transformer.arithmetic, transformer.each_layer()[-1]
+        value, *flags = map(transformer.channels.index, ("value", "plain", "negated", "base", "high", "low"))
+        steps: dict[bytes, tuple[int, bool]] = {}  # gates of one kind are tried once
+
+        def fires(x: Tensor, weights: Sequence[int], total: int) -> bool:
+            x[0, :-1, value] = arithmetic.encode(np.diff(np.minimum(np.cumsum([0, *weights]), total)))
+            after = layer.network(arithmetic, after_attention(arithmetic, layer, x))
+            return bool(arithmetic.decode(after[0, 0, value]) > 0.5)
+
+        @torch.no_grad()
+        def of(vertex: int) -> Vote:
+            fanin = len(self.wires_of(vertex))
+            x = transformer.embed(torch.full((1, fanin + 1), PAUSE), int(self.position(vertex)) - fanin)
+            rows = arithmetic.decode(x[0][:, flags]).numpy()
+            plain, negated = rows[:-1, :2].T
+            largest = 2**62 // fanin  # after training has diverged, their sum must still be an int64
+            weights = tuple(min(max(round(size), 1), largest) for size in np.maximum(plain, negated).tolist())
+            if (kind := rows.tobytes()) not in steps:
+                steps[kind] = step_of(lambda total: fires(x, weights, total), sum(weights))
+            return Vote(weights, tuple((negated > plain).tolist()), *steps[kind])
+
+        return of
 
 
 def by_token(offsets: Numbers, for_vertices: Numbers, for_wires: Numbers) -> Numbers:

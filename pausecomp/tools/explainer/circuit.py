@@ -17,7 +17,7 @@ from pausecomp.sources.ports import Ports
 from pausecomp.tools.explainer import cone as cones
 from pausecomp.tools.explainer.circuit_page import circuit_page
 from pausecomp.tools.explainer.explanation import Explanation, Summary, aligned
-from pausecomp.tools.explainer.run import UNKNOWN, Entry, Run, due, unit
+from pausecomp.tools.explainer.run import UNKNOWN, CircuitRun, Entry, due, unit
 
 
 def explain_circuit(
@@ -33,7 +33,7 @@ def explain_circuit(
         pairing = pair_ports(model, source, ("the model", source.name))
         source, bits = pairing.aligned(source), bits[:, np.argsort(pairing.inputs)]
 
-    run, layout = Run(model, source, bits), model.layout
+    run, layout = CircuitRun(model, source, bits), model.layout
     cone = cones.choose(run, signal, cones.IN_A_TABLE)
     listed = _listed(run.entries(list(cone.wires)))
     inside = int((layout.signals == NOWHERE).sum())

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from pausecomp.models.layouts import Layout
-from pausecomp.models.layouts.behaviour import Threshold, TruthTable, behaviour
+from pausecomp.models.layouts.behaviour import TruthTable, Vote
 from pausecomp.sources.ports import Ports
 from pausecomp.tools.explainer import cone as cones
 from pausecomp.tools.explainer import gates
 from pausecomp.tools.explainer.cone import Cone
 from pausecomp.tools.explainer.drawing import draw
 from pausecomp.tools.explainer.explanation import Summary
-from pausecomp.tools.explainer.run import Entry, Run, due, unit
-from pausecomp.tools.explainer.stream import History, Stream, stream_of
+from pausecomp.tools.explainer.run import CircuitRun, Entry, due, unit
+from pausecomp.tools.explainer.stream import History, Recording, stream_of
 
 Node = dict[str, Any]
 MOST_NAMED_BITS = 8  # more single ports than this, and no bus, are easier to read as a bit string
 
 
-def circuit_page(run: Run, signal: str | None, summary: Summary) -> dict[str, Any]:
+def circuit_page(run: CircuitRun, signal: str | None, summary: Summary) -> dict[str, Any]:
     layout, cone = run.model.layout, cones.choose(run, signal, cones.ON_A_PAGE)
     entries = run.entries(list(cone.wires))
     stream = stream_of(run, cone)
@@ -64,13 +64,13 @@ def _by_value(names: tuple[str, ...], bits: str) -> str:
     return ports.named(letters == "1", letters == "?").replace(",", ", ")
 
 
-def _gates(run: Run, cone: Cone, entries: list[Entry], stream: Stream) -> list[Node]:
+def _gates(run: CircuitRun, cone: Cone, entries: list[Entry], stream: Recording) -> list[Node]:
     """A node for each vertex. Its values are those of its name, of which the model may hold the negation."""
     layout, at = run.model.layout, defaultdict(list)
     for entry in entries:
         if entry.output is None:
             at[entry.vertex].append(entry)
-    gate_at, nodes = behaviour(layout, run.model.transformer), []
+    gate_at, nodes = layout.behaviour(run.model.transformer), []
     for vertex, shown in cone.wires.items():
         name, flipped = layout.labels[vertex]
         own = next((entry for entry in at[vertex] if entry.name == name), None)
@@ -108,14 +108,14 @@ def _gates(run: Run, cone: Cone, entries: list[Entry], stream: Stream) -> list[N
     return nodes
 
 
-def _strays(gate: Threshold | TruthTable, histories: list[History]) -> bool:
+def _strays(gate: Vote | TruthTable, histories: list[History]) -> bool:
     """Whether a gate, the last of `histories`, ends up other than its sources say. It may be forced, or damaged."""
     bits = [history[-1][1] if history else None for history in histories]
     known = [bit for bit in bits if bit is not None]
     return known == bits and gates.answer(gate, known[:-1]) != known[-1]
 
 
-def _output(layout: Layout, entry: Entry, nodes: list[Node], stream: Stream) -> Node:
+def _output(layout: Layout, entry: Entry, nodes: list[Node], stream: Recording) -> Node:
     """It follows its gate until the last step, where it is read out."""
     source, last = stream.node_of[entry.vertex], len(stream.moments) - 1
     negated = layout.labels[entry.vertex][1]

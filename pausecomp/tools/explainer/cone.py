@@ -6,7 +6,7 @@ from shlex import quote
 
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.layouts import Layout
-from pausecomp.tools.explainer.run import Run
+from pausecomp.tools.explainer.run import CircuitRun
 
 IN_A_TABLE, ON_A_PAGE = 3000, 12_000
 MOST_LEVELS = 160
@@ -20,7 +20,7 @@ class Cone:
     notes: tuple[str, ...] = ()  # none if it is the whole circuit
 
 
-def choose(run: Run, signal: str | None, most: int) -> Cone:
+def choose(run: CircuitRun, signal: str | None, most: int) -> Cone:
     """All that a signal depends on, or if that is too much, the nearest part of it."""
     layout = run.model.layout
     if signal is not None:

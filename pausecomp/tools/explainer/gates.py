@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from circuits.rewrite import irredundant_cubes
-from pausecomp.models.layouts.behaviour import Threshold, TruthTable
+from pausecomp.models.layouts.behaviour import TruthTable, Vote
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,9 @@ class Drawn:
     cubes: Sequence[str] = ()  # of a LUT
 
 
-def drawn(gate: Threshold | TruthTable, flips: Sequence[bool], flipped: bool, preferred: str) -> Drawn:
+def drawn(gate: Vote | TruthTable, flips: Sequence[bool], flipped: bool, preferred: str) -> Drawn:
     """`flips` and `flipped` say of the sources and of the gate whether the model holds the negation of the name."""
-    if isinstance(gate, Threshold):
+    if isinstance(gate, Vote):
         negated = tuple(ours != flip for ours, flip in zip(gate.negated, flips, strict=True))
         return _threshold(replace(gate, negated=negated, inverted=gate.inverted != flipped), preferred)
     rows = np.arange(len(gate))
@@ -31,9 +31,9 @@ def drawn(gate: Threshold | TruthTable, flips: Sequence[bool], flipped: bool, pr
     return Drawn("LUT", [False] * len(flips), ones, irredundant_cubes(truth))
 
 
-def answer(gate: Threshold | TruthTable, held: Sequence[int]) -> bool:
+def answer(gate: Vote | TruthTable, held: Sequence[int]) -> bool:
     """What a gate gives on what is held for its sources."""
-    if isinstance(gate, Threshold):
+    if isinstance(gate, Vote):
         inputs = zip(gate.weights, gate.negated, held, strict=True)
         return (sum(weight for weight, negated, bit in inputs if bit != negated) >= gate.threshold) != gate.inverted
     return bool(gate[sum(bit << k for k, bit in enumerate(held))])
@@ -47,18 +47,18 @@ def formula(cubes: Sequence[str], names: Sequence[str]) -> str:
     return " | ".join(map(" & ".join, literals))
 
 
-def _as_threshold(truth: TruthTable, ones: tuple[int, ...]) -> Threshold | None:
+def _as_threshold(truth: TruthTable, ones: tuple[int, ...]) -> Vote | None:
     """A table is one if it counts its inputs, each taken in the sense in which it makes more rows true."""
     rows = np.arange(len(truth))
     negated = tuple(bool(2 * truth[rows >> k & 1 == 1].sum() < truth.sum()) for k in range(len(ones)))
     counts = np.bitwise_count(rows ^ sum(flag << k for k, flag in enumerate(negated)))
     if truth.all() or not truth.any():
-        return Threshold(ones, negated, len(ones) + 1, bool(truth[0]))
+        return Vote(ones, negated, len(ones) + 1, bool(truth[0]))
     least = int(counts[truth].min())
-    return Threshold(ones, negated, least, False) if (truth == (counts >= least)).all() else None
+    return Vote(ones, negated, least, False) if (truth == (counts >= least)).all() else None
 
 
-def _threshold(gate: Threshold, preferred: str) -> Drawn:
+def _threshold(gate: Vote, preferred: str) -> Drawn:
     """De Morgan gives every gate two forms. This is the `preferred` one, or that with fewer negations."""
     total = sum(gate.weights)
     if gate.threshold > total:

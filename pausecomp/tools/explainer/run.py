@@ -43,7 +43,7 @@ def due(layout: Layout, vertices: Any) -> Any:
     return layout.layer(vertices)
 
 
-class Run:
+class CircuitRun:
     """The arrays have a row for every signal of the source, and then for every output."""
 
     def __init__(self, model: CircuitModel, source: Circuit | None, bits: Bits) -> None:

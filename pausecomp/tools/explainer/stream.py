@@ -16,7 +16,7 @@ from pausecomp.models.layouts.base import Stay
 from pausecomp.models.trace import Trace
 from pausecomp.tools.explainer.cone import MOST_LEVELS, Cone
 from pausecomp.tools.explainer.explanation import check_size, packed
-from pausecomp.tools.explainer.run import Run, due
+from pausecomp.tools.explainer.run import CircuitRun, due
 
 ARCS_PER_TOKEN = 8  # on average; trained weights attend everywhere, and then only the heaviest arcs are kept
 NOISE = 0.25  # a weight below this does not count as writing a channel
@@ -24,18 +24,18 @@ NOISE = 0.25  # a weight below this does not count as writing a channel
 History = list[tuple[int, int | None]]
 
 
-def stream_of(run: Run, cone: Cone) -> "Stream":
+def stream_of(run: CircuitRun, cone: Cone) -> "Recording":
     layout = run.model.layout
     view = ByStep if layout.generated_tokens else ByToken if layout.pending else ByLayer
     return view(run, cone)
 
 
-class Stream(ABC):
+class Recording(ABC):
     """Records the tokens and channels of a cone. A *step* is a place in `moments`, which the slider moves through."""
 
     drawn_by = "level"
 
-    def __init__(self, run: Run, cone: Cone) -> None:
+    def __init__(self, run: CircuitRun, cone: Cone) -> None:
         self.model, self.bits, self.layout, self.cone = run.model, run.bits, run.model.layout, cone
         self.vertices = np.array(list(cone.wires), dtype=np.int64)
         self.node_of = {vertex: number for number, vertex in enumerate(cone.wires)}
@@ -106,7 +106,7 @@ class Stream(ABC):
         return [(f"Layer {layer} of {depth}", caption(layer) if layer else embedding) for layer in self.moments]
 
 
-class ByToken(Stream):
+class ByToken(Recording):
     """Every signal has a token, and the layers change a few channels of each."""
 
     @cached_property
@@ -192,7 +192,7 @@ class ByStep(ByToken):
         ]
 
 
-class ByLayer(Stream):
+class ByLayer(Recording):
     """The gates share one token, and take turns in its channels."""
 
     drawn_by = "layer"  # a gate may be computed later than its level allows

@@ -36,6 +36,7 @@ function explainNotation() {
     has("written", /COVER/) && ["COVER", "a gate that the source gives as a sum of products, as BLIF and PLA do."],
     has("gate", /LUT/) && ["LUT", "a lookup table. Select it to see its formula."],
     has("gate", /[≥<]/) && ["≥3, <3", "a threshold on the weighted number of true inputs."],
+    has("gate", /.\?/) && ["AND?", "a gate whose value in this run is not what its wires give."],
     channels.some((row) => row.fetched) && ["got_…", "what attention fetched, shown before the network clears it."],
     data.fixed && ["own[…], …", "the position table, which no layer changes: addresses, and each token's gate."],
   ]);

@@ -36,8 +36,8 @@ class Picture {
     const [wires, cone, moving, gates] = range(0, 4).map(() => svg(sheet, "g"));
     Object.assign(this, { band, sheet, wires, cone, moving, labels });
     for (const node of nodes) {
-      node.wire = svg(wires, "path", { "data-from": node.index });
-      node.shape = svg(gates, "rect", { role: "button", "aria-label": node.name, "data-node": node.index });
+      node.wire = svg(wires, "path");
+      node.shape = svg(gates, "rect", { role: "button", "aria-label": node.name });
     }
   }
 
@@ -131,7 +131,7 @@ class Picture {
     const wires = [...targets].flatMap((node) => node.reads);
     return [...Map.groupBy(wires, (wire) => wire.from)].map(([node, its]) => [
       node,
-      svg(layer, "path", { d: this.route(node, its), "data-from": node.index }),
+      svg(layer, "path", { d: this.route(node, its) }),
     ]);
   }
 

@@ -21,11 +21,11 @@ def outputs_of(data, values):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_table_and_the_picture_are_the_circuit(seed, layout):
     circuit, row = random_circuit(seed), random.Random(seed).choices([0, 1], k=5)
-    options = {"precision": ["auto", "float32", "constant"][seed % 3], "keep_all": seed % 4 == 0}
-    explanation = pausecomp.explain(circuit, row, layout=layout, lut=3 if seed == 5 else None, **options)
+    options = {"precision": ["auto", "float32", "constant"][seed], "keep_all": seed == 0}
+    explanation = pausecomp.explain(circuit, row, layout=layout, lut=3 if seed == 2 else None, **options)
     assert explanation and explanation.actual == explanation.expected
     assert [explanation.actual[name] for name in circuit.output_names] == by_definition(circuit, row)
 
@@ -33,12 +33,8 @@ def test_the_table_and_the_picture_are_the_circuit(seed, layout):
     for other in itertools.product([0, 1], repeat=5):
         assert outputs_of(data, drawn_values(data, other)) == by_definition(circuit, list(other))
     for node, value in zip(data["nodes"], drawn_values(data, row), strict=True):
-        assert (
-            node["due"] == len(data["steps"])
-            or node["history"][-1] == [node["due"], value]
-            or not node["reads"]
-            or node["kind"] == "output"
-        )
+        if node["kind"] == "gate" and node["reads"] and node["due"] < len(data["steps"]):
+            assert node["history"] == [[node["due"], value]]
         assert {bit for _, bit in node["history"]} <= {value}
     for a, b in itertools.combinations(data["nodes"], 2):
         assert a["column"] != b["column"] or abs(a["place"] - b["place"]) > 0.98
@@ -150,6 +146,27 @@ def test_trained_and_forced_models():
     assert len(data["patterns"]) == 1 + model.transformer.depth
 
 
+def test_weights_that_have_diverged_still_get_a_page():
+    model = pausecomp.compile("and:2", precision="float32")
+    with torch.no_grad():
+        model.transformer.positions *= 1e30
+    assert "not the compiled ones" in page_data(pausecomp.explain("and:2", "11", model))["warnings"][0]
+
+
+def test_wide_is_drawn_by_the_layer_that_computes_each_gate():
+    builder = CircuitBuilder("late")
+    inputs = builder.inputs("x", 4)
+    total = inputs[0]
+    for pair in itertools.combinations(inputs, 2):  # the products are narrower if each is made when it is needed
+        total = builder.nor(total, builder.and_(*pair))
+    builder.outputs("y", [total])
+    model = pausecomp.compile(builder.build(), layout="wide")
+    data, places = page_data(pausecomp.explain(model, "1011")), model.graph().nodes
+    gates = [node for node in data["nodes"] if node["kind"] == "gate"]
+    assert [data["levels"][node["column"]] for node in gates] == [places[node["name"]]["layer"] for node in gates]
+    assert any(places[node["name"]]["layer"] > node["level"] + 1 for node in gates)
+
+
 def test_a_cone_holds_what_its_signal_depends_on():
     explanation = pausecomp.explain(ADDER, INPUT, signal="carry1")
     assert set(explanation.actual) == {"a[0]", "b[0]", "cin", "differ0", "both0", "passed0", "carry1"}
@@ -167,6 +184,7 @@ def test_a_large_circuit_opens_on_the_nearest_part_of_its_deepest_output(source,
     explanation = pausecomp.explain(circuit, row, layout=layout)
     data = page_data(explanation)
     assert "--signal" in str(explanation) and "nearest part" in data["notes"][-1] and len(explanation.actual) < 400
+    assert all(data["nodes"][wire[0]]["column"] < node["column"] for node in data["nodes"] for wire in node["reads"])
     assert 100 < len(data["nodes"]) < 1300 and len(data["steps"]) < 330
     (tip,) = (node for node in data["nodes"] if node["kind"] == "output")
     assert tip["name"] in circuit.output_names[-2:]

@@ -7,9 +7,9 @@ import networkx as nx
 import pytest
 
 import pausecomp
-from circuits import CircuitBuilder
+from circuits import CircuitBuilder, evaluate_signals
 from tests.pausecomp.tools.explainer.pages import LAYOUTS, drawn_values, invert_gate, page_data
-from tests.support.paths import DATA
+from tests.support.paths import DATA, shared, vectors
 
 ADDER, INPUT = DATA / "adder4.bench", "101101101"
 HOSTILE = "</script><b>"
@@ -22,7 +22,7 @@ def tab():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("chromium is not on PATH")
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium, args=QUIET)
-        yield browser.new_page(viewport={"width": 1300, "height": 950})
+        yield browser.new_page()
         browser.close()
 
 
@@ -40,6 +40,7 @@ def show(tab, tmp_path):
 
     def open_page(text):
         (tmp_path / "page.html").write_text(text, encoding="utf-8")
+        tab.set_viewport_size({"width": 1300, "height": 950})
         tab.goto((tmp_path / "page.html").as_uri())
         tab.mouse.move(0, 0)
         tab.wait_for_selector("body.ready, iframe", state="attached")
@@ -69,31 +70,72 @@ def settle(page):
     page.evaluate("() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
 
+# For each step, [node, bit] of every shape and wire. A wire belongs to the shape at whose right edge it starts.
 AT_EVERY_STEP = """() => data.steps.map((_, step) => {
   Object.assign(byId("layer"), { value: step }).dispatchEvent(new Event("input"));
-  const bit = (one) => ({ on: 1, off: 0 })[["on", "off"].find((name) => one.classList.contains(name))] ?? null;
-  const all = (selector, key) => [...document.querySelectorAll(selector)].map((one) => [+one.dataset[key], bit(one)]);
-  return [...all(".node", "node"), ...all(".wire", "from")];
+  const shapes = [...document.querySelectorAll(".node")];
+  const edges = shapes.map((one) => one.getBBox()).map(({ x, y, width, height }) => [x + width, y + height / 2]);
+  const start = ({ x, y }) => edges.findIndex((edge) => Math.hypot(edge[0] - x, edge[1] - y) < 0.5);
+  const bit = (one) => (one.matches(".on") ? 1 : one.matches(".off") ? 0 : null);
+  const wires = [...document.querySelectorAll(".wire")].filter((one) => one.getTotalLength());
+  return [...shapes.map((one, k) => [k, bit(one)]), ...wires.map((one) => [start(one.getPointAtLength(0)), bit(one)])];
 })"""
+MULTIPLIER = DATA / "multiplier2.blif"
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_every_gate_and_wire_has_the_value_of_its_source_at_every_step(layout, show):
-    model = pausecomp.compile(DATA / "multiplier2.blif", layout=layout)
-    explanation = pausecomp.explain(DATA / "multiplier2.blif", "1101", model)
+@pytest.mark.parametrize(
+    ("path", "given", "options"),
+    [
+        *((MULTIPLIER, "1101", {"layout": layout, "keep_all": layout in ("gates", "chain")}) for layout in LAYOUTS),
+        (ADDER, INPUT, {"layout": "wires", "lut": 3, "radix": 8}),
+        (ADDER, INPUT, {"layout": "gates", "lut": 3, "radix": 8}),
+        (ADDER, INPUT, {"layout": "chain", "lut": 6, "radix": 4}),
+        (ADDER, INPUT, {"layout": "wide", "lut": 3}),
+    ],
+)
+def test_every_gate_and_wire_has_the_value_of_its_source_at_every_step(path, given, options, show):
+    circuit, row, model = pausecomp.read(path), list(map(int, given)), pausecomp.compile(path, **options)
+    explanation = pausecomp.explain(circuit, row, model)
     page, data, places = show(explanation.html()), page_data(explanation), model.graph().nodes
-    values = drawn_values(data, [1, 1, 0, 1])
+    nodes, chain = data["nodes"], options["layout"] == "chain"
+    # The gates that the compiler added have no value in the source, so they get theirs from their labels.
+    in_source = dict(zip(circuit.names, evaluate_signals(circuit, [row])[0].tolist(), strict=True))
+    values = drawn_values(data, row)
+    assert all(in_source[node["name"]] == value for node, value in zip(nodes, values, strict=True) if is_named(node))
+
     page.locator("aside button").nth(2).click()  # so that a cone's wires are there too
     steps = page.evaluate(AT_EVERY_STEP)
-    assert len(steps) == 1 + (model.info()["generated_tokens"] or model.info()["layers"])
+    assert len(steps) == 1 + model.info()["generated_tokens" if chain else "layers"]
     for step, drawn in enumerate(steps):
-        assert len(drawn) > 2 * len(values)
+        assert {index for index, _ in drawn[len(nodes) :]} == {wire[0] for node in nodes for wire in node["reads"]}
         for index, bit in drawn:
-            node = data["nodes"][index]
-            if node["kind"] != "output":
-                due = places[node["name"]]["token"] - 3 if layout == "chain" else places[node["name"]]["layer"]
+            if nodes[index]["kind"] == "output":
+                assert bit == values[index] or (bit is None and drawn is not steps[-1])
+            else:
+                place = places[nodes[index]["name"]]
+                due = place["token"] - len(row) + 1 if chain else place["layer"]
                 assert bit == (values[index] if step >= due else None)
-    assert [bit for index, bit in steps[-1][: len(values)] if data["nodes"][index]["kind"] == "output"] == [0, 1, 1, 0]
+
+
+def is_named(node):
+    return "/" not in node["name"]
+
+
+@pytest.mark.parametrize("path", shared("corpus/iscas85/c432.bench"))
+def test_output_432_of_c432_by_mouse_and_by_keyboard(path, show):
+    given, outputs = vectors(path)[3]
+    model = pausecomp.compile(path)
+    page = show(pausecomp.explain(path, given, model).html())
+    cone = {"432", *nx.ancestors(model.graph(), "432")}
+    for find in (
+        lambda: press(page, "/", *"432", "Enter"),
+        lambda: page.mouse.click(*middle(page.locator("#circuit text", has_text=f"432 = {outputs[-1]}"))),
+    ):
+        find()
+        assert names(page, ".output.selected") == ["432"] and set(names(page, ".node.cone")) == cone
+        assert page.locator("#detail .title").inner_text() == f"432 = {outputs[-1]}, expected {outputs[-1]}"
+        press(page, "Escape")
+        assert names(page, ".node.cone") == []
 
 
 def test_keys_and_play_step_through_the_layers(show):
@@ -132,8 +174,9 @@ def test_an_output_its_cone_and_its_value_are_found_by_mouse_and_by_keyboard(lay
 
 def test_the_keyboard_walks_the_circuit_and_reads_the_tooltips(show):
     page = show(pausecomp.explain(ADDER, INPUT).html())
-    page.locator("aside button").last.focus()
-    press(page, "Tab", "ArrowLeft")
+    press(page, "/", "Tab", "ArrowRight")
+    assert names(page, ":focus") == ["output sum[1]: 0"]
+    press(page, "Tab", "Tab", "ArrowLeft")
     tip = page.locator("#tip")
     assert tip.inner_text().startswith("sum[0] = 0, expected 0\nNAND gate at level 4\nXOR in the source")
     assert page.locator("#circuit .cursor").count() == 1 and names(page, ".node.selected") == []
@@ -192,6 +235,17 @@ def test_a_chain_writes_a_token_at_each_step(show):
     page.locator("#layer").fill("3")
     assert page.locator("#where b").inner_text().startswith("Step 3 of")
     assert page.locator(".token:not(.faded)").count() == 9 + 3 and page.locator(".arc.moving").count() > 0
+    (working,) = names(page, ".node.working")
+    assert f"the sources of {working}," in page.locator("#where").inner_text().replace("~", "")
+
+
+def test_a_narrow_window_stacks_the_parts_and_keeps_its_place(show):
+    page = show(pausecomp.explain(ADDER, INPUT).html())
+    page.set_viewport_size({"width": 420, "height": 800})
+    settle(page)
+    width, last = page.locator("#circuit").bounding_box()["width"], page.locator(".token").last.bounding_box()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 420 and width > 370
+    assert page.locator(".token").last.get_attribute("data-position") == "116" and last["x"] + last["width"] <= 420
 
 
 def test_wide_names_the_signal_in_each_channel(show):
