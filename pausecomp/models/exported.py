@@ -1,7 +1,7 @@
 """An export's folder as a model. Its answers are those of stock transformers on the folder's weights, as they are now.
 
-Nothing says that these are still the exported ones, so it claims nothing. It has no `Transformer`, and whatever needs
-one is refused.
+Unless a digest shows that these are still the exported ones, it claims nothing. It has no `Transformer`, and whatever
+needs one is refused.
 """
 
 import json
@@ -27,7 +27,7 @@ from pausecomp.models.program import ProgramModel, Words
 from pausecomp.models.stock import Stock
 from pausecomp.sources.ports import Bits, Ports
 
-DESCRIPTION, FORMAT, VERSION = "pausecomp.json", "pausecomp export", 1
+DESCRIPTION, FORMAT, VERSION = "pausecomp.json", "pausecomp export", 2
 
 
 def load(folder: files.PathLike) -> "Exported":
@@ -45,9 +45,13 @@ def load(folder: files.PathLike) -> "Exported":
         raise InputError(f"{path} is damaged, or does not describe an export; export the model again")
     if newer:
         raise InputError(f"{path}: format version {about['version']} is newer than this pausecomp reads; upgrade it")
-    if about.get("exact") is False:
+    model = open_export(folder, about)
+    if model.altered:
+        problem = f"{folder} is not as it was exported: its weights or its config.json were changed"
+        warnings.warn(f"{problem}; it runs as it is, and may give wrong answers", Notice, stacklevel=3)
+    elif about.get("exact") is False:
         warnings.warn(f"{folder} was not exact when it was exported, and may give wrong answers", Notice, stacklevel=3)
-    return open_export(folder, about)
+    return model
 
 
 def open_export(folder: files.PathLike, about: dict[str, Any]) -> "Exported":
@@ -62,7 +66,12 @@ def open_export(folder: files.PathLike, about: dict[str, Any]) -> "Exported":
 class Exported(Model):
     def __init__(self, stock: Stock, about: dict[str, Any]) -> None:
         nn.Module.__init__(self)  # the other bases want a transformer
-        self.stock, self.name, self._edits, self._digest = stock, str(about["name"]), (), None
+        self.stock, self.name, self._edits = stock, str(about["name"]), ()
+        self._digest, self._was_exact = about.get("digest"), about.get("exact") is True  # version 1 has no digest
+
+    @property
+    def altered(self) -> bool:
+        return self._digest is not None and self._digest != self.stock.digest()
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise InputError(
@@ -70,7 +79,7 @@ class Exported(Model):
         )
 
     transformer = layout = property(_refuse)
-    locate = graph = force = _refuse
+    locate = graph = force = _require_untouched = _refuse
 
     def sequences(self, inputs: Any) -> Tensor:
         """All the token ids of a run."""
@@ -92,7 +101,7 @@ class Exported(Model):
             "name": self.name,
             "kind": self.kind,
             **self._facts(),
-            "exact": False,
+            "exact": self._was_exact and self._digest == self.stock.digest(),
             "architecture": type(self.stock.network).__name__,
             "layers": shape.layers,
             "heads": shape.heads,

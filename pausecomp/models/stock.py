@@ -1,5 +1,6 @@
 """An export's network, as stock transformers load and run it."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,15 @@ from pausecomp.core.ambient import plain_torch
 
 PRODUCTS_A_SCORE = 100  # multiply-adds of a matrix product that take about as long as one attention score
 BATCH_NUMBERS = 1 << 20  # scores and activations of one layer that are held at a time
+# What changes the answers of given weights, in the config of either class.
+SETTINGS = (
+    "n_head",
+    "activation_function",
+    "afn",
+    "layer_norm_epsilon",
+    "scale_attn_weights",
+    "scale_attn_by_inverse_layer_idx",
+)
 
 
 @dataclass(frozen=True)
@@ -85,6 +95,13 @@ class Stock(nn.Module):
     @property
     def precision(self) -> str:
         return str(self.network.dtype).removeprefix("torch.")
+
+    def digest(self) -> str:
+        """Of the weights and settings as loaded, however their files were written."""
+        digest = hashlib.sha256(repr([getattr(self.network.config, key, None) for key in SETTINGS]).encode())
+        for _, weight in sorted(self.network.named_parameters()):
+            digest.update(weight.detach().cpu().contiguous().view(torch.uint8).numpy().data)
+        return digest.hexdigest()
 
     def logits(self, ids: Tensor) -> Tensor:
         """(batch, n, tokens)."""

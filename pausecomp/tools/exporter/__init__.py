@@ -84,7 +84,9 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
         _write_json(scratch, {"config.json": config, "generation_config.json": checkpoint.generation})
         _write_json(scratch, tokenizer_files(checkpoint, manual.spelling))
         (scratch / folder.WEIGHTS).write_bytes(safetensors.torch.save(checkpoint.tensors, {"format": "pt"}))
-        tried = trial.Trial(kind, model, checkpoint, open_export(scratch, description))
+        exported = open_export(scratch, description)
+        description["digest"] = exported.stock.digest()
+        tried = trial.Trial(kind, model, checkpoint, exported)
         if problem := tried.first_difference(scratch, parts, inputs):
             _report(model, problem, precision, allowed=chosen.allow_inexact if model.altered else not manual.exact)
         noise = None if problem else tried.noise_survived()
@@ -134,7 +136,11 @@ def _compiled_for_floats(parts: list[Any], options: dict[str, Any]) -> Model:
                 options["lowering"] = chosen.lowering or "shallow"
             with suppress(InexactError):
                 model = compile(parts, **options | {"precision": "float32", "allow_inexact": False})
-    model = model or compile(parts, **options)
+    try:
+        model = model or compile(parts, **options)
+    except InexactError as error:  # for an export, auto goes no further than float64
+        other = "" if options["precision"] == "float64" else "--precision float64, "
+        raise InexactError(str(error).replace("--precision auto, ", other)) from None
     if chosen.precision not in ("auto", *STOCK_FORMATS):
         used = model.transformer.arithmetic.name
         note = f"an export is in float32 or float64, so {model.name} was compiled for {used}, not {chosen.precision}"

@@ -4,7 +4,7 @@ import re
 from html import escape
 
 from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual
-from pausecomp.tools.exporter.trial import DRAWS, NOISES, NOISY_INPUTS
+from pausecomp.tools.exporter.trial import DRAWS, MARGIN, NOISES, NOISY_INPUTS
 
 _CARD = """\
 ---
@@ -60,14 +60,16 @@ def model_card(name: str, checkpoint: Checkpoint, manual: Manual, example: str, 
 
 def _about_noise(noise: float | None) -> str:
     if noise is None:
-        measured = "was not measured, since this model is too large to run many times"
+        measured = "It is too large to be measured under weight noise; assume that any noise breaks it."
     elif noise:
-        tried = f"{DRAWS} draws on up to {NOISY_INPUTS} inputs"
-        measured = f"is σ = {noise:.0e}, the largest power of ten that changed no answer in {tried}"
+        measured = (
+            f"It survives Gaussian noise of σ = {noise:.0e} on every weight. That is the largest power of ten for which"
+            f"\n  {DRAWS} draws of {MARGIN}σ changed no answer, on up to {NOISY_INPUTS} inputs."
+        )
     else:
-        measured = f"is less than σ = {NOISES[-1]:.0e}, which changed an answer"
+        measured = f"It survives no weight noise: even σ = {MARGIN * NOISES[-1]:.0e} changed an answer."
     return (
-        f"The Gaussian noise on every weight that it survives\n  {measured}.\n"
+        f"{measured}\n"
         "  A step of training can be far larger. `pausecomp check SOURCE --model FOLDER` tests the weights as they are."
     )
 

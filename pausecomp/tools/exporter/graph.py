@@ -4,24 +4,23 @@ from dataclasses import replace
 from typing import Any
 
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.models.layouts.base import LoopedLayout
+from pausecomp.models.layouts.base import Layout, LoopedLayout
 from pausecomp.models.program import ProgramModel
 
 
 def of_circuit(model: CircuitModel) -> dict[str, Any]:
     layout, graph, depth = model.layout, model.graph(), model.transformer.depth
     delay = layout.period if isinstance(layout, LoopedLayout) else 0
-    distances, nodes = _distances_to_outputs(model), {}
+    distances, nodes = _distances_to_outputs(layout, counted=delay > 0), {}
+    predicted = set(layout.outputs.tolist()) if model.transformer.decodes else set()
     for vertex, (name, negated) in enumerate(layout.labels):
         if (place := layout.place(2 * vertex + negated, depth)) is None:
             continue
-        if (
-            model.transformer.decodes and 0 in distances[vertex]
-        ):  # an output's token is the answer, and nothing reads it
+        if vertex in predicted:  # an output's token is the answer, and nothing reads it
             place = replace(place, token=int(layout.position(vertex)) - 1, channel="next", layer=depth)
         read = [place.layer] if distances[vertex] else []
         if delay and vertex >= layout.inputs:  # a loop computes every gate afresh, so a patch has to be on time
-            read = sorted(depth - delay * distance for distance in distances[vertex])
+            read = [layer for layer in range(0, depth + 1, delay) if distances[vertex] >> (depth - layer) // delay & 1]
         nodes[name] = {
             "name": name,
             "position": place.token,
@@ -43,16 +42,14 @@ def of_circuit(model: CircuitModel) -> dict[str, Any]:
     return {"delay": delay, "nodes": list(nodes.values()), "edges": edges}
 
 
-def _distances_to_outputs(model: CircuitModel) -> list[set[int]]:
-    """For each vertex, the lengths of its paths to an output."""
-    layout = model.layout
-    distances: list[set[int]] = [set() for _ in range(layout.vertices)]
+def _distances_to_outputs(layout: Layout, counted: bool) -> list[int]:
+    """For each vertex, bit d is set if it has a path of d wires to an output. Unless `counted`, every path has 0."""
+    distances = [0] * layout.vertices
     for vertex in layout.outputs.tolist():
-        distances[vertex].add(0)
+        distances[vertex] = 1
     for vertex in reversed(range(layout.vertices)):
-        further = {distance + 1 for distance in distances[vertex]}
-        for wire in layout.wires_of(vertex):
-            distances[layout.wires[wire] >> 1] |= further
+        for source in layout.sources_of(vertex):
+            distances[source] |= distances[vertex] << counted
     return distances
 
 

@@ -23,7 +23,8 @@ WORK = 3 * 10**7  # for all inputs together, which decides how many there are
 TOLERANCE = 0.2  # of a readout row, in units of its largest weight; a wrong answer is 0.5 or more away
 NOISES = [10.0**-digits for digits in range(1, 16)]
 DRAWS = 3
-NOISY_INPUTS = 8
+MARGIN = 2  # a deviation that a few draws only just survive breaks the next one, so this multiple of it is tried
+NOISY_INPUTS = 32
 MOST_NOISY_WORK = 3 * 10**8  # of one input; beyond it, measuring the noise would take minutes
 
 Sources = Sequence[Circuit | Program]  # none for a saved model
@@ -79,7 +80,7 @@ class Trial:
         return None
 
     def noise_survived(self) -> float | None:
-        """The largest of NOISES that changes no decision, as the deviation of Gaussian noise on every weight.
+        """The largest of NOISES that changes no decision by a MARGIN, as the deviation of noise on every weight.
 
         It is 0 if none is small enough, and None if the model is too large to try.
         """
@@ -87,13 +88,16 @@ class Trial:
         if stock.shape.work > MOST_NOISY_WORK:
             return None
         count = min(max(WORK // DRAWS // stock.shape.work, 1), NOISY_INPUTS)
-        ids, decided = (part[:count] for part in max(self._runs, key=lambda run: run[0].numel()))
+        ids, decided = max(self._runs, key=lambda run: run[0].numel())
+        rows = torch.randperm(len(ids), generator=torch.Generator().manual_seed(0))[:count]
+        ids, decided = ids[rows], decided[rows]
         clean = [(weight, weight.data) for weight in stock.parameters()]
 
         def survives(deviation: float, draw: int) -> bool:
             generator = torch.Generator().manual_seed(draw)
             for weight, values in clean:
-                weight.data = torch.randn(values.shape, generator=generator, dtype=torch.float32) * deviation + values
+                noise = torch.randn(values.shape, generator=generator, dtype=torch.float32)
+                weight.data = values + MARGIN * deviation * noise
             return torch.equal(self._exported.decisions(stock.logits(ids)), decided)
 
         first = bisect_left(NOISES, True, key=lambda noise: survives(noise, 0))

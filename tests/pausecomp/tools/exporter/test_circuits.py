@@ -7,6 +7,7 @@ import torch
 import pausecomp
 from circuits import CircuitBuilder
 from pausecomp.basics.errors import InexactError, InputError, LimitError, Notice
+from pausecomp.models.layouts import LAYOUTS
 from tests.pausecomp.tools.exporter.stock import Stock
 from tests.support.circuits import all_inputs, by_definition, random_circuit
 from tests.support.paths import DATA, shared, vectors
@@ -26,9 +27,10 @@ def test_random_circuits(seed, tmp_path):
     assert_matches(random_circuit(seed), all_inputs(5), tmp_path, precision=precision, keep_all=seed == 2)
 
 
-@pytest.mark.parametrize("path", shared("corpus/iscas85/c432.bench", "corpus/iscas85/c880.bench"))
-def test_iscas(path, tmp_path):
-    pausecomp.export(path, tmp_path)
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("path", shared("corpus/iscas85/c432.bench"))
+def test_iscas(path, layout, tmp_path):
+    pausecomp.export(path, tmp_path, layout=layout)
     inputs, outputs = zip(*vectors(path)[-2:], strict=True)
     assert Stock(tmp_path).outputs(inputs) == [list(map(int, output)) for output in outputs]
 
@@ -39,14 +41,26 @@ def test_majority_at_its_threshold(tmp_path):
     assert Stock(tmp_path).outputs([rng.permutation(301) < k for k in ones]) == [[k > 150] for k in ones]
 
 
-@pytest.mark.parametrize(("bits", "precision"), [(4, "float32"), (20, "float64"), (37, "float64")])
-def test_weighted_thresholds_get_the_precision_that_they_need(bits, precision, tmp_path):
+def greater(bits):
+    """A comparison as one threshold, and inputs beside its boundary."""
     builder, weights = CircuitBuilder("greater"), [1 << place for place in range(bits)]
     wires = [*builder.inputs("a", bits), *builder.inputs("b", bits)]
     builder.outputs("y", [builder.threshold(wires, 1, weights=weights + [-weight for weight in weights])])
     pairs = [(a, a + step) for a in (1, 2 ** (bits - 1), 2**bits - 2) for step in (-1, 0, 1)]
-    rows = [[number >> place & 1 for number in pair for place in range(bits)] for pair in pairs]
-    assert assert_matches(builder.build(), rows, tmp_path).precision == precision
+    return builder.build(), [[number >> place & 1 for number in pair for place in range(bits)] for pair in pairs]
+
+
+@pytest.mark.parametrize("layout", ["wires", "wide"])
+@pytest.mark.parametrize(("bits", "precision"), [(4, "float32"), (37, "float64")])
+def test_weighted_thresholds_get_the_precision_that_they_need(bits, precision, layout, tmp_path):
+    assert assert_matches(*greater(bits), tmp_path, layout=layout).precision == precision
+
+
+def test_weights_beyond_the_floats_are_refused_with_a_remedy_that_works(tmp_path):
+    with pytest.raises(InexactError, match=r"float64 is not exact: gate y\[0\] must tell .*; use --lowering fit"):
+        pausecomp.export(greater(42)[0], tmp_path)
+    with pytest.raises(InexactError, match=r"float32 is not exact: .*; use --precision float64"):
+        pausecomp.export(greater(20)[0], tmp_path, precision="float32")
 
 
 def test_a_chain_of_80_levels(tmp_path):

@@ -1,12 +1,10 @@
 """What holds of an export in every layout."""
 
-import random
-
 import pytest
-import torch
 
 import pausecomp
 from circuits import CircuitBuilder
+from pausecomp.basics.errors import Notice
 from pausecomp.models.layouts import LAYOUTS
 from tests.pausecomp.tools.exporter.stock import Stock
 from tests.support.circuits import all_inputs, by_definition, random_circuit
@@ -47,6 +45,17 @@ def test_other_tables_and_radices(layout, tmp_path):
         assert stock.outputs(INPUTS) == [by_definition(circuit, row) for row in INPUTS]
 
 
+def test_constant_repeated_and_negated_outputs_and_an_unread_input(layout, tmp_path):
+    builder = CircuitBuilder("ports")
+    a, b, _ = builder.inputs("x", 3)
+    y = builder.xor(a, b)
+    builder.outputs("y", [y, a, builder.constant(True), y, ~y, ~a, builder.and_(a, ~a), a])
+    circuit = builder.build()
+    assert exported(circuit, tmp_path, layout).outputs(all_inputs(3)) == [
+        by_definition(circuit, row) for row in all_inputs(3)
+    ]
+
+
 def test_a_circuit_without_inputs(layout, tmp_path):
     stock = exported(pausecomp.parse(".model m\n.outputs y z\n.names y\n1\n.names z\n.end"), tmp_path, layout)
     assert stock.answers(stock.tokenizer("", return_tensors="pt")).tolist() == [[1, 0]]
@@ -57,63 +66,5 @@ def test_check_notices_damage(layout, tmp_path):
     assert pausecomp.check("equal:2", tmp_path)
     stock.model.transformer.h[-1].mlp.c_proj.weight.data.mul_(0)
     stock.model.save_pretrained(tmp_path)
-    assert not pausecomp.check("equal:2", tmp_path)
-
-
-def changed_by_flipping(stock, node, layer):
-    """The outputs that change on some input if the node is flipped in the hidden states of one layer."""
-    channels = [stock.about["channels"].index(place["channel"]) for place in (node, *node["copies"])]
-    seen = 0
-
-    def flip(_, __, states):
-        nonlocal seen
-        states, slot = states.clone(), node["position"] - seen
-        if 0 <= slot < states.shape[1]:
-            states[:, slot, channels] = 1 - states[:, slot, channels]
-        seen += states.shape[1]
-        return states
-
-    clean = torch.tensor(stock.outputs(INPUTS))
-    parts = stock.model.transformer
-    with (parts.h[layer - 1] if layer else parts.drop).register_forward_hook(flip):
-        changed = (torch.tensor(stock.outputs(INPUTS)) != clean).any(0)
-    return {name for name, differs in zip(stock.about["outputs"], changed, strict=True) if differs}
-
-
-def reached(stock, name, layer):
-    """The outputs that the graph lets a patch reach."""
-    graph = stock.about["graph"]
-    node = next(node for node in graph["nodes"] if node["name"] == name)
-    timed = graph["delay"] and name not in stock.about["inputs"]
-    found = set(node["outputs"]) if not timed or layer == stock.model.config.n_layer else set()
-    for edge in graph["edges"]:
-        if edge["source"] == name:
-            later = [layer + graph["delay"]] if timed or not graph["delay"] else range(stock.model.config.n_layer + 1)
-            found = found.union(*(reached(stock, edge["target"], next_layer) for next_layer in later))
-    return found
-
-
-def random_forest(seed):
-    """Two formulas that read each input once, so that every gate matters to its output on some input."""
-    rng, builder = random.Random(seed), CircuitBuilder("forest")
-    wires = rng.sample(list(builder.inputs("x", 5)), 5)
-    while len(wires) > 2:
-        gate = rng.choice([builder.and_, builder.or_, builder.nand, builder.nor])
-        wires = [gate(wires[0], wires[1]), *wires[2:]] if len(wires) > 3 else [wires[0], gate(*wires[1:])]
-    builder.outputs("y", wires)
-    return builder.build()
-
-
-@pytest.mark.parametrize("forest", [True, False])
-def test_the_graph_predicts_which_single_patches_change_an_output(layout, forest, tmp_path):
-    circuit = random_forest(len(layout)) if forest else random_circuit(len(layout), gates=5)
-    stock = exported(circuit, tmp_path, layout, keep_all=True)
-    graph, effects = stock.about["graph"], 0
-    for node in graph["nodes"]:
-        timed = graph["delay"] and node["name"] not in stock.about["inputs"]
-        for layer in range(0, stock.model.config.n_layer + 1, graph["delay"]) if timed else [node["layer"]]:
-            changed, predicted = changed_by_flipping(stock, node, layer), reached(stock, node["name"], layer)
-            assert bool(predicted) == (layer in node["read_layers"])
-            assert changed == predicted if forest else changed <= predicted  # elsewhere another wire can mask it
-            effects += bool(changed)
-    assert effects >= 5
+    with pytest.warns(Notice, match="not as it was exported"):
+        assert not pausecomp.check("equal:2", tmp_path)

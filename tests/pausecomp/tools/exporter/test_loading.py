@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 
 import pausecomp
-from pausecomp.basics.errors import InputError
+from pausecomp.basics.errors import InputError, Notice
 from tests.pausecomp.tools.exporter.stock import Stock
 from tests.support import cli
 from tests.support.circuits import all_inputs
@@ -56,8 +56,35 @@ def test_check_passes_a_fresh_export_and_fails_a_damaged_one(tmp_path):
     assert cli.pausecomp("run --named", tmp_path, "a=13,b=9,cin=1")[:2] == (0, "sum=7,cout=1\n")
     assert "GPT2LMHeadModel" in cli.pausecomp("info", tmp_path)[1]
     change_weights(tmp_path, lambda tensors: tensors["transformer.h.19.mlp.c_proj.weight"].neg_())
-    status, out, _ = cli.pausecomp("check", DATA / "adder4.bench", "--model", tmp_path)
-    assert status == 1 and "DIFFERENT" in out
+    status, out, err = cli.pausecomp("check", DATA / "adder4.bench", "--model", tmp_path)
+    assert status == 1 and "DIFFERENT" in out and "not as it was exported" in err
+
+
+@pytest.mark.parametrize("layout", ["chain", "wide"])
+def test_version_2_folders_open(layout):
+    model = pausecomp.load(RELEASED / f"v2-{layout}")
+    assert model.run(all_inputs(2)).tolist() == [[a != b, a and b] for a, b in all_inputs(2)]
+    assert (model.info()["layout"], model.info()["exact"]) == (layout, True)
+
+
+@pytest.mark.filterwarnings("error::pausecomp.basics.errors.Notice")
+@pytest.mark.parametrize("change", ["a step of training", "a setting"])
+def test_only_the_exported_weights_are_called_exact(change, tmp_path):
+    folder = shutil.copytree(RELEASED / "v2-chain", tmp_path / "copy")
+    stock = Stock(folder)
+    stock.model.save_pretrained(folder)
+    assert pausecomp.load(folder).info()["exact"]
+    if change == "a setting":
+        stock.model.config.activation_function = "gelu"
+    else:
+        ids = torch.tensor([[0, 1, 0, 1]])
+        stock.model.requires_grad_(True)(ids, labels=ids).loss.backward()
+        torch.optim.SGD(stock.model.parameters(), 1e-6).step()
+    stock.model.save_pretrained(folder)
+    with pytest.warns(Notice, match="not as it was exported"):
+        model = pausecomp.load(folder)
+    assert model.altered and not model.info()["exact"]
+    assert model.run(all_inputs(2)).tolist() == Stock(folder).outputs(all_inputs(2))
 
 
 @pytest.mark.parametrize("kind", ["circuit", "program"])
@@ -81,7 +108,10 @@ def test_a_language_models_next_symbols_are_checked(tmp_path):
     pausecomp.export(DATA / "dyck1_lm.crasp", tmp_path, max_length=6)
     assert pausecomp.check(DATA / "dyck1_lm.crasp", tmp_path)
     change_weights(tmp_path, lambda tensors: tensors["lm_head.weight"][1].zero_())
-    assert pausecomp.check(DATA / "dyck1_lm.crasp", tmp_path).failure.where == "the symbols allowed next"
+    with pytest.warns(Notice, match="not as it was exported"):
+        assert pausecomp.check(DATA / "dyck1_lm.crasp", tmp_path).failure.where == "the symbols allowed next"
+        with pytest.raises(InputError, match="can only be run and checked"):
+            pausecomp.generate(tmp_path)
 
 
 def test_weights_that_are_not_numbers_give_no_answer(majority):
@@ -116,7 +146,7 @@ def test_what_needs_the_compiled_model_is_refused(kind, tmp_path):
     [
         ("pausecomp.json", None, "without pausecomp.json"),
         ("pausecomp.json", "{", "damaged"),
-        ("pausecomp.json", {"version": 2}, "newer"),
+        ("pausecomp.json", {"version": 3}, "newer"),
         ("pausecomp.json", {"output_positions": [7]}, "does not fit"),
         ("pausecomp.json", {"pause_tokens": 3}, "does not fit"),
         ("pausecomp.json", {"kind": "program"}, "does not fit"),
