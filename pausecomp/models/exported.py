@@ -79,7 +79,7 @@ class Exported(Model):
         )
 
     transformer = layout = property(_refuse)
-    locate = graph = force = _require_untouched = _refuse
+    locate = graph = force = require_untouched = _refuse
 
     def sequences(self, inputs: Any) -> Tensor:
         """All the token ids of a run."""

@@ -30,7 +30,7 @@ SETTINGS = (
 
 
 @dataclass(frozen=True)
-class Shape:
+class Dimensions:
     """The sizes of a stock model, from which its costs follow."""
 
     layers: int
@@ -83,7 +83,7 @@ class Stock(nn.Module):
             config = transformers.AutoConfig.from_pretrained(folder, **only_files)
             if config.model_type not in ("gpt2", "openai-gpt"):
                 raise ValueError(f"no export is of the type {config.model_type}")
-            self.shape = Shape.of(config.to_dict())
+            self.shape = Dimensions.of(config.to_dict())
         self.shape.check(f"{folder}: this stock model, to run,", "")
         with _loading(folder):
             self.network, found = transformers.AutoModelForCausalLM.from_pretrained(

@@ -25,7 +25,7 @@ from pausecomp.compiler import compile, saved_model
 from pausecomp.models.base import Model
 from pausecomp.models.exported import DESCRIPTION, FORMAT, VERSION, open_export
 from pausecomp.models.program import STOCK_FORMATS, ProgramModel
-from pausecomp.models.stock import Shape
+from pausecomp.models.stock import Dimensions
 from pausecomp.sources import Source
 from pausecomp.tools.exporter import circuit, folder, program, trial
 from pausecomp.tools.exporter.addresses import with_addresses
@@ -78,7 +78,7 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
     with torch.no_grad():
         checkpoint, manual = kind.convert(model, precision, chosen)
     config = checkpoint.config
-    inputs = kind.trial_inputs(model, parts, trial.affordable_inputs(Shape.of(config)), config["n_positions"])
+    inputs = kind.trial_inputs(model, parts, trial.affordable_inputs(Dimensions.of(config)), config["n_positions"])
     description = _description(model, checkpoint, manual)
     with files.replacing(output, folder=True) as scratch:
         _write_json(scratch, {"config.json": config, "generation_config.json": checkpoint.generation})
@@ -86,7 +86,7 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
         (scratch / folder.WEIGHTS).write_bytes(safetensors.torch.save(checkpoint.tensors, {"format": "pt"}))
         exported = open_export(scratch, description)
         description["digest"] = exported.stock.digest()
-        tried = trial.Trial(kind, model, checkpoint, exported)
+        tried = trial.SelfCheck(kind, model, checkpoint, exported)
         if problem := tried.first_difference(scratch, parts, inputs):
             _report(model, problem, precision, allowed=chosen.allow_inexact if model.altered else not manual.exact)
         noise = None if problem else tried.noise_survived()

@@ -13,7 +13,7 @@ from torch.nn.functional import pad
 from pausecomp.basics.errors import Notice
 from pausecomp.basics.progress import announce_memory
 from pausecomp.core.transformer import Head, Layer
-from pausecomp.models.stock import Shape
+from pausecomp.models.stock import Dimensions
 
 FEWEST_CHECKS = 2  # inputs that every export is run on, however large it is
 SLOW_WORK = 2 * 10**9  # takes a core some tens of seconds
@@ -67,7 +67,7 @@ def common_config(
 
 def check_cost(name: str, config: dict[str, Any], remedy: str) -> None:
     """Before any tensor is built, refuse a model past the limits, and announce one that takes long or much memory."""
-    shape, itemsize = Shape.of(config), getattr(torch, config["dtype"]).itemsize
+    shape, itemsize = Dimensions.of(config), getattr(torch, config["dtype"]).itemsize
     size = shape.weights * itemsize
     shown = f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
     what = f"{name}: a stock model of {shape.layers:,} layers and {shape.positions:,} positions ({shown} of weights)"

@@ -15,7 +15,7 @@ from pausecomp import engines
 from pausecomp.engines import Probe
 from pausecomp.models.base import Model
 from pausecomp.models.exported import Exported
-from pausecomp.models.stock import Shape
+from pausecomp.models.stock import Dimensions
 from pausecomp.tools.exporter.checkpoint import FEWEST_CHECKS, Checkpoint
 
 MOST_CHECKS = 256
@@ -30,11 +30,11 @@ MOST_NOISY_WORK = 3 * 10**8  # of one input; beyond it, measuring the noise woul
 Sources = Sequence[Circuit | Program]  # none for a saved model
 
 
-def affordable_inputs(shape: Shape) -> int:
+def affordable_inputs(shape: Dimensions) -> int:
     return min(max(WORK // shape.work, FEWEST_CHECKS), MOST_CHECKS)
 
 
-class Trial:
+class SelfCheck:
     """`kind` is the module for circuits or that for programs."""
 
     def __init__(self, kind: ModuleType, model: Model, checkpoint: Checkpoint, exported: Exported) -> None:

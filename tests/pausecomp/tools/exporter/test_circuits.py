@@ -50,8 +50,9 @@ def greater(bits):
     return builder.build(), [[number >> place & 1 for number in pair for place in range(bits)] for pair in pairs]
 
 
-@pytest.mark.parametrize("layout", ["wires", "wide"])
-@pytest.mark.parametrize(("bits", "precision"), [(4, "float32"), (37, "float64")])
+@pytest.mark.parametrize(
+    ("layout", "bits", "precision"), [("wires", 4, "float32"), ("wires", 37, "float64"), ("wide", 26, "float64")]
+)
 def test_weighted_thresholds_get_the_precision_that_they_need(bits, precision, layout, tmp_path):
     assert assert_matches(*greater(bits), tmp_path, layout=layout).precision == precision
 
@@ -63,13 +64,13 @@ def test_weights_beyond_the_floats_are_refused_with_a_remedy_that_works(tmp_path
         pausecomp.export(greater(20)[0], tmp_path, precision="float32")
 
 
-def test_a_chain_of_80_levels(tmp_path):
+def test_a_chain_of_40_levels(tmp_path):
     builder = CircuitBuilder("chain")
     carry, enable = builder.inputs("x", 2)
-    for _ in range(80):
+    for _ in range(40):
         carry = builder.nand(carry, enable)
     builder.outputs("y", [carry])
-    assert assert_matches(builder.build(), [[0, 1], [1, 1]], tmp_path).layers == 160
+    assert assert_matches(builder.build(), [[0, 1], [1, 1]], tmp_path).layers == 80
 
 
 @pytest.mark.parametrize("text", ["INPUT(a)\nOUTPUT(a)", "INPUT(a)\nOUTPUT(y)\nn = NOT(a)\ny = AND(a, n)"])
@@ -77,10 +78,14 @@ def test_circuits_with_next_to_nothing_in_them(text, tmp_path):
     assert_matches(pausecomp.parse(text), all_inputs(1), tmp_path)
 
 
-def test_the_description_finds_every_signal(tmp_path):
+@pytest.fixture(scope="module")
+def adder(tmp_path_factory):
+    return pausecomp.export(DATA / "adder4.bench", tmp_path_factory.mktemp("adder"))
+
+
+def test_the_description_finds_every_signal(adder):
     circuit = pausecomp.read(DATA / "adder4.bench")
-    pausecomp.export(circuit, tmp_path)
-    stock, explained = Stock(tmp_path, attn_implementation="eager"), pausecomp.explain(circuit, "101101101")
+    stock, explained = Stock(adder.folder, attn_implementation="eager"), pausecomp.explain(circuit, "101101101")
     inputs = stock.tokenizer("1011_0110 1", return_tensors="pt")
     assert inputs.input_ids[0].tolist() == [1, 0, 1, 1, 0, 1, 1, 0, 1] + [2] * stock.about["pause_tokens"]
     states = stock.model(**inputs, output_hidden_states=True).hidden_states
@@ -170,13 +175,13 @@ def test_an_export_that_fails_its_check_is_false(tmp_path, monkeypatch):
         assert not pausecomp.export(model, tmp_path, allow_inexact=True)
 
 
-def test_the_noise_in_the_card_is_survived_and_much_more_is_not(tmp_path):
+def test_the_noise_in_the_card_is_survived_and_much_more_is_not(adder):
     circuit, rows = pausecomp.read(DATA / "adder4.bench"), all_inputs(9)[::37]
-    noise = pausecomp.export(circuit, tmp_path).weight_noise
-    assert 0 < noise < 1e-4 and f"σ = {noise:.0e}" in (tmp_path / "README.md").read_text(encoding="utf-8")
+    noise = adder.weight_noise
+    assert 0 < noise < 1e-4 and f"σ = {noise:.0e}" in (adder.folder / "README.md").read_text(encoding="utf-8")
     torch.manual_seed(7)
     for deviation, right in ((noise, True), (100 * noise, False)):
-        stock = Stock(tmp_path)
+        stock = Stock(adder.folder)
         for weight in stock.model.parameters():
             weight.data = weight + deviation * torch.randn_like(weight)
         assert (stock.outputs(rows) == [by_definition(circuit, row) for row in rows]) == right

@@ -1,11 +1,11 @@
 import dataclasses
 import json
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 import pausecomp
 from pausecomp.basics.errors import InputError
@@ -16,22 +16,12 @@ from tests.support.paths import DATA, ROOT
 
 pytest.importorskip("transformers")
 
-RUN_CARDS = """
-import os, re, sys
-sys.modules.update(pausecomp=None, circuits=None, logic=None)  # importing any of these now fails
-import torch
-torch.manual_seed(0)
-for folder in sys.argv[1:]:
-    os.chdir(folder)
-    exec(re.search(r"(?ms)^```python\\n(.*?)^```$", open("README.md", encoding="utf-8").read())[1], {})
-"""
-
 
 def contents(folder):
     return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-def test_the_cards_run_without_pausecomp(tmp_path):
+def test_the_cards_run_without_pausecomp(tmp_path, monkeypatch, capsys):
     sources = {**dict.fromkeys(LAYOUTS, "ripple-adder:2"), "dyck": DATA / "dyck1_lm.crasp"}
     expected = []
     for name, source in sources.items():
@@ -41,10 +31,14 @@ def test_the_cards_run_without_pausecomp(tmp_path):
         assert sorted(contents(tmp_path / name)) == sorted(FILES)
         example = re.search(r"tokenizer\('(.*)', ", (tmp_path / name / "README.md").read_text())[1]
         expected.append(pausecomp.evaluate(source, [example])[0].tolist())
-    command = [sys.executable, "-c", RUN_CARDS, *(tmp_path / name for name in sources)]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stderr
-    lines = done.stdout.splitlines()
+    torch.manual_seed(0)
+    with monkeypatch.context() as patch:
+        for package in ("pausecomp", "circuits", "logic"):
+            patch.setitem(sys.modules, package, None)  # importing it fails
+        for name in sources:
+            patch.chdir(tmp_path / name)
+            exec(re.search(r"(?ms)^```python\n(.*?)^```$", Path("README.md").read_text(encoding="utf-8"))[1], {})
+    lines = capsys.readouterr().out.splitlines()
     *answers, verdict = lines[: len(sources)]
     words = lines[len(sources) :]
     assert [[bit == "1" for bit in bits] for bits in answers] == expected[:-1] and verdict == str(expected[-1])

@@ -68,7 +68,7 @@ def random_forest(seed):
 
 @pytest.mark.parametrize("forest", [True, False])
 def test_it_predicts_which_single_patches_change_an_output(layout, forest, tmp_path):
-    circuit = random_forest(len(layout)) if forest else random_circuit(len(layout), inputs=4, gates=5)
+    circuit = random_forest(len(layout)) if forest else random_circuit(8, inputs=4, gates=8)
     pausecomp.export(circuit, tmp_path, layout=layout, keep_all=True)
     stock, effects = Stock(tmp_path), 0
     graph, clean = stock.about["graph"], np.array([by_definition(circuit, row) for row in INPUTS])

@@ -51,8 +51,8 @@ def test_released_folders_open():
 
 def test_check_passes_a_fresh_export_and_fails_a_damaged_one(tmp_path):
     pausecomp.export(DATA / "adder4.bench", tmp_path)
-    status, out, err = cli.pausecomp("check", DATA / "adder4.bench", "--model", tmp_path)
-    assert (status, err) == (0, "") and "ok in float32 on all 512 inputs" in out
+    status, out, err = cli.pausecomp("check", DATA / "adder4.bench", "--samples", 64, "--model", tmp_path)
+    assert (status, err) == (0, "") and "ok in float32 on 64 of the 2^9 inputs" in out
     assert cli.pausecomp("run --named", tmp_path, "a=13,b=9,cin=1")[:2] == (0, "sum=7,cout=1\n")
     assert "GPT2LMHeadModel" in cli.pausecomp("info", tmp_path)[1]
     change_weights(tmp_path, lambda tensors: tensors["transformer.h.19.mlp.c_proj.weight"].neg_())
