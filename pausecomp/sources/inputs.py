@@ -21,7 +21,7 @@ from pausecomp.sources.sheets import SEPARATORS, Sheet
 Rows = list[tuple[int, list[Any]]]  # a line's number, its input, and in a vector its output
 
 _COMMENT = re.compile(r"(?<!\S)#.*")  # inside a name, # is a letter
-_PLAIN_BITS = re.compile(r"[01\s_]+|(?!sep=)[^\"]*=[^\"]*", re.IGNORECASE)
+_PLAIN_BITS = re.compile(r"[01\s_]+|(?!sep=)[^\"=]*=[^\"]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from logic import EOS, Program, evaluate, evaluate_nodes
 from logic.sampling import edge_words
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
+from pausecomp.basics.progress import progress_bar
 from pausecomp.experiments.datasets.pools import SYMBOLS_AT_ONCE, Pool, Rows, at_most_all, uniform_rows
 from pausecomp.experiments.datasets.saving import NO_TARGET, PADDING, Arrays
 
@@ -89,24 +89,26 @@ def _pools(program: Program, lengths: list[int], count: int, rng: Generator) -> 
 
     # A search is slow, so most lengths live on words cut down from longer ones.
     next_search = lengths[-1]
-    for length in tqdm(lengths[::-1], desc=program.name, unit="length", disable=None, leave=False, delay=2):
-        pool = pool_of(length)
-        if pool.list_if_few(share):
-            continue
-        for longer in range(length + 1, length + NEARBY + 1):
-            if longer in pools:
-                pool.add_shortened(pools[longer], edges)
-        if length <= next_search and not pool.knows_both():
-            # A search gives a shorter word where the language has none of this length.
-            found = edge_words(program, length, edges, int(rng.integers(2**31)))
-            for word in found:
-                if len(word) in allowed:
-                    pool_of(len(word)).add(word[None])
-            if len(set(evaluate(program, found).tolist())) < 2:  # it looks down to half the length
-                next_search = 3 * length // 4
-            elif not pool.knows_both():
-                next_search = length - NEARBY
-        pool.add(_random_words(symbols, length, max(2 * share, 16), rng))
+    with progress_bar(program.name, "length", len(lengths)) as advance:
+        for length in reversed(lengths):
+            advance(1)
+            pool = pool_of(length)
+            if pool.list_if_few(share):
+                continue
+            for longer in range(length + 1, length + NEARBY + 1):
+                if longer in pools:
+                    pool.add_shortened(pools[longer], edges)
+            if length <= next_search and not pool.knows_both():
+                # A search gives a shorter word where the language has none of this length.
+                found = edge_words(program, length, edges, int(rng.integers(2**31)))
+                for word in found:
+                    if len(word) in allowed:
+                        pool_of(len(word)).add(word[None])
+                if len(set(evaluate(program, found).tolist())) < 2:  # it looks down to half the length
+                    next_search = 3 * length // 4
+                elif not pool.knows_both():
+                    next_search = length - NEARBY
+            pool.add(_random_words(symbols, length, max(2 * share, 16), rng))
     return dict(sorted(pools.items()))
 
 

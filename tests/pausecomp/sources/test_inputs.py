@@ -112,6 +112,7 @@ def test_what_is_not_read_gets_a_notice(text, notice, rows, saved):
         ('a,b,cin,why\n1,2,1,"so\n2,0,0,on', "quotation mark"),
         ("1,2,1", r"a header of a \(2 bits\), b \(2 bits\), cin"),
         ("10011\n1000", "t.csv:2: .* drops leading zeros"),
+        pytest.param("a=1," * 250_000 + '"', "quotation mark", id="a line that is read only once"),
     ],
 )
 def test_a_doubtful_sheet_is_refused(text, message, saved):

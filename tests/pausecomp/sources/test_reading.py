@@ -43,6 +43,12 @@ def test_bad_sources(spec, message):
         pausecomp.read(spec)
 
 
+def test_a_million_blank_lines_are_not_searched_again_from_each(tmp_path):
+    (tmp_path / "blank").write_text("\n" * 1_000_000 + "?")
+    with pytest.raises(InputError, match="blank"):
+        pausecomp.read(tmp_path / "blank")
+
+
 def test_a_file_comes_before_a_family_but_a_folder_does_not(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "parity").write_text("INPUT(a)\nOUTPUT(a)\n")
