@@ -8,8 +8,8 @@ from circuits import Circuit
 from logic import Program
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import Limits
-from pausecomp.basics.options import Options, whole_number
-from pausecomp.sources import families
+from pausecomp.basics.options import Options, Reading, whole_number
+from pausecomp.sources import families, read
 
 Row = dict[str, Any]
 
@@ -70,10 +70,10 @@ class Subject:
     n: int | None = None
     problem: str | None = None  # why the file cannot be read
 
-    def source(self) -> Circuit | Program:
+    def source(self, how: Reading) -> Circuit | Program:
         if self.problem is not None:
             raise InputError(self.problem)
-        return families.build(self.label) if self.content is None else self.content
+        return read(families.build(self.label), cycles=how.cycles) if self.content is None else self.content
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ _COLOURS = ("#000000", "#0072B2", "#D55E00", "#007A58", "#A8507F", "#8A6500", "#
 _MARKERS = "os^Dv<>ph"
 _DASHES = ("-", (0, (5, 2)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 1.2)))
 _BAR = {"linestyle": "none", "marker": "_", "markersize": 9, "markeredgewidth": 1.4}
-MOST_SERIES, MOST_TICKS = 24, 7
+MOST_SERIES, MOST_TICKS = 24, 6
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def scale(axis: Any, values: Sequence[float], base: int | None, room: float = 1)
     if len(ticks) < 3:
         finer = {m * base**k for k in range(64) for m in ((1, 2, 5) if base == 10 else (1, 3))}
         ticks = sorted(value for value in finer if low / margin <= value <= high * margin)
-    ticks = zero + (ticks[:: -(-len(ticks) // MOST_TICKS)] if len(ticks) > 1 else sorted({round(low), round(high)}))
+    ticks = zero + (ticks[:: ceil(len(zero + ticks) / MOST_TICKS)] if len(ticks) > 1 else sorted({round(low), round(high)}))
     if zero:
         least = min(low, ticks[1])
         set_scale("symlog", linthresh=least, linscale=0.18 * np.log10(max(high / low, 16)))
@@ -173,7 +174,7 @@ def reach(axes: Any, panel: Panel) -> list[Any]:
             axes.plot(
                 ends, level, **style | ({} if row["failing_length"] is None else {"markerfacecolor": style["color"]})
             )
-            if row["max_length"] > 0:
+            if (row["max_length"] or 0) > 0:
                 ends.append(row["max_length"])
                 axes.plot(ends, [level] * 2, color="0.6", linewidth=0.8, zorder=1)
                 axes.plot(ends[1], level, color=style["color"], **_BAR | {"marker": "|"})

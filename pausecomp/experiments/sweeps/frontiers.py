@@ -1,8 +1,9 @@
 """The models of a circuit that no other beats: sized by the compiler's search, then built and proved like a sweep's."""
 
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from pausecomp.basics.costs import COSTS, unbeaten
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.files import PathLike
 from pausecomp.basics.limits import current
-from pausecomp.basics.options import FLOATS, LAYOUTS, Options, flags, several
+from pausecomp.basics.options import FLOATS, LAYOUTS, Options, Reading, flags, several
 from pausecomp.basics.text import counted
 from pausecomp.compiler import planner_for
 from pausecomp.experiments.sweeps import executors, grid, plots, tables
@@ -96,7 +97,7 @@ def _require_provable(settings: Sequence[Options], effort: Effort) -> None:
 
 def _entries(subjects: dict[str, Subject], settings: Sequence[Options], effort: Effort) -> list[_Entry]:
     """Numbered in the order of the table."""
-    circuits = [(subject, _circuit(subject)) for subject in subjects.values()]
+    circuits = list(_circuits(subjects.values(), settings[0]))
     from pausecomp.compiler.budget import fitting
     from pausecomp.compiler.search import search
 
@@ -114,10 +115,18 @@ def _entries(subjects: dict[str, Subject], settings: Sequence[Options], effort: 
     return [_Entry(function, costs, cell(number, *what)) for number, (function, costs, *what) in enumerate(found)]
 
 
-def _circuit(subject: Subject) -> Circuit:
-    if not isinstance(source := subject.source(), Circuit):
-        raise InputError(f"{subject.label} is a program, which has one layout; unroll it with convert --length N")
-    return source
+def _circuits(subjects: Iterable[Subject], how: Reading) -> Iterator[tuple[Subject, Circuit]]:
+    """Circuits that were made in Python may share a name, so the later ones are numbered."""
+    seen = Counter[str]()
+    for subject in subjects:
+        if not isinstance(source := subject.source(how), Circuit):
+            raise InputError(
+                f"{subject.label} is a program, and only circuits have layouts to choose from; "
+                "compare its precisions with sweep, or unroll it with convert --length N"
+            )
+        seen[subject.label] += 1
+        numbered = replace(subject, label=f"{subject.label} ({seen[subject.label]})", content=source)
+        yield subject if seen[subject.label] == 1 else numbered, source
 
 
 def _functions(circuits: Sequence[tuple[Subject, Circuit]], seconds: float) -> dict[str, list[tuple[Subject, Circuit]]]:
@@ -133,8 +142,7 @@ def _functions(circuits: Sequence[tuple[Subject, Circuit]], seconds: float) -> d
                 groups[function].append((subject, circuit))
                 break
         else:
-            taken = sum(other.label == subject.label for (other, _), *_ in groups.values())
-            groups[subject.label + f" ({taken + 1})" * bool(taken)] = [(subject, circuit)]
+            groups[subject.label] = [(subject, circuit)]
     if len(groups) > 1:
         warnings.warn(f"{', '.join(groups)} are not proved equal, so each has a frontier of its own", Notice, 4)
     return groups

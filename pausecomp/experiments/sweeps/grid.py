@@ -38,6 +38,7 @@ _ALWAYS_SPELLED = (
 class Axes:
     options: list[Options]
     lengths: list[int]
+    rounding_given: bool
 
     @classmethod
     def of(cls, keywords: dict[str, Any], lengths: Any) -> "Axes":
@@ -47,8 +48,8 @@ class Axes:
         patterns.check_size(math.prod(map(len, axes.values())), "this grid")
         options = [replace(fixed, **dict(zip(axes, chosen, strict=True))) for chosen in product(*axes.values())]
         if lengths is None:
-            return cls(options, [DEFAULT_LENGTH if fixed.max_length is None else fixed.max_length])
-        return cls(options, _values("lengths", lengths))
+            lengths = DEFAULT_LENGTH if fixed.max_length is None else fixed.max_length
+        return cls(options, _values("lengths", lengths), "rounding" in axes)
 
     def for_kind(self, kind: str | None, scan: bool) -> list[tuple[Options, int | None]]:
         """The combinations that differ for a source of this kind."""
@@ -57,6 +58,11 @@ class Axes:
         patterns.check_size(len(self.options) * len(self.lengths), "this grid")
         pairs = product(self.options, self.lengths)
         return list(dict.fromkeys((_for_program(options, length, scan), length) for options, length in pairs))
+
+    def as_compiled(self, kind: str | None, options: Options) -> Options:
+        """A program in constant precision rounds down by default. The grid's name leaves that unsaid, as 0.1.0 did."""
+        floors = kind == "program" and options.precision == "constant" and not self.rounding_given
+        return replace(options, rounding="floor") if floors else options
 
 
 def subjects_of(given: Iterable[Source], how: Reading) -> dict[str, Subject]:
@@ -77,7 +83,7 @@ def lay_out(given: Iterable[Source], axes: Axes, effort: Effort) -> list[Cell]:
     grid = grid_name(list(subjects), spelled, effort)
     pairs = ((subject, setting) for subject in subjects.values() for setting in settings[subject.kind])
     return [
-        Cell(grid, number, subject, options, length, effort, current())
+        Cell(grid, number, subject, axes.as_compiled(subject.kind, options), length, effort, current())
         for number, (subject, (options, length)) in enumerate(pairs)
     ]
 

@@ -39,7 +39,7 @@ def measure(cell: Cell) -> Row:
 
 
 def _findings(cell: Cell) -> Iterator[Row]:
-    source = cell.subject.source()
+    source = cell.subject.source(cell.options)
     trial = CircuitTrial(source, cell) if isinstance(source, Circuit) else ProgramTrial(source, cell)
     yield trial.sizes()
     options = cell.options

@@ -85,7 +85,7 @@ def _csv_line(row: Row, _: Heading) -> str:
 
 def _csv_field(value: object) -> object:
     if isinstance(value, dict):
-        return flags(value)
+        return f" {flags(value)}"  # a shell skips the blank, and a spreadsheet then sees no formula
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
 
 

@@ -1,10 +1,11 @@
 """Which rows go into which panel of a figure, and the theoretical curves beside them."""
 
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from operator import itemgetter
+from pathlib import PurePath
 from textwrap import fill
 
 import numpy as np
@@ -118,11 +119,11 @@ def _frontiers(rows: Sequence[Row], pairs: Sequence[tuple[str, str]] = ()) -> li
             function = row["family"] or row["source"]
             # Parity alone has parameters that change the circuit and not what it computes.
             sizes["parity" if function.startswith("parity:") else function][row["n"]].append(row)
-    panels = []
+    short, panels = _short_names(sizes), []
     for function, by_n in sizes.items():
         n = max(by_n, key=lambda n: (len(by_n[n]), n))
         if right := [row for row in by_n[n] if row["verdict"] in ("proved", "tested")]:
-            title = f"Frontier: {function}" + (f", n = {n:,}" if right[0]["family"] else "")
+            title = f"Frontier: {short[function]}" + (f", n = {n:,}" if right[0]["family"] else "")
             tokens = "extra_tokens" if any(row["generated_tokens"] for row in right) else "pause_tokens"
             panels += [_frontier_panel(title, right, *pair) for pair in pairs or [("layers", tokens)]]
     return panels
@@ -134,8 +135,19 @@ def of_frontier(rows: Sequence[Row], pairs: Sequence[tuple[str, str]]) -> list[P
     for row in rows:
         functions[row["function"]].append(row)
     pairs = pairs or _VIEWS[: 4 if len(functions) == 1 else 2]
-    titles = {name: " and ".join(dict.fromkeys([name, *(r["source"] for r in own)])) for name, own in functions.items()}
-    return [_frontier_panel(titles[name], own, *pair) for name, own in functions.items() for pair in pairs]
+    short, panels = _short_names(row[column] for row in rows for column in ("function", "source")), []
+    for name, own in functions.items():
+        title = " and ".join(dict.fromkeys([short[name], *(short[row["source"]] for row in own)]))
+        named = [row | {"source": short[row["source"]]} for row in own]
+        panels += [_frontier_panel(title, named, *pair) for pair in pairs]
+    return panels
+
+
+def _short_names(labels: Iterable[str]) -> dict[str, str]:
+    """Files without their folders, unless it takes those to tell them apart."""
+    names = {label: PurePath(label).name for label in labels}
+    uses = Counter(names.values())
+    return {label: name if uses[name] == 1 else label for label, name in names.items()}
 
 
 def of_sweep(rows: Sequence[Row], names: Sequence[str], pairs: Sequence[tuple[str, str]]) -> list[Panel]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import product
-from pathlib import PurePath
 from typing import Any
 
 from pausecomp.experiments.sweeps.cells import Row
@@ -107,10 +106,10 @@ def _name(row: Row, panel: Panel) -> str:
         return len({other[column] for other in panel.rows}) > 1 and column not in (panel.x, panel.y)
 
     parts = {
-        PurePath(row["source"]).name[-28:]: varies("source"),
+        row["source"][-28:]: varies("source"),
         row["lowering"]: varies("lowering") and row["lowering"] not in (None, "plain"),
         f"K={row['lut']}": row["lut"] is not None,
-        f"R={row['radix']}": row["radix"] not in (None, 2),
+        f"R={row['radix']}": row["radix"] not in (None, 2) and not varies("bits"),  # which say what it costs
         f"{row['bits']} bits": varies("bits"),
     }
     return ", ".join(part for part, told in parts.items() if told)

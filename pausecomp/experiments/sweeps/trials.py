@@ -20,6 +20,7 @@ from pausecomp.basics.options import Options
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.experiments.sweeps.cells import Cell, Row
 from pausecomp.lowering.circuit.precision import obstacle
+from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import ProgramModel
 from pausecomp.sources.ports import Bits, bit_strings
@@ -73,26 +74,29 @@ class CircuitTrial:
         found: Row = {"run_seconds": since(started), "samples": count, "accuracy": float(np.mean(~wrong))}
         if wrong.any():
             return found | {"verdict": "wrong", "failing_input": bit_strings(self._inputs[[wrong.argmax()]])[0]}
-        return found | {"verdict": "tested"} | self._proof(model)
+        provable = model.info()["precision"].startswith("fixed")
+        return found | {"verdict": "tested"} | (_proof(self.source, model, self.cell) if provable else {})
 
     def _wrong(self, model: CircuitModel, count: int) -> Bits:
         values, pending = model.readout(self._inputs[:count])
         return np.any(pending | (values != self._expected[:count]), axis=1)
 
-    def _proof(self, model: CircuitModel) -> Row:
-        if not self.cell.effort.time_limit or not model.info()["precision"].startswith("fixed"):
-            return {}
-        started = time.perf_counter()
-        try:
-            proof = prove(self.source, model, time_limit=self.cell.effort.time_limit)
-        except LimitError as error:
-            return {"note": f"not proved: {error}"}
-        outcomes: dict[str, Row] = {
-            "proved": {"verdict": "proved"},
-            "different": {"verdict": "wrong", "failing_input": proof.counterexample, "note": "found by the prover"},
-            "undecided": {"note": f"not proved: {proof.reason}"},
-        }
-        return {"prove_seconds": since(started), **outcomes[proof.verdict]}
+
+def _proof(source: Circuit | Program, model: Model, cell: Cell) -> Row:
+    """What the prover adds to the row of a model that is right on its samples."""
+    if not cell.effort.time_limit:
+        return {}
+    started = time.perf_counter()
+    try:
+        proof = prove(source, model, time_limit=cell.effort.time_limit)
+    except LimitError as error:
+        return {"note": f"not proved: {error}"}
+    outcomes: dict[str, Row] = {
+        "proved": {"verdict": "proved"},
+        "different": {"verdict": "wrong", "failing_input": proof.counterexample, "note": "found by the prover"},
+        "undecided": {"note": f"not proved: {proof.reason}"},
+    }
+    return {"prove_seconds": since(started), **outcomes[proof.verdict]}
 
 
 def _affordable(model: CircuitModel) -> int:
@@ -145,7 +149,7 @@ class ProgramTrial:
 
     def claims(self, model: ProgramModel) -> Row:
         limit = model.max_length
-        return {"tokens": self.length + 1, "max_length": limit, "exact": limit is not None and limit >= self.length}
+        return {"tokens": self.length + 1, "max_length": limit, "exact": limit is None or limit >= self.length}
 
     def fails_quickly(self, model: ProgramModel) -> bool:
         stages = (self._short_words[:32], self._words[:2], self._short_words, self._words[:16])
@@ -160,11 +164,17 @@ class ProgramTrial:
         if self.cell.effort.scan:
             failing += self._failing(model, self._shorter_words)
         if not failing:
-            return found | {"verdict": "tested"}
+            return found | {"verdict": "tested"} | (self._proof(model) if model.every_length else {})
         word = min(failing, key=len)
         word = self._narrowed(model, word) if self.cell.effort.scan else word
         spelled = logic.spell(word, self.source.alphabet)
         return found | {"verdict": "wrong", "failing_length": len(word), "failing_input": spelled}
+
+    def _proof(self, model: ProgramModel) -> Row:
+        found = _proof(self.source, model, self.cell)
+        if "failing_input" in found:
+            found["failing_length"] = len(logic.read_word(found["failing_input"], self.source.alphabet))
+        return found
 
     def _narrowed(self, model: ProgramModel, word: Codes) -> Codes:
         for _ in range(NARROWINGS):

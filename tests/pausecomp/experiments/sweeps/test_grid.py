@@ -71,6 +71,9 @@ def test_a_cell_carries_its_source_and_the_limits(tmp_path):
         ("parity:4", {"precision": "fixed:2"}, "unknown precision"),
         ("parity:4", {"rounding": []}, "is empty"),
         ("parity:4", {"colour": "red"}, "compile option"),
+        ("parity:4", {"lut": "2,9"}, "from 2 to 8"),
+        ("parity:4", {"radix": "two"}, "not a radix"),
+        ("parity:4", {"layout": "wires,tall"}, "one of wires"),
         ("dyck", {"lengths": "-3"}, "not a length"),
     ],
 )

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import pausecomp
-from pausecomp.experiments.sweeps import trials
+from pausecomp.basics.costs import COSTS
+from pausecomp.experiments.sweeps import measure, trials
 from pausecomp.tools.prover import Proof
 from tests.support.paths import DATA
 
@@ -35,6 +36,24 @@ def test_a_row_has_the_sizes_of_the_model_that_compile_gives():
         assert min(row["compile_seconds"], row["run_seconds"]) > 0
 
 
+def test_layouts_table_sizes_and_radixes_are_axes():
+    rows = sweep("adder:2", layout="wires,gates,chain,wide", lut=[None, 3], radix="2,8")
+    assert len(rows) == 3 * 4 + 2  # `wide` has no addresses
+    for row in rows:
+        options = {name: row[name] for name in ("layout", "lut", "radix")}
+        facts = pausecomp.compile("adder:2", **options).info()
+        assert [row[name] for name in (*COSTS, "heads")] == [facts[name] for name in (*COSTS, "heads")]
+        assert row["verdict"] == "proved"
+    assert len({(row["layout"], row["lut"], row["radix"]) for row in rows}) == len(rows)
+
+
+def test_a_budget_chooses_in_each_cell():
+    fits, over = sweep("and:3", layout="chain,gates", lut=2, budget="layers=1")
+    facts = pausecomp.compile("and:3", layout="chain", lut=2, budget="layers=1").info()
+    assert [fits[name] for name in ("radix", *COSTS)] == [facts[name] for name in ("radix", *COSTS)]
+    assert (fits["verdict"], over["verdict"], "no model fits" in over["note"]) == ("proved", "refused", True)
+
+
 def test_a_format_that_is_too_small_is_built_and_its_failure_measured():
     with warnings.catch_warnings(action="error"):
         (row,) = sweep("majority:9", precision="fixed:2.1")
@@ -60,9 +79,9 @@ def test_failing_cells_are_rows(tmp_path, monkeypatch):
     broken = tmp_path / "broken.bench"
     broken.write_text("INPUT(a)\nOUTPUT(y)\ny = AND(a, nowhere)\n")
     with pausecomp.size_limits(gates=500):
-        rows = sweep([broken, "and:1000", "and:0", "dyck", DATA / "mux4.blif"], precision="constant")
-    assert [row["verdict"] for row in rows] == ["refused"] * 4 + ["proved"]
-    for row, reason in zip(rows, ["nowhere", "--limit gates", "at least 1", "no constant precision"], strict=False):
+        rows = sweep([broken, "and:1000", "and:0", DATA / "mux4.blif"], precision="constant")
+    assert [row["verdict"] for row in rows] == ["refused"] * 3 + ["proved"]
+    for row, reason in zip(rows, ["nowhere", "--limit gates", "at least 1"], strict=False):
         assert reason in row["note"]
 
     monkeypatch.setattr(trials, "prove", lambda *_, **__: 1 / 0)
@@ -105,6 +124,19 @@ def test_program_rows():
     assert long["max_length"] < long["failing_length"] == len(long["failing_input"])
     assert share_right("dyck", [long["failing_input"]], precision="fixed:5.4") == 0
     assert [row["verdict"] for row in sweep("dyck", lengths=[0, 30], precision="log")] == ["tested"] * 2
+
+
+def test_a_program_in_constant_precision_gets_the_provers_verdict(monkeypatch):
+    (row,) = sweep("dyck", lengths=8, precision="constant")
+    assert (row["verdict"], row["exact"], row["max_length"], row["rounding"]) == ("proved", True, None, "floor")
+    refused, floor = sweep("dyck", lengths=8, precision="constant", rounding="zero,floor", time_limit=0)
+    assert (refused["verdict"], "--rounding zero" in refused["note"], floor["verdict"]) == ("refused", True, "tested")
+
+    nearly = pausecomp.compile("dyck:depth=6", precision="constant")
+    monkeypatch.setattr(measure.compiler, "compile", lambda *_, **__: nearly)
+    (row,) = sweep("dyck", lengths=8, precision="constant")
+    assert (row["verdict"], row["accuracy"], row["note"]) == ("wrong", 1, "found by the prover")
+    assert row["failing_length"] == len(row["failing_input"]) >= 14
 
 
 def test_the_scan_finds_the_shortest_failing_word():

@@ -16,7 +16,7 @@ pytest.importorskip("matplotlib")
 @pytest.fixture(scope="module")
 def rows():
     circuits = pausecomp.sweep("majority:4..16", precision="constant,log,fixed:2.1", time_limit=0, samples=64, jobs=0)
-    return circuits + pausecomp.sweep("dyck", precision="fixed:7.2,float32", lengths="2,16", jobs=0)
+    return circuits + pausecomp.sweep("dyck", precision="fixed:7.2,float32,constant", lengths="2,16", time_limit=0, jobs=0)
 
 
 def figure_of(rows, names=(), pairs=()):
@@ -76,9 +76,10 @@ def test_the_staircase_has_the_unbeaten_right_models_and_labels_that_do_not_coll
 
 
 def test_every_function_has_a_frontier_under_its_whole_title(rows, monkeypatch):
-    many = [rows[0] | {"family": None, "source": f"benchmarks/of/a/rather/long/name/c{k}.bench"} for k in range(5)]
+    names = [*(f"benchmarks/of/a/rather/long/name/{k}/c.bench" for k in range(4)), "unique.bench"]
+    many = [rows[0] | {"family": None, "source": name.replace("unique", "folder/unique")} for name in names]
     figure = figure_of(many, ["frontier"])
-    assert [axes.get_title().replace("\n", "") for axes in figure.axes] == [f"Frontier: {r['source']}" for r in many]
+    assert [axes.get_title().replace("\n", "") for axes in figure.axes] == [f"Frontier: {name}" for name in names]
     assert all(figure.bbox.count_contains(axes.title.get_window_extent().corners()) == 4 for axes in figure.axes)
     monkeypatch.setattr(plots, "MOST_PANELS", 1)
     with pytest.warns(Notice, match="no room for the last 4 of its 5 panels"):
