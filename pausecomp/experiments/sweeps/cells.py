@@ -59,7 +59,7 @@ COLUMNS: dict[str, type] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subject:
     """What is measured. A file travels as its content, and a member of a family as its name."""
 

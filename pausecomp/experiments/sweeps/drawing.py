@@ -87,7 +87,9 @@ def scale(axis: Any, values: Sequence[float], base: int | None, room: float = 1)
     if len(ticks) < 3:
         finer = {m * base**k for k in range(64) for m in ((1, 2, 5) if base == 10 else (1, 3))}
         ticks = sorted(value for value in finer if low / margin <= value <= high * margin)
-    ticks = zero + (ticks[:: ceil(len(zero + ticks) / MOST_TICKS)] if len(ticks) > 1 else sorted({round(low), round(high)}))
+    ticks = zero + (
+        ticks[:: ceil(len(zero + ticks) / MOST_TICKS)] if len(ticks) > 1 else sorted({round(low), round(high)})
+    )
     if zero:
         least = min(low, ticks[1])
         set_scale("symlog", linthresh=least, linscale=0.18 * np.log10(max(high / low, 16)))

@@ -38,12 +38,13 @@ def sweep(
     `accumulate` may stand for several values, as in `sweep("parity:4..64", precision=["constant", "log"])`. Rows that
     an `output` already holds are not measured again. `jobs=0` runs the cells in this process. See docs/sweeps.md.
     """
-    cells = grid.lay_out(several(sources), grid.Axes.of(options, lengths), Effort.of(scan, samples, seed, time_limit))
+    settings = grid.Axes.of(options, lengths)
+    cells = grid.lay_out(several(sources), settings, Effort.of(scan, samples, seed, time_limit))
     execute, outputs = executors.choose(jobs, scheduler), several(output)
     check_outputs(outputs, plot, [cell.subject for cell in cells], cells[0].options)
-    figure = plots.Request.of(plot, several(panels), several(axes))
+    figure = plots.Plot.of(plot, several(panels), several(axes))
     heading = Heading(cells[0].grid, list(COLUMNS), shown_columns([cell.row() for cell in cells], scan))
-    with tables.opened(outputs, heading, overwrite) as record:
+    with tables.opened(outputs, heading, overwrite, lambda rows: grid.carried_over(rows, cells, settings)) as record:
         # A refusal is tried again, since a limit may have been raised or memory freed.
         done = {number for number, row in record.rows.items() if row["verdict"] != "refused"}
         run([cell for cell in cells if cell.number not in done], execute, lambda row: record.add([row]))

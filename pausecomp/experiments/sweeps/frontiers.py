@@ -29,7 +29,7 @@ SAMPLES = 8  # inputs run beside the proof, which decides
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Contender:
     """A candidate for the frontier of a function, which is named after its first source."""
 
     function: str
@@ -57,14 +57,14 @@ def frontier(
 
     Each is a dictionary with those costs, and the `options` with which `compile` builds it from its `source`. Compile
     options that are given here narrow the search. Sources that are proved equal share one frontier. The other
-    arguments are those of `sweep`. See docs/frontier.md.
+    arguments are those of `sweep`. See docs/sweeps.md.
     """
     effort, settings = Effort.of(False, SAMPLES, 0, time_limit), grid.Axes.of(options, None).options
     _require_provable(settings, effort)
     subjects = grid.subjects_of(several(sources), settings[0])
     execute, outputs = executors.choose(jobs, scheduler), several(output)
     check_outputs(outputs, plot, subjects.values(), settings[0])
-    figure = plots.Request.of(plot, [], several(axes))
+    figure = plots.Plot.of(plot, [], several(axes))
 
     entries = _entries(subjects, settings, effort)
     heading = Heading(entries[0].cell.grid, _COLUMNS, SHOWN)
@@ -95,7 +95,7 @@ def _require_provable(settings: Sequence[Options], effort: Effort) -> None:
         raise InputError("every model of a frontier is proved, which takes an exact fixed-point format; use sweep")
 
 
-def _entries(subjects: dict[str, Subject], settings: Sequence[Options], effort: Effort) -> list[_Entry]:
+def _entries(subjects: dict[str, Subject], settings: Sequence[Options], effort: Effort) -> list[_Contender]:
     """Numbered in the order of the table."""
     circuits = list(_circuits(subjects.values(), settings[0]))
     from pausecomp.compiler.budget import fitting
@@ -112,7 +112,7 @@ def _entries(subjects: dict[str, Subject], settings: Sequence[Options], effort: 
         found += [(function, *entry) for entry in own]
     name = grid.grid_name(list(subjects), [(*rest, subject.label, o.keywords) for *rest, subject, o in found])
     cell = partial(Cell, name, length=None, effort=effort, limits=current())
-    return [_Entry(function, costs, cell(number, *what)) for number, (function, costs, *what) in enumerate(found)]
+    return [_Contender(function, costs, cell(number, *what)) for number, (function, costs, *what) in enumerate(found)]
 
 
 def _circuits(subjects: Iterable[Subject], how: Reading) -> Iterator[tuple[Subject, Circuit]]:
@@ -148,15 +148,15 @@ def _functions(circuits: Sequence[tuple[Subject, Circuit]], seconds: float) -> d
     return groups
 
 
-def _best(entries: Sequence[_Entry], failed: dict[int, Row]) -> list[Cell]:
-    rivals: dict[str, list[_Entry]] = {}
+def _best(entries: Sequence[_Contender], failed: dict[int, Row]) -> list[Cell]:
+    rivals: dict[str, list[_Contender]] = {}
     for entry in entries:
         if entry.cell.number not in failed:
             rivals.setdefault(entry.function, []).append(entry)
     return [group[k].cell for group in rivals.values() for k in unbeaten([entry.costs for entry in group])]
 
 
-def _report(entries: Sequence[_Entry], failed: dict[int, Row], rows: Sequence[Row]) -> None:
+def _report(entries: Sequence[_Contender], failed: dict[int, Row], rows: Sequence[Row]) -> None:
     if not failed:
         return
     first = min(failed.values(), key=lambda row: (row["verdict"] != "wrong", row["cell"]))

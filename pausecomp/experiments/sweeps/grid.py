@@ -18,7 +18,7 @@ from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import current
 from pausecomp.basics.options import FLOATS, Options, Reading, several
 from pausecomp.experiments.sweeps import patterns
-from pausecomp.experiments.sweeps.cells import Cell, Effort, Subject
+from pausecomp.experiments.sweeps.cells import Cell, Effort, Row, Subject
 from pausecomp.sources import Source, families
 
 AXES = ("layout", "lut", "radix", "precision", "lowering", "rounding", "accumulate")
@@ -74,7 +74,31 @@ def subjects_of(given: Iterable[Source], how: Reading) -> dict[str, Subject]:
 
 
 def lay_out(given: Iterable[Source], axes: Axes, effort: Effort) -> list[Cell]:
-    subjects = subjects_of(given, axes.options[0])
+    return _cells(subjects_of(given, axes.options[0]), axes, effort)
+
+
+def carried_over(rows: Sequence[Row], cells: Sequence[Cell], axes: Axes) -> list[Row] | None:
+    """Rows under another grid's name as rows of these cells, if the grids differ only in files that could not be read.
+
+    Such a file may since have been mended, or be readable by a newer version. Its row has what went into the name.
+    """
+    problems = {row["source"]: row["note"] or "" for row in rows if row["kind"] is None}
+
+    def earlier(subject: Subject) -> Subject:
+        if subject.label not in problems:
+            return subject
+        return Subject(subject.label, None, problem=problems[subject.label].replace("\\n", "\n").replace("\\t", "\t"))
+
+    subjects = map(earlier, dict.fromkeys(cell.subject for cell in cells))
+    before = _cells({_digest(subject): subject for subject in subjects}, axes, cells[0].effort)
+    if {row["grid"] for row in rows} != {before[0].grid}:
+        return None
+    now = {(cell.subject, cell.options, cell.length): cell for cell in cells}
+    moved = {cell.number: now.get((cell.subject, cell.options, cell.length)) for cell in before}
+    return [row | {"grid": cell.grid, "cell": cell.number} for row in rows if (cell := moved.get(row["cell"]))]
+
+
+def _cells(subjects: dict[str, Subject], axes: Axes, effort: Effort) -> list[Cell]:
     settings = {
         kind: axes.for_kind(kind, effort.scan) for kind in dict.fromkeys(subject.kind for subject in subjects.values())
     }

@@ -33,7 +33,7 @@ class Heading(NamedTuple):
     shown: Sequence[str]  # the columns for people
 
 
-class Notation(NamedTuple):
+class TableFormat(NamedTuple):
     line: Callable[[Row, Heading], str]
     frame: Callable[[Sequence[str], Heading], list[str]]  # from the rows' lines to the file's
     whole: bool  # whether a row can be read back
@@ -115,16 +115,16 @@ def _latex_frame(lines: Sequence[str], heading: Heading) -> list[str]:
     return [*top, *lines, r"\hline", r"\end{tabular}"]
 
 
-JSON = Notation(lambda row, _: json.dumps(row), _json_frame, whole=True)
+JSON = TableFormat(lambda row, _: json.dumps(row), _json_frame, whole=True)
 _NOTATIONS = {
-    ".csv": Notation(_csv_line, lambda lines, heading: [",".join(heading.columns), *lines], whole=True),
+    ".csv": TableFormat(_csv_line, lambda lines, heading: [",".join(heading.columns), *lines], whole=True),
     ".json": JSON,
-    ".md": Notation(_markdown_line, _markdown_frame, whole=False),
-    ".tex": Notation(_latex_line, _latex_frame, whole=False),
+    ".md": TableFormat(_markdown_line, _markdown_frame, whole=False),
+    ".tex": TableFormat(_latex_line, _latex_frame, whole=False),
 }
 
 
-def notation_of(path: PathLike) -> Notation:
+def notation_of(path: PathLike) -> TableFormat:
     if notation := _NOTATIONS.get(Path(path).suffix.lower()):
         return notation
     raise InputError(f"{path}: this is no kind of table; use a name that ends in {', '.join(_NOTATIONS)}")

@@ -36,13 +36,13 @@ LEGEND_LETTERS, LEGEND_MARGIN = 116, 10  # letters that fit across it, and that 
 
 
 @dataclass(frozen=True)
-class Request:
+class Plot:
     path: files.PathLike
     panels: tuple[str, ...]  # none: all that have something to show
     pairs: tuple[tuple[str, str], ...]  # the axes of the frontier panels; none: the usual ones
 
     @classmethod
-    def of(cls, path: files.PathLike | None, panels: Iterable[str], axes: Sequence[Any]) -> "Request | None":
+    def of(cls, path: files.PathLike | None, panels: Iterable[str], axes: Sequence[Any]) -> "Plot | None":
         names = tuple(dict.fromkeys(name.lower() for item in panels for name in patterns.listed(str(item))))
         for name in names:
             choose("a panel", name, list(PANELS))
@@ -76,7 +76,7 @@ def _pairs(axes: Sequence[Any]) -> tuple[tuple[str, str], ...]:
 
 
 @dataclass(frozen=True)
-class _Block:
+class _PanelGroup:
     """Panels that show the same series, above one legend."""
 
     labels: tuple[str, ...]
@@ -132,13 +132,13 @@ def figure(panels: Sequence[Panel]) -> Any:
     return page
 
 
-def _strips(panels: Sequence[Panel]) -> list[list[_Block]]:
+def _strips(panels: Sequence[Panel]) -> list[list[_PanelGroup]]:
     """From the top of the page down: one block, or two narrow ones."""
     alike: dict[tuple[str, ...], list[Panel]] = {}
     for panel in panels:
         alike.setdefault(tuple(panel.series), []).append(panel)
-    strips: list[list[_Block]] = []
-    for block in (_Block(*item) for item in alike.items()):
+    strips: list[list[_PanelGroup]] = []
+    for block in (_PanelGroup(*item) for item in alike.items()):
         if block.narrow and strips and len(strips[-1]) == 1 and strips[-1][0].narrow:
             strips[-1].append(block)
         else:

@@ -8,7 +8,7 @@ import csv
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +20,8 @@ from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
 from pausecomp.experiments.sweeps.cells import COLUMNS, VERDICTS, Row
 from pausecomp.experiments.sweeps.notations import JSON, MARK, Heading, notation_of
+
+CarryOver = Callable[[list[Row]], list[Row] | None]  # makes rows of another grid those of this one, if it can
 
 _REMEDY = "name another file, or use --overwrite"
 _RELEASED_COLUMNS = list(COLUMNS)[: list(COLUMNS).index("layout")]
@@ -43,7 +45,7 @@ class TableFile:
                 text = notation.frame([line for _, line in sorted(lines.items())], self._heading)
                 files.write_bytes(path, "".join(f"{line}\n" for line in text).encode())
 
-    def saved(self) -> list[Row]:
+    def saved(self, carry_over: CarryOver = lambda _: None) -> list[Row]:
         """The rows of this grid that are already there. A file that holds anything else is refused."""
         first, *lines = _lines_in(self._path)
         frame, grid = self._notations[self._path].frame([], self._heading), self._heading.grid
@@ -57,9 +59,12 @@ class TableFile:
         if MARK not in first and not (opens_well and all(read.values())):
             raise InputError(f"{self._path} exists, and is not a sweep's table, or not this one's; {_REMEDY}")
         rows = [row for row in read.values() if row is not None]
-        if {row["grid"] for row in rows} - {grid} or re.search(rf"{MARK} (?!{grid})\w{{{len(grid)}}}", first):
+        grids = {row["grid"] for row in rows} | set(re.findall(rf"{MARK} (\w{{{len(grid)}}})", first))
+        if grids <= {grid}:
+            return rows
+        if len(grids) > 1 or (carried := carry_over(rows)) is None:
             raise InputError(f"{self._path} holds the rows of a different grid, or a source has changed; {_REMEDY}")
-        return rows
+        return carried
 
     def _read(self, line: str, header: Sequence[str] | None) -> Row | None:
         try:
@@ -88,10 +93,11 @@ def _lines_in(path: Path) -> list[str]:
 
 def _from_csv(line: str, header: Sequence[str]) -> Row:
     csv.field_size_limit(max(csv.field_size_limit(), len(line)))
-    return {name: _field(name, text) for name, text in zip(header, next(csv.reader([line])), strict=True)}
+    return {name: field_of(name, text) for name, text in zip(header, next(csv.reader([line])), strict=True)}
 
 
-def _field(column: str, text: str) -> Any:
+def field_of(column: str, text: str) -> Any:
+    """The value that a CSV table spells so."""
     kind = COLUMNS.get(column, str)
     if not text:
         return None
@@ -101,11 +107,13 @@ def _field(column: str, text: str) -> Any:
 
 
 @contextmanager
-def opened(paths: Sequence[files.PathLike], heading: Heading, overwrite: bool) -> Iterator["Record"]:
+def opened(
+    paths: Sequence[files.PathLike], heading: Heading, overwrite: bool, carry_over: CarryOver = lambda _: None
+) -> Iterator["Record"]:
     tables = [TableFile(path, heading) for path in paths]
     with _locked(paths):
         record = Record(tables)
-        saved = [] if overwrite else [row for table in tables for row in table.saved()]
+        saved = [] if overwrite else [row for table in tables for row in table.saved(carry_over)]
         record.add(sorted(saved, key=lambda row: row["verdict"] != "refused"))  # so that a result wins
         yield record
 

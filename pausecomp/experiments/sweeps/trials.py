@@ -13,7 +13,6 @@ from logic import Program
 from logic.sampling import edge_words, short_words
 from logic.sampling.distance import padded
 from logic.words import Codes
-from pausecomp import engines
 from pausecomp.basics.errors import LimitError
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.options import Options
@@ -68,8 +67,8 @@ class CircuitTrial:
         return bool(self._wrong(model, 256).any())
 
     def run(self, model: CircuitModel) -> Row:
-        count = min(len(self._expected), self.cell.effort.samples or _affordable(model))
-        started = time.perf_counter()
+        most, started = len(self._expected), time.perf_counter()
+        count = min(most, self.cell.effort.samples or _affordable(model, self._inputs[:FEWEST_INPUTS]))
         wrong = self._wrong(model, count)
         found: Row = {"run_seconds": since(started), "samples": count, "accuracy": float(np.mean(~wrong))}
         if wrong.any():
@@ -99,15 +98,15 @@ def _proof(source: Circuit | Program, model: Model, cell: Cell) -> Row:
     return {"prove_seconds": since(started), **outcomes[proof.verdict]}
 
 
-def _affordable(model: CircuitModel) -> int:
+def _affordable(model: CircuitModel, some: Bits) -> int:
     """How many inputs."""
     facts = model.info()
-    if engines.route(model.transformer) == "replay":
+    if model.replays(some):
         return int(max(TOKENS // facts["tokens"], FEWEST_INPUTS))
     scores = facts["layers"] * facts["tokens"] * (facts["tokens"] + 1) // 2
     if scores > DENSE_SCORES:
         raise LimitError(
-            f"attention cannot single out a token in {facts['precision']}, so each input costs {scores:,} scores, "
+            f"in {facts['precision']} this model needs dense attention, so each input costs {scores:,} scores, "
             f"and a cell spends {DENSE_SCORES:,}; give --samples N to run it all the same"
         )
     return DENSE_SCORES // scores

@@ -48,7 +48,7 @@ def test_the_note_gives_options_that_build_the_same_file(tmp_path):
 @pytest.mark.parametrize(
     "given",
     [
-        {"layout": "wires", "lowering": "fit"},
+        {"layout": "wires", "lut": 2},
         {"lut": 5, "radix": 3, "layout": "gates"},
         {"lut": 2, "precision": "fixed:3.2", "rounding": "even", "accumulate": "exact"},
         {"lut": 2, "precision": "float32"},

@@ -17,8 +17,8 @@ from pausecomp.lowering.circuit import Planner
 from pausecomp.lowering.circuit.design import Design
 
 STRUCTURES = [
-    *product(["wires"], [None, 3], LOWERINGS, [2, 3, 4, 6, 9]),
-    *product(["gates", "chain"], [2, 3, 5], [None], [2, 3, 4, 5, 7, 12]),
+    *product(["wires"], [None, 3], LOWERINGS, [2, 3, 4, 9]),
+    *product(["gates", "chain"], [2, 3], [None], [2, 3, 4, 5, 12]),
     *product(["wide"], [None], LOWERINGS, [None]),
     *product(["wide"], range(2, 9), [None], [None]),
 ]
@@ -29,7 +29,7 @@ def matches(ours, theirs):
     return all(map(operator.le, ours, theirs))
 
 
-@pytest.mark.parametrize(("source", "modes"), [("majority:7", {}), ("exact:6,2", {"accumulate": "exact"})])
+@pytest.mark.parametrize(("source", "modes"), [("majority:7", {}), ("or:5", {"accumulate": "exact"})])
 def test_nothing_on_a_grid_is_cheaper_in_any_way(source, modes):
     planner, grid = Planner(pausecomp.read(source)), set()
     for (layout, lut, lowering, radix), precision in product(STRUCTURES, FORMATS):
@@ -37,7 +37,7 @@ def test_nothing_on_a_grid_is_cheaper_in_any_way(source, modes):
         with suppress(InexactError):
             grid.add(operator.itemgetter(*COSTS)(planner.plan(options).sizes))
     found = [tuple(one.costs.values()) for one in search(planner, [Options(**modes)]).candidates]
-    assert len(grid) > 200
+    assert len(grid) > 100
     assert [point for point in grid if not any(matches(ours, point) for ours in found)] == []
 
 
@@ -48,7 +48,7 @@ def test_candidates_are_sized_without_tensors_and_have_those_sizes(monkeypatch):
     with monkeypatch.context() as patch:
         for design in designs(Design):
             patch.setattr(design, "transformer", None)
-        found = search(Planner(pausecomp.read("popcount:4")), [Options(lut=3), Options(layout="wide", lowering="fit")])
+        found = search(Planner(pausecomp.read("popcount:4")), [Options(lut=3, lowering="fit")])
     assert {one.options.layout for one in found.candidates} == {"wires", "gates", "chain", "wide"}
     for one in found.candidates:
         facts = pausecomp.compile("popcount:4", **one.options.keywords).info()

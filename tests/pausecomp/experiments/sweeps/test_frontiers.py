@@ -15,7 +15,7 @@ from pausecomp.experiments.sweeps import executors, measure, trials
 from pausecomp.tools.prover import Proof
 from tests.support import cli
 
-SOURCE = "parity:6"
+SOURCE = "or:18"
 costs = operator.itemgetter(*COSTS)
 
 
@@ -89,10 +89,13 @@ def test_options_and_a_budget_narrow_the_search(rows):
     assert {(row["layout"], row["lut"], row["bits"]) for row in chosen} == {("gates", 2, 4), ("gates", 3, 4)}
 
 
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
 def test_the_options_carry_how_the_source_is_read(tmp_path):
     path = tmp_path / "toggle.bench"
     path.write_text("INPUT(a)\nOUTPUT(y)\nq = DFF(y)\ny = XOR(a, q)\n")
-    status, out, _ = cli.pausecomp("frontier --cycles 3 --keep-all --layout gates --lut 2 --jobs 0 --json", path, "or:2")
+    status, out, _ = cli.pausecomp(
+        "frontier --cycles 3 --keep-all --layout gates --lut 2 --jobs 0 --json", path, "or:2"
+    )
     listed = json.loads(out)
     assert (status, {row["source"] for row in listed}) == (0, {str(path), "or:2"})
     for row in listed:

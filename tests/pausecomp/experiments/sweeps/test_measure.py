@@ -91,6 +91,7 @@ def test_failing_cells_are_rows(tmp_path, monkeypatch):
 
 def test_dense_attention_is_rationed(monkeypatch):
     monkeypatch.setattr(trials, "DENSE_SCORES", 1000)
+    monkeypatch.setattr(trials.CircuitModel, "replays", lambda *_: False)
     small, large = sweep("or:{6,40}", precision="fixed:1.2")
     assert small["samples"] == 1000 // (13 * 14)
     assert (large["verdict"], large["tokens"]) == ("refused", 81)
@@ -132,11 +133,12 @@ def test_a_program_in_constant_precision_gets_the_provers_verdict(monkeypatch):
     refused, floor = sweep("dyck", lengths=8, precision="constant", rounding="zero,floor", time_limit=0)
     assert (refused["verdict"], "--rounding zero" in refused["note"], floor["verdict"]) == ("refused", True, "tested")
 
-    nearly = pausecomp.compile("dyck:depth=6", precision="constant")
+    source, other = (pausecomp.parse(f'#["a"] >= {count}', alphabet="a b") for count in (40, 41))
+    nearly = pausecomp.compile(other, precision="constant")
     monkeypatch.setattr(measure.compiler, "compile", lambda *_, **__: nearly)
-    (row,) = sweep("dyck", lengths=8, precision="constant")
+    (row,) = sweep(source, lengths=8, precision="constant")
     assert (row["verdict"], row["accuracy"], row["note"]) == ("wrong", 1, "found by the prover")
-    assert row["failing_length"] == len(row["failing_input"]) >= 14
+    assert row["failing_length"] == len(row["failing_input"]) >= row["failing_input"].count("a") == 40
 
 
 def test_the_scan_finds_the_shortest_failing_word():

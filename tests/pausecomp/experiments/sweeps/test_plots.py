@@ -16,7 +16,9 @@ pytest.importorskip("matplotlib")
 @pytest.fixture(scope="module")
 def rows():
     circuits = pausecomp.sweep("majority:4..16", precision="constant,log,fixed:2.1", time_limit=0, samples=64, jobs=0)
-    return circuits + pausecomp.sweep("dyck", precision="fixed:7.2,float32,constant", lengths="2,16", time_limit=0, jobs=0)
+    return circuits + pausecomp.sweep(
+        "dyck", precision="fixed:7.2,float32,constant", lengths="2,16", time_limit=0, jobs=0
+    )
 
 
 def figure_of(rows, names=(), pairs=()):

@@ -116,6 +116,21 @@ def test_a_table_of_the_first_release_resumes(tmp_path, monkeypatch, measured, s
         assert all(old.items() <= rows[old["cell"]].items() for old in released if old["verdict"] != "refused")
 
 
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_table_resumes_though_a_file_that_it_refused_can_be_read(tmp_path, monkeypatch, measured, suffix):
+    """The sample is the release's, which did not know the gate GT and refused the program as it then stood."""
+    monkeypatch.chdir(tmp_path)
+    path = shutil.copy(RELEASED / f"0.1.0-unread{suffix}", tmp_path)
+    Path("gate.bench").write_text("INPUT(a)\nINPUT(b)\nOUTPUT(y)\ny = GT(a, b)\n")
+    Path("words.crasp").write_text('alphabet: a b\naccept := #["a"] >= 1\n')
+    with pytest.raises(ValueError, match="different grid"):
+        pausecomp.sweep(["gate.bench", "words.crasp", "or:3"], path, lengths="2,4")
+    for _ in range(2):
+        rows = pausecomp.sweep(["gate.bench", "words.crasp", "or:2"], path, lengths="2,4")
+        assert sorted(measured) == [0, 1, 2]
+        assert (rows[3]["source"], rows[3]["cell"], rows[3]["verdict"]) == ("or:2", 3, "proved")
+
+
 def test_a_second_sweep_is_kept_off_a_table_that_is_being_written(tmp_path, monkeypatch):
     path, link = tmp_path / "rows.csv", tmp_path / "link.csv"
     link.symlink_to(path)
