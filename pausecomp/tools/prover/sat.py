@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import accumulate, product
+from operator import itemgetter
 from types import TracebackType
 
 from pausecomp.tools.prover.deadline import Deadline
@@ -84,7 +85,9 @@ class Solver:
             result = self._fresh()
             self._solver.append_formula([[-result, *bits], *([result, -bit] for bit in bits)])
             return result
-        counted = by_counting(bits, gate, self._step, -_TRUE, _TRUE, _COUNTS)
+        # With the heaviest terms decided first, few sums matter: a comparison in binary needs two or three a bit.
+        weights, rising = zip(*sorted(zip(gate.weights, bits, strict=True), key=itemgetter(0)), strict=True)
+        counted = by_counting(rising, gate._replace(weights=weights), self._step, -_TRUE, _TRUE, _COUNTS)
         return by_adders(bits, gate, self._add, -_TRUE, _TRUE) if counted is None else counted
 
     def _step(self, without: int, bit: int, with_: int) -> int:

@@ -1,5 +1,6 @@
 import itertools
 import json
+import random
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +13,7 @@ from pausecomp.basics.options import LAYOUTS
 from pausecomp.cli import main
 from pausecomp.compiler import compile
 from pausecomp.sources import evaluate, parse, read
-from pausecomp.tools.prover import deadline, equivalence, models, prove
+from pausecomp.tools.prover import deadline, equivalence, local, models, prove
 from tests.support.circuits import random_circuit
 from tests.support.paths import shared
 
@@ -139,9 +140,15 @@ def test_no_verdict_on_a_changed_model_contradicts_dense_execution(layout):
 
 
 def heavy_gate():
-    weights, builder = np.random.default_rng(0).integers(1, 2**15, 24).tolist(), CircuitBuilder()
+    rng, builder = random.Random(0), CircuitBuilder()
+    weights = [rng.randint(1, 2**15) for _ in range(24)]
     builder.output("y", builder.threshold(builder.inputs("x", 24), sum(weights) // 2, weights=weights))
     return builder.build()
+
+
+def test_the_comparison_after_the_adders_of_large_weights_needs_no_diagram(monkeypatch):
+    monkeypatch.setattr(local, "satisfying_input", lambda *_: pytest.fail("SAT gave up"))
+    assert prove(heavy_gate(), precision="constant")
 
 
 @pytest.mark.parametrize("looks", [2, 9, 30, 60])
