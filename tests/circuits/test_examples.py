@@ -22,6 +22,8 @@ DEFINITIONS = {
     "seven_segment.pla": lambda digit: {segment: segment in SEGMENTS[digit] for segment in "abcdefg"},
     "gray4.v": lambda x: {"code": x ^ x >> 1},
     "nand_xor.v": lambda a, b: {"y": a ^ b},
+    "adder2.bristol": lambda in0, in1: {"out0": in0 + in1},
+    "agree3.eqn": lambda a, b, c: {"same": a == b == c, "single": a + b + c == 1},
     "rotate4.v": lambda x, places: {"y": (x << places | x >> 4 - places) % 16},
 }
 
