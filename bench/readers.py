@@ -1,10 +1,13 @@
 """How the time to read a circuit file grows with its size: `python bench/readers.py`.
 
-Each file holds the same random circuit of two-input ANDs, or in a PLA a random table of as many cubes.
+Each file holds the same random circuit of two-input ANDs, or a random table with as many cubes, or ten times as many
+bits. The Verilog for Yosys has a parameter, which is all that sends it there; it has only the smallest size.
 """
 
+import os
 import random
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
@@ -42,33 +45,71 @@ def random_pla(circuit: Circuit) -> bytes:
     return f".i {INPUTS}\n.o {OUTPUTS}\n{''.join(cubes)}.e\n".encode()
 
 
+def ands(circuit: Circuit) -> list[tuple[int, int, int]]:
+    """The two fan-ins of each gate, and the gate."""
+    pairs = (circuit.fanins >> 1).reshape(-1, 2).tolist()
+    return [(first, second, gate) for gate, (first, second) in enumerate(pairs, INPUTS)]
+
+
+def bristol(circuit: Circuit) -> bytes:
+    header = f"{circuit.num_gates} {len(circuit.ops)}\n1 {INPUTS}\n1 {OUTPUTS}\n\n"
+    return (header + "".join("2 1 {} {} {} AND\n".format(*gate) for gate in ands(circuit))).encode()
+
+
+def equations(circuit: Circuit) -> bytes:
+    inputs, outputs = (" ".join(f"n{k}" for k in ports) for ports in (range(INPUTS), circuit.outputs >> 1))
+    gates = "".join(f"n{gate} = n{first} * n{second};\n" for first, second, gate in ands(circuit))
+    return f"INORDER = {inputs};\nOUTORDER = {outputs};\n{gates}".encode()
+
+
+def random_truth(circuit: Circuit) -> bytes:
+    rng, rows = random.Random(0), 2**10
+    return "".join(f"{rng.getrandbits(rows):0{rows}b}\n" for _ in range(10 * circuit.num_gates // rows)).encode()
+
+
+def for_yosys(circuit: Circuit) -> bytes:
+    return write(circuit, ".v").replace(b"endmodule", b"parameter UNUSED = 0; endmodule")
+
+
+THROUGH_YOSYS = ".v, through Yosys"
 FILES: dict[str, Callable[[Circuit], bytes]] = {
     **{extension: partial(write, extension=extension) for extension in (".aig", ".aag", ".bench", ".blif", ".v")},
     ".bench, lines shuffled": shuffled_bench,
     ".pla": random_pla,
+    ".bristol": bristol,
+    ".eqn": equations,
+    ".truth": random_truth,
+    THROUGH_YOSYS: for_yosys,
 }
 
 
-def seconds_to_read(data: bytes, repeats: int) -> float:
+def processor_time() -> float:
+    """That of child processes too."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def seconds_to_read(data: bytes, name: str, repeats: int) -> float:
     """The least processor time of several readings."""
     times = []
     for _ in range(repeats):
-        start = time.process_time()
-        parse(data)
-        times.append(time.process_time() - start)
+        start = processor_time()
+        parse(data, "random" + name.partition(",")[0])
+        times.append(processor_time() - start)
     return min(times)
 
 
 def main(sizes: tuple[int, ...] = SIZES) -> None:
+    warnings.filterwarnings("ignore", ".*read through Yosys")
     circuits = [random_ands(size) for size in sizes]
     header = ["file", *(f"{size:,} gates" for size in sizes), "ten times the gates takes", "MB/s, largest"]
     print(f"| {' | '.join(header)} |\n|---{'|--:' * (len(header) - 1)}|")
     for name, make in FILES.items():
-        files = [make(circuit) for circuit in circuits]
-        times = [seconds_to_read(data, repeats=1 if data is files[-1] else 3) for data in files]
+        files = [make(circuit) for circuit in circuits[: 1 if name == THROUGH_YOSYS else None]]
+        times = [seconds_to_read(data, name, repeats=1 if data is files[-1] else 3) for data in files]
         growth = ", ".join(f"{after / before:.1f}×" for before, after in pairwise(times))
-        cells = [name, *(f"{seconds:.3f} s" for seconds in times), growth, f"{len(files[-1]) / times[-1] / 1e6:.1f}"]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        shown = [f"{seconds:.3f} s" for seconds in times] + [""] * (len(sizes) - len(times))
+        print(f"| {' | '.join([name, *shown, growth, f'{len(files[-1]) / times[-1] / 1e6:.1f}'])} |", flush=True)
 
 
 if __name__ == "__main__":

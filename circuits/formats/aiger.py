@@ -39,7 +39,7 @@ class _Section:
     lines: Ints  # (rows,), 0 in binary data
 
 
-class _Netlist(Netlist):
+class _AigerNetlist(Netlist):
     variables: Ints  # per net, its number in the file
 
     def label(self, literal: int) -> str:
@@ -57,7 +57,7 @@ def as_text(data: bytes, filename: str) -> str:
 
 
 def read(data: bytes, source: SourceFile) -> Netlist:
-    reader = _Reader(
+    reader = _AigerReader(
         data.removeprefix(codecs.BOM_UTF8) if is_binary(data) else as_text(data, source.filename).encode(), source
     )
     header = reader.header
@@ -103,7 +103,7 @@ def _refuse(source: SourceFile, section: _Section, literals: Ints, wrong: NDArra
         raise source.error(int(section.lines[row]), f"the literal {literals[row]} {why}")
 
 
-class _Reader:
+class _AigerReader:
     def __init__(self, data: bytes, source: SourceFile) -> None:
         self.data, self.source = data, source
         self.position, self.line = 0, 1
@@ -218,7 +218,7 @@ def _netlist(
     latches = _Section(latches.literals[:, :2], latches.lines)
     sections = (inputs, latches, outputs, ands)
     mentioned = np.concatenate([section.literals.ravel() for section in sections])
-    netlist = _Netlist(source)
+    netlist = _AigerNetlist(source)
     if header.variables <= len(mentioned):
         netlist.variables, renumbered = np.arange(header.variables + 1), mentioned
     else:  # numbers with wide gaps

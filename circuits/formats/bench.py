@@ -29,7 +29,7 @@ _KNOWN = (*_WIDE, *_UNARY, *_BINARY, "MUX", "DFF", "DFFRSE", "LUT", "THRESHOLD",
 
 def read(text: str, source: SourceFile) -> Netlist:
     source.request.use("mux")
-    reader = _Reader(source)
+    reader = _BenchReader(source)
     lines = text.rstrip().split("\n")
     for line, written in enumerate(lines, 1):
         statement = written.partition("#")[0].strip()
@@ -43,7 +43,7 @@ def read(text: str, source: SourceFile) -> Netlist:
     return reader.netlist
 
 
-class _Reader:
+class _BenchReader:
     def __init__(self, source: SourceFile) -> None:
         self.source = source
         self.netlist = Netlist(source)

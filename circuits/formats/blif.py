@@ -35,7 +35,7 @@ class _Subckt:
 
 
 @dataclass(frozen=True)
-class _Model:
+class _BlifModel:
     netlist: Netlist
     subckts: list[_Subckt] = field(default_factory=list)
 
@@ -67,7 +67,7 @@ def _top(source: SourceFile, uses: Mapping[str, Sequence[_Subckt]]) -> str:
     return top
 
 
-def _through_yosys(text: str, source: SourceFile, model: _Model, reason: str) -> Netlist:
+def _through_yosys(text: str, source: SourceFile, model: _BlifModel, reason: str) -> Netlist:
     """Yosys gets each statement on one line, less those that it does not know and we skip."""
     plain, in_exdc = [""] * (text.count("\n") + 1), False
     for line, (first, *words) in _statements(text):
@@ -119,8 +119,8 @@ def _blocks(text: str, source: SourceFile) -> Iterator[tuple[int, list[str], lis
     yield *directive, rows, True
 
 
-def _models(text: str, source: SourceFile) -> dict[str, _Model]:
-    models: dict[str, _Model] = {}
+def _models(text: str, source: SourceFile) -> dict[str, _BlifModel]:
+    models: dict[str, _BlifModel] = {}
     model, in_exdc, blackboxes = None, False, set()
     for line, (spelled, *words), rows, last in _blocks(text, source):
         directive = spelled.lower()
@@ -128,7 +128,7 @@ def _models(text: str, source: SourceFile) -> dict[str, _Model]:
             name = " ".join(words) if directive == ".model" else ""
             if name in models:
                 raise source.error(line, f"the model {quote(name)} is defined twice; remove or rename one")
-            model = models[name] = _Model(Netlist(source, name))
+            model = models[name] = _BlifModel(Netlist(source, name))
             in_exdc = False
         if directive == ".end":
             model = None
@@ -157,7 +157,7 @@ def _models(text: str, source: SourceFile) -> dict[str, _Model]:
     return {name: model for name, model in models.items() if name not in blackboxes}
 
 
-def _directive(model: _Model, spelled: str, words: list[str], line: int, last: bool) -> None:
+def _directive(model: _BlifModel, spelled: str, words: list[str], line: int, last: bool) -> None:
     netlist = model.netlist
     match spelled.lower(), words:
         case ".inputs" | ".input", _:

@@ -30,7 +30,7 @@ def read(text: str, source: SourceFile) -> Netlist:
     if max(sum(inputs), sum(outputs)) > wires:
         raise source.error(header[1][0], f"the ports take more than the {wires:,} wires; correct the header")
 
-    reader = _Reader(source, wires)
+    reader = _BristolReader(source, wires)
     found = line = 0
     for found, (line, words) in enumerate(rows, 1):  # noqa: B007
         reader.gate(line, words)
@@ -62,7 +62,7 @@ def _widths(source: SourceFile, row: Row) -> list[int]:
     return widths
 
 
-class _Reader:
+class _BristolReader:
     def __init__(self, source: SourceFile, wires: int) -> None:
         self.source, self.wires, self.netlist = source, wires, Netlist(source)
 

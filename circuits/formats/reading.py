@@ -7,7 +7,7 @@ from circuits.formats import aiger, bench, blif, bristol, eqn, pla, truth, veril
 from circuits.formats.link import link
 from circuits.formats.netlist import Netlist
 from circuits.formats.recognition import recognise, unzipped
-from circuits.formats.request import Request
+from circuits.formats.request import ReadRequest
 from circuits.formats.source import NeedsYosys, SourceFile
 from pausecomp.basics.decoding import decode
 
@@ -37,9 +37,9 @@ _TEXT_READERS = {
 }
 
 
-def parse(data: bytes, filename: str = "<circuit>", request: Request | None = None) -> Circuit:
+def parse(data: bytes, filename: str = "<circuit>", request: ReadRequest | None = None) -> Circuit:
     """The circuit in a file's bytes. A file with latches gives its combinational core, and a `Notice`."""
-    source, kind = SourceFile(filename, request or Request()), recognise(data, filename)
+    source, kind = SourceFile(filename, request or ReadRequest()), recognise(data, filename)
     if kind is None or kind == "foreign":
         raise source.error(
             0,

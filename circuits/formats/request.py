@@ -12,7 +12,7 @@ _APPLIES_TO = {"top": _HDL, "parameter": "Verilog", "library": _HDL, "mux": ".be
 
 
 @dataclass
-class Request:
+class ReadRequest:
     """Two files that are compared share one, since a netlist no longer has the parameters of its design."""
 
     options: Reading = field(default_factory=Reading)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from circuits.formats.request import Request
+from circuits.formats.request import ReadRequest
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.limits import check_limit, current
 
@@ -18,7 +18,7 @@ class NeedsYosys(InputError):
 @dataclass(frozen=True)
 class SourceFile:
     filename: str
-    request: Request = field(default_factory=Request)
+    request: ReadRequest = field(default_factory=ReadRequest)
 
     def place(self, line: int) -> str:
         """`file:line`. Line 0 stands for a fault that has no line."""

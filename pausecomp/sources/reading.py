@@ -28,19 +28,21 @@ def read(source: Source, *, alphabet: Alphabet = None, **options: Any) -> Circui
 
     The options are those of the command line: `top`, `parameter`, `library`, `cycles` and `mux`.
     """
-    request = formats.Request(Reading.of({"alphabet": alphabet, **options}))
+    request = formats.ReadRequest(Reading.of({"alphabet": alphabet, **options}))
     return _finish([source], [_read(source, request)], request)[0]
 
 
 def read_both(first: Source, second: Source | None, how: Reading) -> tuple[Circuit | Program, Circuit | Program | None]:
     """The two sides of a comparison. A `top` or a `parameter` that only one of them has applies to that one."""
     given = [first] if second is None else [first, second]
-    request = formats.Request(how, shared=len(given) > 1)
+    request = formats.ReadRequest(how, shared=len(given) > 1)
     sides = _finish(given, [_read(source, request) for source in given], request)
     return sides[0], None if second is None else sides[1]
 
 
-def _finish(given: list[Source], sides: list[Circuit | Program], request: formats.Request) -> list[Circuit | Program]:
+def _finish(
+    given: list[Source], sides: list[Circuit | Program], request: formats.ReadRequest
+) -> list[Circuit | Program]:
     if any(isinstance(side, Circuit) for side in sides):
         request.use("cycles")
     if not all(isinstance(source, Circuit | Program) for source in given):  # those have been read under the options
@@ -54,7 +56,7 @@ def _finish(given: list[Source], sides: list[Circuit | Program], request: format
     return over_cycles(sides, labels, request.options.cycles)
 
 
-def _read(source: Source, request: formats.Request) -> Circuit | Program:
+def _read(source: Source, request: formats.ReadRequest) -> Circuit | Program:
     alphabet = request.options.alphabet
     if isinstance(source, Circuit | Program):
         return source
@@ -80,11 +82,11 @@ def parse(text: str, *, alphabet: Alphabet = None, **options: Any) -> Circuit | 
     """The circuit or program in a text: a netlist, a program, a formula, or an expression such as `a & ~b | c`."""
     if not isinstance(text, str):
         raise InputError(f"expected text, not {type(text).__name__}; to read a file, use pausecomp.read")
-    request = formats.Request(Reading.of({"alphabet": alphabet, **options}))
+    request = formats.ReadRequest(Reading.of({"alphabet": alphabet, **options}))
     return _finish(["the text"], [_parse(text, request)], request)[0]
 
 
-def _parse(text: str, request: formats.Request) -> Circuit | Program:
+def _parse(text: str, request: formats.ReadRequest) -> Circuit | Program:
     data, alphabet = text.encode(errors="replace"), request.options.alphabet
     if formats.recognise(data, ""):
         return formats.parse(data, "circuit", request)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from circuits.circuit import Op
 from circuits.formats.netlist import UNKNOWN, Netlist
 from circuits.formats.source import SourceFile, quote
-from circuits.formats.verilog.expressions import Constant, Expression, Form, Node, Operator, Reference
+from circuits.formats.verilog.expressions import Constant, Expression, Node, Operation, Operator, Reference
 from pausecomp.basics.errors import InputError
 
 Bits = Sequence[int]
@@ -18,7 +18,7 @@ Bits = Sequence[int]
 UNSIZED_WIDTH = 32
 _FROM_OUTSIDE = -1  # in place of a width, it marks the nodes that take theirs from the expression's context
 _NEGATIONS = {Op.AND: Op.NAND, Op.OR: Op.NOR, Op.XOR: Op.XNOR}
-_BITWISE = (Form.INVERT, Form.BITWISE)
+_BITWISE = (Operation.INVERT, Operation.BITWISE)
 
 
 @dataclass
@@ -80,7 +80,7 @@ class Blaster:
     def keeps_sign(self, node: Node) -> bool:
         if isinstance(node, Reference):
             return node.name in self.signed and not node.select
-        return node.signed if isinstance(node, Constant) else node.kind in (*_BITWISE, Form.CHOOSE)
+        return node.signed if isinstance(node, Constant) else node.kind in (*_BITWISE, Operation.CHOOSE)
 
     def lowest_bit(self, expression: Expression) -> int:
         """A short cut for nearly every line of a large netlist: with only `~ & | ^`, widths play no part in bit 0."""
@@ -133,24 +133,24 @@ class Blaster:
 
     def apply(self, node: Operator, operands: list[Bits], count: int) -> Bits:
         match node.kind:
-            case Form.INVERT:
+            case Operation.INVERT:
                 return [bit ^ 1 for bit in operands[0]]
-            case Form.BITWISE:
+            case Operation.BITWISE:
                 return [self.gate(node.op, column, node.negated) for column in zip(*operands, strict=True)]
-            case Form.REDUCE:
+            case Operation.REDUCE:
                 return [self.gate(node.op, operands[0], node.negated)]
-            case Form.LOGICAL:
+            case Operation.LOGICAL:
                 return [self.gate(node.op, [self.gate(Op.OR, operand) for operand in operands])]
-            case Form.EQUAL:
+            case Operation.EQUAL:
                 same = [self.gate(Op.XNOR, pair) for pair in zip(*operands, strict=True)]
                 return [self.gate(Op.AND, same, node.negated)]
-            case Form.CHOOSE:
+            case Operation.CHOOSE:
                 condition = self.gate(Op.OR, operands[0])
                 return [
                     self.netlist.choice(condition, *pair, self.line)
                     for pair in zip(operands[1], operands[2], strict=True)
                 ]
-            case Form.CONCATENATE:
+            case Operation.CONCATENATE:
                 once = [bit for operand in reversed(operands) for bit in operand]
                 return once * min(node.copies, count // len(once) + 1)
 
@@ -171,11 +171,11 @@ def _is_bitwise(node: Node) -> bool:
 
 def _width(node: Operator, operands: list[int]) -> int:
     match node.kind:
-        case Form.INVERT | Form.BITWISE:
+        case Operation.INVERT | Operation.BITWISE:
             return max(operands)
-        case Form.CHOOSE:
+        case Operation.CHOOSE:
             return max(operands[1:])
-        case Form.CONCATENATE:
+        case Operation.CONCATENATE:
             return sum(operands) * node.copies
         case _:
             return 1
@@ -194,11 +194,11 @@ def _wanted(expression: Expression, operand_widths: list[list[int]], width: int)
         count = stack.pop()
         wanted.append(count)
         match node.kind if isinstance(node, Operator) else None:
-            case Form.INVERT | Form.BITWISE:
+            case Operation.INVERT | Operation.BITWISE:
                 stack += [count] * len(operands)
-            case Form.CHOOSE:
+            case Operation.CHOOSE:
                 stack += [operands[0], count, count]
-            case Form.EQUAL:
+            case Operation.EQUAL:
                 stack += [max(operands)] * 2
             case _:
                 stack += operands

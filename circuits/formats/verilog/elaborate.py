@@ -17,7 +17,7 @@ from circuits.formats.hierarchy import (
 from circuits.formats.netlist import Netlist, Terminal
 from circuits.formats.source import SourceFile, note_ascending, quote
 from circuits.formats.verilog.bits import Bits, BitTally, Blaster, sign_error
-from circuits.formats.verilog.expressions import Constant, Expression, Form, Operator, Reference, indices, width_of
+from circuits.formats.verilog.expressions import Constant, Expression, Operation, Operator, Reference, indices, width_of
 from circuits.formats.verilog.syntax import Assignment, Definition, Instantiation, Primitive, definitions
 from pausecomp.basics.limits import current
 
@@ -127,7 +127,7 @@ class _Scope:
         if isinstance(expression[-1], Reference):
             return self.resolve(expression[-1], line)
         for node in expression:
-            joins = isinstance(node, Operator) and node.kind is Form.CONCATENATE and node.copies == 1
+            joins = isinstance(node, Operator) and node.kind is Operation.CONCATENATE and node.copies == 1
             if not joins and not isinstance(node, Reference):
                 raise self.source.error(line, "an expression is driven here; drive a net, a select or a concatenation")
         parts = [self.resolve(node, line) for node in reversed(expression) if isinstance(node, Reference)]

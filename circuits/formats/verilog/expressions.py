@@ -16,7 +16,7 @@ from circuits.formats.verilog.tokens import Tokens
 Range = tuple[int, int]  # (left index, right index)
 
 
-class Form(Enum):
+class Operation(Enum):
     INVERT = auto()
     BITWISE = auto()
     REDUCE = auto()  # also `!`, which is a NOR of the bits
@@ -38,7 +38,7 @@ class Constant(NamedTuple):
 
 
 class Operator(NamedTuple):
-    kind: Form
+    kind: Operation
     arity: int
     op: Op = Op.AND
     negated: bool = False
@@ -60,26 +60,26 @@ class _Pending:
 
 _BRACKET, _CHOICE, _PREFIX = 0, 1, 9
 _PREFIXES = {
-    "~": Operator(Form.INVERT, 1),
-    "!": Operator(Form.REDUCE, 1, Op.OR, True),
-    "&": Operator(Form.REDUCE, 1, Op.AND),
-    "|": Operator(Form.REDUCE, 1, Op.OR),
-    "^": Operator(Form.REDUCE, 1, Op.XOR),
-    "~&": Operator(Form.REDUCE, 1, Op.AND, True),
-    "~|": Operator(Form.REDUCE, 1, Op.OR, True),
-    "~^": Operator(Form.REDUCE, 1, Op.XOR, True),
-    "^~": Operator(Form.REDUCE, 1, Op.XOR, True),
+    "~": Operator(Operation.INVERT, 1),
+    "!": Operator(Operation.REDUCE, 1, Op.OR, True),
+    "&": Operator(Operation.REDUCE, 1, Op.AND),
+    "|": Operator(Operation.REDUCE, 1, Op.OR),
+    "^": Operator(Operation.REDUCE, 1, Op.XOR),
+    "~&": Operator(Operation.REDUCE, 1, Op.AND, True),
+    "~|": Operator(Operation.REDUCE, 1, Op.OR, True),
+    "~^": Operator(Operation.REDUCE, 1, Op.XOR, True),
+    "^~": Operator(Operation.REDUCE, 1, Op.XOR, True),
 }
 _INFIXES = {
-    "||": (2, Operator(Form.LOGICAL, 2, Op.OR)),
-    "&&": (3, Operator(Form.LOGICAL, 2, Op.AND)),
-    "|": (4, Operator(Form.BITWISE, 2, Op.OR)),
-    "^": (5, Operator(Form.BITWISE, 2, Op.XOR)),
-    "~^": (5, Operator(Form.BITWISE, 2, Op.XOR, True)),
-    "^~": (5, Operator(Form.BITWISE, 2, Op.XOR, True)),
-    "&": (6, Operator(Form.BITWISE, 2, Op.AND)),
-    "==": (7, Operator(Form.EQUAL, 2)),
-    "!=": (7, Operator(Form.EQUAL, 2, negated=True)),
+    "||": (2, Operator(Operation.LOGICAL, 2, Op.OR)),
+    "&&": (3, Operator(Operation.LOGICAL, 2, Op.AND)),
+    "|": (4, Operator(Operation.BITWISE, 2, Op.OR)),
+    "^": (5, Operator(Operation.BITWISE, 2, Op.XOR)),
+    "~^": (5, Operator(Operation.BITWISE, 2, Op.XOR, True)),
+    "^~": (5, Operator(Operation.BITWISE, 2, Op.XOR, True)),
+    "&": (6, Operator(Operation.BITWISE, 2, Op.AND)),
+    "==": (7, Operator(Operation.EQUAL, 2)),
+    "!=": (7, Operator(Operation.EQUAL, 2, negated=True)),
 }
 _NUMBER = re.compile(r"(?:([0-9]*)'([bodh]))?([0-9a-fxz?]+)")
 _DIGIT_BITS = {"b": 1, "o": 3, "h": 4}
@@ -178,7 +178,7 @@ class _Parser:
             elif tokens.current == "(":
                 self.pending.append(_Pending(_BRACKET, None, ")"))
             elif tokens.current == "{":
-                self.pending.append(_Pending(_BRACKET, Operator(Form.CONCATENATE, 1), "}"))
+                self.pending.append(_Pending(_BRACKET, Operator(Operation.CONCATENATE, 1), "}"))
             else:
                 raise tokens.unexpected("a name, a number or '('")
             tokens.take()
@@ -198,7 +198,7 @@ class _Parser:
             tokens.expect(bracket.closer)
             self.pending.pop()
             if bracket.closer == ":":
-                self.pending.append(_Pending(_CHOICE, Operator(Form.CHOOSE, 3)))
+                self.pending.append(_Pending(_CHOICE, Operator(Operation.CHOOSE, 3)))
                 return True
             if bracket.operator:
                 self.output.append(bracket.operator)
@@ -221,7 +221,7 @@ class _Parser:
             raise self.tokens.error("a replication has 0 copies; remove it")
 
     def infix(self, precedence: int, operator: Operator) -> None:
-        self.reduce(precedence if operator.kind is Form.EQUAL else precedence + 1)
+        self.reduce(precedence if operator.kind is Operation.EQUAL else precedence + 1)
         chain = self.pending[-1] if self.pending else None
         if chain and chain.operator and chain.precedence == precedence:
             negated = chain.operator.negated != operator.negated
@@ -233,7 +233,7 @@ class _Parser:
         """Emit the pending operators that bind at least as tightly as `loosest`."""
         while self.pending and self.pending[-1].precedence >= loosest and (operator := self.pending.pop().operator):
             last = self.output[-1]
-            if operator.kind is Form.INVERT and isinstance(last, Operator) and last.kind is Form.BITWISE:
+            if operator.kind is Operation.INVERT and isinstance(last, Operator) and last.kind is Operation.BITWISE:
                 self.output[-1] = last._replace(negated=not last.negated)
             else:
                 self.output.append(operator)

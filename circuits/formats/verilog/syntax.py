@@ -8,7 +8,7 @@ from circuits.formats.source import SourceFile, quote
 from circuits.formats.verilog.expressions import (
     Constant,
     Expression,
-    Form,
+    Operation,
     Operator,
     Range,
     Reference,
@@ -20,7 +20,7 @@ from circuits.formats.verilog.tokens import END, KEYWORDS, NET_TYPES, PRIMITIVES
 _DIRECTIONS = ("input", "output")
 _SUPPLIES: dict[str, Expression] = {  # 1'b0 and ~1'b0, which fill any width
     "supply0": (Constant("0", 1),),
-    "supply1": (Constant("0", 1), Operator(Form.INVERT, 1)),
+    "supply1": (Constant("0", 1), Operator(Operation.INVERT, 1)),
 }
 
 

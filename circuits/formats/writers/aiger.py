@@ -7,10 +7,10 @@ import numpy as np
 from circuits.circuit import Circuit, Op
 from circuits.formats.netlist import Ints
 from circuits.formats.writers.gates import encoded
-from circuits.formats.writers.spelling import Rules, SignalNames
+from circuits.formats.writers.spelling import NameRules, SignalNames
 from circuits.rewrite import to_aig
 
-_RULES = Rules(re.compile(r"^ | $"), repeats_outputs=False)  # ABC refuses two outputs of one name
+_RULES = NameRules(re.compile(r"^ | $"), repeats_outputs=False)  # ABC refuses two outputs of one name
 _GROUPS = 5  # of 7 bits, in a 32-bit number
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from circuits.circuit import Circuit, Op
 from circuits.formats.writers.gates import encoded, gates, prepare
-from circuits.formats.writers.spelling import ABC_CONSTANT, Rules, SignalNames
+from circuits.formats.writers.spelling import ABC_CONSTANT, NameRules, SignalNames
 
 # ABC reads only ASCII here, and tells a port's line by its first five letters.
-_RULES = Rules(re.compile(rf"[^!-~]|[=(),#]|{ABC_CONSTANT}"), reserved_prefixes=("INPUT", "OUTPU"))
+_RULES = NameRules(re.compile(rf"[^!-~]|[=(),#]|{ABC_CONSTANT}"), reserved_prefixes=("INPUT", "OUTPU"))
 _KINDS = {op.value: op.name for op in Op} | {Op.BUF: "BUFF", Op.FALSE: "gnd", Op.TRUE: "vdd"}
 
 

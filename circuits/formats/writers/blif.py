@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from circuits.circuit import Circuit, Cover, Op
 from circuits.formats.writers.gates import encoded, gates, prepare
-from circuits.formats.writers.spelling import ABC_CONSTANT, Rules, SignalNames
+from circuits.formats.writers.spelling import ABC_CONSTANT, NameRules, SignalNames
 
 Fanin = tuple[str, int]  # a signal, and 1 if it is negated
 
-_RULES = Rules(re.compile(rf"[\s#]|\\$|{ABC_CONSTANT}"))
+_RULES = NameRules(re.compile(rf"[\s#]|\\$|{ABC_CONSTANT}"))
 _WIDEST = 12  # Yosys makes a lookup table of each cover, and refuses more fan-ins
 _FLIPPED = {"0": "1", "1": "0", "-": "-"}
 _COVERS: dict[int, Cover] = {

@@ -16,7 +16,7 @@ ABC_CONSTANT = r"(?<=^1)'(?=b[01]$)"  # ABC has nets of its own named 1'b0 and 1
 
 
 @dataclass(frozen=True)
-class Rules:
+class NameRules:
     forbidden: re.Pattern[str]
     reserved_prefixes: tuple[str, ...] = ()  # only an input's name may start with these
     repeats_outputs: bool = True  # whether an output may be listed twice under one name
@@ -34,7 +34,7 @@ class _Port(NamedTuple):
 class SignalNames:
     """`signals` names the vertices and `outputs` the ports; `aliases` are the ports that need a gate of their own."""
 
-    def __init__(self, circuit: Circuit, rules: Rules) -> None:
+    def __init__(self, circuit: Circuit, rules: NameRules) -> None:
         self._rules = rules
         self._taken: dict[str, int] = {}  # the last suffix tried for each name
         self.title = self.legal(circuit.name) or "circuit"

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from circuits.circuit import Circuit, Op
 from circuits.formats.verilog.tokens import KEYWORDS
 from circuits.formats.writers.gates import encoded, gates, prepare
-from circuits.formats.writers.spelling import Rules, SignalNames
+from circuits.formats.writers.spelling import NameRules, SignalNames
 
 # An escaped name may hold any printable ASCII, but preprocessors still see macros, strings and comments in it.
-_RULES = Rules(re.compile(r'[^!-~]|[`"]|/(?=[/*])'), repeats_outputs=False, passes_inputs=False)
+_RULES = NameRules(re.compile(r'[^!-~]|[`"]|/(?=[/*])'), repeats_outputs=False, passes_inputs=False)
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
 # The reserved words of Verilog and SystemVerilog that our reader has no need to know.
 _MORE_WORDS = """

@@ -8,7 +8,7 @@ turns what is left into gates (`gates`), and `unknowns` decides whether an x can
 from circuits.formats.netlist import Netlist
 from circuits.formats.source import SourceFile
 from circuits.formats.yosys.core import Core
-from circuits.formats.yosys.design import Design, Outline
+from circuits.formats.yosys.design import FlatModule, Outline
 from circuits.formats.yosys.elaborate import elaborate
 from circuits.formats.yosys.gates import netlist_of
 from circuits.formats.yosys.process import session
@@ -20,7 +20,7 @@ def read(text: str, source: SourceFile, kind: str, reason: str, outline: Outline
     """`reason` is the refusal, should Yosys be missing. An `outline` is what our own reader has found out about it."""
     with session(source, reason) as yosys:
         name, module = elaborate(yosys, text, kind, outline.top if outline else None)
-        design = Design(module, yosys, outline, lowest_first=kind == "json")
+        design = FlatModule(module, yosys, outline, lowest_first=kind == "json")
         netlist = netlist_of(Core(design), yosys, name)
     source.note(0, f"read through {yosys.version}")
     return netlist

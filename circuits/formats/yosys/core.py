@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from circuits.formats.source import SourceFile, quote, some
-from circuits.formats.yosys.design import Bit, Cell, Design, Label
+from circuits.formats.yosys.design import Bit, FlatModule, Label, YosysCell
 
 # What is left of Yosys's flip-flops once enables and synchronous resets are logic. A letter is a polarity.
 _FLIP_FLOP = re.compile(r"\$_(?:FF|(DFF|DFFSR|ALDFF)_([NP])([NP01]*))_")
@@ -32,9 +32,9 @@ class Unknown(NamedTuple):
 
 
 class Core:
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: FlatModule) -> None:
         self.design = design
-        self.cells: list[Cell] = []
+        self.cells: list[YosysCell] = []
         self.unknowns: dict[Bit, Unknown] = {}
         self.undriven: list[Bit] = []
         self._fresh = count(max((bit for bit in design.labels if isinstance(bit, int)), default=1) + 1)
@@ -107,7 +107,7 @@ class Core:
         self.unknowns[bit] = Unknown(origins, f"the signal {quote(signal)} " * bool(signal) + before, after)
         return bit
 
-    def _logic(self, cell: Cell) -> None:
+    def _logic(self, cell: YosysCell) -> None:
         inputs = {port: [self._value(bit, cell.origin) for bit in bits] for port, bits in cell.inputs.items()}
         if cell.kind == "$shift" and len(distance := inputs["B"]) == _INTEGER + 1:
             # In y[i -: 2] = a, Yosys takes the position -1 for 2^32 - 1 before it negates it, and would write no bit.
@@ -119,13 +119,13 @@ class Core:
     def _choice(self, select: Bit, polarity: str, then: Bit, otherwise: Bit, target: Bit | None = None) -> Bit:
         target = next(self._fresh) if target is None else target
         low, high = (otherwise, then) if polarity == "P" else (then, otherwise)
-        self.cells.append(Cell("$_MUX_", {"A": [low], "B": [high], "S": [select]}, {"Y": [target]}, {}, ""))
+        self.cells.append(YosysCell("$_MUX_", {"A": [low], "B": [high], "S": [select]}, {"Y": [target]}, {}, ""))
         return target
 
-    def _pins(self, cell: Cell) -> dict[str, Bit]:
+    def _pins(self, cell: YosysCell) -> dict[str, Bit]:
         return {port: self._value(bits[0], cell.origin) for port, bits in cell.inputs.items()}
 
-    def _flip_flop(self, cell: Cell, family: str | None, edge: str | None, rest: str | None) -> FlipFlop:
+    def _flip_flop(self, cell: YosysCell, family: str | None, edge: str | None, rest: str | None) -> FlipFlop:
         """An asynchronous control overrides both what the flip-flop shows in its cycle, and what it takes next."""
         pins, shown = self._pins(cell), cell.outputs["Q"][0]
         overrides = list(_overrides(pins, family, rest or ""))
@@ -136,7 +136,7 @@ class Core:
             following = self._choice(*override, following)
         return FlipFlop(self.labels[shown], state, following, pins.get("C"), "fe" if edge == "N" else "re")
 
-    def _latch(self, cell: Cell, polarity: str | None) -> None:
+    def _latch(self, cell: YosysCell, polarity: str | None) -> None:
         """What a level-sensitive latch holds is unknown. That does no harm where it is open, or is not looked at."""
         pins, shown = self._pins(cell), cell.outputs["Q"][0]
         fault = (

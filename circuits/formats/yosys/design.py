@@ -26,7 +26,7 @@ class Outline:
     lines: Mapping[str, int]  # of the latches, by their states
 
 
-class Cell(NamedTuple):
+class YosysCell(NamedTuple):
     kind: str
     inputs: dict[str, list[Bit]]
     outputs: dict[str, list[Bit]]
@@ -44,7 +44,7 @@ class Label(NamedTuple):
     order: tuple[int, str, int]  # as declared: the line, the wire, and the place in it
 
 
-class Design:
+class FlatModule:
     def __init__(self, module: dict[str, Any], yosys: Yosys, outline: Outline | None, lowest_first: bool) -> None:
         """A bus runs from its left index to its right, as in Verilog, or from its `lowest_first` bit, as in JSON."""
         self._step = -1 if lowest_first else 1
@@ -74,7 +74,7 @@ class Design:
                 initial = {"0": 0, "1": 1}.get(value)
                 yield bit, Label(spelled, bool(wire["hide_name"]), origin, initial, (line, name, place * self._step))
 
-    def _cell(self, cell: dict[str, Any]) -> Cell:
+    def _cell(self, cell: dict[str, Any]) -> YosysCell:
         origin, directions = cell["attributes"].get("src", ""), cell.get("port_directions")
         if directions is None or not cell["type"].startswith("$"):
             missing = f"the cell {quote(cell['type'])} has no definition; give its file with --library"
@@ -83,7 +83,7 @@ class Design:
             {port: bits for port, bits in cell["connections"].items() if (directions.get(port) == "input") == wanted}
             for wanted in (True, False)
         )
-        return Cell(cell["type"], inputs, outputs, cell["parameters"], origin)
+        return YosysCell(cell["type"], inputs, outputs, cell["parameters"], origin)
 
     def _ports(self, module: dict[str, Any]) -> tuple[list[Port], list[Port]]:
         ports: dict[str, list[Port]] = {"input": [], "output": []}
@@ -105,11 +105,11 @@ class Design:
         )
         return inputs, outputs
 
-    def _drivers(self) -> dict[Bit, Cell | None]:
+    def _drivers(self) -> dict[Bit, YosysCell | None]:
         """None stands for an input."""
-        driven: list[tuple[Bit, Cell | None]] = [(bit, None) for _, bit in self.inputs]
+        driven: list[tuple[Bit, YosysCell | None]] = [(bit, None) for _, bit in self.inputs]
         driven += [(bit, cell) for cell in self.cells for bits in cell.outputs.values() for bit in bits]
-        drivers: dict[Bit, Cell | None] = {}
+        drivers: dict[Bit, YosysCell | None] = {}
         for bit, cell in driven:
             if isinstance(bit, str):
                 raise InputError(f"{self.place(cell.origin if cell else '')}: a constant is driven; drive a net")
@@ -118,7 +118,7 @@ class Design:
             drivers[bit] = cell
         return drivers
 
-    def _origin(self, *drivers: Cell | None) -> str:
+    def _origin(self, *drivers: YosysCell | None) -> str:
         """An assignment has no origin of its own, but the operator whose result it takes has."""
         cells = [cell for cell in drivers if cell]
         read = {cell.inputs["A"][0] for cell in cells if cell.kind == "$_BUF_"}

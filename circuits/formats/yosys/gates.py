@@ -8,7 +8,7 @@ from circuits.circuit import Op
 from circuits.formats.netlist import CHOICE, UNKNOWN, Netlist, Register, Terminal
 from circuits.formats.source import SourceFile, quote
 from circuits.formats.yosys.core import Core
-from circuits.formats.yosys.design import Bit, Cell
+from circuits.formats.yosys.design import Bit, YosysCell
 from circuits.formats.yosys.process import Yosys
 from circuits.formats.yosys.unknowns import Gates, first_leak, reached_by
 from circuits.sequential import suffixed
@@ -105,8 +105,8 @@ def _settle_unknowns(
 
 
 def _simplified(
-    cells: list[Cell], given: list[Bit], wanted: list[Bit], yosys: Yosys
-) -> tuple[list[Cell], dict[Bit, Bit]]:
+    cells: list[YosysCell], given: list[Bit], wanted: list[Bit], yosys: Yosys
+) -> tuple[list[YosysCell], dict[Bit, Bit]]:
     """Cells that compute the `wanted` bits from those `given`, and where all these bits are among them."""
     kinds = {cell.kind for cell in cells} - _SIMPLE.keys()
     if not kinds:
@@ -128,10 +128,10 @@ def _simplified(
     return list(map(_read, module["cells"].values())), dict(zip([*given, *wanted], found, strict=True))
 
 
-def _written(cell: Cell) -> dict[str, Any]:
+def _written(cell: YosysCell) -> dict[str, Any]:
     connections, attributes = cell.inputs | cell.outputs, {"src": cell.origin} if cell.origin.isascii() else {}
     return {"type": cell.kind, "parameters": cell.parameters, "attributes": attributes, "connections": connections}
 
 
-def _read(cell: dict[str, Any]) -> Cell:
-    return Cell(cell["type"], cell["connections"], cell["connections"], {}, cell["attributes"].get("src", ""))
+def _read(cell: dict[str, Any]) -> YosysCell:
+    return YosysCell(cell["type"], cell["connections"], cell["connections"], {}, cell["attributes"].get("src", ""))

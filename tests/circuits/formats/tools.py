@@ -6,14 +6,14 @@ import subprocess
 import pytest
 
 from circuits import evaluate
-from circuits.formats import Request, parse
+from circuits.formats import ReadRequest, parse
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.options import Reading
 from tests.support.circuits import all_inputs
 
 
 def read(text, extension, **options):
-    return parse(text.encode() if isinstance(text, str) else text, f"f{extension}", Request(Reading(**options)))
+    return parse(text.encode() if isinstance(text, str) else text, f"f{extension}", ReadRequest(Reading(**options)))
 
 
 def refusal(text, extension, **options):
