@@ -1,0 +1,139 @@
+import random
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+import logic
+import pausecomp
+from bench import programs as study
+from pausecomp.tools.prover import prove
+from pausecomp.tools.prover.deadline import Deadline
+from pausecomp.tools.prover.programs import invariant, runs
+from pausecomp.tools.prover.programs.counters import Counters
+from pausecomp.tools.prover.programs.pair import Pair
+from pausecomp.tools.prover.programs.states import Listing
+from tests.support.compiled import random_words
+from tests.support.paths import DATA
+from tests.support.programs import random_program
+
+WINDOW = " + ".join(f'(prev("a", {k}) ? 1 : 0)' for k in range(1, 13))
+HEIGHT = 'h := #["("] - #[")"]; '
+
+
+def source(given):
+    if given.endswith((".crasp", ".cr")):
+        return pausecomp.read(DATA / given)
+    if '"' not in given and ":" in given:
+        return pausecomp.read(given)
+    return logic.parse(given, alphabet="( )" if HEIGHT in given else "a b")
+
+
+def parts(first, second):
+    pair = Pair.of(first, second, ("first", "second"))
+    return pair, Counters(pair.alphabet, pair.differ, Deadline(600))
+
+
+def confirmed(proof, first, second):
+    assert proof.verdict == "different" and not proof
+    word = proof.counterexample
+    assert logic.evaluate(first, [word]) != logic.evaluate(second, [word])
+    return word
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        *((f"{name}.crasp", f"{name}_steps.crasp") for name in ("anbncn", "hello", "astar_bstar", "astar_bstar_astar")),
+        ("dyck1.crasp", "dyck1_formula.crasp"),
+        ("dyck1_lm.crasp", "dyck1.crasp"),
+        ("dyck:depth=20", HEIGHT + "#[h = -1] + #[h = 21] = 0 and h = 0"),
+        ("blocks:5", '#["a" and not prev("a")] = 3 and "a" and #["b" and #[true] = 1] = 0'),
+        ('min(#["a"], #["b"]) > 5', '#["a" and #["a"] <= #["b"] or "b" and #["b"] <= #["a"]] > 5'),
+        ("#[mod(20, 0)] >= 7", "#[true] >= 140"),
+        ('prev("a", 5000)', 'prev(prev("a", 2000), 3000)'),
+        (f"#[{WINDOW} >= 9] = 0", '#[#[prev("a")] - #[prev("a", 13)] >= 9] = 0'),
+        ('prev(#["a"] > #["b"], 3)', '#[prev("a", 3)] > #[prev("b", 3)]'),
+    ],
+)
+def test_equal_programs_are_proved(sides):
+    proof = prove(source(sides[0]), against=source(sides[1]))
+    assert proof and proof.reason.endswith("at every length")
+
+
+@pytest.mark.parametrize(
+    ("sides", "shortest"),
+    [
+        (('#["a"] >= 40', '#["a"] >= 41'), 40),
+        (("dyck1.crasp", "dyck:depth=20"), 42),
+        (("blocks:12", "blocks:14"), 12),
+        (('#[prev("a", 2)] >= 30', '#["a"] >= 30 and #[true] >= 30'), 30),
+    ],
+)
+def test_a_long_difference_is_found_at_its_length(sides, shortest):
+    first, second = map(source, sides)
+    proof = prove(first, against=second)
+    assert len(confirmed(proof, first, second)) == shortest and "agree on shorter words" in proof.reason
+
+
+@pytest.mark.parametrize(
+    ("formula", "size"),
+    [
+        ('#["a"] = 100000', 1),
+        ('prev("a", 500) and not prev("a", 501) and #["b"] > 3', 1),
+        ('mod(101, 5) and mod(103, 7) and #["a"] = 3 * #["b"]', 1),
+        ('#["a" and prev("b")] = 300 and #["a"] = 1234 and #["b"] = 777', 2),
+    ],
+)
+def test_runs_reach_large_numbers(formula, size):
+    program = source(formula)
+    search = runs.searches(Pair.of(program, source("false"), ("", "")), Deadline(600))[size - 1]
+    assert logic.evaluate(program, [next(word for word in search if word is not None)])
+
+
+def test_spacer_alone_proves_and_doubts():
+    outcomes = []
+    for other in ('#["a" and prev("b")] = 0', '#["a" and prev("b")] <= 1'):
+        _, counters = parts(source("astar_bstar.crasp"), source(other))
+        with invariant.search_for_invariant(counters.horn_clauses()) as outcome:
+            while outcome() is None:
+                time.sleep(0.02)
+            outcomes.append(outcome())
+    assert outcomes == [invariant.FOUND, invariant.NONE]
+
+
+def test_listing_states_agrees_with_trying_every_word():
+    """Without the short words that `prove` tries first, so that every claim of the listing is put to the test."""
+    every, lengths = np.indices((2,) * 12, np.int32).reshape(12, -1).T, []
+    for seed in range(40):
+        first = random_program(seed, 1 + seed % 2, "ab")
+        pair, counters = parts(first, study.variant(first, random.Random(seed)))
+        differ = logic.evaluate_nodes([pair.differ], pair.alphabet, every)[0][:, 1:].any(0)
+        agreed = [0]
+        listing = Listing(pair, agreed.append)
+        steps = zip(range(60), listing.search(counters), strict=False)
+        word = next((word for _, word in steps if word is not None), None)
+        assert not differ[: max(agreed)].any()
+        if listing.complete:
+            assert not differ.any() and pair.difference_in(random_words(first, 16, 200)) is None
+            lengths.append(None)
+        elif word is not None and len(word):
+            lengths.append(len(word))
+            assert len(word) == max(agreed) + 1
+    assert None in lengths and len(set(lengths)) > 4
+
+
+def test_no_verdict_on_a_changed_program_contradicts_evaluation():
+    counts = study.study(study.changed_node, range(8), 60)
+    assert not counts["contradicted"] and counts["proved"] and counts["different"]
+
+
+def test_what_is_out_of_reach_is_undecided_and_leaves_no_process(monkeypatch):
+    children, start = [], subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *given, **named: children.append(start(*given, **named)) or children[-1]
+    )
+    proof = prove(source('#["a"] >= 10000000000'), against=source('#["a"] > 10000000000'), time_limit=1)
+    assert proof.verdict == "undecided" and "agree on all words up to length" in proof.reason
+    assert all(child.poll() is not None for child in children)
