@@ -22,7 +22,6 @@ from pausecomp.basics.errors import InputError
 from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe, stream
-from pausecomp.engines.snapshot import snapshot
 from pausecomp.models import file
 from pausecomp.models.trace import Names, Numbers, Selection, Trace, exactly, record
 
@@ -75,9 +74,7 @@ class Model(nn.Module, ABC):
     @property
     def altered(self) -> bool:
         """Whether the weights are no longer the compiled ones. They then run as they are, and nothing is claimed."""
-        if self._digest is None:
-            return False
-        return self._digest != snapshot(self.transformer).remember("digest", lambda: file.checksum(self.transformer))
+        return self._digest is not None and self._digest != file.checksum(self.transformer)
 
     @classmethod
     def from_contents(cls, contents: file.Contents) -> Self:

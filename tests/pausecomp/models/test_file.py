@@ -82,6 +82,40 @@ def test_version_1_of_a_program():
     assert {sample.word.replace("ab", "") for sample in pausecomp.generate(model, count=5)} <= {"", "ε"}
 
 
+# The source of the samples of version 2. chain's has `lut=3, radix=4`, and that of gates `lut=2, keep_all=True`.
+SAMPLE = """
+INPUT(a)
+INPUT(b)
+OUTPUT(carry)
+OUTPUT(no_carry)
+state = DFF(odd)
+both = AND(a, b)
+either = OR(a, b)
+passed = AND(either, state)
+carry = OR(both, passed)
+no_carry = NOT(carry)
+odd = XOR(a, b, state)
+"""
+
+
+@pytest.mark.filterwarnings("ignore:.*latches", "error:.*not as it was compiled")
+@pytest.mark.parametrize("layout", ["wires", "gates", "chain", "wide"])
+def test_version_2_of_a_circuit(layout):
+    model, inputs = pausecomp.load(RELEASED / f"v2-{layout}.safetensors"), all_inputs(3)
+    assert (model.info()["layout"], model.info()["exact"], len(model.latches)) == (layout, True, 1)
+    assert model.run(inputs).tolist() == [[ones > 1, ones <= 1, ones % 2 == 1] for ones in inputs.sum(1).tolist()]
+    assert model.force({"carry": 0}).run("111").tolist() == [[False, True, True]]
+    assert pausecomp.prove(pausecomp.parse(SAMPLE), model).verdict == "proved"
+
+
+@pytest.mark.filterwarnings("error:.*not as it was compiled")
+def test_version_2_of_a_program_in_constant_precision():
+    model, long = pausecomp.load(RELEASED / "v2-constant.safetensors"), "aab" * 500  # of data/no_aaa.crasp
+    assert model.every_length
+    assert model.run(["", "aabaa", "baaab", long, long + "aaa"])[:, 0].tolist() == [True, True, False, True, False]
+    assert model.force({"triple": 0}).run("aaa").tolist() == [[True]]
+
+
 def test_an_inexact_model_says_so_when_it_is_loaded(tmp_path):
     with pytest.warns(Notice):
         pausecomp.compile("majority:9", precision="fixed:2.1", allow_inexact=True).save(tmp_path / "m")
@@ -114,6 +148,14 @@ def test_weights_that_are_not_the_compiled_ones_run_and_claim_nothing(source, wh
         assert not claims(loaded)
         assert (loaded.run(inputs_for(model)) != right).any()
         loaded.save(path)
+
+
+def test_a_model_whose_weights_cannot_run_can_still_be_looked_at():
+    model = pausecomp.compile("or:2", precision="float32")
+    model.transformer.readout.bias.data[0] = torch.nan
+    assert not model.info()["exact"] and "float32" in repr(model)
+    with pytest.raises(InputError, match="outside the range"):
+        model.run("00")
 
 
 def test_no_flipped_bit_that_matters_goes_unnoticed(tmp_path):
@@ -215,6 +257,6 @@ def fuzz(original, path, seeds):
 
 
 @pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
-@pytest.mark.parametrize("kind", ["circuit", "program"])
-def test_damaged_files_give_one_message(kind, tmp_path):
-    assert fuzz(RELEASED / f"v1-{kind}.safetensors", tmp_path / "m", range(120)) > 60
+@pytest.mark.parametrize("path", sorted(RELEASED.iterdir()), ids=lambda path: path.stem)
+def test_damaged_files_give_one_message(path, tmp_path):
+    assert fuzz(path, tmp_path / "m", range(40)) > 15

@@ -1,6 +1,8 @@
 """Each layout is exact or refused, and as small as docs/construction.md says."""
 
 import contextlib
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ from pausecomp.basics.errors import InexactError, InputError, Notice
 from pausecomp.basics.options import ACCUMULATIONS, FLOATS, LAYOUTS, LOWERINGS, ROUNDINGS, Options
 from pausecomp.lowering.circuit import Planner
 from tests.support.circuits import all_inputs, bits, by_definition, random_circuit
-from tests.support.paths import shared, vectors
+from tests.support.paths import ROOT, shared, vectors
 
 layouts = pytest.mark.parametrize("layout", LAYOUTS)
 fixed = st.builds("fixed:{}.{}".format, st.integers(1, 7), st.integers(0, 5))
@@ -144,6 +146,15 @@ def test_a_planner_that_is_used_again_plans_as_a_new_one_does():
         for layout in ("wires", "wide"):
             chosen = Options(layout=layout, precision=precision, lowering="fit")
             assert planner.plan(chosen).sizes == Planner(circuit).plan(chosen).sizes
+
+
+def test_a_small_circuit_is_compiled_and_run_without_numba():
+    script = f"""if True:
+        import sys, pausecomp
+        for layout in {LAYOUTS}:
+            pausecomp.compile("data/adder4.bench", layout=layout).run("0" * 9)
+        print("numba" in sys.modules)"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).strip() == "False"
 
 
 @pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
