@@ -205,25 +205,10 @@ class ExportedProgram(Exported, ProgramModel):
         """Each output at each position."""
         return logits[..., self._accept] > logits[..., self._reject]
 
-    def run(
-        self,
-        inputs: Words,
-        engine: str = "sparse",
-        positions: bool = False,
-        *,
-        allow_inexact: bool = False,
-        named: bool = False,
-    ) -> Any:
+    def _outputs_at(self, positions: Tensor | None, tokens: Tensor, rows: list[int], engine: str) -> Tensor:
         choose("the engine", engine, ENGINES)
-        words = self._read(inputs)
-        prefixes: dict[int, Bits] = {}
-        for rows in self._batches(words):
-            found = self.decisions(self.stock.logits(self._tokens([words[row] for row in rows]))).numpy()
-            prefixes |= {row: outputs[: len(words[row]) + 1] for row, outputs in zip(rows, found, strict=True)}
-        if positions:
-            return [prefixes[row][1:] for row in range(len(words))]
-        values = np.array([prefixes[row][-1] for row in range(len(words))], bool).reshape(-1, len(self.output_names))
-        return Ports(self.output_names).values(values) if named else values
+        found = self.decisions(self.stock.logits(tokens))
+        return found if positions is None else found[:, positions]
 
     def next_weights(self, words: Words) -> NDArray[np.float64]:
         """(words, length + 1, symbols + 1): exp(logit) of each symbol and then EOS, after each prefix."""

@@ -145,10 +145,8 @@ class ProgramModel(Model):
             lengths = [len(words[row]) for row in rows]
             ends = np.array(sorted(set(lengths)))
             slots = ends.searchsorted(lengths)
-            probe = Probe(self.transformer.depth, None if positions else torch.from_numpy(ends), self._outputs)
-            view = self if ends[-1] else self._for_empty_words(engine)
             tokens = self._tokens([words[row] for row in rows])
-            found = view.record(tokens, [probe], engine, torch.tensor(rows) if view._edits else None)[0].numpy()
+            found = self._outputs_at(None if positions else torch.from_numpy(ends), tokens, rows, engine).numpy()
             for row, length, slot, outputs in zip(rows, lengths, slots, found, strict=True):
                 results[row] = outputs[1 : length + 1] if positions else outputs[slot]
         return results if positions else np.array(results, np.bool_).reshape(len(words), len(self.output_names))
@@ -198,6 +196,12 @@ class ProgramModel(Model):
             coarse = 0 if self._edits else max(len(word).bit_length() - 3, 0)
             groups[coarse, len(word) >> coarse].append(row)
         return iter(groups.values())
+
+    def _outputs_at(self, positions: Tensor | None, tokens: Tensor, rows: list[int], engine: str) -> Tensor:
+        """(words, positions, outputs), where the words are those `rows` of the whole batch."""
+        view = self if tokens.shape[1] > 1 else self._for_empty_words(engine)
+        probe = Probe(self.transformer.depth, positions, self._outputs)
+        return view.record(tokens, [probe], engine, torch.tensor(rows) if view._edits else None)[0]
 
     def _outputs(self, x: Tensor) -> Tensor:
         return self.transformer.logits(x)[..., : len(self.output_names)] > 0

@@ -7,7 +7,6 @@ import json
 import os
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,14 +20,13 @@ from pausecomp.basics import files
 from pausecomp.basics.errors import InexactError, InputError, Notice
 from pausecomp.basics.extras import require
 from pausecomp.basics.options import FLOATS, Options
-from pausecomp.compiler import compile, saved_model
+from pausecomp.compiler import saved_model
 from pausecomp.models.base import Model
 from pausecomp.models.exported import DESCRIPTION, FORMAT, VERSION, open_export
-from pausecomp.models.program import STOCK_FORMATS, ProgramModel
+from pausecomp.models.program import STOCK_FORMATS
 from pausecomp.models.stock import Dimensions
 from pausecomp.sources import Source
 from pausecomp.tools.exporter import circuit, folder, program, trial
-from pausecomp.tools.exporter.addresses import with_addresses
 from pausecomp.tools.exporter.card import model_card
 from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual
 from pausecomp.tools.exporter.tokenizer import tokenizer_files
@@ -116,38 +114,25 @@ def _saved(source: Any, output: files.PathLike, options: dict[str, Any]) -> Mode
     weights = Path(output, folder.WEIGHTS)
     if not isinstance(source, Model) and weights.exists() and os.path.samefile(source, weights):
         raise InputError(f"{source} is where the export puts its weights, so it would be lost; name another folder")
+    if model.kind == "circuit" and "max_length" in options:
+        warnings.warn("--max-length applies only to programs, and was ignored", Notice, stacklevel=3)
     if (precision := model.transformer.arithmetic.name) not in FLOATS:
         raise InputError(
             f"{model.name if source is model else source} is a fixed-point model ({precision}), and stock transformers "
             "compute in floats; export its source, which is compiled again for floats"
         )
-    if model.kind == "circuit" and "max_length" in options:
-        warnings.warn("--max-length applies only to programs, and was ignored", Notice, stacklevel=3)
     return model
 
 
 def _compiled_for_floats(parts: list[Any], options: dict[str, Any]) -> Model:
-    chosen = Options.of(options)
-    model = None
-    if chosen.precision not in STOCK_FORMATS:
-        options = options | {"precision": "float64", "rounding": Options().rounding, "accumulate": None}
-        if parts and isinstance(parts[0], Circuit):  # float32 where that is exact
-            if chosen.precision == "log":
-                options["lowering"] = chosen.lowering or "shallow"
-            with suppress(InexactError):
-                model = compile(parts, **options | {"precision": "float32", "allow_inexact": False})
-    try:
-        model = model or compile(parts, **options)
-    except InexactError as error:  # for an export, auto goes no further than float64
-        other = "" if options["precision"] == "float64" else "--precision float64, "
-        raise InexactError(str(error).replace("--precision auto, ", other)) from None
-    if chosen.precision not in ("auto", *STOCK_FORMATS):
-        used = model.transformer.arithmetic.name
-        note = f"an export is in float32 or float64, so {model.name} was compiled for {used}, not {chosen.precision}"
+    asked = Options.of(options).precision
+    if asked not in STOCK_FORMATS:
+        options = options | {"rounding": Options().rounding, "accumulate": None}
+    kind = circuit if parts and isinstance(parts[0], Circuit) else program
+    model: Model = kind.compile_for_stock(parts, options)
+    if asked not in ("auto", used := model.transformer.arithmetic.name):
+        note = f"an export is in float32 or float64, so {model.name} was compiled for {used}, not {asked}"
         warnings.warn(note, Notice, stacklevel=3)
-    if isinstance(model, ProgramModel):
-        length = program.DEFAULT_LENGTH if chosen.max_length is None else chosen.max_length
-        return with_addresses(model, parts, Options.of(options), length)
     return model
 
 
@@ -158,9 +143,7 @@ def _report(model: Model, difference: str, precision: str, allowed: bool) -> Non
         return
     heaviest = max(float(weight.detach().abs().max()) for weight in model.parameters() if weight.numel())
     cause = f"stock {precision} kernels round in their own way, which weights of up to {heaviest:.3g} can magnify"
-    remedy = "--precision float64" if precision != "float64" else "smaller weights or a smaller --max-length"
-    if model.kind == "circuit" and precision == "float64":
-        remedy = "--layout gates, which has no large weights"
+    remedy = KINDS[model.kind].FLOAT64_REMEDY if precision == "float64" else "--precision float64"
     raise InexactError(f"{problem}; {cause}; nothing was written; export its source with {remedy}")
 
 

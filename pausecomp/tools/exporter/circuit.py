@@ -1,15 +1,20 @@
 """What is particular to exporting a circuit: its description, its card and the inputs of its trial."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from circuits import Circuit, evaluate
+from pausecomp.basics.errors import InexactError
 from pausecomp.basics.options import Options
+from pausecomp.compiler import compile
+from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.layouts.base import BITS, PAUSE
+from pausecomp.models.program import STOCK_FORMATS
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs, sample_inputs
 from pausecomp.tools.exporter import gpt2, graph
@@ -17,6 +22,23 @@ from pausecomp.tools.exporter.card import LOGITS
 from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual, Spelling
 
 POOL = 16  # inputs between which to look for a flip
+FLOAT64_REMEDY = "--layout gates, which has no large weights"
+
+
+def compile_for_stock(sources: Sequence[Circuit], options: dict[str, Any]) -> Model:
+    """In the stock format that was asked for, or else in float32 if that is exact."""
+    chosen = Options.of(options)
+    if chosen.precision == "log":
+        options = options | {"lowering": chosen.lowering or "shallow"}
+    if chosen.precision not in STOCK_FORMATS:
+        with suppress(InexactError):
+            return compile(sources, **options | {"precision": "float32", "allow_inexact": False})
+        options = options | {"precision": "float64"}
+    try:
+        return compile(sources, **options)
+    except InexactError as error:  # here auto goes no further than float64
+        wider = "--precision float64, " if chosen.precision == "float32" else ""
+        raise InexactError(str(error).replace("--precision auto, ", wider)) from None
 
 
 def convert(model: CircuitModel, precision: str, options: Options) -> tuple[Checkpoint, Manual]:

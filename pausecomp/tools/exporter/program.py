@@ -11,15 +11,18 @@ from logic import Program, evaluate_nodes, spell
 from logic.sampling import edge_words
 from pausecomp.basics.errors import InexactError, Notice, Unsupported
 from pausecomp.basics.options import Options
-from pausecomp.models.program import ProgramModel
+from pausecomp.compiler import compile
+from pausecomp.models.program import STOCK_FORMATS, ProgramModel
 from pausecomp.sources.ports import Bits
 from pausecomp.tools.exporter import graph, openai
+from pausecomp.tools.exporter.addresses import with_addresses
 from pausecomp.tools.exporter.card import LOGITS
 from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual, Spelling
 
 DEFAULT_LENGTH = 1024  # of the longest word; the stock class holds a mask of its square for every layer
 EXAMPLE_LENGTH = 12
 MOST_WORDS = 16
+FLOAT64_REMEDY = "smaller weights or a smaller --max-length"
 _SAMPLING = """
 
 # It is a language model too. A word that has no EOS was cut off.
@@ -27,6 +30,14 @@ words = model.generate(**tokenizer("", return_tensors="pt"), max_new_tokens={}, 
 for ids in words:
     if tokenizer.eos_token_id in ids:
         print(repr(tokenizer.decode(ids, skip_special_tokens=True)))"""
+
+
+def compile_for_stock(sources: Sequence[Program], options: dict[str, Any]) -> ProgramModel:
+    if Options.of(options).precision not in STOCK_FORMATS:
+        options = options | {"precision": "float64"}
+    model, chosen = compile(sources, **options), Options.of(options)
+    assert isinstance(model, ProgramModel)
+    return with_addresses(model, sources, chosen, DEFAULT_LENGTH if chosen.max_length is None else chosen.max_length)
 
 
 def convert(model: ProgramModel, precision: str, options: Options) -> tuple[Checkpoint, Manual]:

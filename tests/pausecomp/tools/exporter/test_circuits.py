@@ -159,7 +159,9 @@ def test_a_wrong_conversion_is_caught(tensor, tmp_path, monkeypatch):
 
 
 def test_a_wrong_compile_is_caught(tmp_path, monkeypatch):
-    monkeypatch.setattr("pausecomp.tools.exporter.compile", lambda _, **options: pausecomp.compile("or:3", **options))
+    monkeypatch.setattr(
+        "pausecomp.tools.exporter.circuit.compile", lambda _, **options: pausecomp.compile("or:3", **options)
+    )
     with pytest.raises(InexactError, match="not that of the source"):
         pausecomp.export("majority:3", tmp_path)
 
