@@ -41,7 +41,9 @@ limit_option = click.option(
 expr_option = click.option("--expr", metavar="TEXT", help="An expression or a formula, in place of SOURCE.")
 minimize_option = click.option("--minimize", is_flag=True, help="Circuits: run Espresso on covers first.")
 budget_option = click.option("--budget", metavar="NAME=N,...", help="Circuits: limits such as layers=20,pauses=0.")
-engine_option = click.option("--engine", type=choice(ENGINES), default="sparse", show_default=True)
+engine_option = click.option(
+    "--engine", type=choice(ENGINES), default="sparse", help="sparse by default; dense follows the definition, slowly."
+)
 device_option = click.option("--device", metavar="DEVICE", default="cpu", help="A torch device, such as cuda.")
 seed_option = click.option("--seed", type=click.IntRange(0, 2**63 - 1), metavar="S", default=0, show_default=True)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -99,7 +101,8 @@ def all_sources(arguments: Sequence[str], expr: str | None, options: Mapping[str
 
     if expr is None and not arguments:
         raise click.UsageError("give a SOURCE: a file, a family such as parity:8, or --expr TEXT")
-    return [*arguments] if expr is None else [parse(expr, alphabet=options.get("alphabet")), *arguments]
+    reading = {name: options.get(name) for name in _READING_OPTIONS}
+    return [*arguments] if expr is None else [parse(expr, **reading), *arguments]
 
 
 def one_source(argument: str | None, expr: str | None, options: Mapping[str, Any]) -> Source:

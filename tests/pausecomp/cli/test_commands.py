@@ -1,10 +1,13 @@
 import gzip
 import json
 import shutil
+from dataclasses import fields
 
 import pytest
 
 import pausecomp as api
+from pausecomp.basics.options import Options, Reading
+from pausecomp.cli import COMMANDS, group
 from tests.support.cli import pausecomp
 from tests.support.paths import DATA, shared
 
@@ -183,3 +186,19 @@ def test_a_name_from_a_file_cannot_steer_the_terminal(folder):
     (folder / "escape.bench").write_text("INPUT(a\x1b[2J)\nOUTPUT(a\x1b[2J)\n")
     assert "the ports are a\\x1b[2J" in pausecomp("run escape.bench 11").err
     assert pausecomp("run escape.bench 1 --named").out == "a\\x1b[2J=1\n"
+
+
+def test_the_options_for_reading_reach_an_expr():
+    bodies = {"one": ".conn a y", "two": ".latch a y 0"}
+    models = "".join(f".model {name}\n.inputs a\n.outputs y\n{body}\n.end\n" for name, body in bodies.items())
+    assert pausecomp("run 10 --top two --cycles 2 --expr", models) == (0, "01\n", "")
+    mux = "INPUT(s)\nINPUT(a)\nINPUT(b)\nOUTPUT(y)\ny = MUX(s, a, b)"
+    assert [pausecomp(f"run 110 --mux {pick} --expr", mux).out for pick in ("first", "last")] == ["1\n", "0\n"]
+
+
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name != "families"])
+def test_a_command_that_takes_a_source_takes_every_option(name):
+    options = Reading if name == "convert" else Options
+    meaningless = {"allow_inexact", "max_length"} if name == "frontier" else set()
+    taken = {parameter.name for parameter in group.get_command(None, name).params}
+    assert taken >= {"expr", "limit", *(field.name for field in fields(options))} - meaningless
