@@ -54,3 +54,13 @@ def test_links_and_paths_lead_somewhere(page):
     paths = re.findall(r"`((?:bench|circuits|data|docs|logic|pausecomp|tests)/[\w./-]*)`", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
     assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+@pages
+def test_links_name_a_heading(page):
+    def anchors(path):
+        headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", path.read_text(encoding="utf-8")))
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    links = re.findall(r"\]\(([\w./-]*)#([^)\s]+)\)", page.read_text(encoding="utf-8"))
+    assert [(name, part) for name, part in links if part not in anchors(page.parent / name if name else page)] == []

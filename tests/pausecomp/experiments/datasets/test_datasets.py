@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -254,6 +255,9 @@ def test_sequences_targets_and_gate_hints_in_every_layout(layout, circuit, keep_
     if steps := facts["generated_tokens"]:
         assert (targets[:, -steps - 1 : -1] == ids[:, -steps:]).all() and (targets[:, -1] == -100).all()
         assert (ids[:, -len(circuit.outputs) :] == data["labels"]).all()
+        model.transformer.read_at = None  # the logits of every position, as greedy decoding meets them
+        decoded = model.transformer(torch.from_numpy(ids[:, :width]).long()).argmax(-1).numpy()
+        assert (decoded[:, -steps - 1 : -1] == ids[:, -steps:]).all()
     truth = {circuit.label(k): values for k, values in enumerate(evaluate_signals(circuit, data["inputs"]).T)}
     gates = dict(zip(data["gate_hint_names"].tolist(), data["gate_hints"].T, strict=True))
     assert all((values == truth[name]).all() for name, values in gates.items() if "/" not in name)
