@@ -43,7 +43,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), f"{cmd_name}_command")
+        command = getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), f"{cmd_name}_command")
+        command.short_help = command.help.partition("\n")[0]  # click would cut it off
+        return command
 
 
 @click.group("pausecomp", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

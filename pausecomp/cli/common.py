@@ -45,7 +45,9 @@ engine_option = click.option(
     "--engine", type=choice(ENGINES), default="sparse", help="sparse by default; dense follows the definition, slowly."
 )
 device_option = click.option("--device", metavar="DEVICE", default="cpu", help="A torch device, such as cuda.")
-seed_option = click.option("--seed", type=click.IntRange(0, 2**63 - 1), metavar="S", default=0, show_default=True)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**63 - 1), metavar="S", default=0, help="For what is drawn; 0 by default."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 _READING_OPTIONS = {
