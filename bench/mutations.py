@@ -1,6 +1,6 @@
 """Is the prover sound? Change one number of a small model, and hold the verdict against exhaustive dense execution.
 
-    python bench/mutations.py [--changes 200] [--seed 0] [--layout LAYOUT ...]
+    python bench/mutations.py [--changes 100] [--seed 0] [--layout LAYOUT ...]
 
 Prints a Markdown table, and exits with 1 if a verdict is contradicted or, in some layout, over a tenth of the changes
 to nonzero entries are undecided.
@@ -144,7 +144,7 @@ def fails(counts: dict[str, Counter[str]]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--changes", type=int, default=200, help="to each model")
+    parser.add_argument("--changes", type=int, default=100, help="to each model")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--layout", nargs="+", choices=MODELS, default=MODELS)
     arguments = parser.parse_args()

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from circuits.circuit import Op
 from circuits.rewrite.two_input import TwoInput
 from pausecomp.basics.kernels import helper, kernel
+from pausecomp.basics.limits import checkpoint
 
 _Ints = NDArray[np.int64]
 
@@ -78,6 +79,7 @@ def choose_cuts(graph: TwoInput, size: int, wanted: NDArray[np.integer]) -> Mapp
     blocks = zeros(np.int32, _BLOCK * size), zeros(np.uint8, _BLOCK), zeros(np.int64, _BLOCK), zeros(np.int64, _BLOCK)
     run_round = _round.for_job(count * len(ROUNDS) * size**2 * _SECONDS_A_NODE)
     for goal in ROUNDS:
+        checkpoint()
         run_round(mapping, _Cuts(*blocks, zeros(np.int32), zeros(np.int32), fanouts.copy(), zeros(np.int32)), goal)
         depth = mapping.levels[graph.outputs >> 1].max(initial=0)
         mapping.required[:] = np.where(wants > 0, np.maximum(mapping.levels, depth), _NEVER)

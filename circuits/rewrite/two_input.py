@@ -11,7 +11,7 @@ from circuits.circuit import Circuit, Op
 from circuits.rewrite.expander import Expander
 from circuits.rewrite.normal import FALSE, NormalGate, Parity
 from circuits.rewrite.thresholds import AS_OR
-from pausecomp.basics.limits import check_limit, current
+from pausecomp.basics.limits import check_limit, checkpoint, current
 
 _AND, _XOR, _BUF = int(Op.AND), int(Op.XOR), int(Op.BUF)
 
@@ -73,6 +73,7 @@ def to_two_input(circuit: Circuit, group: int, keep_all: bool) -> TwoInput:
             flip, negated = AS_OR[op]
             literal = nodes.and_(args[0] ^ flip ^ 1, args[1] ^ flip ^ 1) ^ negated ^ 1
         else:
+            checkpoint()
             top = expander.top(vertex, op, [FALSE ^ (arg & 1) if arg & -2 == nodes.false else arg for arg in args])
             first_new = len(nodes.ops)
             literal = nodes.gate(top)

@@ -5,10 +5,11 @@ import pytest
 
 from circuits import evaluate
 from circuits.rewrite import to_tables
+from pausecomp.basics.limits import watched
 from pausecomp.sources import read
 from pausecomp.tools.prover import equivalence, middle
 from pausecomp.tools.prover.cones import equals_cones
-from pausecomp.tools.prover.deadline import Deadline
+from pausecomp.tools.prover.deadline import Deadline, OutOfTime
 from tests.pausecomp.tools.prover.pairs import mutated
 from tests.support.circuits import all_inputs, random_circuit
 
@@ -56,6 +57,11 @@ def test_a_wrong_mapping_changes_no_verdict(monkeypatch, fault):
         assert witness is None or (evaluate(source, [witness]) != evaluate(target, [witness])).any()
         verdicts.append(witness is None)
     assert any(verdicts) and (fault == "target" or verdicts.count(False) > 5)
+
+
+def test_a_time_limit_stops_the_mapping():
+    with watched(Deadline(0).check), pytest.raises(OutOfTime):
+        to_tables(read("and:2"), 4)
 
 
 @pytest.mark.parametrize(("name", "size"), [("majority:301", 4), ("parity:256", 6), ("popcount:23", 3), ("sum:6", 8)])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from circuits import CircuitBuilder
-from pausecomp.basics.errors import InputError
+from pausecomp.basics.errors import InputError, Notice
 from pausecomp.cli import main
 from pausecomp.sources import evaluate, parse, read
 from pausecomp.tools.prover import prove
@@ -31,7 +31,8 @@ def test_ports_go_by_name_when_the_names_agree():
 
 
 def test_ports_go_by_order_otherwise():
-    proof = prove(FIRST, against=circuit("baq", u=lambda b, a, q: b & ~a | q, v=lambda b, a, q: a & q))
+    with pytest.warns(Notice, match="matched by order"):
+        proof = prove(FIRST, against=circuit("baq", u=lambda b, a, q: b & ~a | q, v=lambda b, a, q: a & q))
     assert (proof.verdict, proof.ports) == ("proved", "by order")
 
 
