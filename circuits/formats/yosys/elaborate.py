@@ -13,7 +13,7 @@ from circuits.formats.hierarchy import choose_top, parameters_for
 from circuits.formats.recognition import extension_of, recognise
 from circuits.formats.source import SourceFile, quote
 from circuits.formats.yosys import slang
-from circuits.formats.yosys.process import Yosys, YosysError
+from circuits.formats.yosys.process import Yosys, YosysError, unescaped
 from pausecomp.basics import files
 from pausecomp.basics.decoding import decode
 from pausecomp.basics.errors import InputError
@@ -22,6 +22,10 @@ _LIBERTY = re.compile(r"^\s*+library\s*+\(", re.MULTILINE)
 _NUMBER = re.compile(r"[+-]?(?:[0-9][0-9_]*(?:\.[0-9]+)?|[0-9]*'s?[bodh][0-9a-f_]+)", re.IGNORECASE)
 _PREFIXED = re.compile(r"-?0(?:x[0-9a-f]+|b[01]+)", re.IGNORECASE)
 _PROMISES = re.compile(r"(?<![\w$\\])(?:unique0?|priority)(?=\s+case[xz]?\s*\()")  # Yosys makes the unlisted cases x
+_NO_USE = re.compile(
+    r"//[^\n]*+|/\*.*?(?:\*/|\Z)|\b(?:module\s|endmodule\s*+:)\s*+[\w$]++", re.DOTALL
+)  # comments and definitions
+_INSTANCE = re.compile(r"(?<![\w$])([\w$]++)(?=\s*+#|\s++[\w$]++\s*+[(\[])")
 _DEFERRED = "$abstract"
 _HOLDER = "pausecomp$holder"  # instantiates the top, so that its name and parameters are Verilog and not a script
 _ABC_CELLS = "".join(f" module _const{bit}_(output z); assign z = {bit}; endmodule" for bit in "01")  # in no library
@@ -50,7 +54,7 @@ def elaborate(yosys: Yosys, text: str, kind: str, top: str | None) -> tuple[str,
     main = _stage(yosys, kind, text, yosys.source.filename)
     libraries = list(_libraries(yosys))
     if kind == "json":
-        top = _json_top(text, yosys.source)
+        top = _json_top(main.text, yosys.source)
     staged = [main, *libraries]
     attempts = [partial(_flatten, yosys, main, libraries, top)]
     if any(x.kind == "verilog" and not x.system for x in staged):  # much SystemVerilog is in files that end in .v
@@ -74,6 +78,7 @@ def _more_telling(error: YosysError, later: YosysError) -> YosysError:
 
 
 def _stage(yosys: Yosys, kind: str, text: str, name: str) -> _Staged:
+    text = unescaped(text) if kind == "json" else text
     path = yosys.stage_verilog(_PROMISES.sub("", text), name) if kind == "verilog" else yosys.stage(text, name)
     return _Staged(kind, text, name, path, extension_of(name) in (".sv", ".svh"))
 
@@ -157,6 +162,9 @@ def _survey(yosys: Yosys, main: _Staged, libraries: list[_Staged], defer: bool) 
         return _survey(yosys, main, libraries, defer=False)
     own = [name for name in modules if not name.startswith(_DEFERRED)]
     roots = [name for name in own if name in marked] or [name for name in own if name not in used] or own[:1]
+    if len(roots) > 1:  # Yosys has seen no use in an array of instances, or in a branch that it did not generate
+        written = set(_INSTANCE.findall(_NO_USE.sub(" ", main.text)))
+        roots = [name for name in roots if name not in written] or roots
     top = choose_top(yosys.source, list(map(_bare, modules)), roots, "module")
     listed = re.findall(r"(?m)^(\S+):\n((?:  .*\n)*)", yosys.result("parameters"))
     return top, next((names.split() for module, names in listed if _bare(module) == top), [])

@@ -1,5 +1,6 @@
 """Run Yosys under the limits. It sees users' files only as copies under names of ours, so none is ever in a script."""
 
+import json
 import os
 import re
 import shutil
@@ -22,7 +23,8 @@ _ERROR = re.compile(r"^(.*?)ERROR:(.*)", re.MULTILINE)
 _PLACE = re.compile(r"(pausecomp-[0-9]+\.folder/[^:]*):([0-9]+)")
 _NAME = re.compile(r"[`(]\\?([^\s`'()]+)[')]")
 _LINE_IN_TEXT = re.compile(r" in line ([0-9]+)")  # as the readers of BLIF and Liberty put it
-_ESCAPED_BYTES = re.compile(r"(?:\\uFFFFFF[0-9A-F]{2})+")  # how Yosys writes a character beyond ASCII in JSON
+# A character beyond ASCII in JSON: as Yosys writes its bytes, or as others write it. Yosys reads neither.
+_ESCAPE = re.compile(r"\\\\|((?:\\uFFFFFF[0-9A-F]{2})+)|((?:\\u(?!00[0-7])[0-9A-Fa-f]{4})+)")
 _REMEDIES = {
     "not part of the design": "give its file with --library",
     "unknown module": "give its file with --library",
@@ -42,6 +44,17 @@ class YosysError(InputError):
     def __init__(self, message: str, line: int = 0) -> None:
         super().__init__(message)
         self.line = line
+
+
+def unescaped(text: str) -> str:
+    """The same JSON, with each character beyond ASCII as itself."""
+
+    def character(escape: re.Match[str]) -> str:
+        if escape[1]:
+            return bytes.fromhex(escape[1].replace("\\uFFFFFF", "")).decode(errors="replace")
+        return json.loads(f'"{escape[2]}"') if escape[2] else escape[0]
+
+    return _ESCAPE.sub(character, text)
 
 
 def find_yosys() -> str | None:
@@ -86,8 +99,7 @@ class Yosys:
     def result(self, name: str) -> str:
         path = self._scratch / name
         check_limit("yosys_bytes", _BYTES_PER_JSON_BYTE * path.stat().st_size, f"{self.source.filename}: the design")
-        text = path.read_text(encoding="utf-8", errors="replace")
-        return _ESCAPED_BYTES.sub(lambda x: bytes.fromhex(x[0].replace("\\uFFFFFF", "")).decode(errors="replace"), text)
+        return unescaped(path.read_text(encoding="utf-8", errors="replace"))
 
     def restored(self, text: str) -> str:
         """A text of Yosys's, with the users' names for their files."""

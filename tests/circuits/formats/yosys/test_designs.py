@@ -80,6 +80,13 @@ def test_top_parameters_and_other_files(either_yosys, tmp_path):
     assert table(circuit) == tabulate(lambda high, low: divmod((2 * high + low - 1) % 4, 2), 2)
 
 
+def test_a_module_is_no_top_wherever_it_is_instantiated():
+    leaves = "".join(f"module {x} #(parameter K = 0) (input a, output y); assign y = ~a; endmodule\n" for x in "pq")
+    top = "module m(input [1:0] a, output [1:0] y); p u[1:0](a, y); generate if (0) q #(1) v(); endgenerate endmodule"
+    assert table(read(leaves + top, ".v")) == tabulate(lambda high, low: [not high, not low], 2)
+    assert "the top is ambiguous" in refusal(leaves + top.replace("q #(1) v();", "/* q v(); */ begin end"), ".v")
+
+
 def test_a_division_that_may_be_by_zero_gets_a_notice():
     with pytest.warns(Notice, match="f.v:2: if this divisor can be 0"):
         read("module m(input [1:0] a, b, output [1:0] y);\nassign y = a / b; endmodule", ".v")

@@ -104,4 +104,6 @@ def test_the_others_are_refused_with_a_remedy(name, message, written):
 def test_json_lists_a_bus_from_its_lowest_bit(written):
     text = (written[0] / "words.json").read_text()
     assert read(text, "").input_names[:6] == ("clk", "clear", "reset", "enable", "d[0]", "d[1]")
+    for spelled in ("größe", "gr\\u00f6\\u00dfe", "gr\\uFFFFFFC3\\uFFFFFFB6\\uFFFFFFC3\\uFFFFFF9Fe"):
+        assert read(text.replace('"enable"', f'"{spelled}"'), "").input_names[3] == "größe"
     assert "damaged or truncated" in refusal(text[: len(text) // 2], "")
