@@ -11,9 +11,10 @@ from pausecomp.basics.limits import check_limit
 from pausecomp.core.arithmetic import Arithmetic
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines.probes import Edit, Probe
-from pausecomp.engines.replay.pattern import Pattern
+from pausecomp.engines.replay.structure import Structure
 
 FEWER = "select fewer layers or tokens"
+Weights = tuple[Tensor, ...]  # of one head: the input, the query, the key and the weight of each entry
 
 
 @torch.no_grad()
@@ -24,11 +25,7 @@ def attention_weights(
     arithmetic, stored, length = transformer.arithmetic, transformer.each_layer(), transformer.length(tokens.shape[1])
     if engine == "sparse" and (tracer := engines.tracer(transformer, edits)):
         static = {
-            index: _assemble(
-                [_static(arithmetic, found, rows, len(tokens)) for found in tracer.structure.patterns[index]],
-                len(tokens),
-                length,
-            )
+            index: _assemble(_static(arithmetic, tracer.structure, index, rows, len(tokens)), len(tokens), length)
             for index in {(layer - 1) % len(stored) for layer in layers}
         }
         return {layer: static[(layer - 1) % len(stored)] for layer in layers}
@@ -54,11 +51,20 @@ def _normalised(arithmetic: Arithmetic, scores: Tensor, visible: Tensor) -> Tens
     return weights if arithmetic.stepwise else (weights / weights.sum(-1, keepdim=True)).nan_to_num(0)
 
 
-def _static(arithmetic: Arithmetic, pattern: Pattern, rows: Tensor, batch: int) -> tuple[Tensor, ...]:
-    chosen = np.isin(pattern.queries, rows.numpy())
+def _static(arithmetic: Arithmetic, structure: Structure, layer: int, rows: Tensor, batch: int) -> list[Weights]:
+    entries = structure.attention(layer)
+    chosen = np.isin(entries[0], rows.numpy())
     check_limit("numbers", 32 * batch * int(chosen.sum()), "this attention pattern, at 32 a weight,", FEWER)
-    queries, keys = (torch.from_numpy(part[chosen]).long() for part in (pattern.queries, pattern.keys))
-    scores = torch.from_numpy(pattern.scores.values[pattern.scores.codes[chosen]])
+    queries, keys, links = (torch.from_numpy(part[chosen]).long() for part in entries)
+    heads = torch.tensor([link.head for link in structure.links], dtype=torch.int64)[links]
+    scores = torch.from_numpy(np.array([link.score for link in structure.links], structure.calculator.dtype))[links]
+    return [
+        _of_head(arithmetic, queries[mine], keys[mine], scores[mine], batch)
+        for mine in (heads == head for head in range(len(structure.layers[layer].values)))
+    ]
+
+
+def _of_head(arithmetic: Arithmetic, queries: Tensor, keys: Tensor, scores: Tensor, batch: int) -> Weights:
     weights = torch.zeros(len(queries), dtype=torch.float64)
     counts = torch.bincount(queries)[queries]
     for count in counts.unique().tolist():
@@ -68,8 +74,7 @@ def _static(arithmetic: Arithmetic, pattern: Pattern, rows: Tensor, batch: int) 
     return torch.arange(batch).repeat_interleave(len(parts[0])), *(part.repeat(batch) for part in parts)
 
 
-def _assemble(heads: Sequence[tuple[Tensor, ...]], batch: int, length: int) -> Tensor:
-    """Each head is given as (input, query, key, weight)."""
+def _assemble(heads: Sequence[Weights], batch: int, length: int) -> Tensor:
     indices = [torch.stack([b, torch.full_like(b, head), q, k]) for head, (b, q, k, _) in enumerate(heads)]
     return torch.sparse_coo_tensor(
         torch.cat([torch.zeros(4, 0, dtype=torch.int64), *indices], dim=1),

@@ -1,7 +1,7 @@
 """What the engines remember about a transformer, for as long as none of its weights changes.
 
-torch's version counters miss edits through `.data` or NumPy, so the weights are compared with a kept copy, which is
-several times faster than hashing them.
+torch's version counters miss edits through `.data` or NumPy, so every run hashes the weights. XXH3 does that faster
+than a kept copy can be compared, and takes no memory.
 """
 
 import threading
@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
+from xxhash import xxh3_128_digest
 
 from pausecomp.core.transformer import Transformer
 
@@ -26,18 +27,16 @@ class Snapshot:
         self._outline, tensors = _outline(transformer)
         # A view follows every edit, and keeps the tensor's address from being used again.
         self._views = [_bytes(tensor) if tensor.is_cpu and tensor.is_contiguous() else None for tensor in tensors]
-        self._kept = [bytearray(_bytes(tensor)) for tensor in tensors]
+        self._hashes = self._hashed(tensors)
         self._remembered: dict[Hashable, Any] = {}
         self.lock = threading.RLock()
 
     def matches(self, transformer: Transformer) -> bool:
         outline, tensors = _outline(transformer)
-        if outline != self._outline:
-            return False
-        for kept, view, tensor in zip(self._kept, self._views, tensors, strict=True):
-            if kept != (_bytes(tensor) if view is None else view):
-                return False
-        return True
+        return outline == self._outline and self._hashed(tensors) == self._hashes
+
+    def _hashed(self, tensors: list[Tensor]) -> list[bytes]:
+        return [xxh3_128_digest(view or _bytes(tensor)) for view, tensor in zip(self._views, tensors, strict=True)]
 
     def remember(self, key: Hashable, work_out: Callable[[], T]) -> T:
         if key not in self._remembered:

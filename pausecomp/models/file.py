@@ -3,18 +3,17 @@
 import hashlib
 import json
 import os
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import safetensors
 import safetensors.torch
 import torch
 from torch import Tensor
+from xxhash import xxh3_128
 
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
@@ -53,9 +52,11 @@ def write(path: files.PathLike, contents: Contents) -> None:
 
 
 def checksum(transformer: Transformer) -> int:
-    """Of all that a transformer computes from. Every compile pays for it, and a CRC is 8 times as fast as SHA-256."""
-    parts = _parts(_structure(transformer), transformer.state_dict())
-    return reduce(lambda so_far, part: zlib.crc32(part, so_far), parts, 0)
+    """Of all that a transformer computes from. Every compile pays for it, so it is a fast one."""
+    digest = xxh3_128()
+    for part in _parts(_structure(transformer), transformer.state_dict()):
+        digest.update(part)
+    return digest.intdigest()
 
 
 def _structure(transformer: Transformer) -> dict[str, Any]:

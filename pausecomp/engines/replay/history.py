@@ -96,7 +96,7 @@ class History:
         )
         self._length = length = len(tokens) if structure.pause is None and not structure.decodes else structure.length
         expected = length * (2 + min(clock.steps, 2)) + clock.steps
-        self._lines = self._start(tokens, values, pause + self.patches.timelines, expected)
+        self._lines = self._start(tokens, values, pause + self.patches.timelines, 2 * expected)
         self.gates = _rows(length // 2, 2 * length)
         self._scratch = Scratch(*(np.zeros(size, dtype=np.int32) for size in (1, 1, length + 1, length)))
         self._widest = self._sized = 0  # the most literals of any of the first so many shapes
@@ -178,7 +178,7 @@ class History:
             literals += scratch.row[:count]
         return literals
 
-    def _start(self, tokens: Ints, values: int, others: list[list[Event]], expected: int) -> Timelines:
+    def _start(self, tokens: Ints, values: int, others: list[list[Event]], spare: int) -> Timelines:
         """The timelines that come before those of the positions: one for each given token, and the others."""
         number, events = self.library.planner.shapes.number, [event for timeline in others for event in timeline]
         any_token = Shape((), (values,), ((TOKEN, 0, tuple(range(values))),))
@@ -190,7 +190,7 @@ class History:
         count, free = len(tokens) + len(events), self.inputs - len(self.patches.inputs)
 
         def array(size: int, *parts: Any) -> Ints:
-            start, whole = np.concatenate(parts), np.zeros(size, dtype=np.int32)
+            start, whole = np.concatenate(parts), np.empty(size, dtype=np.int32)
             whole[: len(start)] = start
             return whole
 
@@ -200,10 +200,10 @@ class History:
                 self._wiring.first_line + self.library.structure.length + 1,
                 np.cumsum([0, *[1] * len(tokens), *map(len, others)]),
             ),
-            times=array(count + expected, np.zeros(len(tokens)), [time for time, _, _ in events]),
-            shapes=array(count + expected, np.array(of_token)[tokens], [number(shape) for _, shape, _ in events]),
-            places=array(count + expected, sizes.cumsum()),
-            literals=array(free + len(patched) + expected, np.arange(2, 2 * free + 2, 2), patched),
+            times=array(count + spare, np.zeros(len(tokens)), [time for time, _, _ in events]),
+            shapes=array(count + spare, np.array(of_token)[tokens], [number(shape) for _, shape, _ in events]),
+            places=array(count + spare, sizes.cumsum()),
+            literals=array(free + len(patched) + spare, np.arange(2, 2 * free + 2, 2), patched),
         )
 
     def _trace(self, length: int, expected: int) -> None:

@@ -66,18 +66,25 @@ class Structure:
         rows = to_numpy(transformer.positions)
         added = np.where(self.dynamic, 0, self.embedding[0])
         table = columns(numbers, rows, added, np.flatnonzero(live | offered | addresses).tolist())
-        self.patterns = [[pattern.find(numbers, table, *head, self.length) for head in layer] for layer in addressing]
+        patterns = [[pattern.find(numbers, table, *head, self.length) for head in layer] for layer in addressing]
         some, classes = group((table[channel] for channel in np.flatnonzero(live).tolist()), self.length)
         self.classes = classes.astype(np.int32)
         self.rows = rows[some].astype(numbers.dtype)  # (classes, width), of the position table
         self.statics = self.static_part(self.rows)
         some, offers = group((table[channel] for channel in np.flatnonzero(offered).tolist()), self.length)
         del table
-        self._link(offers, self.static_part(rows[some].astype(numbers.dtype)))
+        self._link(patterns, offers, self.static_part(rows[some].astype(numbers.dtype)))
 
     def static_part(self, rows: Numbers) -> Numbers:
         """The states that have these rows of the position table, with 0 in the channels that change."""
         return np.where(self.dynamic, 0, self.calculator.finish(rows + self.embedding[0]))
+
+    def attention(self, layer: int) -> tuple[NDArray[np.intp], NDArray[np.int32], NDArray[np.int32]]:
+        """For each weight that a stored layer's heads give: the query, the key and the number of the link."""
+        first = self.first_start[layer]
+        starts = self.starts[first : first + self.length + 1] if first >= 0 else np.zeros(1, dtype=np.int32)
+        entries = slice(starts[0], starts[-1])
+        return np.arange(len(starts) - 1).repeat(np.diff(starts)), self.sources[entries], self.link_numbers[entries]
 
     def _marked(self, *channels: Collection[int]) -> NDArray[np.bool_]:
         marks = np.zeros(self.width, dtype=bool)
@@ -85,7 +92,7 @@ class Structure:
             marks[np.asarray(some, dtype=np.intp)] = True
         return marks
 
-    def _link(self, offers: NDArray[np.integer], statics: Numbers) -> None:
+    def _link(self, by_layer: list[list[Pattern]], offers: NDArray[np.integer], statics: Numbers) -> None:
         """Merges each layer's heads.
 
         In a layer whose `first_start` is f ≥ 0, position p has the entries from starts[f + p] to starts[f + p + 1] of
@@ -94,7 +101,7 @@ class Structure:
         self.links: list[Link] = []
         self.first_start: list[int] = []
         starts, sources, numbers = ([np.zeros(0, dtype=np.int32)] for _ in range(3))
-        for patterns in self.patterns:
+        for patterns in by_layer:
             self.first_start.append(sum(map(len, starts)) if patterns else -1)
             if not patterns:
                 continue

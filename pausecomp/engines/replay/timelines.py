@@ -125,6 +125,12 @@ def _is_full(rows: Rows, more: int, items: int) -> bool:
 
 
 @helper
+def _phase(time: int, steps: int) -> int:
+    """time % steps. A division costs as much as the rest of a search, and most loops have 1, 2 or 4 steps."""
+    return time % steps if steps & (steps - 1) else time & (steps - 1)
+
+
+@helper
 def _after(lines: Timelines, line: int, time: int) -> int:
     """The first event of a timeline that is later than `time`, or the end of the timeline."""
     low, high = lines.first[line], lines.first[line + 1]
@@ -140,7 +146,7 @@ def _after(lines: Timelines, line: int, time: int) -> int:
 @helper
 def _event_at(lines: Timelines, line: int, time: int, steps: int) -> int:
     event = _after(lines, line, time) - 1
-    while (time - lines.times[event]) % steps:
+    while _phase(time - lines.times[event], steps):
         event -= 1
     return event
 
@@ -185,7 +191,7 @@ def _gather(wiring: Wiring, lines: Timelines, scratch: Scratch, position: int, t
         token = position if position < wiring.given else wiring.pause if wiring.pause >= 0 else line - 1
         step, own = EMBEDDING, lines.first[token + 1] - 1
     else:
-        step = (time - 1) % wiring.steps if time <= wiring.end else DECODING
+        step = _phase(time - 1, wiring.steps) if time <= wiring.end else DECODING
         own = _event_at(lines, line, time - 1, wiring.steps)
     key[0], key[1], key[2], key[3] = step, wiring.classes[position], 0, lines.shapes[own]
     count = take(lines, own, scratch.made, 1)
@@ -231,7 +237,7 @@ def _next_change(wiring: Wiring, lines: Timelines, position: int, time: int) -> 
             for entry in range(wiring.starts[at], wiring.starts[at + 1]):
                 line = wiring.first_line + wiring.sources[entry]
                 for event in range(_after(lines, line, time - 1), lines.first[line + 1]):
-                    if lines.times[event] % wiring.steps == step:
+                    if _phase(lines.times[event], wiring.steps) == step:
                         soonest = min(soonest, lines.times[event] + 1)
                         break
     return soonest

@@ -139,14 +139,14 @@ class Tracer:
     def _horizons(self, library: Library, times: NDArray[np.integer], positions: NDArray[np.integer]) -> Ints:
         """With loops or decoding, nearly all is needed anyway. Otherwise a token can cost as much as a circuit."""
         structure, clock = self.structure, library.clock
-        if structure.decodes or clock.depth > clock.layers or clock.layers <= 2:
+        if structure.decodes or clock.depth > clock.layers:
             return np.zeros(0, dtype=np.int32)
         horizons = np.zeros(structure.length, dtype=np.int32)
         np.maximum.at(horizons, positions, times)
         for layer in reversed(range(clock.layers)):
-            before = clock.time(layer)
-            for pattern in structure.patterns[layer]:
-                sources = pattern.keys[horizons[pattern.queries] > before]
+            if structure.first_start[layer] >= 0:
+                before, (queries, keys, _) = clock.time(layer), structure.attention(layer)
+                sources = keys[horizons[queries] > before]
                 horizons[sources] = np.maximum(horizons[sources], before)
         beyond_one_token = int(horizons.sum()) - clock.end - 4 * structure.length
         if beyond_one_token * structure.width > 1 << 14:

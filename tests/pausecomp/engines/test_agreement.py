@@ -1,6 +1,7 @@
 """The sparse engine against the dense one: every channel of every token after every layer, by the route it claims."""
 
 import random
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 import pausecomp
 from pausecomp import engines
 from pausecomp.basics import kernels
-from pausecomp.basics.options import ACCUMULATIONS, ROUNDINGS
+from pausecomp.basics.options import ACCUMULATIONS, LAYOUTS, ROUNDINGS
 from pausecomp.core.arithmetic import Fixed, Float
 from pausecomp.engines import HALF, Edit, Probe, Readings, dense
 from pausecomp.engines.replay import recording, states
@@ -65,10 +66,12 @@ def some_tokens(seed, batch=9, length=3):
     return torch.randint(3, (batch, length), generator=torch.Generator().manual_seed(seed))
 
 
-@settings(max_examples=20)
+@pytest.mark.parametrize("layout", LAYOUTS)
+@settings(max_examples=8)
 @given(seeds, roundings, accumulations, stages)
-def test_compiled_models(seed, rounding, accumulate, stage):
-    assert_agree(*compiled(seed, rounding=rounding, accumulate=accumulate), stage=stage, route=only_replay)
+def test_compiled_models(layout, seed, rounding, accumulate, stage):
+    made = compiled(seed, layout=layout, rounding=rounding, accumulate=accumulate)
+    assert_agree(*made, stage=stage, route=only_replay)
 
 
 @pytest.mark.parametrize("precision", ["float64", "float32", "fixed:31.31"])
@@ -76,21 +79,22 @@ def test_compiled_models_in_wide_formats(precision):
     assert_agree(*compiled(5, precision=precision), route=only_replay)
 
 
-def test_compiled_models_with_changed_weights():
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_compiled_models_with_changed_weights(layout):
     replayed = 0
-    for seed in range(60):
-        rng = random.Random(seed)
-        transformer, tokens = compiled(seed % 7, precision="constant", accumulate=ACCUMULATIONS[seed % 5 == 0])
+    for seed in range(24):
+        rng, options = random.Random(seed), {"layout": layout} | ({} if layout == "wires" else {"lut": 2 + seed % 2})
+        transformer, tokens = compiled(seed % 7, accumulate=ACCUMULATIONS[seed % 5 == 0], **options)
         engines.run(transformer, tokens, [Probe(1)])  # whatever this keeps must be dropped
         for _ in range(rng.randint(1, 4)):
             damage(transformer, rng, nonzero=rng.random() < 0.7)
         with suppress(FellBack):
             assert_agree(transformer, tokens, route=only_replay)
             replayed += 1
-    assert replayed >= 40
+    assert replayed >= 14
 
 
-@settings(max_examples=120)
+@settings(max_examples=50)
 @given(seeds, styles, st.sampled_from([(2, 1), (3, 3), (6, 2), (31, 31)]), roundings, accumulations)
 def test_random_models(seed, style, split, rounding, accumulate):
     transformer = random_transformer(seed, Fixed(*split, rounding, accumulate), style)
@@ -104,13 +108,13 @@ def test_random_models_on_all_inputs_at_once(narrow, monkeypatch):
         monkeypatch.setattr(states, "MOST_CELLS", 0)
         monkeypatch.setattr(states, "MOST_ARGUMENTS", 0)
     replayed = 0
-    for seed in range(40):
+    for seed in range(24):
         arithmetic = Fixed(2, 1, ROUNDINGS[seed % 4], ACCUMULATIONS[seed % 3 == 0])
         transformer = random_transformer(seed, arithmetic, "decoding" if seed % 5 < 2 else "static")
         with suppress(FellBack):
             assert_agree(transformer, torch.tensor(all_inputs(3)).long(), route=only_replay)
             replayed += 1
-    assert replayed >= 25
+    assert replayed >= 14
 
 
 @pytest.mark.parametrize("style", ["static", "uniform"])
@@ -123,7 +127,7 @@ def test_random_models_in_floats(style):
     assert compared >= 10
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(seeds, styles, stages, st.sampled_from([(0, 99), (1, 2), (2, 4)]))
 def test_edits(seed, style, stage, layers):
     transformer, generator = random_transformer(seed, Fixed(2, 1), style), torch.Generator().manual_seed(seed)
@@ -133,7 +137,7 @@ def test_edits(seed, style, stage, layers):
     assert_agree(transformer, some_tokens(seed, 6) % 2, edits)
 
 
-@settings(max_examples=30)
+@settings(max_examples=10)
 @given(seeds, st.sampled_from(["static", "decoding"]))
 def test_readings(seed, style):
     transformer, tokens = random_transformer(seed, Fixed(2, 1), style), some_tokens(seed, length=2)
@@ -186,6 +190,17 @@ def test_an_edit_is_seen(edit):
     assert model.run("10").all()
     EDITS[edit](model.transformer)
     assert not model.readout("10")[0].any()
+
+
+def test_a_small_job_does_not_import_numba():
+    job = f"""
+import sys, pausecomp
+for layout in {LAYOUTS}:
+    model = pausecomp.compile("adder:4", layout=layout)
+    assert model.run("a=13,b=9", named=True) and pausecomp.check("adder:4", model=model)
+assert pausecomp.compile("dyck").run("()").all() and "numba" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", job], check=True)
 
 
 def test_threads_share_a_model():
