@@ -1,7 +1,6 @@
 """How time and memory grow with a circuit's size and a word's length. Each circuit is measured in a new process."""
 
 import json
-import random
 import resource
 import sys
 from collections.abc import Iterator
@@ -11,51 +10,60 @@ from common import ROOT, duration, figure, process, seconds, table
 
 import pausecomp
 from circuits import Circuit, Op
-from circuits.assembler import Assembler
 from logic.sampling import edge_words
 
-SIZES = (10**3, 10**4, 10**5, 10**6)
-BATCH = 256
+SIZES = (10**4, 10**5, 10**6, 10**7)
+INPUTS, BATCH = 64, 256
 
 
-def layered(gates: int, width: int) -> Circuit:
-    """Layers of NAND gates, each reading two random gates of the layer before."""
-    rng, target = random.Random(0), Assembler()
-    layer = [target.input(f"x{index}") for index in range(64)]
-    for _ in range(gates // width):
-        layer = [target.gate(Op.NAND, rng.sample(layer, 2)) for _ in range(width)]
-    for index, literal in enumerate(layer[:8]):
-        target.output(f"y{index}", literal)
-    return target.build()
+def two_input_gates(name: str, ops: np.ndarray, fanins: np.ndarray, outputs: np.ndarray) -> Circuit:
+    """After 64 inputs. `fanins` has two literals for each gate. Arrays, since a builder would take minutes."""
+    names = tuple(f"x{index}" for index in range(INPUTS)) + ("",) * len(ops)
+    return Circuit(
+        name=name,
+        ops=np.append(np.full(INPUTS, Op.INPUT), ops).astype(np.uint8),
+        offsets=np.append(np.zeros(INPUTS, np.int64), np.arange(0, fanins.size + 1, 2)),
+        fanins=fanins.ravel().astype(np.int32),
+        weights=np.ones(fanins.size, np.int64),
+        params=np.zeros(len(names), np.int64),
+        covers=(),
+        names=names,
+        outputs=(2 * outputs).astype(np.int32),
+        output_names=tuple(f"y{index}" for index in range(len(outputs))),
+    )
 
 
-def chain(gates: int) -> Circuit:
+def wide(gates: int) -> Circuit:
+    """Ten levels of NAND gates, each reading two random gates of the level before."""
+    rng, width = np.random.default_rng(0), gates // 10
+    levels = [(0, INPUTS), *((INPUTS + level * width, width) for level in range(9))]
+    pairs = []
+    for start, size in levels:
+        first = rng.integers(size, size=width)
+        pairs.append(start + np.column_stack([first, (first + rng.integers(1, size, size=width)) % size]))
+    return two_input_gates("wide", np.full(gates, Op.NAND), 2 * np.concatenate(pairs), INPUTS + gates - np.arange(1, 9))
+
+
+def deep(gates: int) -> Circuit:
     """Six gates in two levels swap two signals or not, as an input says, so that no signal becomes constant."""
-    rng, target = random.Random(0), Assembler()
-    inputs = [target.input(f"x{index}") for index in range(64)]
-    a, b = inputs[:2]
-    for _ in range(gates // 6):
-        swap = rng.choice(inputs[2:])
-        a, b = (
-            target.gate(Op.OR, [target.gate(Op.AND, (x, swap ^ 1)), target.gate(Op.AND, (y, swap))])
-            for x, y in ((a, b), (b, a))
-        )
-    target.output("a", a)
-    target.output("b", b)
-    return target.build()
+    stages = gates // 6
+    swap, first = 2 * np.random.default_rng(0).integers(2, INPUTS, size=stages), 2 * (INPUTS + 6 * np.arange(stages))
+    a, b = np.append(0, first[:-1] + 8), np.append(2, first[:-1] + 10)
+    fanins = np.column_stack([a, swap ^ 1, b, swap, b, swap ^ 1, a, swap, first, first + 2, first + 4, first + 6])
+    ops = np.tile([Op.AND] * 4 + [Op.OR] * 2, stages)
+    return two_input_gates("deep", ops, fanins, first[-1] // 2 + np.array([4, 5]))
 
 
 def measure(shape: str, gates: int) -> list[float]:
-    """Compile time, the time of a first run on the sparse engine, and the growth of peak memory in MB."""
-    inputs = np.random.default_rng(0).random((BATCH, 64)) < 0.5
-    pausecomp.compile(chain(60)).run(inputs)  # imports and torch's own set-up
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    circuit, results = chain(gates) if shape == "deep" else layered(gates, gates // 10), []
+    """Compile time, the time of a first run on the sparse engine, and the process's peak memory in MB."""
+    inputs = np.random.default_rng(0).random((BATCH, INPUTS)) < 0.5
+    pausecomp.compile(deep(50_000)).run(inputs)  # imports, and numba's loading, which would flatter the ratios
+    circuit, results = {"deep": deep, "wide": wide}[shape](gates), []
     compiling = seconds(lambda: results.append(pausecomp.compile(circuit)))
     running = seconds(lambda: results.append(results[0].run(inputs)))
-    growth = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / (1e6 if sys.platform == "darwin" else 1e3)
-    assert (results[1] == pausecomp.evaluate(circuit, inputs)).all()
-    return [compiling, running, growth]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    assert (results.pop() == pausecomp.evaluate(circuit, inputs)).all()
+    return [compiling, running, peak]
 
 
 def with_ratio(text: str, value: float, before: float | None) -> str:
@@ -66,7 +74,7 @@ def circuits() -> Iterator[list[str]]:
     for shape in ("deep", "wide"):
         previous: list = [None] * 3
         for gates in SIZES:
-            runs = [json.loads(process([sys.executable, __file__, shape, gates])[2]) for _ in range(3)]
+            runs = [json.loads(process([sys.executable, __file__, shape, gates])[2]) for _ in range(2)]
             values = np.min(runs, axis=0).tolist()
             texts = duration(values[0]), duration(values[1]), f"{figure(values[2])} MB"
             yield [shape, f"{gates:,}", *map(with_ratio, texts, values, previous)]
@@ -75,8 +83,9 @@ def circuits() -> Iterator[list[str]]:
 
 def words() -> Iterator[list[str]]:
     program = pausecomp.read(ROOT / "data" / "dyck1.crasp")
-    for precision in ("float64", "float32", "log"):
-        model, previous = pausecomp.compile(program, precision=precision, max_length=2**20), None
+    for precision in ("float64", "float32", "log", "constant"):
+        bound = {} if precision == "constant" else {"max_length": 2**20}
+        model, previous = pausecomp.compile(program, precision=precision, **bound), None
         cells = [model.info()["precision"], str(model.info()["layers"])]
         for length in (10**4, 10**5, 10**6):
             batch = edge_words(program, length, 2)
@@ -88,7 +97,7 @@ def words() -> Iterator[list[str]]:
 
 
 def main() -> None:
-    header = ("shape", "gates", "compile", f"first run, sparse, {BATCH} inputs", "added peak memory")
+    header = ("shape", "gates", "compile", f"first run, sparse, {BATCH} inputs", "peak memory")
     table("Circuits", header, circuits())
     table("Dyck-1, one word, sparse engine", ("format", "layers", "length 10^4", "10^5", "10^6"), words())
 

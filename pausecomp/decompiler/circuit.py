@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from circuits import Circuit, Cover, Op
 from pausecomp.basics.errors import Unsupported
-from pausecomp.basics.limits import check_limit, checkpoint
+from pausecomp.basics.limits import check_limit
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.engines import replay
 from pausecomp.engines.replay.gates import AtLeast, Function, all_rows, cofactors, rows_with
@@ -48,7 +48,7 @@ def extract(model: CircuitModel, numbered: Iterable[int] = ()) -> Circuit:
     try:
         tracer = replay.tracer(transformer, snapshot(transformer))
         with tracer.lock:
-            history = tracer.history(tracer.library(), tokens, 2, (), needs, lambda _: checkpoint())
+            history = tracer.history(tracer.library(), tokens, 2, (), needs)
             outputs, pending = np.split(history.read(readings), [len(model.output_names)])
             if pending.any():
                 name = model.output_names[np.flatnonzero(pending)[0]]

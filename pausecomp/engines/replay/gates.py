@@ -28,14 +28,14 @@ class AtLeast(NamedTuple):
         return self.threshold > sum(self.weights) - min(self.weights)
 
 
-class Lookup(NamedTuple):
+class TruthTable(NamedTuple):
     """Bit r of `truth` is the value where argument k is bit k of r. Every argument matters."""
 
     arity: int
     truth: int
 
 
-Function = AtLeast | Lookup
+Function = AtLeast | TruthTable
 
 
 class Sketch:
@@ -73,7 +73,7 @@ class Sketch:
                 row = rows.bit_length() - 1
                 return self.all_of(literal ^ 1 ^ (row >> k & 1) for k, literal in enumerate(literals)) ^ negated
         negated = truth & 1  # so that two channels that hold a signal and its negation are seen to be one variable
-        return self._gate(Lookup(len(literals), truth ^ all_rows(len(literals)) * negated), literals) ^ negated
+        return self._gate(TruthTable(len(literals), truth ^ all_rows(len(literals)) * negated), literals) ^ negated
 
     def _gate(self, function: Function, arguments: Sequence[int]) -> int:
         self._wires += len(arguments)

@@ -13,8 +13,8 @@ from pausecomp.basics.progress import progress_bar
 from pausecomp.engines.probes import Edit, Readings
 from pausecomp.engines.replay import timelines
 from pausecomp.engines.replay.patches import Clock, Event, Patches
-from pausecomp.engines.replay.planner import TOKEN, Plan, Planner, Source
-from pausecomp.engines.replay.states import Shape
+from pausecomp.engines.replay.planner import TOKEN, HeadSource, Plan, StepPlanner
+from pausecomp.engines.replay.states import StateShape
 from pausecomp.engines.replay.structure import Structure
 from pausecomp.engines.replay.timelines import (
     EVENTS,
@@ -37,7 +37,7 @@ class Library:
     """The plans of one structure and clock. They hold for all its histories."""
 
     def __init__(self, structure: Structure, split: bool) -> None:
-        self.structure, self.planner = structure, Planner(structure)
+        self.structure, self.planner = structure, StepPlanner(structure)
         self.clock = Clock(len(structure.layers), structure.depth, split)
         self.plans = Plans(_rows(64, 64), np.zeros(64, dtype=np.int64), np.zeros(64, dtype=np.int32))
         self._used = 1
@@ -55,7 +55,7 @@ class Library:
         elif step == timelines.DECODING:
             plan = self.planner.decoding(kind, own)
         else:
-            sources = list(map(Source, rest[::3], rest[1::3], rest[2::3]))
+            sources = list(map(HeadSource, rest[::3], rest[1::3], rest[2::3]))
             plan = self.planner.step(step >> split, not split or step % 2 == 1, kind, patch, own, sources)
         code = plan.flat()
         self.plans = self.plans._replace(code=_grown(self.plans.code, self._used + len(code)))
@@ -76,7 +76,7 @@ class History:
         free = np.count_nonzero(tokens == FREE) * (values - 1)
         self.patches = Patches(edits, clock, structure.length, 1 + free)
         self.inputs = int(free) + len(self.patches.inputs)
-        pause = [] if structure.pause is None else [[(0, Shape(((TOKEN, structure.pause),)), list[int]())]]
+        pause = [] if structure.pause is None else [[(0, StateShape(((TOKEN, structure.pause),)), list[int]())]]
         first_patch = len(tokens) + len(pause)
         self._wiring = Wiring(
             clock.steps,
@@ -111,7 +111,7 @@ class History:
         look_up(self._lines, self._wiring.steps, lines, times.astype(np.int32), found)
         return found
 
-    def by_shape(self, events: Ints) -> Iterator[tuple[Shape, NDArray[np.intp]]]:
+    def by_shape(self, events: Ints) -> Iterator[tuple[StateShape, NDArray[np.intp]]]:
         """Each shape among the events, with the places of those that have it."""
         for number, alike in _alike(self._lines.shapes[events]):
             yield self.library.planner.shapes.items[number], alike
@@ -181,8 +181,8 @@ class History:
     def _start(self, tokens: Ints, values: int, others: list[list[Event]], spare: int) -> Timelines:
         """The timelines that come before those of the positions: one for each given token, and the others."""
         number, events = self.library.planner.shapes.number, [event for timeline in others for event in timeline]
-        any_token = Shape((), (values,), ((TOKEN, 0, tuple(range(values))),))
-        of_token = [number(Shape(((TOKEN, token),))) for token in range(tokens.max(initial=-1) + 1)] + [
+        any_token = StateShape((), (values,), ((TOKEN, 0, tuple(range(values))),))
+        of_token = [number(StateShape(((TOKEN, token),))) for token in range(tokens.max(initial=-1) + 1)] + [
             number(any_token)
         ]
         sizes = np.concatenate([[0], (tokens == FREE) * (values - 1), [len(event[2]) for event in events]])

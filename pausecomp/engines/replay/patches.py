@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from pausecomp.engines.probes import Edit
 from pausecomp.engines.replay.numbers import to_numpy
-from pausecomp.engines.replay.states import Shape
+from pausecomp.engines.replay.states import StateShape
 
-Event = tuple[int, Shape, list[int]]  # the time, the shape and its literals
+Event = tuple[int, StateShape, list[int]]  # the time, the shape and its literals
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Patches:
             }
             constants = tuple((channel, table[0]) for channel, (table, literals) in latest.items() if not literals)
             varying = [(channel, table) for channel, (table, literals) in latest.items() if literals]
-            shape = Shape(
+            shape = StateShape(
                 constants,
                 tuple(len(table) for _, table in varying),
                 tuple((channel, choice, table) for choice, (channel, table) in enumerate(varying)),

@@ -17,9 +17,9 @@ from pausecomp.engines.probes import HALF
 from pausecomp.engines.replay import states
 from pausecomp.engines.replay.gates import Function, Sketch
 from pausecomp.engines.replay.numbers import Numbers
-from pausecomp.engines.replay.states import Shape, State
+from pausecomp.engines.replay.states import State, StateShape
 from pausecomp.engines.replay.structure import Structure
-from pausecomp.engines.replay.values import Algebra, Choice, Spend, Value
+from pausecomp.engines.replay.values import Algebra, LiteralChoice, Spend, Tabulated
 
 T = TypeVar("T", bound=Hashable)
 TOKEN = 0  # the one channel of the shape of a token that is yet to be embedded
@@ -50,7 +50,7 @@ class Plan(NamedTuple):
         return [self.shape, len(self.gates), *gates, len(self.literals), *self.literals]
 
 
-class Source(NamedTuple):
+class HeadSource(NamedTuple):
     link: int
     shape: int
     operand: int  # 0 is the token itself; a token that several heads attend to is one operand
@@ -58,16 +58,16 @@ class Source(NamedTuple):
 
 class _Attended(NamedTuple):
     sketch: Sketch
-    own: list[Choice]
+    own: list[LiteralChoice]
     outputs: list[State]  # by head
 
 
-class Planner:
-    """Shape 0 is the patch that changes nothing."""
+class StepPlanner:
+    """StateShape 0 is the patch that changes nothing."""
 
     def __init__(self, structure: Structure) -> None:
         self._structure, self._numbers = structure, structure.calculator
-        self.shapes: Numbering[Shape] = Numbering(Shape())
+        self.shapes: Numbering[StateShape] = Numbering(StateShape())
         self.functions: Numbering[Function] = Numbering()
         self.spend: Spend = lambda rows: None
         self._attended: dict[Hashable, _Attended] = {}
@@ -81,10 +81,10 @@ class Planner:
         table = self._numbers.finish(structure.embedding[tokens.ravel()] + structure.rows[kind])
         state = State(table[0].copy(), {})
         for channel in np.flatnonzero((table != table[0]).any(0)).tolist():
-            state[channel] = Value(variables, table[:, channel])
+            state[channel] = Tabulated(variables, table[:, channel])
         return self._patched(algebra, state, patch)
 
-    def step(self, layer: int, computes: bool, kind: int, patch: int, own: int, sources: Sequence[Source]) -> Plan:
+    def step(self, layer: int, computes: bool, kind: int, patch: int, own: int, sources: Sequence[HeadSource]) -> Plan:
         """The attention of a stored layer to the sources, and if it `computes`, its network."""
         key = (layer, self.shapes.items[patch].literals, own, tuple(sources))
         attended = self._attended.get(key) or self._attended.setdefault(key, self._attend(*key))
@@ -107,12 +107,12 @@ class Planner:
         """A literal for each pair of rows of the readout: whether the first is above the second."""
         if (kind, own, pairs) not in self._tests:
             algebra, logits = self._logits(kind, own)
-            half = Value((), np.array(self._numbers.half))
+            half = Tabulated((), np.array(self._numbers.half))
             literals = [
                 algebra.literal(algebra.combine(np.greater, logits[row], half if other == HALF else logits[other]))
                 for row, other in pairs
             ]
-            self._tests[kind, own, pairs] = self._plan(algebra.sketch, Shape(), literals)
+            self._tests[kind, own, pairs] = self._plan(algebra.sketch, StateShape(), literals)
         return self._tests[kind, own, pairs]
 
     def _algebra(self, sketch: Sketch) -> Algebra:
@@ -125,7 +125,7 @@ class Planner:
         state = State(self._structure.statics[kind], {}).overlaid(shape, shape.choices(1))
         return algebra, states.linear(algebra, self._structure.readout, state)
 
-    def _attend(self, layer: int, patch_literals: int, own: int, sources: Sequence[Source]) -> _Attended:
+    def _attend(self, layer: int, patch_literals: int, own: int, sources: Sequence[HeadSource]) -> _Attended:
         shapes, numbers = self.shapes.items, self._numbers
         operands, inputs = [shapes[own].choices(1)], shapes[own].literals
         by_head = defaultdict(list)
@@ -144,17 +144,17 @@ class Planner:
             output, weight_sum = State(np.zeros(self._structure.width, dtype=numbers.dtype), {}), sum(weights)
             for channel, values in addends.items():
                 variables, total = algebra.total(values, tabulated=1)
-                output[channel] = Value(variables, numbers.conclude(total, weight_sum))
+                output[channel] = Tabulated(variables, numbers.conclude(total, weight_sum))
             outputs.append(output)
         return _Attended(algebra.sketch, operands[0], outputs)
 
     def _addends(
-        self, algebra: Algebra, layer: int, source: Source, weight: Any, choices: list[Choice]
-    ) -> list[tuple[int, Value]]:
+        self, algebra: Algebra, layer: int, source: HeadSource, weight: Any, choices: list[LiteralChoice]
+    ) -> list[tuple[int, Tabulated]]:
         """What a source adds to a head's sum, by channel. With at most one choice that needs no gates, and is kept."""
         key = source.link, source.shape, weight
         if key in self._offers:
-            return [(channel, Value(tuple(choices[: x.ndim]), x)) for channel, x in self._offers[key]]
+            return [(channel, Tabulated(tuple(choices[: x.ndim]), x)) for channel, x in self._offers[key]]
         link, numbers = self._structure.links[source.link], self._numbers
         state = State(link.static, {}).overlaid(self.shapes.items[source.shape], choices)
         values = states.linear(algebra, self._structure.layers[layer].values[link.head], state)
@@ -162,7 +162,7 @@ class Planner:
         for channel in (*np.flatnonzero(values.numbers).tolist(), *values.varying):
             variables, table = values[channel]
             if (table := np.asarray(numbers.multiply(table, np.array(weight, dtype=numbers.dtype)))).any():
-                addends.append((channel, Value(variables, table)))
+                addends.append((channel, Tabulated(variables, table)))
         if all(list(value.variables) in ([], choices[:1]) for _, value in addends) and not algebra.sketch.gates:
             self._offers[key] = [(channel, value.table) for channel, value in addends]
         return addends
@@ -172,7 +172,7 @@ class Planner:
         state = state.overlaid(shape, shape.choices(1 + algebra.sketch.inputs - shape.literals)) if patch else state
         return self._plan(algebra.sketch, *state.shape(algebra, self._structure.dynamic))
 
-    def _plan(self, sketch: Sketch, shape: Shape, literals: list[int]) -> Plan:
+    def _plan(self, sketch: Sketch, shape: StateShape, literals: list[int]) -> Plan:
         """Keeps the gates that the literals need."""
         needed = {literal | 1 for literal in literals}
         for (_, arguments), literal in reversed(sketch.gates.items()):

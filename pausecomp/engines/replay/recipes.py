@@ -3,19 +3,19 @@
 from collections import defaultdict, deque
 from functools import lru_cache
 
-from pausecomp.engines.replay.gates import FALSE, TRUE, AtLeast, Function, Lookup, all_rows, cofactors, rows_with
+from pausecomp.engines.replay.gates import FALSE, TRUE, AtLeast, Function, TruthTable, all_rows, cofactors, rows_with
 
 SEARCHED = 4  # for so few arguments, every way to split a function is tried
 
 
 def recipe(function: Function) -> list[int]:
     """The number of operations, the three literals of each, and the result. Nodes are numbered as in a sketch."""
-    steps = _Steps(function.arity if isinstance(function, Lookup) else len(function.weights))
-    result = steps.lookup(function.truth) if isinstance(function, Lookup) else steps.at_least(function)
+    steps = _Operations(function.arity if isinstance(function, TruthTable) else len(function.weights))
+    result = steps.lookup(function.truth) if isinstance(function, TruthTable) else steps.at_least(function)
     return [len(steps.made), *(literal for operation in steps.made for literal in operation), result]
 
 
-class _Steps:
+class _Operations:
     def __init__(self, arity: int) -> None:
         self.made: dict[tuple[int, int, int], int] = {}
         self._arity = arity

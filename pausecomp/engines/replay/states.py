@@ -15,8 +15,8 @@ from pausecomp.engines.replay.values import (
     MOST_ARGUMENTS,
     MOST_VARIABLES,
     Algebra,
-    Choice,
-    Value,
+    LiteralChoice,
+    Tabulated,
     rows_of,
     variables_of,
 )
@@ -25,7 +25,7 @@ MOST_CELLS = 1 << 19  # rows × channels of a network that is tabulated as a who
 
 
 @dataclass(frozen=True)
-class Shape:
+class StateShape:
     """Some channels of a state, apart from the literals that say which state each of its choices is in."""
 
     constants: tuple[tuple[int, Any], ...] = ()  # (channel, number)
@@ -41,36 +41,36 @@ class Shape:
     def literals(self) -> int:
         return self.offsets[-1]
 
-    def choices(self, first_node: int) -> list[Choice]:
+    def choices(self, first_node: int) -> list[LiteralChoice]:
         """Over consecutive nodes."""
-        return [Choice(range(2 * (first_node + a), 2 * (first_node + b), 2)) for a, b in pairwise(self.offsets)]
+        return [LiteralChoice(range(2 * (first_node + a), 2 * (first_node + b), 2)) for a, b in pairwise(self.offsets)]
 
 
 @dataclass
 class State:
     numbers: Numbers  # (channels,), with 0 where a channel varies
-    varying: dict[int, Value]
+    varying: dict[int, Tabulated]
 
-    def __getitem__(self, channel: int) -> Value:
-        return self.varying.get(channel) or Value((), self.numbers[channel, ...])
+    def __getitem__(self, channel: int) -> Tabulated:
+        return self.varying.get(channel) or Tabulated((), self.numbers[channel, ...])
 
-    def __setitem__(self, channel: int, value: Value) -> None:
+    def __setitem__(self, channel: int, value: Tabulated) -> None:
         if value.variables and (value.table != value.table.flat[0]).any():
             self.numbers[channel], self.varying[channel] = 0, value
         else:
             self.numbers[channel] = value.table.flat[0]
             self.varying.pop(channel, None)
 
-    def overlaid(self, shape: Shape, choices: Sequence[Choice]) -> "State":
+    def overlaid(self, shape: StateShape, choices: Sequence[LiteralChoice]) -> "State":
         numbers, varying = self.numbers.copy(), dict(self.varying)
         for channel, number in shape.constants:
             numbers[channel] = number
             varying.pop(channel, None)
         for channel, choice, table in shape.varying:
-            numbers[channel], varying[channel] = 0, Value((choices[choice],), np.array(table, dtype=numbers.dtype))
+            numbers[channel], varying[channel] = 0, Tabulated((choices[choice],), np.array(table, dtype=numbers.dtype))
         return State(numbers, varying)
 
-    def shape(self, algebra: Algebra, dynamic: NDArray[np.bool_]) -> tuple[Shape, list[int]]:
+    def shape(self, algebra: Algebra, dynamic: NDArray[np.bool_]) -> tuple[StateShape, list[int]]:
         """The shape of the channels that change, and its literals. Equal states get equal shapes."""
         choices: dict[tuple[int, ...], int] = {}
         varying = []
@@ -82,14 +82,14 @@ class State:
         channels = np.flatnonzero(dynamic & (self.numbers != 0))
         constants = tuple(zip(channels.tolist(), self.numbers[channels].tolist(), strict=True))
         sizes = tuple(len(literals) + 1 for literals in choices)
-        return Shape(constants, sizes, tuple(varying)), [literal for literals in choices for literal in literals]
+        return StateShape(constants, sizes, tuple(varying)), [literal for literals in choices for literal in literals]
 
 
-def _in_rising_order(algebra: Algebra, value: Value) -> tuple[tuple[int, ...], tuple[Any, ...]]:
-    if value.table.shape != (2,) or not isinstance(value.variables[0], Choice):
+def _in_rising_order(algebra: Algebra, value: Tabulated) -> tuple[tuple[int, ...], tuple[Any, ...]]:
+    if value.table.shape != (2,) or not isinstance(value.variables[0], LiteralChoice):
         value = algebra.as_choice(value)
     (choice,), table = value.variables, tuple(value.table.tolist())
-    assert isinstance(choice, Choice)
+    assert isinstance(choice, LiteralChoice)
     return (tuple(choice.literals), table) if table[0] < table[1] else ((choice.literals[0] ^ 1,), table[::-1])
 
 
@@ -99,11 +99,11 @@ def linear(algebra: Algebra, matrix: Matrix, state: State) -> State:
     varies = np.zeros(len(state.numbers), dtype=bool)
     varies[list(state.varying)] = True
     for row in np.unique(matrix.rows[varies[matrix.channels]]).tolist():
-        addends = [Value((), matrix.bias[row, ...])] if matrix.bias[row] else []
+        addends = [Tabulated((), matrix.bias[row, ...])] if matrix.bias[row] else []
         for entry in range(matrix.starts[row], matrix.starts[row + 1]):
             if varies[channel := matrix.channels[entry]] or state.numbers[channel]:
                 variables, table = state[channel]
-                addends.append(Value(variables, numbers.multiply(table, matrix.weights[entry, ...], matrix.whole)))
+                addends.append(Tabulated(variables, numbers.multiply(table, matrix.weights[entry, ...], matrix.whole)))
         result[row] = algebra.total(addends, MOST_ARGUMENTS + 1).map(numbers.finish)
     return result
 
@@ -145,5 +145,5 @@ def _tabulated(state: State, function: Callable[[Numbers], Numbers]) -> State:
         x[channel] = value.over(variables)
     y = function(x.reshape(len(x), -1))
     varies = (y[:, 1:] != y[:, :1]).any(1)
-    varying = {channel: Value(variables, y[channel].reshape(sizes)) for channel in np.flatnonzero(varies).tolist()}
+    varying = {channel: Tabulated(variables, y[channel].reshape(sizes)) for channel in np.flatnonzero(varies).tolist()}
     return State(np.where(varies, 0, y[:, 0]), varying)

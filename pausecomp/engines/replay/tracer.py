@@ -3,7 +3,8 @@
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from itertools import pairwise
-from typing import Any, TypeVar
+from math import inf
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,6 @@ from pausecomp.engines.replay.recording import Recorder
 from pausecomp.engines.replay.structure import Structure
 from pausecomp.engines.replay.tape import Bits, Tape
 from pausecomp.engines.replay.timelines import Ints
-from pausecomp.engines.replay.values import Spend
 from pausecomp.engines.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -36,26 +36,34 @@ class _NotWorthIt(Unsupported):
     """Unlike any other refusal, this may not hold for a larger batch."""
 
 
+class _Refusal(NamedTuple):
+    cause: str
+    holds_up_to: float  # rows that a run may spend
+
+
 class _Latest:
     """A few results, or the refusals in their place."""
 
     def __init__(self, most: int) -> None:
         self._most, self._kept = most, dict[Hashable, Any]()
 
-    def get(self, key: Hashable, work_out: Callable[[], T]) -> T:
+    def get(self, key: Hashable, work_out: Callable[[], T], rows: float = inf) -> T:
+        """What was not worth so many `rows` is tried again for twice as many."""
         found = self._kept.pop(key, None)
-        if found is None:
+        if found is None or (isinstance(found, _Refusal) and rows > found.holds_up_to):
             try:
                 found = work_out()
-            except _NotWorthIt:
-                raise
+            except _NotWorthIt as refusal:
+                if rows == inf:
+                    raise
+                found = _Refusal(str(refusal), 2 * rows)
             except Unsupported as refusal:
-                found = str(refusal)
+                found = _Refusal(str(refusal), inf)
         self._kept[key] = found
         if len(self._kept) > self._most:
             del self._kept[next(iter(self._kept))]
-        if isinstance(found, str):
-            raise Unsupported(found)
+        if isinstance(found, _Refusal):
+            raise (Unsupported if found.holds_up_to == inf else _NotWorthIt)(found.cause)
         return found
 
 
@@ -100,9 +108,7 @@ class Tracer:
         recorder = Recorder(transformer, library, probes, transformer.length(tokens.shape[1]))
         with self.lock:
             if alone:
-                history = self.history(
-                    library, tokens[0].astype(np.int32), values, edits, recorder.needs, lambda _: checkpoint()
-                )
+                history = self.history(library, tokens[0].astype(np.int32), values, edits, recorder.needs)
                 bits = np.zeros((1, 0), dtype=bool)
             else:
                 history = self._for_batch(library, tokens, values, edits, recorder.needs)
@@ -116,25 +122,26 @@ class Tracer:
         return self._libraries.get(split) or self._libraries.setdefault(split, Library(self.structure, split))
 
     def history(
-        self, library: Library, tokens: Ints, values: int, edits: Sequence[Edit], needs: Needs, spend: Spend
+        self, library: Library, tokens: Ints, values: int, edits: Sequence[Edit], needs: Needs, rows: float = inf
     ) -> History:
-        """The caller holds the lock for as long as it uses the result."""
-        horizons, library.planner.spend = self._horizons(library, *needs), spend
-        key = library, tokens.tobytes(), values, *edits, horizons.tobytes()
-        return self._latest.get(key, lambda: History(library, tokens, values, edits, horizons))
+        """Gives up after so many `rows` of tables. The caller holds the lock for as long as it uses the result."""
+        left = rows
 
-    def _for_batch(self, library: Library, tokens: Tokens, values: int, edits: Sequence[Edit], needs: Needs) -> History:
-        weights = sum(len(layer.hidden.rows) for layer in self.structure.layers)
-        left = FREE_ROWS + ROWS_A_STATE * (len(tokens) * self.structure.length + weights)
-
-        def spend(rows: int) -> None:
+        def spend(more: int) -> None:
             nonlocal left
             checkpoint()
-            left -= rows and rows + ROWS_A_TABLE
+            left -= more and more + ROWS_A_TABLE
             if left < 0:
                 raise _NotWorthIt("its tables cost more than running these inputs")
 
-        return self.history(library, np.full(tokens.shape[1], FREE, dtype=np.int32), values, edits, needs, spend)
+        horizons, library.planner.spend = self._horizons(library, *needs), spend
+        key = library, tokens.tobytes(), values, *edits, horizons.tobytes()
+        return self._latest.get(key, lambda: History(library, tokens, values, edits, horizons), rows)
+
+    def _for_batch(self, library: Library, tokens: Tokens, values: int, edits: Sequence[Edit], needs: Needs) -> History:
+        weights = sum(len(layer.hidden.rows) for layer in self.structure.layers)
+        rows = FREE_ROWS + ROWS_A_STATE * (len(tokens) * self.structure.length + weights)
+        return self.history(library, np.full(tokens.shape[1], FREE, dtype=np.int32), values, edits, needs, rows)
 
     def _horizons(self, library: Library, times: NDArray[np.integer], positions: NDArray[np.integer]) -> Ints:
         """With loops or decoding, nearly all is needed anyway. Otherwise a token can cost as much as a circuit."""

@@ -34,7 +34,7 @@ Spend = Callable[[int], object]
 _serials = count()
 
 
-class Choice:
+class LiteralChoice:
     """Is in state k > 0 where `literals[k − 1]` holds, and otherwise in state 0."""
 
     def __init__(self, literals: Sequence[int]) -> None:
@@ -45,7 +45,7 @@ class Choice:
         return sketch.any_of(x for x, other in zip(self.literals, others, strict=True) if other != first) ^ first
 
 
-class Count:
+class LiteralCount:
     """Σ weight × literal. State k is the k-th smallest value that it can have."""
 
     def __init__(self, literals: Sequence[int], weights: Sequence[int], spend: Spend) -> None:
@@ -59,21 +59,21 @@ class Count:
         return sketch.any_of(between) ^ bool(chosen[0])
 
 
-Variable = Choice | Count
+Variable = LiteralChoice | LiteralCount
 
 
-class Value(NamedTuple):
+class Tabulated(NamedTuple):
     variables: tuple[Variable, ...]  # in the order of their making
     table: Numbers  # an axis for each
 
-    def map(self, function: Callable[[Numbers], Numbers]) -> "Value":
-        return Value(self.variables, np.asarray(function(self.table)))
+    def map(self, function: Callable[[Numbers], Numbers]) -> "Tabulated":
+        return Tabulated(self.variables, np.asarray(function(self.table)))
 
     def over(self, variables: Sequence[Variable]) -> Numbers:
         """The table, ready to be broadcast to that of more variables."""
         return self.table.reshape([variable.size if variable in self.variables else 1 for variable in variables])
 
-    def squeezed(self) -> "Value":
+    def squeezed(self) -> "Tabulated":
         """Without the variables that do not matter."""
         table, kept = self.table, []
         for variable in self.variables:
@@ -82,10 +82,10 @@ class Value(NamedTuple):
                 kept.append(variable)
             else:
                 table = np.asarray(table.take(0, len(kept)))
-        return Value(tuple(kept), table)
+        return Tabulated(tuple(kept), table)
 
 
-def variables_of(values: Sequence[Value]) -> list[Variable]:
+def variables_of(values: Sequence[Tabulated]) -> list[Variable]:
     return sorted({variable for value in values for variable in value.variables}, key=lambda v: v.serial)
 
 
@@ -98,9 +98,9 @@ class Algebra:
 
     def __init__(self, calculator: Calculator, sketch: Sketch, spend: Spend) -> None:
         self.calculator, self.sketch, self.spend = calculator, sketch, spend
-        self._counts: dict[tuple[tuple[int, ...], ...], Count] = {}
+        self._counts: dict[tuple[tuple[int, ...], ...], LiteralCount] = {}
 
-    def combine(self, function: Callable[..., Numbers], *values: Value) -> Value:
+    def combine(self, function: Callable[..., Numbers], *values: Tabulated) -> Tabulated:
         variables = variables_of(values)
         if len(variables) > MOST_VARIABLES or rows_of(variables) > MOST_ROWS:
             values = tuple(map(self.as_choice, values))
@@ -108,9 +108,9 @@ class Algebra:
             if rows_of(variables) > MOST_ROWS:
                 raise Unsupported("a token's state depends on too much at once")
         self.spend(rows_of(variables))
-        return Value(tuple(variables), np.asarray(function(*(value.over(variables) for value in values))))
+        return Tabulated(tuple(variables), np.asarray(function(*(value.over(variables) for value in values))))
 
-    def total(self, addends: Sequence[Value], tabulated: int) -> Value:
+    def total(self, addends: Sequence[Tabulated], tabulated: int) -> Tabulated:
         """A sum before its last clamp. It becomes a count if it can, and has more than `tabulated` variables."""
         if len(addends) > MOST_ADDENDS or len(variables_of(addends)) > tabulated:
             addends = [self.as_choice(addend) if len(addend.variables) > 1 else addend for addend in addends]
@@ -118,7 +118,7 @@ class Algebra:
                 return counted
         return reduce(lambda total, addend: self.combine(self.calculator.accumulate, total, addend), addends)
 
-    def as_choice(self, value: Value) -> Value:
+    def as_choice(self, value: Tabulated) -> Tabulated:
         """The same as a constant, or over one choice whose states are its values in rising order."""
         value = value.squeezed()
         if not value.variables:
@@ -127,10 +127,10 @@ class Algebra:
         if len(distinct) > MOST_STATES or distinct[-1] != distinct[-1]:
             raise Unsupported(f"a token takes more than {MOST_STATES:,} different values, or overflows")
         self.spend(len(distinct) * value.table.size)
-        literals = [self.literal(Value(value.variables, value.table == number)) for number in distinct[1:]]
-        return Value((Choice(literals),), distinct)
+        literals = [self.literal(Tabulated(value.variables, value.table == number)) for number in distinct[1:]]
+        return Tabulated((LiteralChoice(literals),), distinct)
 
-    def literal(self, test: Value) -> int:
+    def literal(self, test: Tabulated) -> int:
         """For a table of Booleans."""
         variables, table = test.squeezed()
         if len(variables) < 2:
@@ -144,13 +144,13 @@ class Algebra:
         self.spend(10 * table.size)
         return self.sketch.any_of(
             self.sketch.all_of(
-                [variables[axis].among(self.sketch, case_of.ravel() == k), self.literal(Value(others, x))]
+                [variables[axis].among(self.sketch, case_of.ravel() == k), self.literal(Tabulated(others, x))]
             )
             for k, x in enumerate(cases)
             if x.any()
         )
 
-    def _counted(self, addends: Sequence[Value]) -> Value | None:
+    def _counted(self, addends: Sequence[Tabulated]) -> Tabulated | None:
         """The sum of values of at most one variable each, or None if their order matters or the counts are too many."""
         tables = [addend.table.ravel().tolist() for addend in addends]
         calculator, grain = self.calculator, 1.0
@@ -172,13 +172,13 @@ class Algebra:
         else:
             variable, unit = self._count(gains)
             variables, table = (variable,), with_room(variable.counts, reach) * unit + base
-        return Value(variables, np.asarray(table * grain, np.float64) if calculator.dtype is np.float64 else table)
+        return Tabulated(variables, np.asarray(table * grain, np.float64) if calculator.dtype is np.float64 else table)
 
-    def _count(self, gains: dict[Variable, list[int]]) -> tuple[Count, int]:
+    def _count(self, gains: dict[Variable, list[int]]) -> tuple[LiteralCount, int]:
         """The count of which Σ gain is a multiple, and the factor. Sums that are proportional share their count."""
         literals, weights = [], []
         for variable in sorted(gains, key=lambda variable: variable.serial):
-            if isinstance(variable, Choice):
+            if isinstance(variable, LiteralChoice):
                 terms = [(x, gain) for x, gain in zip(variable.literals, gains[variable][1:], strict=True) if gain]
             else:
                 by_state = np.array(gains[variable])
@@ -188,7 +188,7 @@ class Algebra:
         unit = gcd(*weights) * (1 if weights[0] > 0 else -1)
         key = tuple(literals), tuple(weight // unit for weight in weights)
         if key not in self._counts:
-            self._counts[key] = Count(*key, self.spend)
+            self._counts[key] = LiteralCount(*key, self.spend)
         return self._counts[key], unit
 
 
@@ -204,7 +204,9 @@ def _order_matters(tables: list[list[int]], largest: int) -> bool:
     return False
 
 
-def _on_a_grid(floats: FloatCalculator, addends: Sequence[Value], tables: list[Any]) -> tuple[float, list[list[int]]]:
+def _on_a_grid(
+    floats: FloatCalculator, addends: Sequence[Tabulated], tables: list[Any]
+) -> tuple[float, list[list[int]]]:
     """The addends as whole multiples of a grain, which is a few roundings of the largest that varies."""
     if not all(isfinite(number) for table in tables for number in table):
         raise Unsupported("a token's state overflows")

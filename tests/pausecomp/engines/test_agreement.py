@@ -23,6 +23,7 @@ from pausecomp.engines.replay import recording, states
 from tests.support.circuits import all_inputs, random_circuit
 from tests.support.transformers import damage, random_transformer
 
+tracing = sys.modules["pausecomp.engines.replay.tracer"]
 ROUTES = {"static": "replay", "decoding": "replay", "uniform": "stream"}
 seeds, styles = st.integers(0, 10**6), st.sampled_from(list(ROUTES))
 roundings, accumulations = st.sampled_from(ROUNDINGS), st.sampled_from(ACCUMULATIONS)
@@ -162,6 +163,16 @@ def test_weights_that_cannot_be_replayed_run_input_by_input():
     model, inputs = pausecomp.compile(builder.build(), precision="float64"), some_tokens(0, 8, 24).numpy() % 2
     with without_dense():
         assert model.run(inputs)[:, 0].tolist() == (inputs @ weights >= sum(weights) // 2).tolist()
+
+
+def test_a_trace_that_was_not_worth_it_is_tried_again_only_for_a_larger_batch(monkeypatch):
+    monkeypatch.setattr(tracing, "FREE_ROWS", 0)
+    monkeypatch.setattr(tracing, "ROWS_A_STATE", 1)
+    model, inputs = pausecomp.compile("parity:8"), all_inputs(8).repeat(20, axis=0)
+    assert not model.replays(inputs[:1])
+    with mock.patch.object(tracing, "History", side_effect=FellBack):
+        assert not model.replays(inputs[:1])
+    assert model.replays(inputs)
 
 
 @pytest.mark.parametrize("price", [0, float("inf")], ids=["compiled", "interpreted"])
