@@ -15,6 +15,7 @@ function colour(share, palette) {
 // A cell is [column, row], where row −1 is the heading. A table has:
 //   id, label, columns
 //   rows                  each with a `name`, and maybe a `height` below 1, a `palette` and the `scale` of its values
+//   letters               the length of the longest name, if the names change
 //   top, cell             the pixels of the heading, and of a cell at the largest zoom
 //   tallest               the most pixels for all the rows
 //   value(column, row)    null for a cell that is empty
@@ -26,7 +27,7 @@ class Grid {
     const { rows, columns, top, cell, tallest } = table;
     this.tops = [0];
     for (const row of rows) this.tops.push(this.tops.at(-1) + (row.height ?? 1));
-    this.gutter = 16 + LETTER * clamp(longest(rows.map((row) => row.name)), 8, 30);
+    this.gutter = 16 + LETTER * clamp(table.letters ?? longest(rows.map((row) => row.name)), 8, 30);
     this.view = new Viewport(parent, {
       ...table,
       size: [columns, this.tops.at(-1)],

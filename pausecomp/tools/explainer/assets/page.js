@@ -142,14 +142,15 @@ function start(page) {
   byId("play").addEventListener("click", () => (timer ? stop() : play()));
   addEventListener("scroll", () => document.activeElement.matches(":focus-visible") || tooltip.hide());
   addEventListener("keydown", (event) => {
-    if (event.defaultPrevented || event.altKey || event.metaKey || event.ctrlKey) return;
+    // Many keyboards have their brackets behind Alt, or behind Ctrl and Alt.
+    if (event.defaultPrevented || event.metaKey || (event.ctrlKey && !event.altKey)) return;
     if (event.key === "Escape") {
       tooltip.hide();
       return page.select(null);
     }
     if (event.target.type === "search") return;
     // The arrows belong to whatever has the focus, if that has a use for them.
-    const free = !event.target.closest("input, .scroll, .viewport");
+    const free = !event.altKey && !event.target.closest("input, .scroll, .viewport");
     const by = { "[": -1, "]": 1 }[event.key] ?? (free && ARROWS[event.key]?.[0]);
     if (by) page.go(state.step + by);
     else if (event.key === "/" && byId("search")) byId("search").focus();

@@ -89,7 +89,7 @@ class Picture {
     const changed = (what, key) => this.drawn[what] !== key && ((this.drawn[what] = key), true);
     const [scale, chosen] = [String(view.scale), state.selected?.index];
     const due = state.step < data.steps.length - 1 ? nextDue() : null;
-    this.working = new Set(nodes.filter((node) => node.due === due));
+    this.working = new Set(nodes.filter((node) => node.due === due && placed(node) === node));
     if (changed("shapes", scale)) this.shape(view.scale);
     if (changed("cone", `${scale} ${chosen}`)) this.lit = this.trace(this.cone, state.cone);
     if (changed("colours", `${scale} ${chosen} ${state.step}`)) this.colour();
@@ -178,7 +178,8 @@ class Picture {
   drawLabels(view) {
     const shown = nodes.filter((node) => node.area);
     const overlaps = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-    const notable = new Set(state.selected?.reads.map((wire) => wire.from) ?? (this.working.size > 1 ? [] : this.working));
+    const alone = this.working.size > 1 ? [] : this.working;
+    const notable = new Set(state.selected?.reads.map((wire) => wire.from) ?? alone);
     const interest = (node) =>
       8 * (node === state.selected) + 4 * (node === firstWrong) + 2 * notable.has(node) + state.cone.has(node);
     const taken = [];

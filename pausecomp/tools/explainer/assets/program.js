@@ -3,7 +3,6 @@
 const { rows, symbols, channels } = data;
 const KEY_COLUMN = data.position - data.start; // the first disagreement, or the end of the word
 let lines, detail, stages, activations;
-let [grids, gridsFor] = [[], null];
 
 const page = {
   select(row) {
@@ -18,8 +17,8 @@ const page = {
       set(lines[index], { class: classes(row.layer > step && "waiting", row === selected && "selected") });
       lines[index].ariaSelected = row === selected;
     });
-    if (gridsFor !== step) drawStages();
-    for (const grid of grids) grid.view.draw();
+    for (const stage of stages) stage.show();
+    for (const stage of stages) stage.grid.view.draw();
     if (selected)
       detail.replaceChildren(html(null, "b", {}, selected.name), `${defined(selected)} · ${describe(selected)}`);
     else detail.replaceChildren("Select a line to see its block and its channel.");
@@ -87,71 +86,70 @@ function frameTitle(frame) {
     : "In the embedding";
 }
 
-function drawFrame(frame) {
-  // Channels are reused, so each is labelled by what it holds in this frame.
-  const tenants = data.tenants.map(({ [frame]: [name, lines, fresh] }) => ({
-    name,
-    fresh,
-    held: rows.filter((row) => lines.includes(row.name)),
-  }));
-  const chosenChannel = () => tenants.findIndex(({ held }) => held.includes(state.selected));
-  const value = (column, channel) => activations(channel, column, frame);
-  const sizes = (channel) => symbols.map((_, column) => Math.abs(value(column, channel)));
-  const named = tenants.map(({ name, held, fresh }, channel) => ({
-    name,
-    strong: fresh,
-    palette: held.length ? "vivid" : "muted",
-    scale: largest(sizes(channel), 1e-3),
-  }));
-  const grid = new Grid(html(stages, "div", {}, html(null, "h3", {}, frameTitle(frame))), {
-    id: `frame${frame}`,
-    label: `${frameTitle(frame)}. The arrow keys move between cells, and Space selects a channel's line.`,
-    columns: symbols.length,
-    rows: named,
-    top: 32,
-    cell: [56, 18],
-    tallest: 900,
-    value,
-    home: () => [KEY_COLUMN, Math.max(chosenChannel(), 0)],
-    says: ([column, channel]) => {
-      const place = `position ${data.start + column}: ${symbols[column]}`;
-      if (channel < 0) return place;
-      const meanings = tenants[channel].held.map(
-        (row) => `${row.name} is ${row.actual[column]}: ${row.reading} this channel`,
-      );
-      return [place, `channel “${channels[channel]}” = ${rounded(value(column, channel))}`, ...meanings].join("\n");
-    },
-    choose: (cell) => toggle(cell?.[1] === chosenChannel() ? null : tenants[cell?.[1]]?.held[0]),
-    decorate(layer, { view, columns }) {
-      for (const column of view.scale[0] >= 9 ? columns : []) {
-        const [x, style] = [view.x(column + 0.5), classes("middle", column === KEY_COLUMN && "strong")];
-        const room = Math.floor(view.scale[0] / 5.5);
-        if (String(data.start + column).length <= room)
-          svg(layer, "text", { x, y: 9, class: `${style} tiny` }, data.start + column);
-        svg(layer, "text", { x, y: 22, class: style }, shorten(symbols[column], room));
-      }
-      const channel = chosenChannel();
-      if (channel < 0) return;
-      svg(layer, "rect", { ...grid.box(0, symbols.length, channel, channel + 1), rx: 2, class: "mark" });
-    },
-  });
-  return grid;
-}
-
-function drawStages() {
-  const focused = grids.findIndex(({ view }) => view.box === document.activeElement);
-  const [before, cursor] = [grids[0]?.view.box.scrollLeft, grids[focused]?.view.cursor];
-  stages.replaceChildren();
-  gridsFor = state.step;
-  grids = (state.step ? [2 * state.step - 1, 2 * state.step] : [0]).map(drawFrame);
-  for (const { view } of grids) {
-    view.zoom = view.zoomFor(30, 0);
-    view.reveal([KEY_COLUMN, 0]);
-    if (before !== undefined) view.box.scrollLeft = before;
+// One of a block's two frames. Channels are reused, so each is labelled by what it holds in the frame.
+class Stage {
+  constructor(parent, stage) {
+    this.stage = stage;
+    this.box = html(parent, "div");
+    this.title = html(this.box, "h3");
+    this.rows = channels.map(() => ({}));
+    this.grid = new Grid(this.box, {
+      id: stage,
+      label: `Channels after the ${stage}. The arrow keys move between cells, and Space selects a channel's line.`,
+      columns: symbols.length,
+      rows: this.rows,
+      letters: longest(data.tenants.flat().map(([name]) => name)),
+      top: 32,
+      cell: [56, 18],
+      tallest: 900,
+      value: this.value,
+      home: () => [KEY_COLUMN, Math.max(this.chosen(), 0)],
+      says: (cell) => this.says(cell),
+      choose: (cell) => toggle(cell?.[1] === this.chosen() ? null : this.rows[cell?.[1]]?.held[0]),
+      decorate: (layer, grid) => this.decorate(layer, grid),
+    });
+    this.grid.view.zoom = this.grid.view.zoomFor(30, 0);
+    this.grid.view.reveal([KEY_COLUMN, 0]);
   }
-  const kept = grids[Math.min(focused, grids.length - 1)]?.view;
-  kept?.box.focus();
-  kept?.point(cursor);
+
+  value = (column, channel) => activations(channel, column, this.frame);
+  chosen = () => this.rows.findIndex(({ held }) => held.includes(state.selected));
+
+  show() {
+    this.frame = Math.max(2 * state.step - (this.stage === "attention"), 0);
+    this.title.textContent = frameTitle(this.frame);
+    // The embedding is one frame, so the second stage makes way unless the keyboard is in it.
+    const spare = !this.frame && this.stage === "network" && !this.box.matches(":focus-within");
+    this.box.style.visibility = spare ? "hidden" : "";
+    this.rows.forEach((row, channel) => {
+      const [name, names, strong] = data.tenants[channel][this.frame];
+      const held = rows.filter((line) => names.includes(line.name));
+      const sizes = symbols.map((_, column) => Math.abs(this.value(column, channel)));
+      Object.assign(row, { name, strong, held, palette: held.length ? "vivid" : "muted", scale: largest(sizes, 1e-3) });
+    });
+  }
+
+  says([column, channel]) {
+    const place = `position ${data.start + column}: ${symbols[column]}`;
+    if (channel < 0) return place;
+    const meaning = (row) => `${row.name} is ${row.actual[column]}: ${row.reading} this channel`;
+    const value = `channel “${channels[channel]}” = ${rounded(this.value(column, channel))}`;
+    return [place, value, ...this.rows[channel].held.map(meaning)].join("\n");
+  }
+
+  decorate(layer, grid) {
+    const { view } = grid;
+    const room = Math.floor(view.scale[0] / 5.5);
+    for (const column of view.scale[0] >= 9 ? grid.columns : []) {
+      const [x, style] = [view.x(column + 0.5), classes("middle", column === KEY_COLUMN && "strong")];
+      const position = String(data.start + column);
+      if (position.length <= room) svg(layer, "text", { x, y: 9, class: `${style} tiny` }, position);
+      svg(layer, "text", { x, y: 22, class: style }, shorten(symbols[column], room));
+    }
+    const channel = this.chosen();
+    if (channel < 0) return;
+    svg(layer, "rect", { ...grid.box(0, symbols.length, channel, channel + 1), rx: 2, class: "mark" });
+  }
 }
 
 async function build() {
@@ -170,7 +168,8 @@ async function build() {
     ["", "bold: written here"],
     data.mirrored && ["", "negated twins are hidden"],
   ];
-  stages = html(section("Channels", legend).body, "div", { class: "stages" });
+  const both = html(section("Channels", legend).body, "div", { class: "stages" });
+  stages = ["attention", "network"].map((stage) => new Stage(both, stage));
   const labelled = (pattern) => data.tenants.flat().some(([name]) => pattern.test(name));
   glossary("Notation", [
     ["BOS", "the token before the word."],

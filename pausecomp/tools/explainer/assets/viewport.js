@@ -28,6 +28,7 @@ class Viewport {
     this.followPointer();
     this.box.addEventListener("keydown", (event) => this.press(event) && event.preventDefault());
     this.box.addEventListener("scroll", () => this.redraw());
+    addEventListener("scroll", () => this.cursor === null || this.redraw()); // the tooltip stays beside the cursor
     this.box.addEventListener("focus", () => this.box.matches(":focus-visible") && this.point(picture.home()));
     this.box.addEventListener("blur", () => this.point(null));
     // A frame in a notebook may have no width at first.
@@ -126,7 +127,12 @@ class Viewport {
 
   point(item) {
     [this.cursor, this.quiet] = [item, false];
-    if (item !== null) this.reveal(item);
+    if (item !== null) {
+      this.reveal(item);
+      this.measure();
+      const y = this.box.getBoundingClientRect().top + this.pixelsOf(item)[1];
+      scrollBy(0, y - clamp(y, 110, innerHeight - 40)); // a picture may be taller than the browser's window
+    }
     this.draw();
   }
 

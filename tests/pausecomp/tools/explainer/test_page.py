@@ -254,6 +254,9 @@ def test_wide_names_the_signal_in_each_channel(show):
     page.mouse.click(*middle(page.locator("#channels text", has_text="carry1")))
     assert names(page, ".node.selected") == ["carry1"]
     assert page.locator("#tip").inner_text() == f"Layer {place.layer} of 11\n{place.channel} = 1\nholds carry1"
+    page.set_viewport_size({"width": 1300, "height": 260})
+    press(page, *["ArrowDown"] * 16)
+    assert 0 < middle(page.locator("#channels .cursor"))[1] < 260
 
 
 def test_the_first_disagreement_is_marked(show):
@@ -302,7 +305,7 @@ def test_a_program(show):
     assert page.locator("tr.waiting th b").all_inner_texts() == ["violations", "matched", "dyck"]
     page.locator("tr.selected").focus()
     press(page, "ArrowDown", "Space")
-    assert page.locator("#frame3 .mark").count() == 1 and "block 2" in page.locator("#detail").inner_text()
+    assert page.locator("#attention .mark").count() == 1 and "block 2" in page.locator("#detail").inner_text()
     press(page, "Escape")
     assert page.locator("tr.selected, .mark").count() == 0
 
@@ -313,16 +316,25 @@ def test_channels_are_labelled_by_the_block_shown(show):
     for name in ("lefts", "violation", "violations", "dyck"):
         place = model.locate(name)
         page.locator("#layer").fill(str(place.layer))
-        labels = page.locator(f"#frame{2 * place.layer - (place.stage == 'attention')} text.end").all_text_contents()
+        labels = page.locator(f"#{place.stage.replace('output', 'network')} text.end").all_text_contents()
         assert labels[model.transformer.channels.index(place.channel) // 2] == name
         assert not any("|" in label for label in labels) and ("lefts" in labels) == (name == "lefts")
+
+
+def test_a_program_s_tooltip_follows_the_block(show):
+    page = show(pausecomp.explain(DATA / "dyck1.crasp", "(())").html())
+    x, y = middle(page.locator("#network text.end", has_text="dyck"))
+    page.mouse.move(x + 130, y)
+    assert "dyck is F" in page.locator("#tip").inner_text()
+    press(page, "[")
+    assert page.locator("#tip").is_visible() and "dyck is" not in page.locator("#tip").inner_text()
 
 
 def test_a_long_word_opens_at_its_end_and_scrolls_by_keyboard(show):
     page = show(pausecomp.explain(DATA / "dyck1.crasp", "()" * 40).html())
     settle(page)
     assert (
-        0 < middle(page.locator("thead th").last)[0] < 1300 and "80" in page.locator("#frame6 text").all_text_contents()
+        0 < middle(page.locator("thead th").last)[0] < 1300 and "80" in page.locator("#network text").all_text_contents()
     )
     start = page.locator(".scroll").evaluate("box => box.scrollLeft")
     page.locator("tbody tr").first.focus()
