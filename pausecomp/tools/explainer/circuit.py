@@ -38,7 +38,7 @@ def explain_circuit(
     listed = _listed(run.entries(list(cone.wires)))
     inside = int((layout.signals == NOWHERE).sum())
     cause = "inside lookup tables, or unused" if model.lut else "unused"
-    notes = [f"not in this model: {counted(inside, 'signal')} ({cause}); --keep-all keeps all"] if inside else []
+    notes = [f"without --keep-all there is no place for {counted(inside, 'signal')} ({cause})"] if inside else []
     expected = None if source is None else _text(run.expected[run.signals :])
     summary = Summary(
         model,

@@ -44,7 +44,6 @@ def circuit_page(run: CircuitRun, signal: str | None, summary: Summary) -> dict[
         actual=_by_value(layout.output_names, summary.actual),
         expected=summary.expected and _by_value(layout.output_names, summary.expected),
     )
-    missing = "It may lie outside this cone; explain it with --signal NAME." if cone.notes else ""
     return {
         **by_value.for_page(),
         **stream.for_page(),
@@ -53,7 +52,6 @@ def circuit_page(run: CircuitRun, signal: str | None, summary: Summary) -> dict[
         "nodes": nodes,
         "levels": levels,
         "breadth": drawing.breadth,
-        "missing": " ".join([missing, *(f"Note: {note}." for note in summary.notes)]).strip(),
     }
 
 

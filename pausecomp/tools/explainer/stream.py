@@ -143,10 +143,9 @@ class ByToken(Recording):
         fixed = [name for name in self.model.transformer.channels if name not in self.rows]
         table = _frames(self._trace([0], fixed))
         tokens = [token for token in self.layout.tokens() if token.position in self.columns]
-        kinds = {token.kind for token in tokens}
         return {
             "steps": self._steps(),
-            "kinds": {kind: meaning for kind, meaning in self.layout.kinds.items() if kind in kinds},
+            "kinds": dict(self.layout.kinds),
             "tokens": [
                 {"position": position, "kind": kind, "text": text, **self._token(position)}
                 for position, kind, text, *_ in tokens

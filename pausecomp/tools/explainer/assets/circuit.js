@@ -59,8 +59,10 @@ async function build() {
     ["bubble", "negated (~)"],
     ["working", "at work"],
     ["chosen", "selected"],
+    !data.agrees && ["wrong", "not as in the source"],
+    nodes.some((node) => node.hidden) && ["cut", "wires left out"],
   ];
-  const { body, heading } = section("Circuit", [...keys, !data.agrees && ["wrong", "not as in the source"]]);
+  const { body, heading } = section("Circuit", keys);
   const beside = html(body, "div", { class: "beside" });
   const height = `clamp(280px, ${40 * data.breadth + 40}px, clamp(400px, 100vh - 380px, 720px))`;
   beside.style.setProperty("--height", height);

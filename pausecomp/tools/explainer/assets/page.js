@@ -9,6 +9,7 @@ const largest = (numbers, least) => numbers.reduce((a, b) => Math.max(a, b), lea
 const smallest = (numbers, most) => numbers.reduce((a, b) => Math.min(a, b), most);
 const longest = (texts) => texts.reduce((most, text) => Math.max(most, text.length), 0);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const sentence = (note) => `${note[0].toUpperCase()}${note.slice(1)}.`;
 const classes = (...names) => names.filter(Boolean).join(" ");
 const range = (start, end) => Array.from({ length: Math.max(end - start, 0) }, (_, k) => start + k);
 // How many units lie between the numbers on an axis, if each unit has `scale` pixels and a number needs `room`.
@@ -104,7 +105,7 @@ function drawHeader() {
     data.verdict ?? "",
   );
   for (const text of data.warnings) html(byId("notes"), "p", { class: "warning", role: "note" }, text);
-  for (const note of data.notes) html(byId("notes"), "p", {}, `Note: ${note}.`);
+  if (data.notes.length) html(byId("notes"), "p", {}, data.notes.map(sentence).join(" "));
 }
 
 // `data.steps` are [title, caption]. `page` has select(item or null), and show(), which draws `state`.

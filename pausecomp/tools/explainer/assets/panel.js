@@ -77,7 +77,8 @@ class Panel {
     for (const kind of new Set(found.map((node) => node.kind))) {
       this.list(counted(ofKind(kind, found).length, kind), ofKind(kind, found));
     }
-    html(this.body, "p", {}, found.length ? "Enter selects the first." : `Nothing here has that name. ${data.missing}`);
+    const missing = ["nothing here has that name", ...data.notes].map(sentence).join(" ");
+    html(this.body, "p", {}, found.length ? "Enter selects the first." : missing);
   }
 
   inspect(node) {

@@ -2,6 +2,8 @@
 
 const NEAR = 12; // pixels by which the pointer may miss a node
 const LEGIBLE = [84, 40]; // the scale at which every gate has its kind and its name
+// How far an error has spread stays in view, whatever is selected.
+const isFaded = (node) => state.selected && !state.cone.has(node) && !isWrong(node);
 const tenths = (pixels) => Math.round(10 * pixels) / 10;
 
 class Picture {
@@ -66,8 +68,10 @@ class Picture {
     return nearest(wired ?? []) ?? nearest(this.columns[clamp(node.column + across, 0, this.size[0])]) ?? node;
   }
 
-  zoomOn(node) {
+  // An output may lie far from its gate, and there is nothing else to see around it.
+  zoomOn(chosen) {
     const { view } = this;
+    const node = chosen.kind === "output" ? chosen.reads[0].from : chosen;
     view.zoomTo(Math.max(...LEGIBLE.map((scale, axis) => view.zoomFor(scale, axis))), view.middle(), this.spot(node));
   }
 
@@ -141,9 +145,9 @@ class Picture {
     for (const [node, path] of this.lit) set(path, { class: `wire cone ${styleOf(node)}` });
     set(this.wires, { class: state.selected ? "faded" : "" });
     for (const node of nodes) {
-      const [style, lit] = [styleOf(node), state.cone.has(node)];
+      const style = styleOf(node);
       set(node.wire, { class: `wire ${style}` });
-      const marks = [lit ? "cone" : state.selected && "faded", node === state.selected && "selected"];
+      const marks = [state.cone.has(node) && "cone", isFaded(node) && "faded", node === state.selected && "selected"];
       marks.push(this.working.has(node) && "working", isWrong(node) && "wrong", node.first && "first");
       set(node.shape, { class: classes("node", node.kind, style, ...marks) });
     }
@@ -186,7 +190,7 @@ class Picture {
     const roomy = shown.filter((node) => view.scale[0] >= 20 || !node.gate || interest(node) > 1);
     for (const node of roomy.sort((a, b) => interest(b) - interest(a))) {
       const { x, y, w, h } = node;
-      const faded = state.selected && !state.cone.has(node) && "faded";
+      const faded = isFaded(node) && "faded";
       const write = (text, style, place) => svg(this.labels, "text", { ...place, class: classes(style, faded) }, text);
       const inside = node.kind === "input" && h >= 13 ? String(bitOf(node) ?? "?") : node.gate;
       const size = Math.min(h * 0.85, 12, (w - 2) / (0.8 * inside.length));
@@ -197,12 +201,14 @@ class Picture {
       const side = node.kind === "output" ? 1 : node.column ? 0 : -1;
       const wanted = interest(node) > 1;
       if (!side && !wanted && node.serves && view.scale[0] < LEGIBLE[0]) continue;
-      const name = shorten(node.name, side || wanted ? 16 : Math.max(Math.floor(view.scale[0] / LETTER) - 1, 4));
+      const letters = side || wanted ? 16 : Math.max(Math.floor(view.scale[0] / LETTER) - 1, 4);
+      if (letters < Math.min(node.name.length, 10)) continue; // so short a beginning would tell nothing
+      const name = shorten(node.name, letters);
       const text = side > 0 && bitOf(node) !== null ? `${name} = ${bitOf(node)}` : name;
       const half = (text.length * LETTER) / 2;
       const place = side
         ? { x: x + side * (w / 2 + 6 + half), y }
-        : { x, y: y - h / 2 - (node === state.selected ? 12 : 8) };
+        : { x, y: y - h / 2 - (node === view.cursor ? 14 : node === state.selected ? 12 : 8) };
       const area = { left: place.x - half, right: place.x + half, top: place.y - 4.4, bottom: place.y + 4.4 };
       const blocked = !side && !wanted && node.above * view.scale[1] < h + 15;
       if (blocked || taken.some((other) => overlaps(area, other))) continue;
@@ -213,6 +219,9 @@ class Picture {
         place,
       );
       if (side) node.area = { ...node.area, left: Math.min(area.left, x), right: Math.max(area.right, x) };
+    }
+    for (const { x, y, w } of shown.filter((node) => node.hidden)) {
+      svg(this.labels, "path", { d: `M${x - w / 2} ${y}h-9`, class: "cut" });
     }
     for (const { from, weight } of state.selected?.reads.filter((wire) => wire.weight > 1 && wire.from.h >= 9) ?? []) {
       svg(this.labels, "text", { x: from.x + from.w / 2 + 4, y: from.y, class: "name strong" }, `×${weight}`);
@@ -231,7 +240,7 @@ class Picture {
     const every = spacing(along, 26);
     [...data.levels, "outputs"].forEach((level, column) => {
       const last = column === data.levels.length;
-      const text = !last && (along >= 64 || !column) ? `${data.drawnBy} ${level}` : level;
+      const text = !last && (along >= 64 || !column) ? `${data.drawnBy} ${level && !column ? "≤ " : ""}${level}` : level;
       const clear = column % every === 0 && (!column || Math.min(column, data.levels.length - column) * along >= 36);
       if (last || clear)
         svg(this.labels, "text", { x: view.x(column), y: 9, class: classes("caption", last ? "" : "middle") }, text);

@@ -10,9 +10,12 @@ function placed(node) {
 class TokenStream {
   ARCS = 64; // pixels above the tokens
   RULER = 13; // and below them, for their positions
+  LETTERS = 11;
 
   constructor(changing, fixed) {
-    const kinds = Object.entries(data.kinds).map(([kind, meaning], k) => [`kind${k}`, `${kind}: ${meaning}`]);
+    const kinds = Object.entries(data.kinds).map(
+      ([kind, meaning], k) => tokens.some((token) => token.kind === kind) && [`kind${k}`, `${kind}: ${meaning}`],
+    );
     const { body, heading } = section("Tokens, attention and residual stream", [
       ...kinds,
       ["arc", "attention at work"],
@@ -24,7 +27,7 @@ class TokenStream {
       ...channels.map((row) => ({ ...row, palette: row.strong ? "vivid" : "plain" })),
       ...data.fixed.map((row) => ({ ...row, height: height(row), palette: "muted" })),
     ];
-    const letters = clamp(longest(tokens.map((token) => token.text)), 3, 8);
+    const letters = clamp(longest(tokens.map((token) => token.text)), 3, this.LETTERS);
     this.grid = new Grid(body, {
       id: "tokens",
       label: "Channels by token. The arrow keys move between cells, and Space selects a token's gate.",
@@ -81,7 +84,7 @@ class TokenStream {
     const { view, ARCS } = this;
     const [cell, bottom] = [view.scale[0], grid.table.top - this.RULER];
     const chosen = placed(state.selected)?.index;
-    const every = Math.ceil(2 / cell);
+    const [every, letters] = [Math.ceil(2 / cell), longest(tokens.map((token) => token.text))];
     for (const column of grid.columns.filter((column) => column % every === 0)) {
       const token = tokens[column];
       const kind = `kind${Object.keys(data.kinds).indexOf(token.kind)}`;
@@ -100,8 +103,8 @@ class TokenStream {
         height: bottom - ARCS,
         rx: 2,
       });
-      const text = shorten(token.text, 8);
-      const turn = `translate(${view.x(column + 0.5)} ${(ARCS + bottom) / 2}) rotate(${cell > 50 ? 0 : -90})`;
+      const text = shorten(token.text, this.LETTERS);
+      const turn = `translate(${view.x(column + 0.5)} ${(ARCS + bottom) / 2}) rotate(${cell > 5.5 * Math.min(letters, this.LETTERS) + 2 ? 0 : -90})`;
       if (cell >= 9) svg(group, "text", { transform: turn, class: "middle tiny" }, text);
     }
     const apart = spacing(cell, 8 + LETTER * String(tokens.at(-1).position).length);

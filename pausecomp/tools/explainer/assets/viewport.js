@@ -47,20 +47,19 @@ class Viewport {
   measure() {
     const { size, before, after, most, centred } = this.picture;
     const each = (axis) => [0, 1].map(axis);
-    const [was, spareWas] = [this.window, this.spare];
-    const scrolled = () => [this.box.scrollLeft, this.box.scrollTop];
-    const scrolledWas = scrolled();
-    this.window = [this.box.clientWidth, this.box.clientHeight];
+    const { box, window: was } = this;
+    const scrolled = () => [box.scrollLeft, box.scrollTop];
+    this.window = [box.clientWidth, box.clientHeight];
+    const through = each((k) => scrolled()[k] / Math.max([box.scrollWidth, box.scrollHeight][k] - this.window[k], 1));
     this.room = each((k) => Math.max(this.window[k] - before[k] - after[k], 1));
     this.least = each((k) => Math.min(this.room[k] / size[k], most[k]));
     this.scale = each((k) => this.least[k] * (most[k] / this.least[k]) ** this.zoom);
-    const spare = (this.spare = each((k) => this.room[k] - size[k] * this.scale[k]));
+    const spare = each((k) => this.room[k] - size[k] * this.scale[k]);
     const [width, height] = each((k) => `${Math.floor(this.window[k] - Math.min(spare[k], 0) + 0.01)}px`);
     Object.assign(this.sheet.style, { width, height });
     Object.assign(this.stage.style, { width: `${this.window[0]}px`, height: `${this.window[1]}px` });
     // A window that changes its size stays as far through the picture as it was.
-    if (was && String(was) !== String(this.window))
-      this.box.scrollTo(...each((k) => (spareWas[k] < 0 ? (scrolledWas[k] * spare[k]) / spareWas[k] : 0)));
+    if (String(was) !== String(this.window)) box.scrollTo(...each((k) => -through[k] * spare[k]));
     this.origin = each((k) => before[k] - scrolled()[k] + (centred ? Math.max(spare[k], 0) / 2 : 0));
   }
 

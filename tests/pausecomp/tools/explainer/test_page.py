@@ -333,9 +333,8 @@ def test_a_program_s_tooltip_follows_the_block(show):
 def test_a_long_word_opens_at_its_end_and_scrolls_by_keyboard(show):
     page = show(pausecomp.explain(DATA / "dyck1.crasp", "()" * 40).html())
     settle(page)
-    assert (
-        0 < middle(page.locator("thead th").last)[0] < 1300 and "80" in page.locator("#network text").all_text_contents()
-    )
+    assert 0 < middle(page.locator("thead th").last)[0] < 1300
+    assert "80" in page.locator("#network text").all_text_contents()
     start = page.locator(".scroll").evaluate("box => box.scrollLeft")
     page.locator("tbody tr").first.focus()
     press(page, "ArrowLeft")
