@@ -1,76 +1,66 @@
 """Makes docs/results.md, its figures and the rows behind them.
 
-    python bench/results.py [--corpus FOLDER] [--resume]
+    python bench/results.py [RUN...] [--resume]
 
-The folder holds iscas85/*.bench and epfl/*.aig; without it, their rows stay as they are. Each claim on the page is
-computed from the rows or checked against them, and a claim that fails stops the run before the page is written.
+Without names, every run is measured again. Each claim on the page is computed from the rows or checked against them,
+and a claim that fails stops the script before the page is written.
 """
 
 import argparse
-import contextlib
 import csv
-import json
-import platform
+import io
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
-from glob import glob
-from importlib.metadata import version
 from itertools import pairwise
 from pathlib import Path
 from textwrap import fill
 from typing import Any
 
 from pausecomp.basics import files
+from pausecomp.basics.options import LAYOUTS
 from pausecomp.cli import main as pausecomp
-from pausecomp.experiments.sweeps.cells import COLUMNS, Row
+from pausecomp.experiments.sweeps.cells import Row
+from pausecomp.experiments.sweeps.tables import field_of
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-FORMATS = "fixed:{2.1,3.2,4.3,5.4,6.5}"
+CIRCUIT = "array-multiplier:8"
+HARD = "'{equal,majority,squaring,permutations}:2..16' permutations:2..16,form=tree"
 
-# The arguments of `pausecomp sweep`, and the panels of its figure.
-SWEEPS = {
-    "ac0": ("'{or,equal,mux}:4..1024' '{compare,adder}:4..64'", "tokens,layers,width,bits"),
-    "tradeoff": ("'{parity,majority}:8..256' --precision constant,log", "tokens,layers,width,bits"),
-    "frontier": (f"'{{parity,majority}}:64' --lowering fit --precision '{FORMATS}'", "frontier"),
-    "parity": ("'parity:4..64,{depth=3,depth=4,form=threshold}'", "tokens,bits"),
-    "majority": (f"majority:4..128 --precision '{FORMATS}'", "errors,accuracy"),
-    "majority-scan": ("majority:4..512 --scan", ""),
-    "or": ("or:2..1024 --precision fixed:2.1 --accumulate stepwise,exact", ""),
-    "or-scan": ("or:2..1024 --scan --accumulate stepwise,exact", "bits"),
-    "dyck": ("dyck --scan --lengths 16384 --precision 'fixed:7.{4..12..2},bfloat16,float16,float32,float64'", "length"),
-    "dyck-scan": ("dyck --scan --lengths 16,64,256,1024", ""),
-    "corpus": ("iscas85/*.bench epfl/*.aig --samples 256 --jobs 1", ""),
+# A command of pausecomp, and the options of its figure if it has one.
+RUNS = {
+    "layouts": (f"frontier {CIRCUIT} --precision constant --radix 2", "--axes extra_tokens,width --axes layers,width"),
+    "radix": (f"frontier {CIRCUIT} --layout gates --lut 4", ""),
+    "one-digit": ("sweep array-multiplier:4..16 --layout gates --radix 4096", ""),
+    "tradeoff": ("sweep '{parity,majority}:8..256' --precision constant,log", "--panels layers,bits"),
+    "parity": ("sweep parity:4..64,depth=3", ""),
+    "majority": ("sweep majority:4..128 --precision fixed:2.1", ""),
+    "majority-scan": ("sweep majority:16..128 --scan", ""),
+    "or": ("sweep or:2..256 --layout wires,gates --precision fixed:2.1 --accumulate stepwise,exact", ""),
+    "hard": (f"sweep {HARD}", "--panels layers,bits"),
+    "hard-chain": (f"sweep {HARD} --layout chain", ""),
+    "arithmetics": ("sweep dyck --precision float32,float64,log,constant", ""),
+    "dyck": ("sweep dyck --scan --lengths 1024 --precision 'fixed:7.{4,6,8},bfloat16,float16'", ""),
 }
 
 
 def measure(name: str, resume: bool) -> None:
-    text, panels = SWEEPS[name]
-    arguments = [path for word in shlex.split(text) for path in (sorted(glob(word)) if "*" in word else [word])]
-    arguments += ["-o", str(DOCS / "results" / f"{name}.csv"), *([] if resume else ["--overwrite"])]
-    arguments += ["--plot", str(DOCS / "images" / f"results-{name}.png"), "--panels", panels] if panels else []
-    if status := pausecomp(["sweep", *arguments]):
+    """The rows are kept without their timings, so that they change only when the models do."""
+    (command, figure), path = RUNS[name], DOCS / "results" / f"{name}.csv"
+    arguments = [*shlex.split(command), "--jobs", "0", "-o", str(path), *([] if resume else ["--overwrite"])]
+    arguments += ["--plot", str(DOCS / "images" / f"results-{name}.png"), *figure.split()] if figure else []
+    if status := pausecomp(arguments):
         sys.exit(status)
-
-
-def describe_machine() -> None:
-    processor = platform.processor() or platform.machine()
-    with contextlib.suppress(OSError, StopIteration), open("/proc/cpuinfo") as lines:
-        processor = next(line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    facts = {"processor": processor, "python": platform.python_version(), "torch": version("torch").partition("+")[0]}
-    files.write_bytes(DOCS / "results" / "machine.json", f"{json.dumps(facts)}\n".encode())
+    header, *lines = csv.reader(path.read_text(encoding="utf-8").splitlines())
+    untimed = (["" if h.endswith("_seconds") else text for h, text in zip(header, line, strict=True)] for line in lines)
+    csv.writer(kept := io.StringIO(), lineterminator="\n").writerows([header, *untimed])
+    files.write_bytes(path, kept.getvalue().encode())
 
 
 def rows(name: str, **where: object) -> list[Row]:
-    """Those of a sweep's saved rows that have the given values; there must be some."""
+    """Those of a run's saved rows that have the given values; there must be some."""
     with open(DOCS / "results" / f"{name}.csv", encoding="utf-8", newline="") as file:
-        every = [
-            {
-                key: COLUMNS[key](text) if text and COLUMNS[key] is not bool else text or None
-                for key, text in row.items()
-            }
-            for row in csv.DictReader(file)
-        ]
+        every = [{column: field_of(column, text) for column, text in row.items()} for row in csv.DictReader(file)]
     chosen = [row for row in every if all(row[key] == value for key, value in where.items())]
     claim(bool(chosen), f"{name} has rows with {where}")
     return chosen
@@ -92,213 +82,222 @@ def log2(row: Row) -> int:
     return int(row["n"]).bit_length() - 1
 
 
-def table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
+def table(header: Sequence[object], lines: Iterable[Sequence[object]]) -> str:
     body = [[f"{value:,}" if isinstance(value, int) else str(value) for value in line] for line in lines]
-    return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---", *["--:"] * (len(header) - 1)], *body])
+    return "\n".join(
+        f"| {' | '.join(line)} |" for line in [map(str, header), ["---", *["--:"] * (len(header) - 1)], *body]
+    )
 
 
-def evidence(name: str, description: str = "") -> str:
-    """The figure, the command that made it, and a link to its rows."""
-    text, panels = SWEEPS[name]
-    figure = f"![{description}](images/results-{name}.png)\n\n" if panels else ""
-    plot = f" --plot {name}.png --panels {panels}" if panels else ""
-    return f"{figure}[Rows](results/{name}.csv): `pausecomp sweep {text} -o {name}.csv{plot}`"
+def evidence(*names: str, figure: str = "") -> str:
+    """The first run's figure, and for each run a link to its rows and the command that made them."""
+    lines = [f"![{figure}](images/results-{names[0]}.png)\n"] if figure else []
+    for name in names:
+        command, options = RUNS[name]
+        plot = f" --plot {name}.png {options}" if options else ""
+        lines.append(f"- [Rows](results/{name}.csv): `pausecomp {command}{plot}`")
+    return "\n".join(lines)
+
+
+def proved(*names: str) -> None:
+    claim(only((row for name in names for row in rows(name)), "verdict") == "proved", f"all of {names} is proved")
+
+
+def span(members: Sequence[Row], column: str) -> str:
+    first, last = members[0][column], members[-1][column]
+    return f"{first:,}" if len({row[column] for row in members}) == 1 else f"{first:,} to {last:,}"
 
 
 def prose(text: str) -> str:
     return fill(" ".join(text.split()), 120, break_long_words=False, break_on_hyphens=False)
 
 
-def ac0() -> list[str]:
-    every, lines = rows("ac0", verdict="proved"), []
-    claim(every == rows("ac0"), "every AC0 model is proved")
-    for family in dict.fromkeys(row["family"] for row in every):
-        first, *_, last = members = rows("ac0", family=family)
-        spans = [f"{first[key]:,} to {last[key]:,}" for key in ("n", "width", "pause_tokens")]
-        lines.append([f"`{family}`", spans[0], only(members, "bits"), only(members, "layers"), *spans[1:]])
-    pairs = [(a, b) for a, b in pairwise(every) if a["family"] == b["family"]]
-    claim(all(b["n"] == 2 * a["n"] for a, b in pairs), "n doubles")
-    steps = [b["width"] - a["width"] for a, b in pairs]
-    claim(0 < min(steps) <= max(steps) <= 4, "width grows as log n")
+def layouts() -> list[str]:
+    proved("layouts")
+    best = {name: min(rows("layouts", layout=name), key=lambda row: row["parameters"]) for name in LAYOUTS}
+    wires, gates, chain, wide = best.values()
+    columns = ("pause_tokens", "generated_tokens", "layers", "width", "parameters")
+    lines = ([f"`{name}`", row["lut"] or "–", *(row[column] for column in columns)] for name, row in best.items())
+    claim(only(rows("layouts", layout="chain"), "layers") == 1, "a chain of thought takes one layer")
+    claim(wide["pause_tokens"] == wide["generated_tokens"] == 0, "wide adds no token")
+    claim(wires["width"] < gates["width"] < wide["width"], "fewer pauses cost width")
+    claim(gates["lut"] == chain["lut"] and chain["generated_tokens"] == gates["pause_tokens"] + 16, "16 more steps")
     return [
-        "## AC0: constant precision and depth",
-        prose(f"""All {len(every)} models are proved, all in `{only(every, "precision")}`, which has
-            {only(every, "bits")} bits. Within a family the number of layers never changes. Each doubling of n adds
-            {min(steps)} to {max(steps)} channels, so the width grows as log n. The circuit's size goes into pause
-            tokens."""),
-        table(["family", "n", "bits", "layers", "width", "pause tokens"], lines),
-        evidence("ac0", "Pause tokens, layers, width and bits of five AC0 families against n"),
+        "## Pauses, chain of thought or width",
+        prose(f"""The frontier of an 8-bit array multiplier, held at {only(rows("layouts"), "bits")} bits, has
+            {len(rows("layouts"))} models. The table has each [layout's](construction.md) smallest. A pause for each
+            wire gives the narrowest model. A pause for each lookup table of K inputs needs
+            {wires["pause_tokens"] / gates["pause_tokens"]:.1f} times fewer. Decoding the same tables, and then the 16
+            outputs, needs one layer. With no extra token at all, the circuit moves into the weights, and the model has
+            {wide["parameters"] / gates["parameters"]:.1f} times the parameters of `gates`."""),
+        table(["layout", "K", "pause tokens", "generated tokens", "layers", "width", "parameters"], lines),
+        evidence("layouts", figure="The multiplier's width against its extra tokens and its layers, by layout"),
     ]
 
 
-def tradeoff() -> list[str]:
-    every, lines = rows("tradeoff"), []
-    claim(only(every + rows("frontier") + rows("parity"), "verdict") == "proved", "every model is proved")
+def table_size() -> list[str]:
+    gates = sorted(rows("layouts", layout="gates"), key=lambda row: row["lut"])
+    claim(all(a["layers"] >= b["layers"] and a["width"] < b["width"] for a, b in pairwise(gates)), "K trades them")
+    first, last = gates[0], gates[-1]
+    columns = ("layers", "width", "pause_tokens", "parameters")
+    return [
+        "## Depth against width: the table size",
+        prose(f"""A larger table covers more levels of the circuit, but its token holds 2^K entries and K addresses.
+            From K = {first["lut"]} to {last["lut"]}, the multiplier in `gates` gets
+            {first["layers"] / last["layers"]:.1f} times shallower and {last["width"] / first["width"]:.1f} times wider.
+            These are the blue points above."""),
+        table(["K", *(row["lut"] for row in gates)], ([c.replace("_", " "), *(r[c] for r in gates)] for c in columns)),
+    ]
+
+
+def radix() -> list[str]:
+    proved("radix", "one-digit")
+    steps, growing = sorted(rows("radix"), key=lambda row: row["bits"]), rows("one-digit")
+    claim(all(a["width"] >= b["width"] for a, b in pairwise(steps)), "bits buy width")
+    claim(all(abs(row["bits"] - 2 * row["tokens"].bit_length()) <= 2 for row in growing), "bits are 2 log tokens")
+    return [
+        "## Width against bits: the radix",
+        prose(f"""Addresses in a larger base R have fewer digits, and the format must hold the square of one. This is
+            the multiplier in `gates` with K = 4, at {only(steps, "layers")} layers and {only(steps, "pause_tokens")}
+            pauses:"""),
+        table(
+            ["R", *(r["radix"] for r in steps)], ([c, *(r[c] for r in steps)] for c in ("bits", "width", "parameters"))
+        ),
+        prose(f"""With a single digit the width is constant, and the bits are about 2 log₂ of the number of tokens.
+            Multipliers of {span(growing, "n")} bits all have width {only(growing, "width")}, with
+            {span(growing, "tokens")} tokens in {span(growing, "bits")} bits."""),
+        evidence("radix", "one-digit"),
+    ]
+
+
+def depth_against_bits() -> list[str]:
+    proved("tradeoff", "parity", "majority-scan")
+    lines = []
     for family in ("parity", "majority"):
         constant, log = (rows("tradeoff", family=family, requested=name) for name in ("constant", "log"))
         claim(all(row["bits"] == 2 * log2(row) for row in log), "the bits are 2 log n")
         claim(only(log, "layers") < constant[0]["layers"] < constant[-1]["layers"], "few bits cost depth")
         for row in (constant[-1], log[-1]):
             lines.append([f"`{row['source']}`", row["requested"], row["bits"], row["layers"], row["pause_tokens"]])
-    parity, majority = (rows("tradeoff", family=family, requested="log") for family in ("parity", "majority"))
-    claim(all(row["pause_tokens"] == (row["n"] + 1) ** 2 for row in parity), "parity takes (n + 1)² pauses")
-    claim(all(row["pause_tokens"] == row["n"] + 1 for row in majority), "majority takes n + 1 pauses")
-    held = rows("parity", family="parity:depth=3")
+    held, scan = rows("parity"), rows("majority-scan")
     factors = [b["pause_tokens"] / a["pause_tokens"] for a, b in pairwise(held)]
     claim(all(a < b for a, b in pairwise(factors)), "the growth speeds up")
-    *split, whole = rows("frontier", family="majority")
+    right, *wrong = rows("majority")
+    claim((right["verdict"], only(wrong, "verdict")) == ("proved", "wrong"), "only the least majority fits 4 bits")
+    claim(all(row["bits"] == 2 * log2(row) - 2 == row["bound_bits"] - 2 for row in scan), "the bound is 2 bits over")
     return [
-        "## Parity and majority: bits, depth and pause tokens",
-        prose(f"""Neither function is in AC0, so something must grow with n. Held at
-            {only(rows("tradeoff", requested="constant"), "bits")} bits, the models get deeper. With 2 log₂ n bits,
-            parity stays at {only(parity, "layers")} layers with (n + 1)² pause tokens, and majority at
-            {only(majority, "layers")} layers with n + 1. Every model in this section is proved."""),
+        "## Depth against bits",
+        prose(f"""Parity and majority are not in AC0, so something must grow with n. Held at
+            {only(rows("tradeoff", requested="constant"), "bits")} bits, their `wires` models get deeper. With 2 log₂ n
+            bits, the depth is constant. Grey curves are theory, not fits."""),
         table(["source", "precision", "bits", "layers", "pause tokens"], lines),
-        evidence("tradeoff", "Resources of parity and majority against n, at constant and at logarithmic precision"),
-        prose(f"""Parity can keep both {only(held, "bits")} bits and {only(held, "layers")} layers, as ANDs and ORs of
-            depth 3, and then pays in pause tokens. Doubling n from {held[0]["n"]} to {held[-1]["n"]} multiplies them
-            by {", ".join(f"{factor:.1f}" for factor in factors)}, up to {held[-1]["pause_tokens"]:,}. For a power of
-            n, that factor would settle."""),
-        evidence("parity", "Pause tokens and bits of parity at three fixed depths"),
-        prose(f"""Between the extremes, `--lowering fit` adapts the circuit to the format. For majority of {whole["n"]}
-            it finds no middle way: {only(split, "layers")} layers with {split[0]["bits"]} to {split[-1]["bits"]} bits,
-            and {whole["layers"]} with {whole["bits"]}."""),
-        evidence("frontier", "Layers against pause tokens, marked with bits, for parity and majority"),
+        evidence("tradeoff", figure="Layers and bits of parity and majority, at constant and logarithmic precision"),
+        prose(f"""Parity can keep both {only(held, "bits")} bits and {only(held, "layers")} layers, and then pays in
+            pauses: doubling n from {span(held, "n")} multiplies them by
+            {", ".join(f"{factor:.1f}" for factor in factors)}, up to {held[-1]["pause_tokens"]:,}. Majority as one gate
+            in {only(wrong, "bits")} bits is right at n = {right["n"]} and wrong beyond, with an accuracy of
+            {wrong[-1]["accuracy"]:.0%} at n = {wrong[-1]["n"]}. For n = {span(scan, "n")}, the least format in which
+            those weights are right has 2 log₂ n − 2 bits, two fewer than the compiler's bound asks for."""),
+        evidence("parity", "majority", "majority-scan"),
+        *normaliser(),
     ]
 
 
-def majority_held() -> list[str]:
-    four, scan = rows("majority", bits=4), rows("majority-scan", verdict="proved")
-    right = [row for row in four if row["verdict"] == "proved"][-1]
-    wrong = [row for row in four if row["n"] > right["n"]]
-    claim(only(wrong, "verdict") == "wrong" and abs(wrong[-1]["accuracy"] - 0.5) < 0.05, "4 bits end at a coin toss")
-    claim(all(a["bits"] < b["bits"] for a, b in pairwise(scan)), "the least format grows with n")
-    claim(scan == rows("majority-scan"), "every least format is proved")
-    spare = sorted({row["bound_bits"] - row["bits"] for row in scan})
-    return [
-        "## Majority when the depth is held",
-        prose(f"""As one gate, majority has {only(rows("majority") + scan, "layers")} layers. With 4 bits it is proved
-            at n = {right["n"]} and wrong at every larger n tried. Its accuracy is {wrong[0]["accuracy"]:.0%} at
-            n = {wrong[0]["n"]} and {wrong[-1]["accuracy"]:.0%} at n = {wrong[-1]["n"]}, about that of a coin."""),
-        evidence("majority", "Accuracy of a single majority gate against n and against bits"),
-        prose(f"""The scan finds the least format in which these weights are right, and each is proved. The compiler's
-            bound asks for {" or ".join(map(str, spare))} more bits than that."""),
-        scan_table("n", scan),
-        evidence("majority-scan"),
-    ]
-
-
-def scan_table(size: str, scan: Sequence[Row]) -> str:
-    lines = ([r["n"], f"`{r['precision']}`", r["bits"], f"`{r['bound_precision']}`", r["bound_bits"]] for r in scan)
-    return table([size, "least format", "bits", "compiler's bound", "bits"], lines)
-
-
-def accumulation() -> list[str]:
-    stepwise, exact = (rows("or", accumulate=mode) for mode in ("stepwise", "exact"))
-    least_stepwise, least_exact = (rows("or-scan", accumulate=mode) for mode in ("stepwise", "exact"))
-    first = rows("or", accumulate="exact", verdict="wrong")[0]["n"]
-    claim(only(stepwise + rows("or-scan"), "verdict") == "proved", "stepwise OR and the least formats are proved")
+def normaliser() -> list[str]:
+    stepwise, exact = (rows("or", layout="wires", accumulate=mode) for mode in ("stepwise", "exact"))
+    first = rows("or", layout="wires", accumulate="exact", verdict="wrong")[0]["n"]
+    claim(only(stepwise + rows("or", layout="gates"), "verdict") == "proved", "stepwise OR and gates are proved")
     claim(all((row["verdict"] == "wrong") == (row["n"] >= first) for row in exact), "exact OR stays wrong")
-    claim(all(row["bits"] == log2(row) + 2 for row in least_exact), "exact OR needs log n + 2 bits")
     return [
-        "## OR: constant precision rests on the saturating normaliser",
-        prose(f"""Under `stepwise` accumulation the softmax's denominator stops at the format's largest number, so one
-            true input among n keeps a weight above 0. OR is proved in `{only(rows("or"), "precision")}` for every n
-            tried, up to {stepwise[-1]["n"]:,}, and the scan proves it even in `{only(least_stepwise, "precision")}`,
-            with {only(least_stepwise, "bits")} bits. Under `exact` accumulation the denominator is n. Then the same
-            {only(exact, "bits")} bits are wrong from n = {first} on, and the least format that works has log₂ n + 2
-            bits: {least_exact[-1]["bits"]} at n = {least_exact[-1]["n"]:,}."""),
-        evidence("or-scan", "The fewest bits for OR against n, under stepwise and exact accumulation"),
+        prose(f"""In `wires`, constant precision rests on a softmax whose denominator saturates, so that one true input
+            among n keeps a weight above 0. In {only(rows("or"), "bits")} bits, OR is proved up to
+            n = {stepwise[-1]["n"]:,} under `stepwise` accumulation, and is wrong from n = {first} under `exact`. In
+            `gates` every attention weight is 0 or 1, and OR is proved under both, at a depth that grows as log n."""),
         evidence("or"),
     ]
 
 
-def dyck() -> list[str]:
-    every, scan = rows("dyck"), rows("dyck-scan")
-    failed, fixed = rows("dyck", verdict="wrong"), rows("dyck", accumulate="exact")
+def hard_cases() -> list[str]:
+    proved("hard", "hard-chain")
+    # How many layers a doubling of n adds, compared with the doubling before: none, the same, or twice as many.
+    families = {
+        "equal": ("AC0", 0),
+        "majority": ("TC0", 0),
+        "permutations:form=tree": ("NC1-complete", 1),
+        "permutations": ("NC1-complete", 2),
+        "squaring": ("believed serial", 2),
+    }
+    lines = []
+    for family, (kind, growth) in families.items():
+        paused, decoded = (rows(name, family=family) for name in ("hard", "hard-chain"))
+        added = [b["layers"] - a["layers"] for a, b in pairwise(paused)]
+        claim(all(b == growth * a and bool(b) == bool(growth) for a, b in pairwise(added)), f"{family} grows so")
+        spans = [span(paused, column) for column in ("bits", "layers", "pause_tokens")]
+        lines.append([f"`{family}`", kind, *spans, span(decoded, "generated_tokens")])
+    chains = rows("hard-chain")
+    return [
+        "## Where pauses suffice, and where they do not",
+        prose(f"""Pauses add parallel work, and no serial steps. They carry AC0 at constant depth and bits, and TC0 at
+            constant depth. Composing n [permutations](families.md#serial-problems) of five elements takes depth
+            whatever the pauses, unless TC0 = NC1: linear in n one after another, and logarithmic in a tree. Repeated
+            squaring is linear here too. Decoding does all five in {only(chains, "layers")} layer and
+            {only(chains, "bits")} bits, and pays in steps. For n from {span(chains, "n")}:"""),
+        table(["family", "class", "bits", "layers", "pause tokens", "steps in `chain`"], lines),
+        evidence("hard", "hard-chain", figure="Layers and bits against n for easy and for serial problems"),
+    ]
+
+
+def arithmetics() -> list[str]:
+    every, failed = rows("arithmetics"), rows("dyck")
+    claim(
+        all(row["verdict"] == ("proved" if row["requested"] == "constant" else "tested") for row in every),
+        "only constant precision is proved",
+    )
+    claim(all((row["max_length"] is None) == (row["verdict"] == "proved") for row in every), "proved is unlimited")
+    claim(only(failed, "verdict") == "wrong", "each small format fails")
     claim(all(row["failing_length"] > row["max_length"] for row in failed), "no word within max_length fails")
+    fixed, floats = rows("dyck", accumulate="exact"), rows("dyck", accumulate=None)
     claim(all(r["failing_length"] == 2 << int(r["precision"].split(".")[1]) for r in fixed), "2^(S+1) fails first")
-    claim(only(scan, "verdict") == "tested" and all(r["bits"] == log2(r) + 4 for r in scan), "log N + 4 bits do")
-    lines = [
+    lines = (
         [
-            f"`{r['precision']}`",
-            r["bits"],
-            "none" if r["max_length"] < 0 else r["max_length"],
-            r["failing_length"] or "–",
+            f"`{row['requested']}`" + f", for {row['n']:,} symbols" * (row["requested"] == "log"),
+            *(f"`{row['precision']}`", row["bits"], row["layers"], row["width"]),
+            "any" if row["max_length"] is None else row["max_length"],
+            "yes" if row["verdict"] == "proved" else "no",
         ]
-        for r in every
-    ]
-    spare = sorted({row["bound_bits"] - row["bits"] for row in scan})
+        for row in every
+    )
     return [
-        "## Dyck-1: usable length against format",
-        prose(f"""No word within a model's `max_length` failed. That length comes from an error bound, and the first
-            failure lies well beyond it: in fixed point with S fraction bits, at 2^(S+1) symbols. Words of up to
-            {only(every, "n"):,} symbols were searched; a dash says that none failed, which is not a proof."""),
-        table(["format", "bits", "`max_length`", "shortest failing word found"], lines),
-        evidence("dyck", "For each format, the promised length and the shortest failing word of Dyck-1"),
-        prose(f"""The least format in which no word of up to N symbols was found to fail has log₂ N + 4 bits. The
-            compiler's bound asks for {" or ".join(map(str, spare))} more."""),
-        scan_table("N", scan),
-        evidence("dyck-scan"),
-    ]
-
-
-def corpus() -> list[str]:
-    if not (DOCS / "results" / "corpus.csv").exists():
-        return []
-    every, machine = rows("corpus"), json.loads((DOCS / "results" / "machine.json").read_text(encoding="utf-8"))
-    claim(all(row["verdict"] in ("proved", "tested") for row in every), "no benchmark is wrong or refused")
-    proved, largest = sum(row["verdict"] == "proved" for row in every), max(every, key=lambda row: row["tokens"])
-    lines = [
-        [
-            f"`{row['source']}`",
-            *(row[key] for key in ("source_size", "tokens", "layers", "width")),
-            *(f"{row[f'{step}_seconds'] or 0:.2f}" for step in ("compile", "run", "prove")),
-            row["verdict"],
-        ]
-        for row in sorted(every, key=lambda row: (row["source"].startswith("epfl"), row["tokens"]))
-    ]
-    return [
-        "## ISCAS-85 and EPFL as transformers",
-        prose(f"""Of these {len(every)} circuits, {proved} are proved equal to their models on all inputs. Every model
-            has {only(every, "bits")} bits. The largest, that of `{Path(largest["source"]).stem}`, has
-            {largest["tokens"]:,} tokens and {largest["layers"]:,} layers, and a width of only {largest["width"]}. Times
-            are in seconds, on one core of this processor: {machine["processor"]}, with Python {machine["python"]} and
-            torch {machine["torch"]}. A run is of up to {max(row["samples"] for row in every)} inputs, and includes
-            finding the attention pattern."""),
-        table(["circuit", "gates", "tokens", "layers", "width", "compile", "run", "prove", "verdict"], lines),
-        evidence("corpus"),
-        prose("""The circuits are those of F. Brglez and H. Fujiwara (ISCAS 1985), and of L. Amarù, P.-E. Gaillardon
-            and G. De Micheli (the EPFL Combinational Benchmark Suite, IWLS 2015). They are not in this repository."""),
+        "## Dyck-1 in three arithmetics",
+        prose("""A [program's model](programs.md) in floats, or in O(log n) bits of fixed point, is right up to a safe
+            length that an error bound gives, and is only tested. In constant precision it rounds whole numbers down,
+            and is proved from its weights for words of every length."""),
+        table(["`--precision`", "format", "bits", "layers", "width", "safe length", "proved"], lines),
+        prose(f"""The bound is cautious. With S fraction bits, the shortest failing word found has 2^(S+1) symbols:
+            {fixed[-1]["failing_length"]} in `{fixed[-1]["precision"]}`, whose safe length is {fixed[-1]["max_length"]}.
+            {" and ".join(f"`{row['precision']}` fails at {row['failing_length']}" for row in floats)}."""),
+        evidence("arithmetics", "dyck"),
     ]
 
 
 def page() -> str:
-    introduction = prose("""`python bench/results.py --corpus FOLDER` writes this page, its figures and its rows, and
-        checks each measured claim against the rows. The folder holds `iscas85/*.bench` and `epfl/*.aig`.
-        [Sweeps and data sets](sweeps.md) explains the columns. "Proved" is the prover's verdict on the weights, for all
-        inputs. The figures describe these constructions, and are not lower bounds for all transformers. Grey curves
-        are theory, not fits.""")
-    sections = (ac0, tradeoff, majority_held, accumulation, dyck, corpus)
+    introduction = prose("""What a circuit or a program costs as a transformer, and what can be traded for what. These
+        are sizes of pausecomp's constructions, and no lower bounds. Unless the text says otherwise, each model is
+        proved from its weights for all inputs. `python bench/results.py` writes this page, its figures and its rows,
+        and checks each measured claim against the rows; [sweeps](sweeps.md#rows) explains their columns.""")
+    sections = (layouts, table_size, radix, depth_against_bits, hard_cases, arithmetics)
     return "\n\n".join(["# Results", introduction, *(part for section in sections for part in section())]) + "\n"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--corpus", metavar="FOLDER", type=Path)
+    parser.add_argument("runs", nargs="*", metavar="RUN", help=", ".join(RUNS))
     parser.add_argument("--resume", action="store_true", help="keep the rows that are there")
     arguments = parser.parse_args()
-    if arguments.corpus and not all(any(arguments.corpus.glob(p)) for p in ("iscas85/*.bench", "epfl/*.aig")):
-        parser.error(f"{arguments.corpus} must hold iscas85/*.bench and epfl/*.aig")
-    for folder in ("results", "images"):
-        (DOCS / folder).mkdir(parents=True, exist_ok=True)
-    for name in SWEEPS:
-        if name != "corpus":
-            measure(name, arguments.resume)
-        elif arguments.corpus:
-            with contextlib.chdir(arguments.corpus):  # so that the rows do not name the folder
-                measure(name, arguments.resume)
-            describe_machine()
+    if unknown := set(arguments.runs) - set(RUNS):
+        parser.error(f"there is no run called {unknown.pop()}")
+    for name in arguments.runs or RUNS:
+        measure(name, arguments.resume)
     files.write_bytes(DOCS / "results.md", page().encode())
 
 

@@ -136,20 +136,23 @@ def growth(axes: Any, panel: Panel) -> list[Any]:
     scale(axes.xaxis, xs, 2)
     scale(axes.yaxis, ys, 10 if panel.y.endswith("_tokens") or max(ys) > 400 else None)
     for label, curve in panel.curves.items():
-        _guide(axes, label, curve, np.geomspace(max(min(xs), 1), axes.get_xlim()[1], 200))
+        _guide(axes, label, curve, np.geomspace(max(min(xs), 1), axes.get_xlim()[1], 200), points)
     return handles
 
 
-def _guide(axes: Any, label: str, curve: Curve, n: Any) -> None:
-    """A grey curve, as far as it stays inside the panel, named at its end."""
+def _guide(axes: Any, label: str, curve: Curve, n: Any, points: Sequence[tuple[float, float]]) -> None:
+    """A grey curve, as far as it stays inside the panel, named at its end. It gives way to a point there."""
     low, high = axes.get_ylim()
     ceiling = high / (high / low) ** 0.09 if axes.get_yscale() == "log" else 0.91 * high
     inside = (low < curve(n)) & (curve(n) < ceiling)
     if inside.mean() < 0.3:
         return
+    end, fractions = (n[inside][-1], curve(n)[inside][-1]), (axes.transScale + axes.transLimits).transform
+    if not inside[-1] and (abs(fractions(points) - fractions(end)) < 0.1).all(axis=1).any():
+        return
     axes.plot(n[inside], curve(n)[inside], color="0.8", linewidth=3, zorder=1)
     place = {"xytext": (3, 0), "va": "center"} if inside[-1] else {"xytext": (0, 3), "ha": "right"}
-    text, end = label if inside[-1] else label.replace("\n", " "), (n[inside][-1], curve(n)[inside][-1])
+    text = label if inside[-1] else label.replace("\n", " ")
     axes.annotate(text, end, textcoords="offset points", color="0.3", fontsize=8, **place)
 
 

@@ -64,6 +64,7 @@ def _places(panel: Panel, rows: Sequence[Row]) -> dict[Point, Row]:
 
 def label(axes: Any, panel: Panel) -> None:
     """Names the corners by what builds them, as far as there is room. The axes must have their final size."""
+    from matplotlib.patheffects import withStroke
     from matplotlib.transforms import Bbox
 
     best, radius = corners(_places(panel, panel.rows)), 2.5 * axes.figure.dpi / 72
@@ -79,7 +80,7 @@ def label(axes: Any, panel: Panel) -> None:
     for _, at, row in sorted(wanted, key=lambda item: item[0])[:MOST_LABELS]:
         style = {"color": LOOKS[row["layout"]][0], "fontsize": 7, "in_layout": False, "zorder": 4}
         note = axes.annotate(_name(row, panel), at, (0, 0), textcoords="offset points", **style)
-        note.set_bbox({"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 0.3})
+        note.set_path_effects([withStroke(linewidth=1.5, foreground="white")])
         free = []
         for place in product(_GAPS, _SIDES):
             box = _move(note, *place).padded(1)
@@ -103,7 +104,7 @@ def _name(row: Row, panel: Panel) -> str:
     """What sets this model apart, and the axes do not show."""
 
     def varies(column: str) -> bool:
-        return len({other[column] for other in panel.rows}) > 1 and column not in (panel.x, panel.y)
+        return len({other[column] for other in panel.rows} - {None}) > 1 and column not in (panel.x, panel.y)
 
     parts = {
         row["source"][-28:]: varies("source"),

@@ -7,6 +7,9 @@ import shutil
 import pytest
 
 import pausecomp
+from pausecomp.basics.costs import COSTS
+from pausecomp.basics.options import Options
+from pausecomp.lowering.circuit import Planner
 from tests.support.paths import ROOT
 
 
@@ -26,22 +29,30 @@ def test_the_page_follows_from_its_rows(results):
 
 @pytest.mark.parametrize(
     ("name", "old", "new"),
-    [("ac0", ",proved,", ",wrong,"), ("tradeoff", ",fixed:3.2,6,", ",fixed:3.2,7,"), ("or", ",wrong,", ",proved,")],
+    [
+        ("layouts", ",proved,", ",wrong,"),
+        ("tradeoff", ",fixed:3.2,6,", ",fixed:3.2,7,"),
+        ("arithmetics", ",tested,", ",proved,"),
+    ],
 )
-def test_rows_that_say_otherwise_change_or_stop_the_page(results, tmp_path, name, old, new):
-    page = results.page()
+def test_rows_that_say_otherwise_stop_the_page(results, tmp_path, name, old, new):
     shutil.copytree(results.DOCS / "results", tmp_path / "results")
     results.DOCS, path = tmp_path, tmp_path / "results" / f"{name}.csv"
     path.write_text(path.read_text().replace(old, new, 1))
-    if name == "or":
-        assert results.page() != page
-    else:
-        with pytest.raises(ValueError, match="the rows do not show"):
-            results.page()
+    with pytest.raises(ValueError, match="the rows do not show"):
+        results.page()
 
 
 def test_committed_rows_are_those_of_this_compiler(results):
-    columns = ["tokens", "layers", "width", "precision", "accuracy", "verdict"]
-    for saved in [*results.rows("tradeoff", n=32), *results.rows("ac0", n=4), *results.rows("majority", n=8, bits=4)]:
-        (row,) = pausecomp.sweep(saved["source"], precision=saved["requested"], jobs=0)
-        assert [row[name] for name in columns] == [saved[name] for name in columns]
+    planner = Planner(pausecomp.read(results.CIRCUIT))
+    for saved in [*results.rows("layouts", lut=4), *results.rows("radix")]:
+        options = Options(**{name: saved[name] for name in ("layout", "lut", "radix", "lowering", "precision")})
+        sizes = planner.plan(options).sizes
+        assert [sizes[cost] for cost in COSTS] == [saved[cost] for cost in COSTS]
+    columns = [*COSTS, "precision", "max_length"]
+    small = [*results.rows("tradeoff", n=16), *results.rows("hard", n=4), *results.rows("hard-chain", n=4)]
+    for saved in [*small, *results.rows("arithmetics")]:
+        bounded = (saved["kind"], saved["requested"]) == ("program", "log")
+        options = {"layout": saved["layout"], "max_length": saved["n"] if bounded else None}
+        facts = pausecomp.compile(saved["source"], precision=saved["requested"], **options).info()
+        assert [facts.get(name) for name in columns] == [saved[name] for name in columns]
