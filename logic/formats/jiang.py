@@ -16,7 +16,7 @@ from logic import syntax
 from logic.evaluate import evaluate_nodes
 from logic.formats.expressions import parse_expression
 from logic.formats.source import Mistake, Source, end, integer, located, quote, start, token
-from logic.formats.tokens import KEYWORDS, OPERATOR, OPERATORS, unknown_name
+from logic.formats.tokens import KEYWORDS, OPERATOR, operator_or_integer, unknown_name
 from logic.program import Line, Program, fresh_name, is_name
 from logic.syntax import Node
 from logic.words import read_alphabet
@@ -35,7 +35,7 @@ _TOKEN = re.compile(
 _ADVICE = {"%": "write `% m = r` with two integers, as in % 2 = 0", "/": "a comment is /* like this */"}
 
 
-class _Rule(NamedTuple):
+class _Definition(NamedTuple):
     name: Token
     body: list[Token]
 
@@ -85,10 +85,8 @@ def _tokens(source: Source) -> Iterator[Token]:
         if (kind := match.lastgroup) is None:
             return
         text, offset = match[kind], match.start(kind)
-        if kind == "OPERATOR":
-            yield token(OPERATORS[text][0], text, offset, OPERATORS[text][1])
-        elif kind == "INTEGER":
-            yield token("ATOM", text, offset, syntax.constant(integer(text, offset)))
+        if kind in ("OPERATOR", "INTEGER"):
+            yield operator_or_integer(text, offset)
         elif kind == "MOD":
             period, remainder = (integer(match[part], offset) for part in ("period", "remainder"))
             holds = located(offset, syntax.mod, period, remainder + 1)  # the dialect counts positions from 0
@@ -112,7 +110,7 @@ def _window(match: re.Match[str], offset: int) -> range:
     return range(nearest, farthest + 1)
 
 
-def _rules(source: Source, stream: Iterator[Token]) -> dict[str, _Rule]:
+def _rules(source: Source, stream: Iterator[Token]) -> dict[str, _Definition]:
     """Also passes the alphabet on to the source."""
     tokens = list(stream)
     heads = [
@@ -127,20 +125,20 @@ def _rules(source: Source, stream: Iterator[Token]) -> dict[str, _Rule]:
             raise Mistake(start(symbol), "a symbol begins in lower case, and a rule with `Name =`; this is neither")
     offset = start(tokens[0]) if tokens else 0
     source.list_alphabet(located(offset, read_alphabet, [str(symbol) for symbol in listed]), offset)
-    rules: dict[str, _Rule] = {}
+    rules: dict[str, _Definition] = {}
     for first, following in zip(heads, [*heads[1:], len(tokens)], strict=False):
         name = tokens[first]
         if not name[0].isupper():
             raise Mistake(start(name), "a rule's name begins in upper case, since lower case is for symbols")
         if str(name) in rules:
             raise Mistake(start(name), f"{quote(str(name))} is defined twice; rename one of the rules")
-        rules[str(name)] = _Rule(name, tokens[first + 2 : following])
+        rules[str(name)] = _Definition(name, tokens[first + 2 : following])
     if not rules:
         raise Mistake(len(source.text.rstrip()), "there is no rule here; write one, such as `Out = #b < #a`")
     return rules
 
 
-def _in_order_of_use(rules: Mapping[str, _Rule]) -> list[str]:
+def _in_order_of_use(rules: Mapping[str, _Definition]) -> list[str]:
     uses = {name: [str(each) for each in rule.body if str(each) in rules] for name, rule in rules.items()}
     try:
         return list(TopologicalSorter(uses).static_order())
@@ -152,7 +150,7 @@ def _in_order_of_use(rules: Mapping[str, _Rule]) -> list[str]:
         ) from None
 
 
-def _resolve(source: Source, written: Token, nodes: Mapping[str, Node], rules: Mapping[str, _Rule]) -> Token:
+def _resolve(source: Source, written: Token, nodes: Mapping[str, Node], rules: Mapping[str, _Definition]) -> Token:
     text, offset = str(written), start(written)
     if written.type != "NAME":
         return written

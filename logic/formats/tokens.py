@@ -74,16 +74,20 @@ _TOKEN = re.compile(
 _LISTED = re.compile(rf"//.*|(?P<quoted>{_STRING})(?=\s|//|$)|(?P<bare>(?:(?!//)\S)+)")
 
 
+def operator_or_integer(text: str, offset: int) -> Token:
+    if text in OPERATORS:
+        return token(OPERATORS[text][0], text, offset, OPERATORS[text][1])
+    return token("ATOM", text, offset, syntax.constant(integer(text, offset)))
+
+
 def tokenize(source: Source) -> Iterator[Token]:
     """Tokens, with the names not yet looked up. An alphabet line is passed on to the source."""
     listed = False
     for match in _TOKEN.finditer(source.text):
         kind = match.lastgroup or ""
         text, offset = match[kind], match.start(kind)
-        if kind == "OPERATOR":
-            yield token(OPERATORS[text][0], text, offset, OPERATORS[text][1])
-        elif kind == "INTEGER":
-            yield token("ATOM", text, offset, syntax.constant(integer(text, offset)))
+        if kind in ("OPERATOR", "INTEGER"):
+            yield operator_or_integer(text, offset)
         elif kind == "MOD":
             period, remainder = (integer(match[x] or match[x + "2"] or match[x + "3"], offset) for x in "mk")
             yield token("ATOM", text, offset, located(offset, syntax.mod, period, remainder))

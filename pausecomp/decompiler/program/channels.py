@@ -77,7 +77,7 @@ class Channels:
     def _attended(self, addend: Value, at_bos: int, offset: int | None) -> Value:
         values = self.values
         if offset is None:
-            mean = _Mean(values, addend, at_bos)
+            mean = _FloorOfMean(values, addend, at_bos)
             return values.of_quantity(mean, mean.low, mean.high)
         if offset == 0:
             return addend
@@ -114,7 +114,7 @@ class Channels:
         return self.values.clip(value, -self._fixed.largest, self._fixed.largest)
 
 
-class _Mean(Quantity):
+class _FloorOfMean(Quantity):
     """⌊(at_bos + Σ addend) / (i + 1)⌋, which is at least t where (at_bos − t) + Σ (addend − t) ≥ 0."""
 
     def __init__(self, values: Values, addend: Value, at_bos: int) -> None:

@@ -10,9 +10,9 @@ from itertools import islice
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from pausecomp.basics.limits import check_limit, checkpoint, current
+from pausecomp.basics.progress import progress_bar
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.core.transformer import Layer, Linear, Transformer
 from pausecomp.decompiler.program.attention import Attention, Cell, Role, States
@@ -146,12 +146,12 @@ def _all_cells(attention: Attention, estimate: int, what: str) -> Cells:
     """What is held against the limit is the number of pairs of a state and a cell."""
     limit = current().states
     found, pairs, done, states = [], 0, 0, sum(map(len, attention.roles))
-    with tqdm(desc=what, total=estimate, unit=" states", delay=2, leave=False, disable=None) as progress:
+    with progress_bar(what, "state", estimate) as advance:
         for members in attention.roles:
             role, cells, done = attention.role(members[0]), [], done + len(members)
             for cell in role.cells():
                 pairs += len(members)
-                progress.update(len(members))
+                advance(len(members))
                 if pairs > limit:
                     check_limit("states", max(estimate, pairs * states // done), f"{what}, by estimate,", SMALLER)
                 if cell is not None:

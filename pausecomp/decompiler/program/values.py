@@ -1,8 +1,8 @@
 """What one channel of a whole-number model holds, as a function of the word up to a position from 1 on.
 
-A value is a number for each symbol, plus multiples of formulas (which count as 1 or 0) and of ramps ReLU(z − t). Each z
-is a *quantity*: a whole number with bounds, of which "it is at least t" is a formula. So a ramp is a sum of formulas,
-one for each step, but it is spelled out only when needed: most ramps cancel all but one step of another.
+A value is a number for each symbol, plus multiples of formulas (which count as 1 or 0) and of hinges ReLU(z − t). Each
+z is a *quantity*: a whole number with bounds, of which "it is at least t" is a formula. So a hinge is a sum of
+formulas, one for each step, but it is spelled out only when needed: most hinges cancel all but one step of another.
 """
 
 from abc import ABC, abstractmethod
@@ -30,7 +30,7 @@ class Quantity(ABC):
         """For low < bound ≤ high."""
 
 
-class Ramp(NamedTuple):
+class Hinge(NamedTuple):
     quantity: Quantity
     start: int
 
@@ -46,17 +46,17 @@ class _Slope(NamedTuple):
 @dataclass(frozen=True)
 class Value:
     by_symbol: tuple[int, ...]
-    weights: Mapping[Node | Ramp, int]
+    weights: Mapping[Node | Hinge, int]
 
     def __hash__(self) -> int:
         return hash((self.by_symbol, frozenset(self.weights.items())))
 
     @cached_property
     def slopes(self) -> dict[Quantity, list[_Slope]]:
-        """Its ramps, summed for each quantity."""
+        """Its hinges, summed for each quantity."""
         bends: dict[Quantity, list[tuple[int, int]]] = defaultdict(list)
         for atom, weight in self.weights.items():
-            if isinstance(atom, Ramp):
+            if isinstance(atom, Hinge):
                 bends[atom.quantity].append((atom.start, weight))
         slopes = {}
         for quantity, found in bends.items():
@@ -92,12 +92,14 @@ class Values:
 
     def of_quantity(self, quantity: Quantity, low: int, high: int) -> Value:
         """The quantity, clipped to a range within its own."""
-        ramps = {Ramp(quantity, low): 1, Ramp(quantity, high): -1} if low < high else {}
-        return Value(self.constant(low).by_symbol, {ramp: w for ramp, w in ramps.items() if ramp.start < quantity.high})
+        hinges = {Hinge(quantity, low): 1, Hinge(quantity, high): -1} if low < high else {}
+        return Value(
+            self.constant(low).by_symbol, {hinge: w for hinge, w in hinges.items() if hinge.start < quantity.high}
+        )
 
     def sum(self, addends: Iterable[tuple[int, Value]], constant: int = 0) -> Value:
         checkpoint()
-        by_symbol, weights = self.constant(constant).by_symbol, Counter[Node | Ramp]()
+        by_symbol, weights = self.constant(constant).by_symbol, Counter[Node | Hinge]()
         for factor, value in addends:
             by_symbol = tuple(total + factor * own for total, own in zip(by_symbol, value.by_symbol, strict=True))
             for atom, weight in value.weights.items():
@@ -178,7 +180,7 @@ class Values:
         """z, a sign and a shift, with value = sign × z + shift. Values that differ only in the last two share z."""
         shift, (atom, weight) = value.by_symbol[0], next(iter(value.weights.items()))
         alone = len(value.weights) == len(set(value.by_symbol)) == abs(weight) == 1
-        if alone and isinstance(atom, Ramp) and atom.start == atom.quantity.low:
+        if alone and isinstance(atom, Hinge) and atom.start == atom.quantity.low:
             return atom.quantity, weight, shift - weight * atom.start
         if opposite := self._sums.get(self.sum([(-1, value)], shift)):
             return opposite, -1, shift

@@ -54,7 +54,7 @@ def is_exact(layout: ProgramLayout, setting: Setting, length: int) -> bool:
     """Whether every output is right on every word up to this length."""
     if not fits(layout, setting):
         return False
-    first = last = _Booleans()
+    first = last = _BooleanErrors()
     try:
         for stage in layout.stages:
             first, last = (
@@ -106,7 +106,7 @@ def _gamma(roundings: int, epsilon: float) -> float:
 
 
 @dataclass(frozen=True)
-class _Booleans:
+class _BooleanErrors:
     """Between stages, a live channel is (1 ± scale) × (±1) + drift + error, with `scale` and `drift` common to all."""
 
     errors: dict[int, float] = field(default_factory=dict)  # by pair
@@ -131,7 +131,7 @@ class _StageBound:
     """Follows one stage. `first` and `now` describe its input at BOS and at the position that sees n tokens."""
 
     def __init__(
-        self, layout: ProgramLayout, stage: Stage, setting: Setting, n: int, first: _Booleans, now: _Booleans
+        self, layout: ProgramLayout, stage: Stage, setting: Setting, n: int, first: _BooleanErrors, now: _BooleanErrors
     ) -> None:
         self.layout, self.stage, self.setting, self.first, self.now = layout, stage, setting, first, now
         self.tokens, self.epsilon, self.width = n, setting.epsilon, 2 * layout.pairs
@@ -149,7 +149,7 @@ class _StageBound:
         self.skew = self.n * now.skew
         self.shift = 0.0  # a further error that is the same in every channel
 
-    def run(self) -> _Booleans:
+    def run(self) -> _BooleanErrors:
         for attended in self.stage.attended:
             self._attend(attended)
         self.relative = self.epsilon  # of attention's division
@@ -279,7 +279,7 @@ class _StageBound:
         own = _gamma(max(partial_sums, 0), self.epsilon) * (peak + cancelled + 1)
         return shared, own + self.epsilon * (cancelled + 2 + 8 * len(clips))
 
-    def _results(self) -> _Booleans:
+    def _results(self) -> _BooleanErrors:
         stage, pairs = self.stage, self.layout.pairs
         unit = 1 - self._unit_error() - self.relative - self.now.scale
         _require(unit >= 0.5)
@@ -296,19 +296,19 @@ class _StageBound:
         absolute, relative = self._norm_errors(2)
         rounding = (absolute + 2 * relative) * growth
         dropped = sum(2 * (skews[pair] + drift) for pair in range(pairs) if pair not in live)
-        return _Booleans(
+        return _BooleanErrors(
             {pair: errors[pair] * growth + rounding for pair in live},
             scale=spread * growth + absolute,
             drift=drift * growth,
             skew=dropped * growth + 2 * len(live) * rounding,
         )
 
-    def _clean_up(self, booleans: _Booleans) -> _Booleans:
+    def _clean_up(self, booleans: _BooleanErrors) -> _BooleanErrors:
         """LayerNorm takes every Boolean beyond ±1, and y − ReLU(y − 1) is then exactly 1 in any float format."""
         absolute, relative = self._norm_errors(2)
         error = (max(booleans.errors.values()) + booleans.drift + booleans.skew / self.width) / (1 + booleans.scale)
         _require(CLEAN_UP_GAIN * (1 - error - absolute) * (1 - relative) >= 1 + error)
         if self.epsilon > FLOAT64 and not self.setting.stock:
-            return _Booleans()
+            return _BooleanErrors()
         rounding = absolute + 2 * relative
-        return _Booleans(dict.fromkeys(booleans.errors, rounding), scale=absolute, skew=self.width * rounding)
+        return _BooleanErrors(dict.fromkeys(booleans.errors, rounding), scale=absolute, skew=self.width * rounding)

@@ -23,7 +23,7 @@ from pausecomp.lowering.program.translate import Translation
 
 
 def lay_out(translation: Translation, style: Style) -> ProgramLayout:
-    return _Planner(translation, style).run()
+    return _StagePlanner(translation, style).run()
 
 
 @dataclass
@@ -36,7 +36,7 @@ class _Work:
     shifts: dict[Shift, None] = field(default_factory=dict)
 
 
-class _Planner:
+class _StagePlanner:
     def __init__(self, translation: Translation, style: Style) -> None:
         self._source, self._style, self._layout = translation, style, ProgramLayout(style)
         self._work: dict[int, _Work] = defaultdict(_Work)

@@ -44,10 +44,7 @@ def _wrong_mode(options: Options) -> str:
     if options.rounding != "floor":
         flag, cause = f"--rounding {options.rounding}", "only floor keeps the sign of a mean at every length"
     else:
-        flag, cause = (
-            "--accumulate stepwise",
-            "it rounds each attention weight 1 / (i + 1) down to 0",
-        )
+        flag, cause = "--accumulate stepwise", "it rounds each attention weight 1 / (i + 1) down to 0"
     return (
         f"a program in constant precision cannot use {flag}, since {cause}; "
         "leave that option out, or use --precision log --max-length N"

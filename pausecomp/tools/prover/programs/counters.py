@@ -19,7 +19,7 @@ from logic import Kind, Node, syntax, walk
 from pausecomp.basics.limits import checkpoint
 from pausecomp.tools.prover.deadline import Deadline
 from pausecomp.tools.prover.programs.linear import ONE, Forms, Linear, total
-from pausecomp.tools.prover.programs.solver import Expression, Solver
+from pausecomp.tools.prover.programs.solver import Expression, Z3Solver
 
 LONGEST_REGISTERS = 1000  # bits in all, beyond which no invariant is looked for
 FARTHEST_SUM = 128  # up to this k, #[prev(P, k)] is #[P] less what P's register holds
@@ -36,7 +36,7 @@ class _Tracked:
     lags: "tuple[_Tracked, int] | None" = None  # it is another one, so many positions back
 
 
-class Variable(NamedTuple):
+class StateVariable(NamedTuple):
     term: Expression
     first: Expression
     following: Expression
@@ -49,7 +49,7 @@ class Counters:
     """`holds` is the root at a position from 1 on, in terms of the `symbol` there and the state before it."""
 
     def __init__(self, alphabet: Sequence[str], root: Node, deadline: Deadline) -> None:
-        self._solver, self._codes = Solver(), {s: code for code, s in enumerate(alphabet)}
+        self._solver, self._codes = Z3Solver(), {s: code for code, s in enumerate(alphabet)}
         self._context, self._deadline = self._solver.context, deadline
         self._read, self.symbol = z3.Ints("read symbol", self._context)
         self._tracked = [_Tracked(z3.BoolVal(True, self._context), self._read)]
@@ -96,18 +96,20 @@ class Counters:
         clauses.add(invariant(*starts), *(z3.ForAll(bound, z3.substitute(step, *remainders)) for step in steps))
         return clauses.sexpr()
 
-    def counts(self) -> Iterator[Variable]:
+    def counts(self) -> Iterator[StateVariable]:
         for tracked in self._counted:
-            yield Variable(tracked.earlier, z3.IntVal(0, self._context), tracked.earlier + z3.If(tracked.holds, 1, 0))
+            yield StateVariable(
+                tracked.earlier, z3.IntVal(0, self._context), tracked.earlier + z3.If(tracked.holds, 1, 0)
+            )
 
-    def finite_variables(self) -> Iterator[Variable]:
+    def finite_variables(self) -> Iterator[StateVariable]:
         """The rest of the state: the bits of the registers, and the position modulo each period."""
         for tracked in self._tracked:
             register = [self._back(tracked, k) for k in range(1, max(tracked.back, default=0) + 1)]
             for bit, newer in zip(register, [tracked.holds, *register], strict=False):
-                yield Variable(bit, z3.BoolVal(False, self._context), newer)
+                yield StateVariable(bit, z3.BoolVal(False, self._context), newer)
         for period, term in self._remainders.items():
-            yield Variable(term, z3.IntVal(1 % period, self._context), z3.If(term == period - 1, 0, term + 1))
+            yield StateVariable(term, z3.IntVal(1 % period, self._context), z3.If(term == period - 1, 0, term + 1))
 
     def _formula(self, node: Node) -> Expression:
         match node.kind:

@@ -16,7 +16,7 @@ Linear = dict[int, int]  # a factor for the term with each number
 ONE = -1  # the number of the term 1
 
 
-class Choice(NamedTuple):
+class Branches(NamedTuple):
     test: Expression
     then: Linear
     otherwise: Linear
@@ -28,7 +28,7 @@ class Forms:
     def __init__(self, context: z3.Context) -> None:
         self._context = context
         self._terms: dict[int, Expression] = {ONE: z3.IntVal(1, context)}  # also keeps each number from being reused
-        self.choices: dict[int, Choice] = {}  # inner ones first
+        self.choices: dict[int, Branches] = {}  # inner ones first
         self.atoms: dict[int, Linear] = {}  # each says that its form is 0 or more
 
     def of(self, term: Expression) -> Linear:
@@ -40,7 +40,7 @@ class Forms:
 
     def choice(self, test: Expression, then: Linear, otherwise: Linear) -> Linear:
         term = z3.If(test, self.expression(then), self.expression(otherwise))
-        self.choices[term.get_id()] = Choice(test, then, otherwise)
+        self.choices[term.get_id()] = Branches(test, then, otherwise)
         return self.of(term)
 
     def expression(self, form: Linear) -> Expression:

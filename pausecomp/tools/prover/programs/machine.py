@@ -26,7 +26,7 @@ MOST_CELLS = 2**23  # of one step
 States = NDArray[np.int64]  # (states, columns)
 
 
-class TooLarge(Exception):
+class TooManyStates(Exception):
     """The states cannot be listed."""
 
 
@@ -50,7 +50,7 @@ _FUNCTIONS: dict[int, Callable[..., Any]] = {
 
 
 @dataclass
-class _Column:
+class _Coordinate:
     """A form, a bit or a remainder. The last two never reach an end of their window."""
 
     meaning: Expression
@@ -67,7 +67,7 @@ class Machine:
         self._counters, self._forms = counters, counters.forms
         self._counts = {variable.term.get_id(): variable for variable in counters.counts()}
         self._finite = {variable.term.get_id(): variable for variable in counters.finite_variables()}
-        self._columns: dict[int, _Column] = {}  # by the number of the term that reads each
+        self._columns: dict[int, _Coordinate] = {}  # by the number of the term that reads each
         self._names: dict[tuple[tuple[int, int], ...], Expression] = {}  # those terms, for the forms
         self._operations: dict[int, tuple[Callable[..., Any], list[int]]] = {}  # operands first
         self._seen = {counters.symbol.get_id(): counters.symbol}
@@ -100,7 +100,7 @@ class Machine:
             self._guessed[column], doubt = True, doubts[origins, column]
             ways = abs(doubt) + 1
             if ways.sum() * states.shape[1] > MOST_CELLS:
-                raise TooLarge
+                raise TooManyStates
             rows = np.repeat(np.arange(len(ways)), ways)
             following, origins = following[rows], origins[rows]
             following[:, column] += np.sign(doubt)[rows] * (np.arange(len(rows)) - (ways.cumsum() - ways)[rows])
@@ -133,14 +133,14 @@ class Machine:
             elif key not in self._seen and key not in self._columns:
                 self._seen[key] = term
                 if len(self._seen) > MOST_OPERATIONS:
-                    raise TooLarge
+                    raise TooManyStates
                 stack += self._entered(term, key)
 
     def _entered(self, term: Expression, key: int) -> Iterator[tuple[Expression, Any]]:
         """The term with its operation, and then the operands that must come before it."""
         if variable := self._finite.get(key):
             first = 0 if z3.is_bool(term) else variable.first.as_long()
-            self._add_column(term, _Column(term, variable.following, first))
+            self._add_column(term, _Coordinate(term, variable.following, first))
             return
         function: Callable[..., Any]
         if z3.is_int_value(term):
@@ -178,15 +178,15 @@ class Machine:
             meaning = self._forms.expression(dict(counted))
             name = self._names[counted] = z3.Int(f"form{len(self._names)}", meaning.ctx)
             steps = [c * self._counts[key].following.arg(1) for key, c in counted]  # each is count + step
-            self._add_column(name, _Column(meaning, z3.Sum(name, *steps), high=1))
+            self._add_column(name, _Coordinate(meaning, z3.Sum(name, *steps), high=1))
         return self._names[counted]
 
-    def _add_column(self, term: Expression, column: _Column) -> None:
+    def _add_column(self, term: Expression, column: _Coordinate) -> None:
         self._columns[term.get_id()] = column
         self._roots.append(column.following)
 
 
 def _small(number: int) -> int:
     if abs(number) > LARGEST:
-        raise TooLarge
+        raise TooManyStates
     return number

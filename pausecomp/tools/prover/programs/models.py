@@ -36,7 +36,7 @@ def prove_model(
         None if beyond else model.max_length,
         None if stream.suits(model.transformer) else ENGINES["dense"],
     ]
-    trial = _Trial(source, model, label, min(n for n in (*lengths, max(EDGE_WORDS)) if n is not None), deadline)
+    trial = _Runner(source, model, label, min(n for n in (*lengths, max(EDGE_WORDS)) if n is not None), deadline)
     if model.compiled and not model.compiled.constant:
         problem = f"a model in {model.transformer.arithmetic.name} is exact only up to some length"
         return trial.simulate(f"{problem}; for a proof, compile it with --precision constant")
@@ -57,7 +57,7 @@ def prove_model(
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Runner:
     """Runs the model, in its own arithmetic, beside the source."""
 
     source: Program

@@ -19,7 +19,7 @@ from logic.words import Codes
 from pausecomp.basics.limits import checkpoint
 from pausecomp.tools.prover.deadline import Deadline
 from pausecomp.tools.prover.programs.pair import Pair
-from pausecomp.tools.prover.programs.solver import Expression, Solver
+from pausecomp.tools.prover.programs.solver import Expression, Z3Solver
 
 MOST_RUNS = 25
 LONGEST_MOTIF = 12
@@ -42,7 +42,7 @@ def _search(pair: Pair, size: int, deadline: Deadline) -> Iterator[Codes | None]
 
 
 @dataclass(frozen=True)
-class _Run:
+class _OpenRun:
     """A node has a value at each place of the motif in the first repeat, and then at each place in the last."""
 
     start: Expression  # the length of the word before it
@@ -67,9 +67,9 @@ class _Run:
 
 class _Word:
     def __init__(self, pair: Pair) -> None:
-        self._pair, self._solver, self._nodes = pair, Solver(), walk([pair.differ])
+        self._pair, self._solver, self._nodes = pair, Z3Solver(), walk([pair.differ])
         self._zero = z3.IntVal(0, self._solver.context)
-        self._runs: list[_Run] = []
+        self._runs: list[_OpenRun] = []
         self._totals: dict[Node, Expression] = {}
         self._remembered = {node.args[0] for node in self._nodes if node.kind in (Kind.COUNT, Kind.PREV)}
         self._inner = set(walk(self._remembered))
@@ -77,7 +77,7 @@ class _Word:
     def add_run(self, size: int) -> Iterator[None]:
         """Gives way after each node."""
         repeats, *motif = (z3.FreshInt(ctx=self._solver.context) for _ in range(size + 1))
-        run = _Run(self._named(self._runs[-1].end) if self._runs else self._zero, repeats, motif, {})
+        run = _OpenRun(self._named(self._runs[-1].end) if self._runs else self._zero, repeats, motif, {})
         self._runs.append(run)
         self._solver.add(repeats >= 0, *(z3.Or([code == symbol for code in self._pair.codes]) for symbol in motif))
         positions = run.positions
@@ -101,7 +101,7 @@ class _Word:
             word = np.concatenate([_spelled(run, found) for run in self._runs])
             longest = len(word) // 2
 
-    def _values(self, node: Node, run: _Run, positions: list[Expression]) -> list[Expression]:
+    def _values(self, node: Node, run: _OpenRun, positions: list[Expression]) -> list[Expression]:
         if node.kind is Kind.SYMBOL:
             return [symbol == self._pair.alphabet.index(node.value) for symbol in run.motif] * 2
         if node.kind is Kind.COUNT:
@@ -135,7 +135,7 @@ class _Word:
             case _:
                 return {Kind.NOT: z3.Not, Kind.AND: z3.And, Kind.OR: z3.Or, Kind.CONDITIONAL: z3.If}[node.kind](*args)
 
-    def _steady(self, node: Node, run: _Run, positions: list[Expression]) -> Iterator[Expression]:
+    def _steady(self, node: Node, run: _OpenRun, positions: list[Expression]) -> Iterator[Expression]:
         """What keeps a node from changing on the way from the first repeat to the last."""
         size = len(run.motif)
         if node.kind is Kind.MOD and size % node.value[0]:
@@ -153,6 +153,6 @@ class _Word:
         return name
 
 
-def _spelled(run: _Run, found: z3.ModelRef) -> Codes:
+def _spelled(run: _OpenRun, found: z3.ModelRef) -> Codes:
     repeats, *motif = (found.eval(term, model_completion=True).as_long() for term in (run.repeats, *run.motif))
     return np.tile(np.array(motif, np.int32), repeats)

@@ -8,7 +8,7 @@ Expression = Any  # of Z3
 _MOST_MILLISECONDS = 2**32 - 2
 
 
-class Solver:
+class Z3Solver:
     """It has a context of its own, so that threads can prove side by side."""
 
     def __init__(self) -> None:

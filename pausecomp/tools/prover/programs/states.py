@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from logic.words import Codes
 from pausecomp.tools.prover.programs.counters import Counters
-from pausecomp.tools.prover.programs.machine import Machine, States, TooLarge
+from pausecomp.tools.prover.programs.machine import Machine, States, TooManyStates
 from pausecomp.tools.prover.programs.pair import Pair
 
 MOST_BYTES = 2**29
@@ -27,7 +27,7 @@ class Listing:
         self._codes = np.array(pair.codes)
 
     def search(self, counters: Counters) -> Iterator[Codes | None]:
-        with suppress(TooLarge):
+        with suppress(TooManyStates):
             machine = Machine(counters)
             while (word := (yield from self._first_difference(machine))) is not None:
                 yield self._pair.difference_in([word])
@@ -51,7 +51,7 @@ class Listing:
                 new = {key: row for row, key in enumerate(_keys(following)) if key not in seen}
                 seen.update(new)
                 if len(seen) * (BYTES_PER_STATE + 4 * level.shape[1]) + len(history) * BYTES_PER_LENGTH > MOST_BYTES:
-                    raise TooLarge
+                    raise TooManyStates
                 chosen = np.fromiter(new.values(), np.intp, len(new))
                 reached.append(following[chosen])
                 origins.append(moves[rows[chosen]])
