@@ -35,7 +35,7 @@ _TOKEN = re.compile(
 _ADVICE = {"%": "write `% m = r` with two integers, as in % 2 = 0", "/": "a comment is /* like this */"}
 
 
-class _Definition(NamedTuple):
+class _NamedBody(NamedTuple):
     name: Token
     body: list[Token]
 
@@ -110,7 +110,7 @@ def _window(match: re.Match[str], offset: int) -> range:
     return range(nearest, farthest + 1)
 
 
-def _rules(source: Source, stream: Iterator[Token]) -> dict[str, _Definition]:
+def _rules(source: Source, stream: Iterator[Token]) -> dict[str, _NamedBody]:
     """Also passes the alphabet on to the source."""
     tokens = list(stream)
     heads = [
@@ -125,20 +125,20 @@ def _rules(source: Source, stream: Iterator[Token]) -> dict[str, _Definition]:
             raise Mistake(start(symbol), "a symbol begins in lower case, and a rule with `Name =`; this is neither")
     offset = start(tokens[0]) if tokens else 0
     source.list_alphabet(located(offset, read_alphabet, [str(symbol) for symbol in listed]), offset)
-    rules: dict[str, _Definition] = {}
+    rules: dict[str, _NamedBody] = {}
     for first, following in zip(heads, [*heads[1:], len(tokens)], strict=False):
         name = tokens[first]
         if not name[0].isupper():
             raise Mistake(start(name), "a rule's name begins in upper case, since lower case is for symbols")
         if str(name) in rules:
             raise Mistake(start(name), f"{quote(str(name))} is defined twice; rename one of the rules")
-        rules[str(name)] = _Definition(name, tokens[first + 2 : following])
+        rules[str(name)] = _NamedBody(name, tokens[first + 2 : following])
     if not rules:
         raise Mistake(len(source.text.rstrip()), "there is no rule here; write one, such as `Out = #b < #a`")
     return rules
 
 
-def _in_order_of_use(rules: Mapping[str, _Definition]) -> list[str]:
+def _in_order_of_use(rules: Mapping[str, _NamedBody]) -> list[str]:
     uses = {name: [str(each) for each in rule.body if str(each) in rules] for name, rule in rules.items()}
     try:
         return list(TopologicalSorter(uses).static_order())
@@ -150,7 +150,7 @@ def _in_order_of_use(rules: Mapping[str, _Definition]) -> list[str]:
         ) from None
 
 
-def _resolve(source: Source, written: Token, nodes: Mapping[str, Node], rules: Mapping[str, _Definition]) -> Token:
+def _resolve(source: Source, written: Token, nodes: Mapping[str, Node], rules: Mapping[str, _NamedBody]) -> Token:
     text, offset = str(written), start(written)
     if written.type != "NAME":
         return written

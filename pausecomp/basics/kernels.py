@@ -9,7 +9,9 @@ entry at a time. Python's integers do not wrap, so it must keep its own within 6
 
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
+from zlib import crc32
 
 import numpy as np
 
@@ -67,6 +69,8 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
 
     while _helpers:
         numba.extending.register_jitable(forceinline=True, _nrt=False)(_helpers.pop())
+    # numba unpickles a cache before it sees that it is stale, and fails on a named tuple that was renamed since.
+    function.__qualname__ = f"{function.__name__}_{crc32(Path(function.__code__.co_filename).read_bytes()):x}"
     try:
         return numba.njit(function, nogil=True, cache=True, _nrt=False)
     except RuntimeError:  # neither the installation nor the user's cache folder can be written

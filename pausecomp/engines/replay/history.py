@@ -20,12 +20,12 @@ from pausecomp.engines.replay.timelines import (
     EVENTS,
     HEADER,
     LITERALS,
+    HeadWiring,
     Ints,
     Plans,
     Rows,
     Scratch,
     Timelines,
-    Wiring,
 )
 
 FREE = -1  # in place of a token: any of the first few
@@ -78,7 +78,7 @@ class History:
         self.inputs = int(free) + len(self.patches.inputs)
         pause = [] if structure.pause is None else [[(0, StateShape(((TOKEN, structure.pause),)), list[int]())]]
         first_patch = len(tokens) + len(pause)
-        self._wiring = Wiring(
+        self._wiring = HeadWiring(
             clock.steps,
             clock.end,
             given=len(tokens),

@@ -56,7 +56,7 @@ class HeadSource(NamedTuple):
     operand: int  # 0 is the token itself; a token that several heads attend to is one operand
 
 
-class _Attended(NamedTuple):
+class _AfterAttention(NamedTuple):
     sketch: Sketch
     own: list[LiteralChoice]
     outputs: list[State]  # by head
@@ -70,7 +70,7 @@ class StepPlanner:
         self.shapes: Numbering[StateShape] = Numbering(StateShape())
         self.functions: Numbering[Function] = Numbering()
         self.spend: Spend = lambda rows: None
-        self._attended: dict[Hashable, _Attended] = {}
+        self._attended: dict[Hashable, _AfterAttention] = {}
         self._offers: dict[Hashable, list[tuple[int, Numbers]]] = {}
         self._tests: dict[Hashable, Plan] = {}
 
@@ -125,7 +125,7 @@ class StepPlanner:
         state = State(self._structure.statics[kind], {}).overlaid(shape, shape.choices(1))
         return algebra, states.linear(algebra, self._structure.readout, state)
 
-    def _attend(self, layer: int, patch_literals: int, own: int, sources: Sequence[HeadSource]) -> _Attended:
+    def _attend(self, layer: int, patch_literals: int, own: int, sources: Sequence[HeadSource]) -> _AfterAttention:
         shapes, numbers = self.shapes.items, self._numbers
         operands, inputs = [shapes[own].choices(1)], shapes[own].literals
         by_head = defaultdict(list)
@@ -146,7 +146,7 @@ class StepPlanner:
                 variables, total = algebra.total(values, tabulated=1)
                 output[channel] = Tabulated(variables, numbers.conclude(total, weight_sum))
             outputs.append(output)
-        return _Attended(algebra.sketch, operands[0], outputs)
+        return _AfterAttention(algebra.sketch, operands[0], outputs)
 
     def _addends(
         self, algebra: Algebra, layer: int, source: HeadSource, weight: Any, choices: list[LiteralChoice]

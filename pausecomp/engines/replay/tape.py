@@ -22,7 +22,7 @@ KEPT = 2**31 - 1  # the last reader of an output
 _rent = Rent()
 
 
-class _Recipes(NamedTuple):
+class _Expansions(NamedTuple):
     starts: Longs  # by function
     code: Ints
     made: Ints  # scratch: by node of a recipe, its literal
@@ -36,7 +36,7 @@ class Tape:
         library.recipes += [np.array(recipe(new), dtype=np.int32) for new in functions[len(library.recipes) :]]
         code = np.concatenate([np.zeros(0, dtype=np.int32), *library.recipes])
         starts = np.cumsum([0, *map(len, library.recipes)])
-        recipes = _Recipes(starts, code, np.zeros(library.room + len(code) + 2, dtype=np.int32))
+        recipes = _Expansions(starts, code, np.zeros(library.room + len(code) + 2, dtype=np.int32))
         most = int(code[starts[gates.items[gates.starts[:count]]]].sum(dtype=np.int64))
 
         operations, self.outputs = np.zeros(4 * most, dtype=np.int32), literals.copy()
@@ -78,7 +78,7 @@ class Tape:
 
 
 @kernel
-def _expand(gates: Rows, recipes: _Recipes, inputs: int, image: Ints, outputs: Ints, operations: Ints) -> int:
+def _expand(gates: Rows, recipes: _Expansions, inputs: int, image: Ints, outputs: Ints, operations: Ints) -> int:
     """Writes the recipe of each gate that is marked in `image`, with a new slot for each operation."""
     code, made, first, size = recipes.code, recipes.made, 1 + inputs, 0
     for node in range(first):

@@ -41,7 +41,7 @@ class Timelines(NamedTuple):
     literals: Ints
 
 
-class Wiring(NamedTuple):
+class HeadWiring(NamedTuple):
     steps: int  # in one loop
     end: int  # the time of the last step
     given: int  # position p below this has its token on timeline p
@@ -184,7 +184,7 @@ def carry_out(code: Ints, at: int, count: int, first_gate: int, gates: Rows, scr
 
 
 @helper
-def _gather(wiring: Wiring, lines: Timelines, scratch: Scratch, position: int, time: int) -> tuple[int, int]:
+def _gather(wiring: HeadWiring, lines: Timelines, scratch: Scratch, position: int, time: int) -> tuple[int, int]:
     """Writes the key of a plan into `scratch.row`, and its inputs into `scratch.made`. Returns both sizes."""
     line, key, size = wiring.first_line + position, scratch.row, HEADER
     if time == 0:
@@ -224,7 +224,7 @@ def _repeats(lines: Timelines, event: int, shape: int, literals: Ints, count: in
 
 
 @helper
-def _next_change(wiring: Wiring, lines: Timelines, position: int, time: int) -> int:
+def _next_change(wiring: HeadWiring, lines: Timelines, position: int, time: int) -> int:
     """The first time after `time` at which a source or the patch differs from one loop before."""
     soonest = NEVER
     if len(wiring.patches) and wiring.patches[position] >= 0:
@@ -244,7 +244,7 @@ def _next_change(wiring: Wiring, lines: Timelines, position: int, time: int) -> 
 
 
 @kernel
-def trace(wiring: Wiring, lines: Timelines, plans: Plans, gates: Rows, scratch: Scratch, stop: int) -> int:
+def trace(wiring: HeadWiring, lines: Timelines, plans: Plans, gates: Rows, scratch: Scratch, stop: int) -> int:
     """Goes on from where `lines.at` says, up to the position `stop`."""
     at = lines.at
     while at[POSITION] < stop:

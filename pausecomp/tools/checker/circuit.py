@@ -18,7 +18,7 @@ from pausecomp.sources.pairing import pair_ports
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.sources.sampling import sample_inputs, sample_values
 from pausecomp.tools.checker import effort
-from pausecomp.tools.checker.effort import Selection
+from pausecomp.tools.checker.effort import Coverage
 from pausecomp.tools.checker.reference import PythonReference
 from pausecomp.tools.checker.report import CheckOptions, Failure, Finding
 
@@ -39,7 +39,7 @@ def against_source(circuit: Circuit, model: CircuitModel, request: CheckOptions)
 
 def against_vectors(model: CircuitModel, given: Any, request: CheckOptions) -> Finding:
     vectors, replayed = read_vectors(model, given), effort.replays(model, request.engine)
-    selection = Selection("vectors", vectors.summary, len(vectors.inputs), vectors.inputs.__getitem__, replayed)
+    selection = Coverage("vectors", vectors.summary, len(vectors.inputs), vectors.inputs.__getitem__, replayed)
 
     def where(row: int, _: Bits, output: str) -> str:
         return f"output {output} ({vectors.where(row)})"
@@ -72,7 +72,7 @@ def _in_order_of(model: CircuitModel, circuit: Circuit) -> tuple[Circuit, str]:
 
 def _compare(
     model: CircuitModel,
-    selection: Selection,
+    selection: Coverage,
     answers: Callable[[slice, Bits], tuple[Bits, Bits | None]],
     engine: str,
     where: Callable[[int, Bits, str], str],

@@ -30,7 +30,7 @@ CALLING = 3000  # a short Python function, with its arguments and results
 
 
 @dataclass(frozen=True)
-class Selection:
+class Coverage:
     method: str
     summary: str
     count: int
@@ -38,7 +38,7 @@ class Selection:
     replayed: bool  # whether a batch costs little more than one input
 
 
-def choose(model: CircuitModel, request: CheckOptions, oracle: float, sample: Callable[[int, int], Bits]) -> Selection:
+def choose(model: CircuitModel, request: CheckOptions, oracle: float, sample: Callable[[int, int], Bits]) -> Coverage:
     """`oracle` is what the expected outputs of one input cost, and `sample(count, seed)` draws some inputs."""
     width, replayed = len(model.input_names), replays(model, request.engine)
     if request.samples:
@@ -49,9 +49,9 @@ def choose(model: CircuitModel, request: CheckOptions, oracle: float, sample: Ca
     else:
         count = min(usual_count(width), max(FEWEST_SAMPLES, _in_a_minute(model, request.engine)))
     if width < count.bit_length():
-        return Selection("all", f"all {1 << width:,} inputs", 1 << width, partial(inputs_between, width), replayed)
+        return Coverage("all", f"all {1 << width:,} inputs", 1 << width, partial(inputs_between, width), replayed)
     summary = f"{count:,} of the 2^{width} inputs (boundary, biased and uniform ones, seed {request.seed})"
-    return Selection("sampled", summary, count, sample(count, request.seed).__getitem__, replayed)
+    return Coverage("sampled", summary, count, sample(count, request.seed).__getitem__, replayed)
 
 
 def replays(model: CircuitModel, engine: str) -> bool:

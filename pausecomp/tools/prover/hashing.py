@@ -21,7 +21,7 @@ _WORD = 32  # rows of a table in one entry
 _SECONDS_AN_ENTRY = 2e-6
 
 
-class _Pool(NamedTuple):
+class _NodeStore(NamedTuple):
     """A node is the place in `entries` where its head begins. Node 0 is false, and the inputs have only that entry."""
 
     entries: _Ints
@@ -47,14 +47,14 @@ def equal_outputs(first: Circuit, second: Circuit) -> NDArray[np.bool_]:
     return pairs[0] == pairs[1]
 
 
-def _empty_pool(sides: list[tuple[Circuit, Recipes]]) -> tuple[_Pool, int]:
+def _empty_pool(sides: list[tuple[Circuit, Recipes]]) -> tuple[_NodeStore, int]:
     """A pool that has room even if no gate is found in it, and about how many entries hashing will write."""
     leaves = sides[0][0].num_inputs + 1
     widths = np.concatenate([np.diff(circuit.offsets) for circuit, _ in sides])
     programs = np.concatenate([np.diff(book.starts)[book.of_vertex] for _, book in sides])
     steps, rows = int(programs.sum()), int((1 << widths[widths <= WIDEST_TABLE]).sum())
     room = leaves + _HEAD * steps + (_HEAD + 1) * len(widths) + int(widths.sum()) + rows // _WORD
-    pool = _Pool(
+    pool = _NodeStore(
         entries=np.zeros(room, dtype=np.int64),
         used=np.array([leaves], dtype=np.int64),
         slots=np.zeros(1 + steps // 2 + 2 * len(widths), dtype=np.int64),  # half as many again as there are keys
@@ -67,7 +67,7 @@ def _empty_pool(sides: list[tuple[Circuit, Recipes]]) -> tuple[_Pool, int]:
 
 
 @kernel
-def _add(pool: _Pool, book: Recipes, offsets: _Ints, fanins: _Ints, inputs: int, image: _Ints) -> None:
+def _add(pool: _NodeStore, book: Recipes, offsets: _Ints, fanins: _Ints, inputs: int, image: _Ints) -> None:
     for vertex in range(inputs, len(image)):
         recipe, width = book.of_vertex[vertex], offsets[vertex + 1] - offsets[vertex]
         for k in range(width):
@@ -82,7 +82,7 @@ def _add(pool: _Pool, book: Recipes, offsets: _Ints, fanins: _Ints, inputs: int,
 
 
 @helper
-def _run(pool: _Pool, book: Recipes, recipe: int, width: int) -> None:
+def _run(pool: _NodeStore, book: Recipes, recipe: int, width: int) -> None:
     step, made = book.starts[recipe], 1 + width
     while step < book.starts[recipe + 1]:
         count = book.steps[step]
@@ -98,12 +98,12 @@ def _run(pool: _Pool, book: Recipes, recipe: int, width: int) -> None:
 
 
 @helper
-def _local(pool: _Pool, literal: int) -> int:
+def _local(pool: _NodeStore, literal: int) -> int:
     return _standing_for(pool, pool.locals[literal >> 1] ^ literal & 1)
 
 
 @helper
-def _standing_for(pool: _Pool, literal: int) -> int:
+def _standing_for(pool: _NodeStore, literal: int) -> int:
     """The earliest literal that is known to be the same function."""
     while pool.entries[literal >> 1] != literal & -2:
         literal = pool.entries[literal >> 1] ^ literal & 1
@@ -111,7 +111,7 @@ def _standing_for(pool: _Pool, literal: int) -> int:
 
 
 @helper
-def _unite(pool: _Pool, a: int, b: int) -> int:
+def _unite(pool: _NodeStore, a: int, b: int) -> int:
     """Note that two literals, which stand for themselves, are the same function."""
     early, late = min(a, b), max(a, b)
     pool.entries[late >> 1] = early ^ late & 1
@@ -119,7 +119,7 @@ def _unite(pool: _Pool, a: int, b: int) -> int:
 
 
 @helper
-def _or(pool: _Pool, count: int) -> int:
+def _or(pool: _NodeStore, count: int) -> int:
     """The OR of the drafted literals."""
     key = pool.used[0] + _HEAD
     count = _sort_distinct(pool.entries, key, count)
@@ -132,7 +132,7 @@ def _or(pool: _Pool, count: int) -> int:
 
 
 @helper
-def _table(pool: _Pool, book: Recipes, table: int, width: int) -> int:
+def _table(pool: _NodeStore, book: Recipes, table: int, width: int) -> int:
     """A gate by its table, with its fan-ins in `locals`."""
     entries, key = pool.entries, pool.used[0] + _HEAD
     pool.rows[0] = 0
@@ -169,7 +169,7 @@ def _table(pool: _Pool, book: Recipes, table: int, width: int) -> int:
 
 
 @helper
-def _double(pool: _Pool, variable: int, flip: int) -> None:
+def _double(pool: _NodeStore, variable: int, flip: int) -> None:
     """Add the rows in which one more variable is 1."""
     for row in range(1 << variable):
         pool.rows[(1 << variable) + row] = pool.rows[row] ^ flip
@@ -196,7 +196,7 @@ def _sort_distinct(values: _Ints, start: int, count: int) -> int:
 
 
 @helper
-def _look_up(pool: _Pool, length: int) -> int:
+def _look_up(pool: _NodeStore, length: int) -> int:
     """The literal of the drafted key, which becomes a node if it is new."""
     entries, draft, code = pool.entries, pool.used[0], 0
     entries[draft + 1] = length
@@ -215,7 +215,7 @@ def _look_up(pool: _Pool, length: int) -> int:
 
 
 @helper
-def _new_node(pool: _Pool, length: int) -> int:
+def _new_node(pool: _NodeStore, length: int) -> int:
     node = pool.used[0]
     pool.entries[node], pool.entries[node + 1] = 2 * node, length
     pool.used[0] += _HEAD + length
