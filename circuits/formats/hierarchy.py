@@ -47,14 +47,14 @@ def choose_top(source: SourceFile, names: Collection[str], roots: Sequence[str],
     """The module that `--top` names, or else the only one of `roots`. `kind` is the format's word for a module."""
     request = source.request
     request.use("library")
-    if (top := request.options.top) is not None:
-        if (top := top.removeprefix("\\") if top not in names else top) in names:
-            request.use("top", request.options.top)
+    if (given := request.options.top) is not None:
+        if (top := given if given in names else given.removeprefix("\\")) in names:
+            request.use("top", given)
             return top
         absent = source.error(0, f"there is no {kind} {quote(top)}; give --top {_either(list(names))}")
         if len(roots) != 1:
             raise absent
-        request.miss("top", request.options.top, absent)
+        request.miss("top", given, absent)
     if not roots:
         raise source.error(0, f"the file has no {kind} to be the top; see whether it is truncated")
     if len(roots) > 1:

@@ -48,7 +48,7 @@ def spell(costs: Mapping[str, Any]) -> str:
 def unbeaten(costs: Sequence[Sequence[int]]) -> list[int]:
     """The places of the points that no other matches in every cost and beats in one. Of equal ones, the first."""
     kept: list[int] = []
-    for place in sorted(range(len(costs)), key=costs.__getitem__):  # so a point comes after all that beat it
+    for place in sorted(range(len(costs)), key=lambda at: tuple(costs[at])):  # so each comes after all that beat it
         if not any(all(map(operator.le, costs[other], costs[place])) for other in kept):
             kept.append(place)
     return sorted(kept)

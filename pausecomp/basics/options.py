@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -149,6 +149,10 @@ class Options(Reading):
     @property
     def address_radix(self) -> int:
         return self.radix or 2
+
+    def without_ignored(self) -> "Options":
+        cleared: dict[str, Any] = dict.fromkeys(self.ignored)
+        return replace(self, **cleared)
 
     @property
     def ignored(self) -> tuple[str, ...]:

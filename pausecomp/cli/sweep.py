@@ -1,7 +1,7 @@
 """The `sweep` and `frontier` commands."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -17,7 +17,7 @@ def _list_option(name: str, text: str) -> common.Function:
     return click.option(name, metavar="LIST", multiple=True, help=text)
 
 
-_SHARED = [
+_SHARED: list[Callable[[Any], Any]] = [
     click.argument("sources", metavar="SOURCE...", nargs=-1),
     click.option("-o", "--output", metavar="FILE", multiple=True, help="A table: .csv, .json, .md, .tex. Repeatable."),
     _list_option("--layout", "Circuits: wires, gates, chain, wide."),

@@ -67,7 +67,7 @@ def _structures(given: Options) -> Iterator[Options]:
     for layout, lut, lowering in product([given.layout] if given.layout else LAYOUTS, luts, lowerings):
         options = replace(given, layout=layout, lut=lut, precision=precision, budget=())
         options = replace(options, lut=options.table_inputs, lowering=None if lowering == "plain" else lowering)
-        yield replace(options, **dict.fromkeys(options.ignored))
+        yield options.without_ignored()
 
 
 def _variants(planner: Planner, structure: Options, refusals: list[InputError]) -> Iterator[Candidate]:

@@ -73,9 +73,9 @@ class History:
 
     def __init__(self, library: Library, tokens: Ints, values: int, edits: Sequence[Edit], horizons: Ints) -> None:
         self.library, structure, clock = library, library.structure, library.clock
-        free = np.count_nonzero(tokens == FREE) * (values - 1)
+        free = int(np.count_nonzero(tokens == FREE)) * (values - 1)
         self.patches = Patches(edits, clock, structure.length, 1 + free)
-        self.inputs = int(free) + len(self.patches.inputs)
+        self.inputs = free + len(self.patches.inputs)
         pause = [] if structure.pause is None else [[(0, StateShape(((TOKEN, structure.pause),)), list[int]())]]
         first_patch = len(tokens) + len(pause)
         self._wiring = HeadWiring(
@@ -131,7 +131,7 @@ class History:
 
     def cone(self, literals: NDArray[np.integer]) -> NDArray[np.bool_]:
         """By node, whether any of the literals depends on it."""
-        needed = np.zeros(1 + self.inputs + self.gates.count[0], dtype=bool)
+        needed = np.zeros(1 + self.inputs + self.gates.used[0], dtype=bool)
         needed[literals >> 1] = True
         timelines.mark_arguments.for_job(len(needed) * 5e-7)(self.gates, 1 + self.inputs, needed)
         return needed
@@ -220,7 +220,7 @@ class History:
                 elif status == timelines.DONE:
                     advance(stop - done)
                     done = stop
-                elif self._lines.at[EVENTS] > most or self.gates.starts[self.gates.count[0]] > 8 * most:
+                elif self._lines.at[EVENTS] > most or self.gates.starts[self.gates.used[0]] > 8 * most:
                     raise Unsupported("its tokens do not settle into a circuit of about its own size")
                 elif self._lines.at[EVENTS] > expected:
                     trace = timelines.trace.for_job(self._lines.at[EVENTS] * SECONDS_AN_EVENT / 4)
@@ -264,11 +264,11 @@ def _rows(count: int, items: int) -> Rows:
 
 
 def _with_room(rows: Rows, more: int, items: int) -> Rows:
-    count = int(rows.count[0])
+    count = int(rows.used[0])
     if count + more >= len(rows.starts):
         larger = _rows(count + more, 0)
         larger.starts[: count + 1] = rows.starts[: count + 1]
-        rows = Rows(rows.count, larger.starts, rows.items, larger.slots)
+        rows = Rows(rows.used, larger.starts, rows.items, larger.slots)
         timelines.rehash.for_job(int(rows.starts[count]) * 3e-7)(rows)
     needed = int(rows.starts[count]) + items
     return rows if needed <= len(rows.items) else rows._replace(items=_grown(rows.items, needed))

@@ -31,7 +31,7 @@ class _Expansions(NamedTuple):
 class Tape:
     def __init__(self, history: History, literals: Ints) -> None:
         library, gates = history.library, history.gates
-        self.inputs, count = history.inputs, int(gates.count[0])
+        self.inputs, count = history.inputs, int(gates.used[0])
         functions = library.planner.functions.items
         library.recipes += [np.array(recipe(new), dtype=np.int32) for new in functions[len(library.recipes) :]]
         code = np.concatenate([np.zeros(0, dtype=np.int32), *library.recipes])
@@ -83,7 +83,7 @@ def _expand(gates: Rows, recipes: _Expansions, inputs: int, image: Ints, outputs
     code, made, first, size = recipes.code, recipes.made, 1 + inputs, 0
     for node in range(first):
         image[node] = 2 * node
-    for gate in range(gates.count[0]):
+    for gate in range(gates.used[0]):
         if image[first + gate]:
             start, count = gates.starts[gate], gates.starts[gate + 1] - gates.starts[gate]
             for place in range(1, count):

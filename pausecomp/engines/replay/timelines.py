@@ -26,7 +26,7 @@ NEVER = 2**31 - 1
 class Rows(NamedTuple):
     """Numbers distinct rows of integers. Row r is items[starts[r]:starts[r + 1]]."""
 
-    count: Longs  # one entry
+    used: Longs  # one entry: how many rows there are
     starts: Longs
     items: Ints
     slots: Ints  # a hash table of row + 1, whose size is a power of two
@@ -91,18 +91,18 @@ def _number(rows: Rows, row: Ints, size: int) -> int:
             if same == size:
                 return found
         slot = (slot + 1) & (len(rows.slots) - 1)
-    found = rows.count[0]
+    found = rows.used[0]
     start = rows.starts[found]
     for place in range(size):
         rows.items[start + place] = row[place]
     rows.starts[found + 1] = start + size
-    rows.count[0] = rows.slots[slot] = found + 1
+    rows.used[0] = rows.slots[slot] = found + 1
     return found
 
 
 @kernel
 def rehash(rows: Rows) -> None:
-    for row in range(rows.count[0]):
+    for row in range(rows.used[0]):
         slot = _slot(rows, rows.items, rows.starts[row], rows.starts[row + 1])
         while rows.slots[slot]:
             slot = (slot + 1) & (len(rows.slots) - 1)
@@ -112,7 +112,7 @@ def rehash(rows: Rows) -> None:
 @kernel
 def mark_arguments(gates: Rows, first_gate: int, needed: NDArray[np.bool_]) -> None:
     """Extends the marked nodes to all that they depend on."""
-    for gate in range(gates.count[0] - 1, -1, -1):
+    for gate in range(gates.used[0] - 1, -1, -1):
         if needed[first_gate + gate]:
             for place in range(gates.starts[gate] + 1, gates.starts[gate + 1]):
                 needed[gates.items[place] >> 1] = True
@@ -120,7 +120,7 @@ def mark_arguments(gates: Rows, first_gate: int, needed: NDArray[np.bool_]) -> N
 
 @helper
 def _is_full(rows: Rows, more: int, items: int) -> bool:
-    count = rows.count[0]
+    count = rows.used[0]
     return count + more >= len(rows.starts) or rows.starts[count] + items > len(rows.items)
 
 

@@ -75,7 +75,8 @@ class Tabulated(NamedTuple):
 
     def squeezed(self) -> "Tabulated":
         """Without the variables that do not matter."""
-        table, kept = self.table, []
+        table = self.table
+        kept: list[Variable] = []
         for variable in self.variables:
             by_state = table.reshape(prod(table.shape[: len(kept)]), variable.size, -1)
             if (by_state[:, 1:] != by_state[:, :1]).any():
@@ -168,11 +169,11 @@ class Algebra:
         variables: tuple[Variable, ...] = tuple(gains)
         if len(gains) < 2:
             totals = [base + gain for gain in gains[variables[0]]] if gains else base
-            table = np.array(totals, dtype=np.int64 if reach < SAFE else object)
+            sums = np.array(totals, dtype=np.int64 if reach < SAFE else object)
         else:
             variable, unit = self._count(gains)
-            variables, table = (variable,), with_room(variable.counts, reach) * unit + base
-        return Tabulated(variables, np.asarray(table * grain, np.float64) if calculator.dtype is np.float64 else table)
+            variables, sums = (variable,), with_room(variable.counts, reach) * unit + base
+        return Tabulated(variables, np.asarray(sums * grain, np.float64) if calculator.dtype is np.float64 else sums)
 
     def _count(self, gains: dict[Variable, list[int]]) -> tuple[LiteralCount, int]:
         """The count of which Σ gain is a multiple, and the factor. Sums that are proportional share their count."""

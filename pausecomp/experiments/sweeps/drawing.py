@@ -49,7 +49,7 @@ class Panel:
         """Whether it has more to say than the table does."""
         if self.contents is accuracy and self.x == "n" and all(row["accuracy"] == 1 for row in self.rows):
             return False
-        if self.finish is not None:  # a frontier, whose series are compared with each other
+        if self.finish is not None or self.contents is reach:  # here the series are compared with each other
             return len({(row[self.x], row[self.y]) for row in self.rows}) > 1
         return any(len({row[self.x] for row in rows}) > 1 for rows in self.series.values())
 

@@ -112,7 +112,10 @@ def _entries(subjects: dict[str, Subject], settings: Sequence[Options], effort: 
         found += [(function, *entry) for entry in own]
     name = grid.grid_name(list(subjects), [(*rest, subject.label, o.keywords) for *rest, subject, o in found])
     cell = partial(Cell, name, length=None, effort=effort, limits=current())
-    return [_Contender(function, costs, cell(number, *what)) for number, (function, costs, *what) in enumerate(found)]
+    return [
+        _Contender(function, costs, cell(number, subject, options))
+        for number, (function, costs, subject, options) in enumerate(found)
+    ]
 
 
 def _circuits(subjects: Iterable[Subject], how: Reading) -> Iterator[tuple[Subject, Circuit]]:

@@ -152,7 +152,7 @@ def _for_circuit(options: Options) -> Options:
         layout = None if options.layout == "wires" else options.layout
         radix = None if options.radix == 2 else options.radix
         options = replace(options, layout=layout, radix=radix, lut=options.table_inputs)
-        options = replace(options, **{"lowering": options.circuit_lowering} | dict.fromkeys(options.ignored))
+        options = replace(options, lowering=options.circuit_lowering).without_ignored()
     return _with_modes(replace(options, max_length=None, alphabet=None), "stepwise", FLOATS)
 
 

@@ -81,7 +81,7 @@ def label(axes: Any, panel: Panel) -> None:
         style = {"color": LOOKS[row["layout"]][0], "fontsize": 7, "in_layout": False, "zorder": 4}
         note = axes.annotate(_name(row, panel), at, (0, 0), textcoords="offset points", **style)
         note.set_path_effects([withStroke(linewidth=1.5, foreground="white")])
-        free = []
+        free: list[tuple[Any, ...]] = []
         for place in product(_GAPS, _SIDES):
             box = _move(note, *place).padded(1)
             if axes.bbox.count_contains(box.corners()) == 4 and not box.count_overlaps(taken):

@@ -62,7 +62,7 @@ def compare(model: ProgramModel, source: Program | None, tokens: Tensor, subform
     expected = dict(zip(nodes, evaluate_nodes(list(nodes.values()), model.alphabet, codes), strict=True))
     definitions, rows = {} if source is None else _definitions(source), []
     for signal in signals:
-        layer, actual = found.get(signal.name, (None, None))
+        ready, actual = found.get(signal.name, (None, None))
         wanted = expected[signal.name][0] if expected else None
         wrong = np.zeros(tokens.shape[1], dtype=bool)
         if actual is not None and wanted is not None:
@@ -71,7 +71,7 @@ def compare(model: ProgramModel, source: Program | None, tokens: Tensor, subform
                 if signal.boolean or is_constant(model)
                 else _too_far(transformer.arithmetic, actual, wanted)
             )
-        rows.append(Row(signal, definitions.get(signal.name, ""), layer, actual, wanted, wrong))
+        rows.append(Row(signal, definitions.get(signal.name, ""), ready, actual, wanted, wrong))
     return rows
 
 

@@ -81,7 +81,8 @@ class Recording(ABC):
         return bisect_left(self.moments, moment)
 
     def _histories(self) -> dict[int, History]:
-        layout, histories = self.layout, {}
+        layout = self.layout
+        histories: dict[int, History] = {}
         firsts, lasts = due(layout, self.vertices), layout.last_layer(self.vertices, self.model.transformer.depth)
         held = self.model.held(self.bits, self.vertices)[0][0] > 0.5
         for vertex, first, last, bit in zip(
@@ -243,7 +244,7 @@ def _written(transformer: Transformer) -> list[list[str]]:
     """The channels that the heads write, and those that the networks write."""
     layers, decode = transformer.each_layer(), transformer.arithmetic.decode
     matrices = [head.value for layer in layers for head in layer.each_head()], [layer.output.weight for layer in layers]
-    written = ((decode(torch.cat(some, dim=1).detach()).abs() > NOISE).any(1).tolist() for some in matrices)
+    written = ((decode(torch.cat([*some], dim=1).detach()).abs() > NOISE).any(1).tolist() for some in matrices)
     return [[name for name, flag in zip(transformer.channels, flags, strict=True) if flag] for flags in written]
 
 

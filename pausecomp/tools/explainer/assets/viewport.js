@@ -50,7 +50,8 @@ class Viewport {
     const { box, window: was } = this;
     const scrolled = () => [box.scrollLeft, box.scrollTop];
     this.window = [box.clientWidth, box.clientHeight];
-    const through = each((k) => scrolled()[k] / Math.max([box.scrollWidth, box.scrollHeight][k] - this.window[k], 1));
+    const range = each((k) => [box.scrollWidth, box.scrollHeight][k] - Math.max(this.window[k], was?.[k] ?? 0));
+    const through = each((k) => scrolled()[k] / Math.max(range[k], 1));
     this.room = each((k) => Math.max(this.window[k] - before[k] - after[k], 1));
     this.least = each((k) => Math.min(this.room[k] / size[k], most[k]));
     this.scale = each((k) => this.least[k] * (most[k] / this.least[k]) ** this.zoom);

@@ -40,7 +40,8 @@ def test_the_figure_shows_the_rows_with_labels_and_without_relying_on_colour(row
     width = figure.axes[titles.index("Width")]
     assert {(row["n"], row["width"]) for row in rows if row["kind"] == "circuit"} < points(width)
     (failed,) = {row["failing_length"] for row in rows} - {None}
-    assert (failed, 0) in points(figure.axes[titles.index("Usable length")])
+    lengths = figure.axes[titles.index("Usable length")]
+    assert [lengths.get_yticklabels()[round(y)].get_text() for x, y in points(lengths) if x == failed] == ["fixed:7.2"]
     assert any("log₂ n" in text.get_text() for text in width.texts)
 
 

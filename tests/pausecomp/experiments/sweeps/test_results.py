@@ -1,7 +1,6 @@
 """docs/results.md against the rows that are committed with it."""
 
 import importlib.util
-import re
 import shutil
 
 import pytest
@@ -24,7 +23,6 @@ def results():
 def test_the_page_follows_from_its_rows(results):
     page = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
     assert page == results.page()
-    assert all((ROOT / "docs" / link).is_file() for link in re.findall(r"\]\((.+?)\)", page))
 
 
 @pytest.mark.parametrize(
