@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,10 @@ def read_word(word: Word, alphabet: Sequence[str]) -> Codes:
         raise InputError(f"{word!r} is not a word; give text or a list of symbols")
     codes = {symbol: code for code, symbol in enumerate(alphabet)}
     symbols = _split(word, codes) if isinstance(word, str) else word
+    if isinstance(symbols, str) and symbols.isascii():
+        found = _ascii_codes(tuple(alphabet)).take(np.frombuffer(symbols.encode(), np.uint8))
+        if found.min(initial=0) >= 0:
+            return found
     try:
         return np.fromiter(map(codes.__getitem__, symbols), np.int32, len(symbols))
     except (KeyError, TypeError):
@@ -64,6 +69,12 @@ def read_word(word: Word, alphabet: Sequence[str]) -> Codes:
         raise InputError(
             f"unknown symbol {symbol!r:.60} at position {place:,}; the alphabet is: {show_alphabet(alphabet)}"
         ) from None
+
+
+@lru_cache(maxsize=16)
+def _ascii_codes(alphabet: tuple[str, ...]) -> Codes:
+    """For each ASCII character its code, or −1."""
+    return np.array([alphabet.index(chr(k)) if chr(k) in alphabet else -1 for k in range(128)], np.int32)
 
 
 def _split(text: str, codes: dict[str, int]) -> Sequence[str]:
