@@ -35,7 +35,7 @@ install: .venv/installed
 # pyeda is built from source, and recent compilers stop at its pointer casts unless told not to.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(INSTALL) torch
+	$(INSTALL) torch $(if $(TORCH_INDEX),--index-url "$(TORCH_INDEX)")
 	CFLAGS="$$CFLAGS -Wno-incompatible-pointer-types" $(INSTALL) --editable ".[eda,hdl,hf,plot,cluster,dev]"
 	touch $@
 
