@@ -19,6 +19,7 @@ from pausecomp.basics.errors import InputError, Notice, Unsupported
 from pausecomp.basics.options import choose
 from pausecomp.basics.progress import progress_bar
 from pausecomp.core.ambient import plain_torch
+from pausecomp.core.arithmetic import Fixed
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import dense, replay, stream
 from pausecomp.engines.probes import HALF, Edit, Probe, Readings
@@ -26,8 +27,8 @@ from pausecomp.engines.snapshot import Snapshot, snapshot
 
 __all__ = ["HALF", "Edit", "Probe", "Readings", "read", "route", "run", "tracer"]
 
-SCORES_A_SECOND = 5_000_000  # of dense attention, roughly
-SLOW_SCORES = 10**8  # from here on, the user is told what to expect
+FIXED_SCORES_A_SECOND, FLOAT_SCORES_A_SECOND = 5_000_000, 60_000_000  # of dense attention, roughly
+SLOW_SECONDS = 20  # from here on, the user is told what to expect
 SCORES_A_TOKEN = 2000  # cost dense attention about what tracing one token on one input does
 
 
@@ -125,7 +126,9 @@ def _joined(parts: list[list[Tensor]]) -> list[Tensor]:
 
 def _announce_dense(transformer: Transformer, length: int, batch: int, chosen: bool) -> None:
     transformer.check_scores(length)
-    if (scores := transformer.scores(length) * batch) > SLOW_SCORES:
+    scores = transformer.scores(length) * batch
+    rate = FIXED_SCORES_A_SECOND if isinstance(transformer.arithmetic, Fixed) else FLOAT_SCORES_A_SECOND
+    if scores / rate > SLOW_SECONDS:
         cause = "" if chosen else "these weights lack the structure that the sparse engine relies on, so "
-        cost = f"{scores:,} scores, which may take some {scores / SCORES_A_SECOND / 60:,.1f} minutes on a processor"
+        cost = f"{scores:,} scores, which may take some {scores / rate / 60:,.1f} minutes on a processor"
         warnings.warn(f"{cause}dense attention will form {cost}", Notice, stacklevel=2)

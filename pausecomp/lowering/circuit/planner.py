@@ -26,7 +26,7 @@ DESIGNS: dict[str, type[Design]] = {
     "wide": WideDesign,
 }
 MANY_TOKENS = 4_000_000  # from here on, the user is told what to expect
-BYTES_A_TOKEN = 400  # of memory in a sparse run, as bench/scaling.py measures it
+BYTES_A_TOKEN, TOKENS_A_SECOND = 200, 600_000  # of a first sparse run, as bench/scaling.py measures them
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Blueprint:
         if self.problem:
             warnings.warn(f"{self.problem}; the model may give wrong answers", Notice, stacklevel=4)
         if layout.length >= MANY_TOKENS:
-            cost = f"minutes and about {layout.length * BYTES_A_TOKEN / 1e9:.0f} GB of memory"
+            cost = f"about {layout.length / TOKENS_A_SECOND:.0f} s and {layout.length * BYTES_A_TOKEN / 1e9:.1f} GB"
             warnings.warn(f"{self.name} has {layout.length:,} tokens; a run takes {cost}", Notice, stacklevel=4)
         return CircuitModel(self.design.transformer(), self.name, layout, self.problem is None, self.making)
 
