@@ -1,5 +1,6 @@
 import random
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -51,6 +52,9 @@ def confirmed(proof, first, second):
         ("dyck:depth=20", HEIGHT + "#[h = -1] + #[h = 21] = 0 and h = 0"),
         ("blocks:5", '#["a" and not prev("a")] = 3 and "a" and #["b" and #[true] = 1] = 0'),
         ('min(#["a"], #["b"]) > 5', '#["a" and #["a"] <= #["b"] or "b" and #["b"] <= #["a"]] > 5'),
+        ('#["a" and #["b"] >= 1] = 0', '#["a" and prev("b")] = 0'),
+        ('prev(prev(not "a"))', 'prev("b", 2)'),
+        ("mod(2, 0)", "2 * #[mod(2, 0)] = #[true]"),
         ("#[mod(20, 0)] >= 7", "#[true] >= 140"),
         ('prev("a", 5000)', 'prev(prev("a", 2000), 3000)'),
         (f"#[{WINDOW} >= 9] = 0", '#[#[prev("a")] - #[prev("a", 13)] >= 9] = 0'),
@@ -75,6 +79,19 @@ def test_a_long_difference_is_found_at_its_length(sides, shortest):
     first, second = map(source, sides)
     proof = prove(first, against=second)
     assert len(confirmed(proof, first, second)) == shortest and "agree on shorter words" in proof.reason
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        ('#["a"] >= 100000', '#["a"] >= 100001'),
+        ('prev("a", 100)', 'prev("a", 101)'),
+        ('mod(97, 0) and #["a"] > #["b"]', "false"),
+    ],
+)
+def test_a_difference_at_large_numbers_is_confirmed(sides):
+    first, second = map(source, sides)
+    assert len(confirmed(prove(first, against=second), first, second)) >= 97
 
 
 @pytest.mark.parametrize(
@@ -137,3 +154,8 @@ def test_what_is_out_of_reach_is_undecided_and_leaves_no_process(monkeypatch):
     proof = prove(source('#["a"] >= 10000000000'), against=source('#["a"] > 10000000000'), time_limit=1)
     assert proof.verdict == "undecided" and "agree on all words up to length" in proof.reason
     assert all(child.poll() is not None for child in children)
+
+
+def test_z3_is_imported_on_use():
+    code = "import sys, pausecomp; pausecomp.prove('dyck', against='dyck', up_to=2); assert 'z3' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
