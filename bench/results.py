@@ -271,7 +271,8 @@ def arithmetics() -> list[str]:
         "## Dyck-1 in three arithmetics",
         prose("""A [program's model](programs.md) in floats, or in O(log n) bits of fixed point, is right up to a safe
             length that an error bound gives, and is only tested. In constant precision it rounds whole numbers down,
-            and is proved from its weights for words of every length."""),
+            and is proved from its weights for words of every length. These are the family `dyck`, which is also a
+            language model."""),
         table(["`--precision`", "format", "bits", "layers", "width", "safe length", "proved"], lines),
         prose(f"""The bound is cautious. With S fraction bits, the shortest failing word found has 2^(S+1) symbols:
             {fixed[-1]["failing_length"]} in `{fixed[-1]["precision"]}`, whose safe length is {fixed[-1]["max_length"]}.
