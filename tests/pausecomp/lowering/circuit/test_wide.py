@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import pytest
 import torch
@@ -30,6 +32,19 @@ def test_one_head_gathers_the_inputs_whatever_the_format_makes_of_their_mean(inp
     hot = np.eye(inputs + 1, inputs, dtype=bool)[[0, 20, -2, -1]]
     model = pausecomp.compile(f"or:{inputs}", layout="wide", **chosen)
     assert model.run(hot, "dense")[:, 0].tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize("fan_in", range(8, 12))
+def test_thresholds_on_reused_rails_are_extracted_gate_for_gate(fan_in):
+    rng, builder = random.Random(fan_in), CircuitBuilder()
+    wires = builder.inputs("x", 14)
+    for _ in range(3):
+        wires = [builder.threshold(rng.sample(wires, fan_in), fan_in // 2) for _ in range(14)]
+    builder.outputs("y", wires)
+    circuit = builder.build()
+    model = pausecomp.compile(circuit, layout="wide")
+    assert pausecomp.prove(circuit, model)
+    assert pausecomp.decompile(model).num_gates <= 2 * circuit.num_gates
 
 
 def test_a_refusal_gives_the_cause_and_the_remedies():
