@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from dataclasses import replace
+from importlib.metadata import requires
 
 import psutil
 import pytest
@@ -48,6 +49,10 @@ def has_ended(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def test_a_plain_installation_can_stop_its_workers_without_pgrep():
+    assert any(line.startswith("psutil") and "extra" not in line for line in requires("pausecomp"))
 
 
 def test_a_killed_sweep_leaves_no_worker_and_resumes_to_the_same_rows(tmp_path):
