@@ -80,6 +80,12 @@ def pair_ports(source: Ported, other: Ported, labels: tuple[str, str]) -> Pairin
     )
 
 
+def describe_output(side: Ported, output: int) -> str:
+    """A next state is named after what drives it, which does not tell its latch."""
+    name, from_end = side.output_names[output], output - len(side.output_names)
+    return f"{name}, the next state of {side.input_names[from_end]}" if -from_end <= len(side.latches) else name
+
+
 def _shared_latches(source: Ported, other: Ported, labels: tuple[str, str]) -> int:
     """How many of the last ports are to be paired as latches, once the sizes are seen to agree."""
     ours, theirs = (len(side.latches) for side in (source, other))

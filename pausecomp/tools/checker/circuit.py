@@ -14,7 +14,7 @@ from pausecomp.basics.progress import progress_bar
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.exported import Exported
 from pausecomp.sources.inputs import read_vectors
-from pausecomp.sources.pairing import pair_ports
+from pausecomp.sources.pairing import describe_output, pair_ports
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.sources.sampling import sample_inputs, sample_values
 from pausecomp.tools.checker import effort
@@ -98,16 +98,10 @@ def _compare(
                     _shown(outputs, values[row], pending[row]),
                     strict=True,
                 )
-                return rows.stop, Failure(*texts, where(done + row, bits[row], _output_name(model, output)), *named)
+                return rows.stop, Failure(*texts, where(done + row, bits[row], describe_output(model, output)), *named)
             done, step = rows.stop, min(4 * step, largest)
             advance(len(bits))
     return done, None
-
-
-def _output_name(model: CircuitModel, output: int) -> str:
-    """A next state is named after what drives it, which does not tell its latch."""
-    name, from_end = model.output_names[output], output - len(model.output_names)
-    return f"{name}, the next state of {model.input_names[from_end]}" if -from_end <= len(model.latches) else name
 
 
 def _shown(ports: Ports, bits: Bits, unknown: Bits | None) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from circuits import Circuit, evaluate
-from pausecomp.sources.pairing import Pairing, pair_ports
+from pausecomp.sources.pairing import Pairing, describe_output, pair_ports
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.tools.prover.deadline import Deadline, OutOfTime
 from pausecomp.tools.prover.equivalence import find_difference
@@ -33,6 +33,8 @@ def refuted(
     labels: tuple[str, str], source: Circuit, pairing: Pairing, row: Bits, output: int, values: tuple[int, int | str]
 ) -> Proof:
     """On one input of the source, an output has these two values."""
-    reason = f"{source.output_names[output]} is {values[0]} in {labels[0]} but {values[1]} in {labels[1]}"
+    name = describe_output(source, output)
+    subject = name if name == source.output_names[output] else f"{name},"
+    reason = f"{subject} is {values[0]} in {labels[0]} but {values[1]} in {labels[1]}"
     named = Ports(source.input_names).named(row)
     return Proof("different", reason + pairing.remark, bit_strings(row[None])[0], pairing.how, named)

@@ -25,6 +25,7 @@ def test_next_states_are_paired_by_their_latch(latches, verdict, tmp_path):
         assert proof.verdict == verdict
         assert "cores were compared" in proof.reason
         assert "initial" not in proof.reason
+        assert proof or proof.reason.startswith("a, the next state of p, is ")
 
 
 @pytest.mark.filterwarnings("ignore:.*another order")
