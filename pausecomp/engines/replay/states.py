@@ -93,8 +93,8 @@ def _in_rising_order(algebra: Algebra, value: Tabulated) -> tuple[tuple[int, ...
     return (tuple(choice.literals), table) if table[0] < table[1] else ((choice.literals[0] ^ 1,), table[::-1])
 
 
-def linear(algebra: Algebra, matrix: Matrix, state: State, tabulated: int = MOST_ARGUMENTS + 1) -> State:
-    """Only the rows that read a varying channel are worked out one by one, as tables up to `tabulated` variables."""
+def linear(algebra: Algebra, matrix: Matrix, state: State, spare: int = 1) -> State:
+    """Only rows that read a varying channel are worked out, as tables over a gate's arguments and `spare` more."""
     numbers, result = algebra.calculator, State(matrix(state.numbers[:, None])[:, 0], {})
     varies = np.zeros(len(state.numbers), dtype=bool)
     varies[list(state.varying)] = True
@@ -104,7 +104,7 @@ def linear(algebra: Algebra, matrix: Matrix, state: State, tabulated: int = MOST
             if varies[channel := matrix.channels[entry]] or state.numbers[channel]:
                 variables, table = state[channel]
                 addends.append(Tabulated(variables, numbers.multiply(table, matrix.weights[entry, ...], matrix.whole)))
-        result[row] = algebra.total(addends, tabulated).map(numbers.finish)
+        result[row] = algebra.total(addends, MOST_ARGUMENTS + spare).map(numbers.finish)
     return result
 
 
@@ -129,7 +129,7 @@ def network(algebra: Algebra, layer: SparseLayer, state: State) -> State:
     if len(variables) <= MOST_VARIABLES and cells <= MOST_CELLS:
         return _tabulated(state, lambda x: numbers.sum(x, layer.output(np.maximum(layer.hidden(x), 0))[None]))
     # The output needs room for one variable more, which the channel held. Counted, a step's two units would not cancel.
-    units = linear(algebra, layer.hidden, state, MOST_ARGUMENTS)
+    units = linear(algebra, layer.hidden, state, spare=0)
     np.maximum(units.numbers, 0, out=units.numbers)
     for unit, value in list(units.varying.items()):
         units[unit] = value.map(lambda table: np.maximum(table, 0))
