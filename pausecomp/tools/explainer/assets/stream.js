@@ -27,7 +27,8 @@ class TokenStream {
       ...channels.map((row) => ({ ...row, palette: row.strong ? "vivid" : "plain" })),
       ...data.fixed.map((row) => ({ ...row, height: height(row), palette: "muted" })),
     ];
-    const letters = clamp(longest(tokens.map((token) => token.text)), 3, this.LETTERS);
+    this.letters = Math.min(longest(tokens.map((token) => token.text)), this.LETTERS);
+    const letters = Math.max(this.letters, 3);
     this.grid = new Grid(body, {
       id: "tokens",
       label: "Channels by token. The arrow keys move between cells, and Space selects a token's gate.",
@@ -84,7 +85,7 @@ class TokenStream {
     const { view, ARCS } = this;
     const [cell, bottom] = [view.scale[0], grid.table.top - this.RULER];
     const chosen = placed(state.selected)?.index;
-    const [every, letters] = [Math.ceil(2 / cell), longest(tokens.map((token) => token.text))];
+    const [every, angle] = [Math.ceil(2 / cell), cell > 5.5 * this.letters + 2 ? 0 : -90];
     for (const column of grid.columns.filter((column) => column % every === 0)) {
       const token = tokens[column];
       const kind = `kind${Object.keys(data.kinds).indexOf(token.kind)}`;
@@ -104,7 +105,7 @@ class TokenStream {
         rx: 2,
       });
       const text = shorten(token.text, this.LETTERS);
-      const turn = `translate(${view.x(column + 0.5)} ${(ARCS + bottom) / 2}) rotate(${cell > 5.5 * Math.min(letters, this.LETTERS) + 2 ? 0 : -90})`;
+      const turn = `translate(${view.x(column + 0.5)} ${(ARCS + bottom) / 2}) rotate(${angle})`;
       if (cell >= 9) svg(group, "text", { transform: turn, class: "middle tiny" }, text);
     }
     const apart = spacing(cell, 8 + LETTER * String(tokens.at(-1).position).length);
