@@ -92,7 +92,7 @@ def test_compiled_models_with_changed_weights(layout):
         with suppress(FellBack):
             assert_agree(transformer, tokens, route=only_replay)
             replayed += 1
-    assert replayed >= 14
+    assert replayed >= 16
 
 
 @settings(max_examples=50)
@@ -115,7 +115,7 @@ def test_random_models_on_all_inputs_at_once(narrow, monkeypatch):
         with suppress(FellBack):
             assert_agree(transformer, torch.tensor(all_inputs(3)).long(), route=only_replay)
             replayed += 1
-    assert replayed >= 14
+    assert replayed >= 15
 
 
 @pytest.mark.parametrize("style", ["static", "uniform"])

@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import pytest
 import torch
@@ -5,9 +7,10 @@ import torch
 import logic
 import pausecomp
 from bench import programs as study
+from logic.sampling import short_words
 from pausecomp.basics.errors import InputError
 from pausecomp.tools.prover import prove
-from tests.support.compiled import assert_agrees, example, random_words
+from tests.support.compiled import assert_agrees, compiled, example, random_words
 from tests.support.paths import DATA, shared
 from tests.support.programs import random_program
 
@@ -110,3 +113,46 @@ def test_a_transformer_of_ones_own_is_proved_through_its_states():
 def test_the_time_limit_covers_decompiling():
     proof = prove(example("dyck1"), time_limit=1e-9)
     assert proof.verdict == "undecided" and "not decompiled" in proof.reason
+
+
+def test_the_model_of_another_program_is_refuted_by_a_long_word():
+    model = compiled(pausecomp.read("dyck:depth=20"), precision="constant")
+    proof = prove(example("dyck1"), model)
+    assert proof.verdict == "different" and not model.run([proof.counterexample])[0, 0]
+    assert logic.evaluate(example("dyck1"), [proof.counterexample])[0]
+    assert prove(example("dyck1"), model, up_to=12)
+
+
+def test_a_wrong_next_symbol_is_a_difference():
+    model = compiled(example("dyck1_lm"), precision="constant")
+    model.transformer.readout.weight[2] = 0
+    proof = prove(example("dyck1_lm"), model)
+    assert (proof.verdict, proof.counterexample) == ("different", "ε") and "the model allows )" in proof.reason
+
+
+@pytest.mark.parametrize("options", [{"precision": "float64"}, {"precision": "log", "max_length": 40}])
+def test_a_model_with_a_length_limit_is_only_searched(options):
+    model = compiled(program('#["a"] > 20'), **options)
+    proof = prove(program('#["a"] > 20'), model)
+    assert proof.verdict == "undecided" and "--precision constant" in proof.reason and "words tried" in proof.reason
+    assert prove(program('#["a"] > 21'), model).counterexample.count("a") == 21
+
+
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+@pytest.mark.parametrize("name", ["dyck1_lm", "anbncn", "no_aaa"])
+def test_changed_weights_are_decompiled_faithfully_and_judged_soundly(name):
+    source, rng, verdicts = example(name), random.Random(name), set()
+    words = short_words(source.alphabet, 512)
+    for _ in range(10):
+        model = compiled(source, precision="constant")
+        weights = rng.choice([tensor for tensor in model.transformer.parameters() if tensor.any()]).view(-1)
+        place = rng.choice(weights.nonzero()[:, 0].tolist() if rng.random() < 0.5 else range(len(weights)))
+        weights[place] = rng.choice([number for number in (-1, 0, 1) if number != weights[place]])
+        assert_agrees(model, pausecomp.decompile(model), random_words(source, 8, 30))
+        proof = prove(source, model, time_limit=2)
+        verdicts.add(proof.verdict)
+        if proof:
+            assert (model.run(words)[:, 0] == logic.evaluate(source, words)).all()
+        elif "accepts the word" in proof.reason:
+            assert model.run([proof.counterexample])[0, 0] != logic.evaluate(source, [proof.counterexample])[0]
+    assert "different" in verdicts
