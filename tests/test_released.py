@@ -26,14 +26,23 @@ COMPILE_OPTIONS = {
     "alphabet": "a b",
     "keep_all": True,
     "minimize": False,
+    "layout": "chain",
+    "lut": 3,
+    "radix": 4,
+    "budget": {"layers": 20},
+    "cycles": 1,
+    "parameter": {},
+    "library": [],
+    "top": None,
+    "mux": "first",
 }
 # Of these objects, only what the manual lists is public.
-MODEL = "run info name kind output_names save trace locate patch force graph tokenize forward to transformer"
+MODEL = "run info name kind output_names save trace locate patch force graph tokenize forward to transformer altered"
 DOCUMENTED = {
-    "Circuit": "name input_names output_names num_inputs num_gates num_wires depth",
+    "Circuit": "name input_names output_names num_inputs num_gates num_wires depth latches cycles",
     "Program": "name alphabet modal_depth",
     "circuit model": f"{MODEL} input_names tokens readout",
-    "program model": f"{MODEL} alphabet max_length stock_length",
+    "program model": f"{MODEL} alphabet max_length every_length stock_length",
     "transformer": "channels",
 }
 
@@ -174,5 +183,13 @@ def test_a_break_is_seen():
     assert broken_calls(old, parameters(lambda source, model=None, *, seed=0, needed: None)) == ["needed"]
 
 
+def spelled(value, depth=0):
+    """JSON with a line for each function, member and option."""
+    if not isinstance(value, dict) or not value or depth == 3:
+        return json.dumps(value)
+    lines = (f"{' ' * (depth + 1)}{json.dumps(key)}: {spelled(item, depth + 1)}" for key, item in value.items())
+    return "{\n" + ",\n".join(lines) + f"\n{' ' * depth}}}"
+
+
 if __name__ == "__main__":
-    print(json.dumps(surface(), indent=1))
+    print(spelled(surface()))
