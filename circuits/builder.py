@@ -12,6 +12,7 @@ from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Cover, Op
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit, current, size_limits
+from pausecomp.basics.options import check_flags
 
 T = TypeVar("T")
 
@@ -101,6 +102,7 @@ class CircuitBuilder:
 
     def cover(self, wires: Sequence[Wire], cubes: Iterable[str], *, value: bool = True, name: str = "") -> Wire:
         """`value` where one of the cubes (such as `"1-0"`) matches the wires, and its opposite elsewhere."""
+        check_flags(value=value)
         cover = Cover(tuple(map(_text, _listed(cubes, "cubes"))), bool(value))
         return Wire(self, self._assembler.cover(self._literals(_listed(wires, "wires")), cover, self._claim(name)))
 

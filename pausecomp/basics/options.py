@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral
 from typing import Any, Self
@@ -34,9 +34,12 @@ class Reading:
     mux: str | None = None
 
     def __post_init__(self) -> None:
+        for name in (field.name for field in fields(self) if isinstance(field.default, bool)):
+            check_flags(**{name: getattr(self, name)})
+            object.__setattr__(self, name, bool(getattr(self, name)))
         if self.top is not None and not (isinstance(self.top, str) and self.top):
             raise InputError(f"--top must be the name of a module, not {self.top!r:.60}")
-        object.__setattr__(self, "parameter", tuple(dict(map(_setting, several(self.parameter))).items()))
+        object.__setattr__(self, "parameter", _settings(self.parameter))
         object.__setattr__(self, "library", tuple(dict.fromkeys(map(_library, several(self.library)))))
         if self.cycles is not None:
             object.__setattr__(self, "cycles", whole_number("--cycles", self.cycles, least=1))
@@ -76,6 +79,14 @@ def several(given: Any) -> list[Any]:
     if given is None or isinstance(given, Mapping):
         return list((given or {}).items())
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+
+
+def _settings(given: Any) -> tuple[tuple[str, str], ...]:
+    values: dict[str, str] = {}
+    for name, value in map(_setting, several(given)):
+        if values.setdefault(name, value) != value:
+            raise InputError(f"--parameter sets {name:.60} to both {values[name]:.40} and {value:.40}; keep one")
+    return tuple(values.items())
 
 
 def _setting(given: Any) -> tuple[str, str]:
@@ -169,6 +180,13 @@ class Options(Reading):
 def choose(what: str, value: object, choices: Sequence[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{what} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_flags(**values: object) -> None:
+    """Python takes any text or list for true, `"false"` included, so only Booleans, 0, 1 and None are let through."""
+    for name, value in values.items():
+        if not isinstance(value, Hashable) or value not in (False, True, None):
+            raise InputError(f"{name} must be True or False, not {value!r:.40}")
 
 
 def whole_number(what: str, value: object, least: int = 0, most: int | None = None) -> int:

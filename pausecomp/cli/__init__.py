@@ -47,6 +47,17 @@ class _Commands(click.Group):
         command.short_help = command.help.partition("\n")[0]  # click would cut it off
         return command
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        """click keeps only the last value of a repeated option, so that `--vectors A --vectors B` would skip A."""
+        name, command, rest = super().resolve_command(ctx, args)
+        assert command is not None
+        trial = click.Context(command, parent=ctx, info_name=name, resilient_parsing=True)
+        _, _, given = command.make_parser(trial).parse_args(list(rest))
+        for option in given:
+            if isinstance(option, click.Option) and not (option.multiple or option.is_flag) and given.count(option) > 1:
+                raise click.UsageError(f"{option.opts[-1]} is given more than once; keep one", trial)
+        return name, command, rest
+
 
 @click.group("pausecomp", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="pausecomp")

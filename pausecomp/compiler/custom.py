@@ -14,7 +14,7 @@ from torch import Tensor
 from logic import read_alphabet
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.limits import check_limit
-from pausecomp.basics.options import FLOATS, Options
+from pausecomp.basics.options import FLOATS, Options, check_flags
 from pausecomp.core.arithmetic import Arithmetic, Fixed, named
 from pausecomp.core.transformer import Head, Layer, Linear, Norm, Transformer
 from pausecomp.models.program import BOS, ProgramModel
@@ -64,6 +64,7 @@ def from_tensors(
     A missing bias is 0. The layers are run `repeats` times over. The readout of a `language_model` ends with a row for
     each symbol and one for EOS.
     """
+    check_flags(periodic=periodic, language_model=language_model)
     if not isinstance(name, str):
         raise InputError(f"the name of a model is text, not {name!r}")
     tokens = (*read_alphabet(alphabet), BOS)

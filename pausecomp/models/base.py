@@ -19,6 +19,7 @@ from torch import Tensor, nn
 
 from pausecomp import engines
 from pausecomp.basics.errors import InputError
+from pausecomp.basics.options import check_flags
 from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe, stream
@@ -161,11 +162,13 @@ class Model(nn.Module, ABC):
         engine: str = "sparse",
     ) -> Trace:
         """Record activations, and attention patterns if asked. The three selectors bound the memory."""
+        check_flags(attention=attention)
         selection = Selection(layers, tokens, channels, stage)
         return record(self.transformer, self.tokenize(inputs), selection, attention, self._edits, engine)
 
     def graph(self, *, flat: bool = False) -> nx.DiGraph:
         """The ground-truth causal graph. GraphML can hold a `flat` one, whose lists are JSON and which has no None."""
+        check_flags(flat=flat)
         graph = self._graph()
         for _, attributes in graph.nodes(data=True) if flat else ():
             for key, value in list(attributes.items()):

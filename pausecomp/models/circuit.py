@@ -15,7 +15,7 @@ from torch import Tensor
 from circuits import Circuit, Latch
 from pausecomp import engines
 from pausecomp.basics.errors import InexactError, InputError, Unsupported
-from pausecomp.basics.options import ENGINES, LUTS, Options, choose
+from pausecomp.basics.options import ENGINES, LUTS, Options, check_flags, choose
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
 from pausecomp.models.base import Location, Model
@@ -112,6 +112,7 @@ class CircuitModel(Model):
 
         An input is a bit string, named values, or a row of a 0/1 array.
         """
+        check_flags(named=named)
         values, pending = self.readout(inputs, engine)
         if any(pending.strides) and pending.any():  # without strides it stands for all false
             row, output = np.argwhere(pending)[0]

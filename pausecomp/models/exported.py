@@ -19,7 +19,7 @@ from circuits import Latch
 from logic import read_alphabet
 from pausecomp.basics import files
 from pausecomp.basics.errors import InexactError, InputError, Notice
-from pausecomp.basics.options import ENGINES, choose
+from pausecomp.basics.options import ENGINES, check_flags, choose
 from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.layouts.base import PAUSE
@@ -162,6 +162,7 @@ class ExportedCircuit(Exported, CircuitModel):
         return (chosen == 1).numpy(), (chosen > 1).numpy()
 
     def run(self, inputs: Any, engine: str = "sparse", *, named: bool = False) -> Any:
+        check_flags(named=named)
         values, pending = self.readout(inputs, engine)
         if pending.any():
             row, output = np.argwhere(pending)[0]

@@ -18,7 +18,7 @@ from torch import Tensor
 from logic import Word, read_alphabet, read_word
 from pausecomp import engines
 from pausecomp.basics.errors import InexactError, InputError, Notice, Unsupported
-from pausecomp.basics.options import MAX_FIXED_BITS
+from pausecomp.basics.options import MAX_FIXED_BITS, check_flags
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
 from pausecomp.models.base import Location, Model
@@ -134,6 +134,7 @@ class ProgramModel(Model):
         named: bool = False,
     ) -> Bits | list[Bits] | list[dict[str, int]]:
         """The outputs, (words, outputs), or by name; or with `positions`, for each word those after each symbol."""
+        check_flags(positions=positions, allow_inexact=allow_inexact, named=named)
         if named:
             if positions:
                 raise InputError("give either named=True or positions=True")
@@ -153,6 +154,7 @@ class ProgramModel(Model):
 
     def check_length(self, length: int, allow_inexact: bool = False) -> None:
         """Refuse a length beyond `max_length`, or with `allow_inexact` warn of it."""
+        check_flags(allow_inexact=allow_inexact)
         limit = self._compiled_length
         if self.compiled is None or limit is None or length <= limit or self.altered:
             return

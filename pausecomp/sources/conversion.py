@@ -9,7 +9,7 @@ from circuits import Circuit, formats
 from pausecomp import sources
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.options import choose, whole_number
+from pausecomp.basics.options import check_flags, choose, whole_number
 
 _WRITABLE = {"circuit": formats.WRITABLE, "program": (".crasp",)}
 
@@ -29,6 +29,7 @@ def convert(
     A program can become a pure `to="formula"` or `to="steps"`, or be unrolled to a circuit on words of one `length`.
     The other keywords are those of `read`.
     """
+    check_flags(minimize=minimize)
     if to is not None:
         choose("--to", to, ("formula", "steps"))
     if length is not None:

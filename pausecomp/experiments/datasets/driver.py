@@ -12,7 +12,7 @@ from pausecomp import sources
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.files import PathLike, check_output
 from pausecomp.basics.limits import check_limit
-from pausecomp.basics.options import Options, flags, whole_number, without_reading
+from pausecomp.basics.options import Options, check_flags, flags, whole_number, without_reading
 from pausecomp.experiments.datasets import bits, saving, splits, words
 from pausecomp.experiments.datasets.saving import Arrays
 
@@ -36,6 +36,7 @@ def dataset(
     `lengths` is for programs: `"1..50"`, `range(1, 51)` or a list. With `hints` or a `layout`, there are also token
     sequences and targets, for the model that the compile `options` give. docs/datasets.md lists the arrays.
     """
+    check_flags(hints=hints, uniform=uniform)
     chosen = Options.of(options)
     samples, seed = whole_number("the number of samples", samples, 1), whole_number("the seed", seed)
     shares = None if split is None else splits.read_shares(split)

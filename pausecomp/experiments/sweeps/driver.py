@@ -7,7 +7,7 @@ from typing import Any
 from tqdm import tqdm
 
 from pausecomp.basics.files import PathLike, check_output
-from pausecomp.basics.options import Reading, several
+from pausecomp.basics.options import Reading, check_flags, several
 from pausecomp.experiments.sweeps import executors, grid, plots, tables
 from pausecomp.experiments.sweeps.cells import COLUMNS, Cell, Effort, Row, Subject
 from pausecomp.experiments.sweeps.notations import Heading, notation_of, shown_columns
@@ -38,6 +38,7 @@ def sweep(
     `accumulate` may stand for several values, as in `sweep("parity:4..64", precision=["constant", "log"])`. Rows that
     an `output` already holds are not measured again. `jobs=0` runs the cells in this process. See docs/sweeps.md.
     """
+    check_flags(scan=scan, overwrite=overwrite)
     settings = grid.Axes.of(options, lengths)
     cells = grid.lay_out(several(sources), settings, Effort.of(scan, samples, seed, time_limit))
     execute, outputs = executors.choose(jobs, scheduler), several(output)

@@ -12,7 +12,7 @@ from pausecomp.basics.costs import COSTS, unbeaten
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.files import PathLike
 from pausecomp.basics.limits import current
-from pausecomp.basics.options import FLOATS, LAYOUTS, Options, Reading, flags, several
+from pausecomp.basics.options import FLOATS, LAYOUTS, Options, Reading, check_flags, flags, several
 from pausecomp.basics.text import counted
 from pausecomp.compiler import planner_for
 from pausecomp.experiments.sweeps import executors, grid, plots, tables
@@ -59,6 +59,7 @@ def frontier(
     options that are given here narrow the search. Sources that are proved equal share one frontier. The other
     arguments are those of `sweep`. See docs/sweeps.md.
     """
+    check_flags(overwrite=overwrite)
     effort, settings = Effort.of(False, SAMPLES, 0, time_limit), grid.Axes.of(options, None).options
     _require_provable(settings, effort)
     subjects = grid.subjects_of(several(sources), settings[0])

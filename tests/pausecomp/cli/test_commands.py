@@ -202,3 +202,17 @@ def test_a_command_that_takes_a_source_takes_every_option(name):
     meaningless = {"allow_inexact", "max_length"} if name == "frontier" else set()
     taken = {parameter.name for parameter in group.get_command(None, name).params}
     assert taken >= {"expr", "limit", *(field.name for field in fields(options))} - meaningless
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("check or:2 --vectors a.txt --vectors b.txt", "pausecomp check: --vectors is given more than once"),
+        ("info or:2 --budget layers=1 --budget=pauses=9", "--budget is given more than once"),
+        ("convert or:2 -o a.bench --output b.bench", "--output is given more than once"),
+        ("convert adder4.bench --parameter W=8 --parameter W=4", "sets W to both 8 and 4"),
+    ],
+)
+def test_a_second_value_does_not_replace_the_first(command, message):
+    result = pausecomp(command)
+    assert result.status == 2 and message in result.err
