@@ -140,13 +140,19 @@ class CircuitModel(Model):
         except Unsupported:
             return False
 
-    def held(self, inputs: Any, vertices: NDArray[np.integer], engine: str = "sparse") -> tuple[NDArray, Bits]:
-        """The number that the model last holds for each vertex, and whether it is pending: (inputs, vertices)."""
+    def held(
+        self, inputs: Any, vertices: NDArray[np.integer], engine: str = "sparse", layers: NDArray | None = None
+    ) -> tuple[NDArray, Bits]:
+        """The number that the model holds for each vertex, and whether it is pending: (inputs, vertices).
+
+        Each vertex is read after its entry in `layers`, or else after the last layer that has it.
+        """
         layout, transformer, tokens = self.layout, self.transformer, self.tokenize(inputs)
         number = {name: index for index, name in enumerate(transformer.channels)}
         channels = np.array([number[layout.channel(vertex)] for vertex in vertices.tolist()], dtype=np.int64)
         flag = [number[layout.pending]] if layout.pending else []
-        layers, probes, slots = layout.last_layer(vertices, transformer.depth), [], []
+        layers = layout.last_layer(vertices, transformer.depth) if layers is None else layers
+        probes, slots = [], []
         for layer in np.unique(layers).tolist():
             chosen = np.flatnonzero(layers == layer)
             positions, rows = np.unique(layout.position(vertices[chosen]), return_inverse=True)
