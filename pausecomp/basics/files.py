@@ -6,9 +6,11 @@ import io
 import os
 import re
 import shutil
+import signal
 import stat
 import sys
 import tempfile
+import threading
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -105,6 +107,30 @@ def _check_same_kind(new: Path, old: Path, name: str) -> None:
         raise InputError(f"{name} {other}, and would be lost; name another file, or delete it first")
 
 
+class _Terminated(BaseException):
+    """SIGTERM has arrived."""
+
+
+@contextmanager
+def scratch_folder(within: Path | None = None) -> Iterator[Path]:
+    """A temporary folder. SIGTERM would end Python on the spot, so here it unwinds the block and removes that first."""
+
+    def unwind(*_: object) -> None:
+        raise _Terminated
+
+    is_main = threading.current_thread() is threading.main_thread()
+    handles = is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL  # or else the caller does
+    try:
+        with ExitStack() as stack:
+            if handles:
+                stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, unwind))
+            yield Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".pausecomp-", dir=within)))
+    except _Terminated:
+        if handles:
+            signal.raise_signal(signal.SIGTERM)
+        raise
+
+
 @contextmanager
 def replacing(path: PathLike, *, folder: bool = False) -> Iterator[Path]:
     """Yields a path to write, which takes the place of `path` only if the block succeeds.
@@ -119,7 +145,7 @@ def replacing(path: PathLike, *, folder: bool = False) -> Iterator[Path]:
         if target.is_symlink():
             raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
         near = next(place for place in (target, *target.parents) if place.exists()) if folder else target.parent
-        with tempfile.TemporaryDirectory(prefix=".pausecomp-", dir=None if _is_stream(name) else near) as room:
+        with scratch_folder(None if _is_stream(name) else near) as room:
             scratch = Path(room, "new" if folder else Path(name).name)
             if folder:
                 scratch.mkdir()

@@ -4,21 +4,20 @@ import json
 import os
 import re
 import shutil
-import signal
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
 from circuits.formats.source import SourceFile
-from pausecomp.basics.errors import InputError, LimitError
-from pausecomp.basics.limits import check_limit, current
+from pausecomp.basics import children, files
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import check_limit
 from pausecomp.basics.text import printable
 
-_CHILD = Path(__file__).with_name("child.py")
+_SCRIPT = "script.ys"
+_PYOSYS = f"from pyosys import libyosys; libyosys.run_pass('script {_SCRIPT}')"
 _ERROR = re.compile(r"^(.*?)ERROR:(.*)", re.MULTILINE)
 _PLACE = re.compile(r"(pausecomp-[0-9]+\.folder/[^:]*):([0-9]+)")
 _NAME = re.compile(r"[`(]\\?([^\s`'()]+)[')]")
@@ -33,8 +32,6 @@ _REMEDIES = {
     "System task": "choose the design with --top, and not its test bench",
 }
 _REWRITE = "correct the design, or write this in a way that Yosys supports"
-_OUT_OF_MEMORY = re.compile(r"bad_alloc|MemoryError|allocate memory|failed to map segment|out of memory")
-_WAITING = 5  # a child that waits, as on a pipe, uses no processor time, so it gets this multiple on the clock
 _BYTES_PER_JSON_BYTE = 8  # what Python's objects take
 
 
@@ -67,8 +64,8 @@ def session(source: SourceFile, reason: str) -> Iterator["Yosys"]:
     if (program := find_yosys()) is None:
         remedy = 'in a clone of pausecomp, run pip install ".[hdl]", or put yosys on the PATH'
         raise InputError(f"{reason}, or let Yosys read it: {remedy}")
-    with tempfile.TemporaryDirectory(prefix="pausecomp-") as folder:
-        yield Yosys(source, Path(folder).resolve(), program and str(Path(program).absolute()))
+    with files.scratch_folder() as folder:
+        yield Yosys(source, folder.resolve(), program and str(Path(program).absolute()))
 
 
 class Yosys:
@@ -106,33 +103,18 @@ class Yosys:
         return re.sub("|".join(map(re.escape, self._originals)), lambda path: self._originals[path[0]], text)
 
     def run(self, commands: Sequence[str], output: str = os.devnull) -> None:
-        limits, script = current(), self._scratch / "script.ys"
-        script.write_text("\n".join([*commands, ""]), encoding="utf-8")
-        arguments = [str(_CHILD), str(limits.yosys_seconds), str(limits.yosys_bytes), script.name, self._program]
-        with (
-            open(self._scratch / "errors", "w+", encoding="utf-8", errors="replace") as errors,
-            open(self._scratch / output, "wb") as printed,
-        ):
-            try:
-                status = subprocess.run(
-                    [sys.executable, "-P", *arguments],
-                    stdin=subprocess.DEVNULL,
-                    stdout=printed,
-                    stderr=errors,
-                    cwd=self._scratch,
-                    timeout=min(_WAITING * limits.yosys_seconds, 10**6),
-                ).returncode
-            except subprocess.TimeoutExpired:
-                raise self._over("yosys_seconds", "seconds") from None
-            if status:
-                errors.seek(0)
-                raise self._failure(status, errors.read(1 << 20))
+        (self._scratch / _SCRIPT).write_text("\n".join([*commands, ""]), encoding="utf-8")
+        status, said = children.run(
+            [self._program, "-q", "-q", "-s", _SCRIPT] if self._program else [sys.executable, "-P", "-c", _PYOSYS],
+            self._scratch,
+            what=f"{self.source.filename}: Yosys",
+            remedy="look for a loop without end or a huge width",
+            output=output,
+        )
+        if status:
+            raise self._failure(status, said)
 
     def _failure(self, status: int, said: str) -> InputError:
-        if status == -getattr(signal, "SIGXCPU", 0):
-            return self._over("yosys_seconds", "seconds")
-        if _OUT_OF_MEMORY.search(said) or status == -getattr(signal, "SIGXFSZ", 0):
-            return self._over("yosys_bytes", "bytes")
         error = _ERROR.search(said)
         message = error[2].strip().rstrip(".!:") if error else f"stopped with status {status} {said.strip()[-200:]}"
         filename, line = self._locate(error[0] if error else "")
@@ -152,9 +134,3 @@ class Yosys:
                 if found := mention.search(text):
                     return filename, text.count("\n", 0, found.start()) + 1
         return self.source.filename, 0
-
-    def _over(self, limit: str, unit: str) -> LimitError:
-        return LimitError(
-            f"{self.source.filename}: Yosys needs more than {getattr(current(), limit):,} {unit}; "
-            f"look for a loop without end or a huge width, or raise that with --limit {limit}=N"
-        )
