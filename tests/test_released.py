@@ -14,6 +14,7 @@ import pytest
 
 import pausecomp
 from pausecomp.cli import group
+from tests.support.paths import ROOT
 
 RECORDS = sorted((Path(__file__).parent / "released").glob("*.json"))
 COMPILE_OPTIONS = {
@@ -36,6 +37,7 @@ COMPILE_OPTIONS = {
     "top": None,
     "mux": "first",
 }
+WITHDRAWN = {"traced": "`--engine traced`"}  # a choice, and the words of its upgrade step
 # Of these objects, only what the manual lists is public.
 MODEL = "run info name kind output_names save trace locate patch force graph tokenize forward to transformer altered"
 DOCUMENTED = {
@@ -165,7 +167,8 @@ def test_commands_and_options(released, today):
         now = today["commands"][command]
         for flag, old in old_flags.items():
             assert now[flag]["takes a value"] == old["takes a value"], (command, flag)
-            assert not now[flag]["choices"] or set(old["choices"]) <= set(now[flag]["choices"]), (command, flag)
+            kept = set(old["choices"]) - WITHDRAWN.keys()
+            assert not now[flag]["choices"] or kept <= set(now[flag]["choices"]), (command, flag)
         assert all(old_flags.get(flag, {}).get("required") for flag in now if now[flag]["required"]), command
 
 
@@ -173,6 +176,10 @@ def test_commands_and_options(released, today):
 @pytest.mark.parametrize("option", COMPILE_OPTIONS)
 def test_compile_options(option):
     assert pausecomp.compile("and:2", **{option: COMPILE_OPTIONS[option]}).run("11").tolist() == [[True]]
+
+
+def test_what_was_withdrawn_has_its_upgrade_step():
+    assert all(words in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8") for words in WITHDRAWN.values())
 
 
 def test_a_break_is_seen():

@@ -10,14 +10,15 @@ from typing import Any, Self
 
 from pausecomp.basics.costs import Budget, budget_of
 from pausecomp.basics.errors import InputError
+from pausecomp.basics.layouts import DEFAULT_LAYOUT, TRAITS, Traits
 
 FLOATS = ("float64", "float32", "bfloat16", "float16")
 ROUNDINGS = ("zero", "away", "even", "floor")
 ACCUMULATIONS = ("stepwise", "exact")
 LOWERINGS = ("plain", "shallow", "fit")
-LAYOUTS = ("wires", "gates", "chain", "wide")
+LAYOUTS = tuple(TRAITS)
 LUTS = range(2, 9)
-ENGINES = ("sparse", "dense", "traced")
+ENGINES = ("sparse", "dense")
 MUXES = ("first", "last")
 MAX_FIXED_BITS = 62
 
@@ -131,7 +132,7 @@ class Options(Reading):
         if self.lowering is not None:
             choose("lowering", self.lowering, LOWERINGS)
         if self.layout is not None:
-            choose("--layout", self.layout, LAYOUTS)
+            choose("--layout", self.layout, list(TRAITS))
         if self.lut is not None:
             object.__setattr__(self, "lut", whole_number("--lut", self.lut, least=LUTS[0], most=LUTS[-1]))
         if self.radix is not None:
@@ -150,12 +151,16 @@ class Options(Reading):
 
     @property
     def circuit_layout(self) -> str:
-        return self.layout or "wires"
+        return self.layout or DEFAULT_LAYOUT
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.circuit_layout]
 
     @property
     def table_inputs(self) -> int | None:
         """K, if the circuit is mapped to lookup tables."""
-        return self.lut or (4 if self.layout in ("gates", "chain") else None)
+        return self.lut or self.traits.lut
 
     @property
     def address_radix(self) -> int:
@@ -167,9 +172,9 @@ class Options(Reading):
 
     @property
     def ignored(self) -> tuple[str, ...]:
-        """The options that can change nothing in this layout. Only `wires` splits a table into gates again."""
-        has_only_tables = self.table_inputs is not None and self.circuit_layout != "wires"
-        return ("lowering",) * has_only_tables + ("radix",) * (self.layout == "wide")
+        """The options that can change nothing in this layout."""
+        has_only_tables = self.table_inputs is not None and not self.traits.splits_tables
+        return ("lowering",) * has_only_tables + ("radix",) * (not self.traits.has_addresses)
 
     @property
     def circuit_lowering(self) -> str:

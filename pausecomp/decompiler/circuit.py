@@ -38,13 +38,14 @@ def extract(model: CircuitModel, numbered: Iterable[int] = ()) -> Circuit:
             f"{model.name} is in {transformer.arithmetic.name}, whose rounding has no exact specification; "
             "compile it in fixed point"
         )
-    readings, signals = layout.readings(transformer), _placed_signals(model, numbered)
+    readings, signals = model.protocol.readings, _placed_signals(model, numbered)
     vertices = layout.signals[signals] >> 1
     layers, positions = layout.last_layer(vertices, transformer.depth), layout.position(vertices)
     number = {name: index for index, name in enumerate(transformer.channels)}
     channels = np.array([number[layout.channel(vertex)] for vertex in vertices.tolist()], dtype=np.int64)
     needs = np.append(layers, np.full_like(readings.rows, transformer.depth)), np.append(positions, readings.positions)
-    tokens = np.where(np.arange(layout.prompt_length) < layout.inputs, replay.FREE, 0).astype(np.int32)
+    tokens = model.protocol.prompt.astype(np.int32)
+    tokens[model.protocol.slots] = replay.FREE
     try:
         tracer = replay.tracer(transformer, snapshot(transformer))
         with tracer.lock:
@@ -77,9 +78,9 @@ def _circuit(model: CircuitModel, history: replay.History, outputs: Ints, names:
     first = first[(nodes >= first_gate) & kept[nodes]]
     negated, labels = np.zeros(len(kept), dtype=np.int32), np.full(len(kept), "", dtype=object)
     negated[named[first] >> 1], labels[named[first] >> 1] = named[first] & 1, np.array(names, dtype=object)[first]
-    labels[1:first_gate] = model.input_names
-
     order = np.flatnonzero(kept)
+    ports = 1 + model.protocol.slots.argsort().argsort()  # the trace numbers its inputs by their places in the prompt
+    labels[ports], order[int(kept[0]) : first_gate - 1 + int(kept[0])] = model.input_names, ports
     if kept[0]:  # false is a gate here, so it follows the inputs
         order[:first_gate] = np.roll(order[:first_gate], -1)
     image = np.zeros(len(kept), dtype=np.int32)

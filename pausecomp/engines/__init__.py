@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pausecomp.basics.errors import InputError, Notice, Unsupported
-from pausecomp.basics.options import choose
+from pausecomp.basics.options import ENGINES, choose
 from pausecomp.basics.progress import progress_bar
 from pausecomp.core.ambient import plain_torch
 from pausecomp.core.arithmetic import Fixed
@@ -98,7 +98,7 @@ def read(
 
 def _checked(transformer: Transformer, tokens: Tensor, edits: Sequence[Edit], engine: str) -> int:
     """The length of the run."""
-    choose("the engine", engine, ("sparse", "dense"))
+    choose("the engine", engine, ENGINES)
     length = transformer.length(tokens.shape[1])
     for edit in edits:
         if len(edit.value) not in (1, len(tokens)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import asdict, dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -15,11 +16,13 @@ from torch import Tensor
 from circuits import Circuit, Latch
 from pausecomp import engines
 from pausecomp.basics.errors import InexactError, InputError, Unsupported
+from pausecomp.basics.layouts import TRAITS
 from pausecomp.basics.options import ENGINES, LUTS, Options, check_flags, choose
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
 from pausecomp.models.base import Location, Model
-from pausecomp.models.layouts import LAYOUTS, NOWHERE, Layout, Token
+from pausecomp.models.layouts import NOWHERE, Layout, Token
+from pausecomp.models.protocol import PAUSE, Protocol
 from pausecomp.sources.ports import Bits, Ports
 
 if TYPE_CHECKING:
@@ -60,8 +63,8 @@ def facts_of(layout: Layout, making: Making, *, exact: bool) -> dict[str, Any]:
         "outputs": len(layout.output_names),
         "circuit_depth": layout.depth,
         "tokens": layout.length,
-        "pause_tokens": layout.pause_tokens,
-        "generated_tokens": layout.generated_tokens,
+        "pause_tokens": layout.protocol.pause_tokens,
+        "generated_tokens": layout.protocol.generated_tokens,
         "exact": exact,
     }
 
@@ -85,6 +88,10 @@ class CircuitModel(Model):
         return Ports(self.output_names)
 
     @property
+    def protocol(self) -> Protocol:
+        return self.layout.protocol
+
+    @property
     def input_names(self) -> tuple[str, ...]:
         return self.layout.names[: self.layout.inputs]
 
@@ -93,11 +100,15 @@ class CircuitModel(Model):
         return self.layout.output_names
 
     def tokenize(self, inputs: Any) -> Tensor:
-        return self.layout.prompt(self._ports.read(inputs))
+        return torch.from_numpy(self.protocol.ask(self._ports.read(inputs)))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """The tokens are the input bits, with or without the pauses that follow them."""
-        if isinstance(tokens, Tensor) and tokens.ndim == 2 and tokens.shape[1] < self.layout.inputs:
+        """The tokens are a prompt, with or without the pauses that follow it."""
+        if (
+            isinstance(tokens, Tensor)
+            and tokens.ndim == 2
+            and tokens.shape[1] < self.protocol.slots.max(initial=-1) + 1
+        ):
             raise InputError(f"expected {self.layout.inputs} input bits but found {tokens.shape[1]}; see tokenize")
         return super().forward(tokens)
 
@@ -126,14 +137,13 @@ class CircuitModel(Model):
     def readout(self, inputs: Any, engine: str = "sparse") -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Each output's value, and whether it is still pending: two arrays (inputs, outputs)."""
         choose("the engine", engine, ENGINES)
-        readings, outputs = self.layout.readings(self.transformer), len(self.output_names)
-        engine = "sparse" if engine == "traced" else engine
+        readings, outputs = self.protocol.readings, len(self.output_names)
         values, pending = engines.read(self.transformer, self.tokenize(inputs), readings, self._edits, engine, outputs)
-        return values, pending if self.layout.pending else np.broadcast_to(False, values.shape)
+        return values, np.broadcast_to(False, values.shape) if self.protocol.pending is None else pending
 
     def replays(self, inputs: Any) -> bool:
         """Whether the sparse engine can `readout` these inputs all at once. It keeps the trace that it made."""
-        readings, tracer = self.layout.readings(self.transformer), engines.tracer(self.transformer, self._edits)
+        readings, tracer = self.protocol.readings, engines.tracer(self.transformer, self._edits)
         cuts = 0, len(self.output_names), len(readings.rows)
         try:
             return bool(tracer and tracer.read(self.tokenize(inputs).cpu().numpy(), readings, cuts, self._edits))
@@ -244,18 +254,33 @@ class CircuitModel(Model):
         return facts_of(self.layout, self._making, exact=self._exact and not self.altered)
 
     def _describe(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        tensors = {name: torch.from_numpy(array) for name, array in self.layout.arrays().items()}
+        protocol = np.frombuffer(json.dumps(self.protocol.described(), separators=(",", ":")).encode(), np.uint8).copy()
+        tensors = {name: torch.from_numpy(x) for name, x in (self.layout.arrays() | {"protocol": protocol}).items()}
         described = {"layout": self.layout.name, "inputs": self.layout.inputs, "exact": self._exact}
         return described | {"making": asdict(self._making)}, tensors
 
     @classmethod
     def _restore(cls, transformer: Transformer, name: str, described: Any, tensors: dict[str, Tensor]) -> Self:
         arrays = {key: tensor.numpy() for key, tensor in tensors.items()}
-        layout = LAYOUTS[described["layout"]].from_arrays(described["inputs"], arrays)
-        same_tokens = (transformer.tokens, transformer.table_length) == (layout.vocabulary, layout.length)
-        if not same_tokens or transformer.read_at is None or not layout.fits(transformer):
+        layout = TRAITS[described["layout"]].load("layout").from_arrays(described["inputs"], arrays)
+        # Files of versions 1 and 2 leave the protocol to their layout.
+        if "protocol" in arrays and json.loads(arrays["protocol"].tobytes()) != layout.protocol.described():
+            raise ValueError("its prompt and answers are not those of its layout")
+        if not _serves(transformer, layout) or not layout.fits(transformer):
             raise ValueError("its layout does not fit its transformer")
         making = Making.read(described["making"])
         if len(making.latches) > min(layout.inputs, len(layout.outputs)):
             raise ValueError("it has more latches than ports")
         return cls(transformer, name, layout, bool(described["exact"]), making)
+
+
+def _serves(transformer: Transformer, layout: Layout) -> bool:
+    """Whether a transformer has the layout's tokens, goes on as its protocol says, and is read where that says."""
+    protocol, tests, read_at = layout.protocol, layout.protocol.readings, transformer.read_at
+    follows = "decoding" if transformer.decodes else {PAUSE: "pauses", None: "nothing"}.get(transformer.pause)
+    return (
+        (transformer.tokens, transformer.table_length, follows) == (layout.vocabulary, layout.length, protocol.follows)
+        and read_at is not None
+        and bool((read_at.numpy() == protocol.answers.positions).all())
+        and tests.rows.max(initial=-1) < len(transformer.readout.bias)
+    )

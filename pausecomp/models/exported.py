@@ -22,8 +22,8 @@ from pausecomp.basics.errors import InexactError, InputError, Notice
 from pausecomp.basics.options import ENGINES, check_flags, choose
 from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.models.layouts.base import PAUSE
 from pausecomp.models.program import ProgramModel, Words
+from pausecomp.models.protocol import PAUSE
 from pausecomp.models.stock import Stock
 from pausecomp.sources.ports import Bits, Ports
 

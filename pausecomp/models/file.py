@@ -20,7 +20,7 @@ from pausecomp.basics.errors import InputError
 from pausecomp.core import arithmetic
 from pausecomp.core.transformer import Head, Layer, Linear, Norm, Transformer
 
-VERSION = 2
+VERSION = 3
 KEY = "pausecomp"
 SOURCE = "source."  # the prefix of a front end's own tensors
 SETTINGS = ("channels", "tokens", "periodic", "repeats", "pause", "decodes")
@@ -138,7 +138,12 @@ def _from_version_1(description: dict[str, Any], tensors: dict[str, Tensor]) -> 
         tensors[SOURCE + "outputs"] = torch.searchsorted(positions, tensors["read_at"], out_int32=True)
 
 
-MIGRATIONS = (_from_version_1,)  # entry n − 1 takes the description and the tensors from version n to the next
+def _from_version_2(description: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+    """A circuit's protocol was not stored. Its layout supplies it."""
+
+
+# Entry n − 1 takes the description and the tensors from version n to the next.
+MIGRATIONS = (_from_version_1, _from_version_2)
 
 
 @contextmanager

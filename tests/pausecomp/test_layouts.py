@@ -181,14 +181,17 @@ def test_explain_shows_the_run(layout):
     assert sum(bit << place for place, bit in enumerate(outputs)) == 23
 
 
-def test_hints_are_the_values_of_the_tokens(layout):
+def test_targets_are_the_values_of_the_tokens(layout):
     circuit = pausecomp.read(ADDER)
     arrays = pausecomp.dataset(circuit, samples=20, hints=True, layout=layout)
-    facts, signals = pausecomp.compile(circuit, layout=layout).info(), evaluate_signals(circuit, arrays["inputs"])
-    assert arrays["hints"].shape == (20, facts["pause_tokens"] + facts["generated_tokens"])
-    named = [(column, name) for column, name in enumerate(arrays["hint_names"]) if name in circuit.names]
+    model, signals = pausecomp.compile(circuit, layout=layout), evaluate_signals(circuit, arrays["inputs"])
+    prompts, shift = model.tokenize(arrays["inputs"]).numpy(), model.info()["generated_tokens"] > 0
+    assert arrays["token_ids"].shape == (20, model.info()["tokens"])
+    assert np.array_equal(arrays["token_ids"][:, : prompts.shape[1]], prompts)
+    named = [token for token in model.tokens()[prompts.shape[1] :] if token.signal in circuit.names]
     assert named or layout == "wide"
-    assert all(np.array_equal(arrays["hints"][:, k], signals[:, circuit.names.index(name)]) for k, name in named)
+    for token in named:
+        assert (arrays["targets"][:, token.position - shift] == signals[:, circuit.names.index(token.signal)]).all()
 
 
 def test_a_sweep_measures_and_proves(layout):

@@ -62,7 +62,7 @@ def _fields(arrays: Arrays, place: Any, *names: str) -> dict[str, Any]:
 
 
 def _about_bits(arrays: Arrays, row: int) -> dict[str, Any]:
-    return _fields(arrays, row, "hints", "gate_hints", "token_ids", "targets")
+    return _fields(arrays, row, "gate_hints", "token_ids", "targets")
 
 
 def _about_word(arrays: Arrays, row: int) -> dict[str, Any]:

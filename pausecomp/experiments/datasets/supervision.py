@@ -11,7 +11,7 @@ from pausecomp.basics.limits import check_limit
 from pausecomp.compiler import compile
 from pausecomp.experiments.datasets.saving import NO_TARGET, Arrays
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.models.layouts.base import PAUSE
+from pausecomp.models.protocol import PAUSE
 from pausecomp.sources.ports import Bits
 
 VALUES_AT_ONCE = 1 << 24
@@ -27,16 +27,10 @@ def supervise(circuit: Circuit, arrays: Arrays, hints: bool, options: dict[str, 
     size = len(inputs) * max(layout.length, layout.vertices)
     check_limit("numbers", size, "this table of hints and targets", "take fewer samples")
     values = _values(model, np.concatenate([np.zeros((1, layout.inputs), bool), inputs]))
-    literals = layout.token_literals[layout.prompt_length :]
+    literals = layout.token_literals[len(model.protocol.prompt) :]
     added = values[1:, literals >> 1] ^ (literals & 1).astype(np.uint8)  # what the pauses or generated tokens stand for
     found = _sequences(model, inputs, added, arrays["labels"])
-    if hints:
-        tokens = model.tokens()[layout.prompt_length :]
-        found["hints"] = added
-        found["hint_names"] = np.array([token.signal for token in tokens], dtype=str)
-        found["hint_kinds"] = np.array([token.kind for token in tokens], dtype=str)
-        found |= _gate_hints(model, values[1:], at_zero=values[0])
-    return found
+    return found | _gate_hints(model, values[1:], at_zero=values[0]) if hints else found
 
 
 def _values(model: CircuitModel, inputs: Bits) -> Values:
@@ -49,20 +43,19 @@ def _values(model: CircuitModel, inputs: Bits) -> Values:
 
 def _sequences(model: CircuitModel, inputs: Bits, added: Values, labels: Values) -> Arrays:
     """A pause's target is the bit that it stands for. A generated token is the target of the position before it."""
-    layout, outputs = model.layout, np.arange(labels.shape[1])
-    start, generates = layout.prompt_length, layout.generated_tokens > 0
+    protocol, outputs = model.protocol, np.arange(labels.shape[1])
+    start, generates = len(protocol.prompt), protocol.follows == "decoding"
     token_ids = np.hstack([model.tokenize(inputs).numpy(), added if generates else np.full_like(added, PAUSE)])
-    readings = layout.readings(model.transformer)
-    positions, rows = readings.positions[outputs], readings.rows[outputs]
+    positions, rows = protocol.answers.positions, protocol.answers.rows
     if len(set(rows.tolist())) > 1:  # each output has a row of the readout to itself
         check_limit("numbers", token_ids.size * len(outputs), "this table of targets", "take fewer samples")
         targets = np.full((*token_ids.shape, len(outputs)), NO_TARGET, np.int8)
         targets[:, positions, outputs] = labels
     else:
         targets = np.full(token_ids.shape, NO_TARGET, np.int8)
-        targets[:, start - generates : layout.length - generates] = added
+        targets[:, start - generates : protocol.length - generates] = added
         targets[:, positions] = labels
-    vocabulary = np.array(layout.vocabulary)
+    vocabulary = np.array(model.layout.vocabulary)
     return {"token_ids": token_ids, "targets": targets, "output_positions": positions, "vocabulary": vocabulary}
 
 

@@ -1,9 +1,10 @@
 """The frontier panel: models on two of their costs, with a staircase through those that none beats on both."""
 
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import cycle, product
 from typing import Any
 
+from pausecomp.basics.layouts import TRAITS
 from pausecomp.experiments.sweeps.cells import Row
 from pausecomp.experiments.sweeps.drawing import Panel, scale
 
@@ -20,7 +21,8 @@ AXES = {
     "parameters": "parameters",
 }
 # A layout looks the same in every figure.
-LOOKS = {"wires": ("#000000", "o"), "gates": ("#0072B2", "s"), "chain": ("#D55E00", "^"), "wide": ("#007A58", "D")}
+_COLOURS, _MARKERS = ("#000000", "#0072B2", "#D55E00", "#007A58", "#B0508F", "#8A6D00"), "os^DvP"
+LOOKS = dict(zip(TRAITS, cycle(zip(_COLOURS, _MARKERS, strict=True))))
 MOST_LABELS = 12
 _SIDES = [(-1, -1), (1, 1), (1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1)]  # of a point, best first
 _GAPS = (3.5, 9)  # between a point and its label, in points

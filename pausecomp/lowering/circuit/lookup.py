@@ -35,10 +35,9 @@ from pausecomp.lowering.circuit.precision import HALF
 from pausecomp.lowering.circuit.rewrites import Rewrites
 from pausecomp.lowering.circuit.vertices import TableVertices, arrange_steps, arrange_tables
 from pausecomp.models.base import Shape
-from pausecomp.models.layouts.base import PAUSE
 from pausecomp.models.layouts.chain import ChainLayout
 from pausecomp.models.layouts.gates import GatesLayout
-from pausecomp.models.layouts.wiring import Numbers
+from pausecomp.models.protocol import PAUSE, Numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +128,7 @@ class _TableDesign(Design):
             table[:, self._channels.index(name)].masked_fill_(torch.as_tensor(flag), one)
         return table
 
-    def _transformer(self, positions: Tensor, readout: list[Form], read_at: Numbers, **filling: Any) -> Transformer:
+    def _transformer(self, positions: Tensor, readout: list[Form], **filling: Any) -> Transformer:
         weights = Weights(self.arithmetic, self._channels)
         return Transformer(
             self.arithmetic,
@@ -140,7 +139,7 @@ class _TableDesign(Design):
             layers=[self._forms.written(weights)],
             repeats=self._loops,
             readout=weights.linear(readout),
-            read_at=torch.from_numpy(read_at).long(),
+            read_at=torch.tensor(self.layout.protocol.answers.positions),
             **filling,
         )
 
@@ -167,7 +166,7 @@ class GatesDesign(_TableDesign):
     def transformer(self) -> Transformer:
         leaves, truth, has_wires = self.vertices.leaves, self.vertices.truth, np.diff(self.layout.offsets) > 0
         positions = self._positions(leaves, truth, {"pending": has_wires, "value": truth[:, 0] & ~has_wires})
-        return self._transformer(positions, [{"value": 1}, {"pending": 1}], self.layout.outputs, pause=PAUSE)
+        return self._transformer(positions, [{"value": 1}, {"pending": 1}], pause=PAUSE)
 
 
 class ChainDesign(_TableDesign):
@@ -187,10 +186,9 @@ class ChainDesign(_TableDesign):
     def transformer(self) -> Transformer:
         """The row before a vertex's token has its table. A row with no sources to read reads itself."""
         layout, leaves, truth = self.layout, self.vertices.leaves, self.vertices.truth
-        rows, computing = np.arange(layout.length)[:, None], slice(layout.prompt_length - 1, -1)
+        rows, computing = np.arange(layout.length)[:, None], slice(len(layout.protocol.prompt) - 1, -1)
         sources, tables = np.repeat(rows, leaves.shape[1], axis=1), np.zeros((len(rows), truth.shape[1]), dtype=bool)
         sources[computing] = np.minimum(layout.position(leaves[layout.inputs :]), rows[computing])
         tables[computing] = truth[layout.inputs :]
         readout: list[Form] = [{"one": 1, "next": -1}, {"next": 1}]
-        read_at = layout.position(layout.outputs) - 1
-        return self._transformer(self._positions(sources, tables, {}), readout, read_at, decodes=True)
+        return self._transformer(self._positions(sources, tables, {}), readout, decodes=True)

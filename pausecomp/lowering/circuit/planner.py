@@ -12,19 +12,10 @@ from pausecomp.core import arithmetic
 from pausecomp.core.arithmetic import Arithmetic
 from pausecomp.lowering.circuit import precision
 from pausecomp.lowering.circuit.design import Design
-from pausecomp.lowering.circuit.lookup import ChainDesign, GatesDesign
 from pausecomp.lowering.circuit.rewrites import Rewrites
-from pausecomp.lowering.circuit.wide import WideDesign
-from pausecomp.lowering.circuit.wires import WiresDesign
 from pausecomp.models.base import Shape, sizes
 from pausecomp.models.circuit import CircuitModel, Making, facts_of
 
-DESIGNS: dict[str, type[Design]] = {
-    "wires": WiresDesign,
-    "gates": GatesDesign,
-    "chain": ChainDesign,
-    "wide": WideDesign,
-}
 MANY_TOKENS = 4_000_000  # from here on, the user is told what to expect
 BYTES_A_TOKEN, TOKENS_A_SECOND = 200, 600_000  # of a first sparse run, as bench/scaling.py measures them
 
@@ -63,7 +54,8 @@ class Planner:
 
     def plan(self, options: Options) -> Blueprint:
         """Refuses whatever `compile` would."""
-        circuit, layout = self._circuit, DESIGNS[options.circuit_layout]
+        circuit = self._circuit
+        layout: type[Design] = options.traits.load("design")
         if not circuit.num_inputs and not len(circuit.outputs):
             raise InputError(f"{circuit.name} has no inputs and no outputs, so there is nothing to compile")
         design = None

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from circuits import Circuit, Op
 from circuits.rewrite import Tables, Thresholds
 from pausecomp.models.layouts import NOWHERE, Wiring
-from pausecomp.models.layouts.wiring import Numbers
+from pausecomp.models.protocol import Numbers
 
 
 @dataclass(frozen=True, eq=False)

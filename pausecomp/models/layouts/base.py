@@ -3,21 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
 
 from pausecomp.core.transformer import Transformer
-from pausecomp.engines import HALF, Edit, Readings
+from pausecomp.engines import Edit
 from pausecomp.models.base import Location
 from pausecomp.models.layouts.behaviour import Behaviour
-from pausecomp.models.layouts.wiring import Numbers, Wiring
-
-BITS = ("0", "1")
-PAUSE = len(BITS)
+from pausecomp.models.layouts.wiring import Wiring
+from pausecomp.models.protocol import BITS, Numbers, Protocol, answers_at
 
 
 class Token(NamedTuple):
@@ -51,29 +48,15 @@ class Layout(Wiring, ABC):
 
     # Tokens
 
-    @property
+    @cached_property
     @abstractmethod
+    def protocol(self) -> Protocol:
+        """How the model is asked and read."""
+
+    @property
     def length(self) -> int:
         """All tokens of a run."""
-
-    @property
-    def prompt_length(self) -> int:
-        """The tokens that a run is given: the input bits."""
-        return self.inputs
-
-    @property
-    def pause_tokens(self) -> int:
-        return 0
-
-    @property
-    def generated_tokens(self) -> int:
-        return self.length - self.prompt_length - self.pause_tokens
-
-    def prompt(self, bits: NDArray[np.bool_]) -> Tensor:
-        """(batch, inputs) bits as (batch, prompt_length) token numbers."""
-        if self.prompt_length > self.inputs:
-            bits = np.pad(bits, ((0, 0), (0, self.prompt_length - self.inputs)))
-        return torch.from_numpy(bits.view(np.uint8))
+        return self.protocol.length
 
     @abstractmethod
     def tokens(self) -> Iterator[Token]:
@@ -141,16 +124,12 @@ class Layout(Wiring, ABC):
         """The edits that hold a vertex at a bit. Its twins are held by their own."""
 
     @abstractmethod
-    def readings(self, transformer: Transformer) -> Readings:
-        """A test of the readout for each output, and then, with `pending`, one for each that it is not final."""
-
-    @abstractmethod
     def behaviour(self, transformer: Transformer) -> Behaviour:
         """What the weights compute at each vertex that has wires."""
 
     @abstractmethod
     def fits(self, transformer: Transformer) -> bool:
-        """Whether a transformer of the right tokens has the channels and the readout that the methods here use."""
+        """Whether a transformer of the right tokens has the channels that the methods here use."""
 
     def completed(self, transformer: Transformer) -> Transformer:
         """The same weights, run for long enough that no vertex is left out."""
@@ -164,9 +143,11 @@ class LoopedLayout(Layout):
     pending = "pending"
     period: ClassVar[int]  # the layers of one level
 
-    @property
-    def pause_tokens(self) -> int:
-        return self.length - self.inputs
+    @cached_property
+    def protocol(self) -> Protocol:
+        pauses = int(self.position(self.vertices - 1)) + 1 - self.inputs
+        prompt, answers = np.zeros(self.inputs, dtype=np.int64), answers_at(self.position(self.outputs), 0)
+        return Protocol(prompt, np.arange(self.inputs), "pauses", pauses, answers, pending=1)
 
     def loops(self, every_gate: bool) -> int:
         """How often the layers must be applied, for the outputs or for every gate."""
@@ -179,13 +160,8 @@ class LoopedLayout(Layout):
         always = range(transformer.depth + 1)
         return setting(transformer, always, self.position(vertex), [("value", bit), ("pending", 0)])
 
-    def readings(self, transformer: Transformer) -> Readings:
-        rows = np.repeat([0, 1], len(self.outputs))
-        return Readings(np.tile(read_at(transformer), 2), rows, np.full_like(rows, HALF))
-
     def fits(self, transformer: Transformer) -> bool:
-        shape = transformer.pause, len(read_at(transformer)), len(transformer.readout.bias)
-        return shape == (PAUSE, len(self.outputs), 2) and {"value", "pending"} <= set(transformer.channels)
+        return {"value", "pending"} <= set(transformer.channels)
 
     def completed(self, transformer: Transformer) -> Transformer:
         longer = copy(transformer)
@@ -197,8 +173,3 @@ def setting(transformer: Transformer, layers: range, position: int, values: Sequ
     """The edits that set channels of one token."""
     encode, positions = transformer.arithmetic.encode, torch.tensor([int(position)])
     return [Edit(layers, positions, transformer.channels.index(name), encode([[value]])) for name, value in values]
-
-
-def read_at(transformer: Transformer) -> NDArray[np.int64]:
-    assert transformer.read_at is not None
-    return transformer.read_at.cpu().numpy()

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from pausecomp.core.transformer import Transformer
-from pausecomp.engines import Edit, Readings
+from pausecomp.engines import Edit
 from pausecomp.models.base import Location
-from pausecomp.models.layouts.base import START, Layout, Token, read_at, setting
+from pausecomp.models.layouts.base import START, Layout, Token, setting
 from pausecomp.models.layouts.behaviour import Behaviour, of_tables
-from pausecomp.models.layouts.wiring import NOWHERE, Numbers
+from pausecomp.models.layouts.wiring import NOWHERE
+from pausecomp.models.protocol import Numbers, Protocol, answers_at, only_bits
 
 
 class ChainLayout(Layout):
@@ -26,26 +27,23 @@ class ChainLayout(Layout):
         "Out": "an output, generated",
     }
 
-    @property
-    def prompt_length(self) -> int:
-        return max(self.inputs, 1)
-
-    @property
-    def length(self) -> int:
-        return self.position(self.vertices)
+    @cached_property
+    def protocol(self) -> Protocol:
+        answers = answers_at(self.position(self.outputs) - 1, rows=1, against=0)
+        return Protocol(*only_bits(self.inputs), "decoding", self.vertices - self.inputs, answers)
 
     @cached_property
     def depth(self) -> int:
         return int(self.levels[self.outputs].max(initial=1)) - 1  # an output's step only copies
 
     def position(self, vertices: Any) -> Any:
-        return vertices + self.prompt_length - self.inputs
+        return vertices + (not self.inputs)
 
     def layer(self, vertices: Any) -> Any:
         return np.zeros_like(vertices)
 
     def site(self, place: Location) -> str:
-        step = (place.token or 0) + 1 - self.prompt_length
+        step = (place.token or 0) + 1 - len(self.protocol.prompt)
         return super().site(place) + f", generated in step {step}" * (step > 0)
 
     def port(self, output: int) -> int:
@@ -75,16 +73,11 @@ class ChainLayout(Layout):
             return setting(transformer, range(1), vertex, [("value", bit)])
         return setting(transformer, range(1, 2), self.position(vertex) - 1, [("next", bit)])
 
-    def readings(self, transformer: Transformer) -> Readings:
-        positions = read_at(transformer)
-        return Readings(positions, np.ones_like(positions), np.zeros_like(positions))
-
     def behaviour(self, transformer: Transformer) -> Behaviour:
         return of_tables(self, transformer)
 
     def fits(self, transformer: Transformer) -> bool:
-        decodes = transformer.decodes and len(read_at(transformer)) == len(self.outputs)
-        return decodes and {"value", "next"} <= set(transformer.channels)
+        return {"value", "next"} <= set(transformer.channels)
 
     def is_consistent(self) -> bool:
         steps = np.arange(self.vertices - len(self.outputs), self.vertices)

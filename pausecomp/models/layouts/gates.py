@@ -8,17 +8,13 @@ import numpy as np
 from pausecomp.core.transformer import Transformer
 from pausecomp.models.layouts.base import LoopedLayout, Token
 from pausecomp.models.layouts.behaviour import Behaviour, of_tables
-from pausecomp.models.layouts.wiring import Numbers
+from pausecomp.models.protocol import Numbers
 
 
 class GatesLayout(LoopedLayout):
     name = "gates"
     kinds = {"Inp": "an input bit", "Table": "a lookup table"}  # noqa: RUF012
     period = 1
-
-    @property
-    def length(self) -> int:
-        return self.vertices
 
     def position(self, vertices: Any) -> Any:
         return vertices

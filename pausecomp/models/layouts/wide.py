@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pausecomp.core.transformer import Transformer
-from pausecomp.engines import HALF, Edit, Readings
+from pausecomp.engines import Edit
 from pausecomp.models.base import Location
-from pausecomp.models.layouts.base import START, Layout, Stay, Token, read_at, setting
+from pausecomp.models.layouts.base import START, Layout, Stay, Token, setting
 from pausecomp.models.layouts.behaviour import Behaviour, TruthTable, Vote, after_attention, step_of
-from pausecomp.models.layouts.wiring import NOWHERE, Numbers, within
+from pausecomp.models.layouts.wiring import NOWHERE
+from pausecomp.models.protocol import Numbers, Protocol, answers_at, only_bits, within
 
 GATHERING = 2  # the layer whose head brings the inputs to the last token
 MOST_TABULATED = 8  # wires; a gate with more is a threshold
@@ -38,13 +40,10 @@ class WideLayout(Layout):
     kinds: ClassVar = {"Inp": "an input bit", "Start": "the one token of a circuit without inputs"}
     stored: ClassVar = Layout.stored | dict.fromkeys(_ARRAYS, np.int32)
 
-    @property
-    def prompt_length(self) -> int:
-        return max(self.inputs, 1)
-
-    @property
-    def length(self) -> int:
-        return self.prompt_length
+    @cached_property
+    def protocol(self) -> Protocol:
+        prompt, slots = only_bits(self.inputs)
+        return Protocol(prompt, slots, "nothing", 0, answers_at(len(prompt) - 1, rows=np.arange(len(self.outputs))))
 
     def position(self, vertices: Any) -> Any:
         return np.minimum(vertices, self.length - 1)
@@ -95,10 +94,6 @@ class WideLayout(Layout):
         layer, values = int(self.layer(vertex)), [(name, bit ^ negated) for name, negated in self.rails(vertex)]
         return setting(transformer, range(layer, layer + 1), self.position(vertex), values)
 
-    def readings(self, transformer: Transformer) -> Readings:
-        rows = np.arange(len(self.outputs))
-        return Readings(np.repeat(read_at(transformer), len(rows)), rows, np.full_like(rows, HALF))
-
     def behaviour(self, transformer: Transformer) -> Behaviour:
         """Runs the units that write a gate's rail, on made-up values in the rails of its sources."""
         assert transformer.positions is not None
@@ -144,7 +139,6 @@ class WideLayout(Layout):
         rails = transformer.width - 1
         return (
             transformer.channels == (*map(rail_name, range(rails)), "value")
-            and (len(read_at(transformer)), len(transformer.readout.bias)) == (1, len(self.outputs))
             and all(len(getattr(self, name)) == self.vertices for name in _ARRAYS)
             and within(self.channels[self.inputs :], 0, rails)
             and within(np.concatenate([self.channels, self.negated_channels]), NOWHERE, rails)

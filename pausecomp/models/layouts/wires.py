@@ -8,19 +8,15 @@ import torch
 from torch import Tensor
 
 from pausecomp.core.transformer import Transformer
-from pausecomp.models.layouts.base import PAUSE, LoopedLayout, Token
+from pausecomp.models.layouts.base import LoopedLayout, Token
 from pausecomp.models.layouts.behaviour import Behaviour, Vote, after_attention, step_of
-from pausecomp.models.layouts.wiring import Numbers
+from pausecomp.models.protocol import PAUSE, Numbers
 
 
 class WiresLayout(LoopedLayout):
     name = "wires"
     kinds = {"Inp": "an input bit", "Arg": "a wire", "Type": "a gate"}  # noqa: RUF012
     period = 2
-
-    @property
-    def length(self) -> int:
-        return self.vertices + len(self.wires)
 
     def position(self, vertices: Any) -> Any:
         return vertices + self.offsets[vertices + 1]

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pausecomp.models.protocol import Numbers, within
+
 NOWHERE = -1  # in place of a literal, a channel or a vertex
-Numbers = NDArray[np.integer]
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +134,3 @@ class Wiring:
             and within(self.outputs, 0, self.vertices)
             and within(np.diff(self.offsets), 0, len(self.wires) + 1)
         )
-
-
-def within(array: Numbers, start: int, end: int) -> bool:
-    return bool(((array >= start) & (array < end)).all())

@@ -27,7 +27,7 @@ def circuit_page(run: CircuitRun, signal: str | None, summary: Summary) -> dict[
     stream = stream_of(run, cone)
     nodes = _gates(run, cone, entries, stream)
     for entry in (entry for entry in entries if entry.output is not None):
-        if layout.generated_tokens:  # the step that writes an output is that output
+        if layout.protocol.generated_tokens:  # the step that writes an output is that output
             _make_output(nodes[stream.node_of[entry.vertex]], entry)
         else:
             nodes.append(_output(layout, entry, nodes, stream))

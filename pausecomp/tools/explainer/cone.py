@@ -44,7 +44,7 @@ def choose(run: CircuitRun, signal: str | None, most: int) -> Cone:
 def _vertex(model: CircuitModel, name: str) -> int:
     """The page also names the gates that the lowering added, which `locate` does not know."""
     layout, labels = model.layout, [label for label, _ in model.layout.labels]
-    if name in layout.output_names and (layout.generated_tokens or name not in layout.signal_numbers):
+    if name in layout.output_names and (layout.protocol.generated_tokens or name not in layout.signal_numbers):
         return int(layout.outputs[layout.output_names.index(name)])
     if name in labels:
         return labels.index(name)

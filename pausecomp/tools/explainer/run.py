@@ -33,13 +33,13 @@ class Entry:
 
 def unit(layout: Layout) -> str:
     """What a run is counted in: its layers, or if the model generates tokens, a step for each."""
-    return "step" if layout.generated_tokens else "layer"
+    return "step" if layout.protocol.generated_tokens else "layer"
 
 
 def due(layout: Layout, vertices: Any) -> Any:
     """The first layer or step after which each is there."""
-    if layout.generated_tokens:
-        return np.maximum(layout.position(vertices) - layout.prompt_length + 1, 0)
+    if layout.protocol.generated_tokens:
+        return np.maximum(layout.position(vertices) - len(layout.protocol.prompt) + 1, 0)
     return layout.layer(vertices)
 
 

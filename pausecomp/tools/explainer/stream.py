@@ -26,7 +26,7 @@ History = list[tuple[int, int | None]]
 
 def stream_of(run: CircuitRun, cone: Cone) -> "Recording":
     layout = run.model.layout
-    view = ByStep if layout.generated_tokens else ByToken if layout.pending else ByLayer
+    view = ByStep if layout.protocol.generated_tokens else ByToken if layout.pending else ByLayer
     return view(run, cone)
 
 
@@ -89,7 +89,7 @@ class Recording(ABC):
             self.cone.wires, firsts.tolist(), lasts.tolist(), held.tolist(), strict=True
         ):
             column, row = self.columns.get(int(layout.position(vertex))), self.rows.get(layout.channel(vertex))
-            if column is None or row is None or layout.generated_tokens or last < self.moments[0]:
+            if column is None or row is None or layout.protocol.generated_tokens or last < self.moments[0]:
                 histories[vertex] = [(self.step(first), int(bit))]
                 continue
             frames = self.frames[: self.step(last) + 1, column] > 0.5
@@ -175,7 +175,7 @@ class ByStep(ByToken):
         return [self.model.transformer.depth]
 
     def _token(self, position: int) -> dict[str, Any]:
-        made = position - self.layout.prompt_length + 1
+        made = position - len(self.layout.protocol.prompt) + 1
         since, runs = self.step(made), self.step(max(made + 1, 1))
         return {"node": self._holds.get(position), "works": self._works.get(position), "since": since, "runs": runs}
 
@@ -185,9 +185,13 @@ class ByStep(ByToken):
         def caption(position: int) -> str:
             return f"token {position - 1} reads the sources of {texts[position]}, and generates its value"
 
-        prompt = f"the prompt: {counted(layout.prompt_length, 'token')}"
+        given, steps = len(layout.protocol.prompt), layout.protocol.added
+        prompt = f"the prompt: {counted(given, 'token')}"
         return [
-            (f"Step {step} of {layout.generated_tokens}", caption(layout.prompt_length + step - 1) if step else prompt)
+            (
+                f"Step {step} of {layout.protocol.generated_tokens}",
+                caption(len(layout.protocol.prompt) + step - 1) if step else prompt,
+            )
             for step in self.moments
         ]
 

@@ -13,8 +13,8 @@ from pausecomp.basics.options import Options
 from pausecomp.compiler import compile
 from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.models.layouts.base import BITS, PAUSE
 from pausecomp.models.program import STOCK_FORMATS
+from pausecomp.models.protocol import BITS, PAUSE
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs, sample_inputs
 from pausecomp.tools.exporter import gpt2, graph
@@ -50,13 +50,15 @@ def _spelling(model: CircuitModel) -> Spelling:
     """The pauses are written into the text, since tools such as TransformerLens drop a tokenizer's added tokens."""
     layout = model.layout
     if not layout.inputs:  # no rewrite applies to an empty text
-        return Spelling(BITS, [(r"[_\s]", "")], [0] * layout.prompt_length + [PAUSE] * layout.pause_tokens, {})
+        return Spelling(
+            BITS, [(r"[_\s]", "")], [*model.protocol.prompt.tolist(), *[PAUSE] * model.protocol.pause_tokens], {}
+        )
     thousands, rest = divmod(layout.inputs, 1000)  # a count in a regular expression is bounded
     every_bit = f"(?:[01]{{1000}}){{{thousands}}}[01]{{{rest}}}"
     rewrites = [
         (r"[_\s]|<pause>", ""),
         (rf"\A(?!{every_bit}\z).+", "0 ? 0"),  # an unknown token, inside: at an end tools would take it for BOS or EOS
-        (r"(?<=[01])\z", " <pause>" * layout.pause_tokens),
+        (r"(?<=[01])\z", " <pause>" * layout.protocol.pause_tokens),
     ]
     return Spelling(BITS, rewrites, [], {})
 
@@ -90,7 +92,7 @@ def _card(checkpoint: Checkpoint, facts: dict[str, Any]) -> dict[str, str]:
 
 def _facts(model: CircuitModel) -> dict[str, Any]:
     layout, tokens, pairs = model.layout, model.tokens(), gpt2.output_token_ids(model)
-    read_at = model.layout.readings(model.transformer).positions[: len(model.output_names)]
+    read_at = model.protocol.answers.positions
     names = [alias for name, node in model.graph().nodes.items() for alias in (name, *node["aliases"])]
     places = {name: place for name in names if (place := model.find(name))}
     return {
@@ -100,8 +102,8 @@ def _facts(model: CircuitModel) -> dict[str, Any]:
         "latches": [latch.initial for latch in model.latches],
         "length": len(tokens),
         "pause_token_id": model.transformer.pause,
-        "pause_tokens": layout.pause_tokens,
-        "generated_tokens": layout.generated_tokens,
+        "pause_tokens": layout.protocol.pause_tokens,
+        "generated_tokens": layout.protocol.generated_tokens,
         "output_positions": read_at.tolist(),
         **({} if pairs is None else {"output_token_ids": pairs}),
         "positions": [f"{token.kind} {token.signal}" for token in tokens],

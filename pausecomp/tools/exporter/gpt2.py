@@ -37,7 +37,7 @@ def convert(model: CircuitModel, precision: str) -> Checkpoint:
     heavy = any((weight.abs() >= HEAVY).any() for weight in transformer.parameters())
     gain = HEAVY_GAIN if heavy and precision == "float64" else GAIN
     tokens, votes = _vocabulary(model)
-    length, steps = len(transformer.positions), model.layout.generated_tokens
+    length, steps = len(transformer.positions), model.layout.protocol.generated_tokens
     config = {
         "model_type": "gpt2",
         "architectures": ["GPT2LMHeadModel"],

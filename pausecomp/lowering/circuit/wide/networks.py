@@ -12,7 +12,7 @@ from pausecomp.core.transformer import Linear
 from pausecomp.lowering.circuit.wide.schedule import Schedule, by_layer
 from pausecomp.models.layouts import NOWHERE
 from pausecomp.models.layouts.wide import GATHERING
-from pausecomp.models.layouts.wiring import Numbers
+from pausecomp.models.protocol import Numbers
 
 
 class _Entries(NamedTuple):

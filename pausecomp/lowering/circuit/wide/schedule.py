@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pausecomp.lowering.circuit.wide.terms import VertexTerms
 from pausecomp.models.layouts import NOWHERE, Wiring
 from pausecomp.models.layouts.wide import GATHERING, WideLayout
-from pausecomp.models.layouts.wiring import Numbers
+from pausecomp.models.protocol import Numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from circuits.rewrite import disjoint_cubes
 from pausecomp.lowering.circuit.vertices import TableVertices, ThresholdVertices
 from pausecomp.models.layouts import NOWHERE, Wiring
-from pausecomp.models.layouts.wiring import Numbers
+from pausecomp.models.protocol import Numbers
 
 
 @dataclass(frozen=True, eq=False)

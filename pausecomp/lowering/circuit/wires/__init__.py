@@ -19,8 +19,8 @@ from pausecomp.lowering.circuit.wires import layers
 from pausecomp.lowering.circuit.wires.positions import GateKinds, position_table
 from pausecomp.lowering.circuit.wires.tuning import COPY, GateKind, Tuning, best_effort, tune
 from pausecomp.models.base import Shape
-from pausecomp.models.layouts.base import PAUSE
 from pausecomp.models.layouts.wires import WiresLayout
+from pausecomp.models.protocol import PAUSE
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,5 +105,5 @@ class WiresDesign(Design):
             repeats=layout.loops(self.options.keep_all),
             readout=weights.linear([{"value": 1}, {"pending": 1}]),
             pause=PAUSE,
-            read_at=torch.from_numpy(layout.position(layout.outputs)).long(),
+            read_at=torch.tensor(layout.protocol.answers.positions),
         )

@@ -97,17 +97,15 @@ def test_a_program_gives_as_many_words_as_there_are(alphabet, lengths, samples):
 
 @pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
 @pytest.mark.parametrize("options", [{}, {"keep_all": True}, {"precision": "float32", "lowering": "shallow"}])
-def test_a_circuit_has_a_hint_for_each_pause_token(options):
+def test_a_circuit_has_a_target_for_each_pause_token(options):
     circuit = pausecomp.parse(
         "INPUT(a)\nINPUT(b)\nINPUT(c)\nOUTPUT(y)\nn = NOT(a)\ng = NOR(n, b)\ny = NAND(g, c)\n"
         "unread = OR(y, n, b)\ndeeper = AND(unread, c, a)\n"
     )
     data = pausecomp.dataset(circuit, hints=True, **options)
     tokens = pausecomp.compile(circuit, **options).tokens()[3:]
-    assert data["hint_names"].tolist() == [token.signal for token in tokens]
-    assert data["hint_kinds"].tolist() == [token.kind for token in tokens]
     truth = dict(zip(circuit.names, evaluate_signals(circuit, data["inputs"]).T, strict=True))
-    for name, values in zip(data["hint_names"], data["hints"].T, strict=True):
+    for name, values in zip([token.signal for token in tokens], data["targets"].T[3:], strict=True):
         assert (values == truth[name.lstrip("~")] ^ name.startswith("~")).all()
 
 

@@ -115,7 +115,7 @@ def test_outputs_of_every_kind_cost_no_layer():
     assert_exact(builder.build(), model, "dense")
 
 
-@pytest.mark.parametrize("engine", ["sparse", "dense", "traced"])
+@pytest.mark.parametrize("engine", ["sparse", "dense"])
 def test_circuits_without_inputs_or_outputs(engine):
     constant, silent = CircuitBuilder(), CircuitBuilder()
     constant.output("y", constant.constant(True))

@@ -9,7 +9,7 @@ import torch
 
 import pausecomp
 from pausecomp.basics.errors import InputError
-from pausecomp.models.layouts import LAYOUTS
+from pausecomp.basics.options import LAYOUTS
 from pausecomp.tools.exporter.folder import FILES
 from tests.support import cli
 from tests.support.paths import DATA, ROOT

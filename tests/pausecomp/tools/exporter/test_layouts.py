@@ -5,7 +5,7 @@ import pytest
 import pausecomp
 from circuits import CircuitBuilder
 from pausecomp.basics.errors import Notice
-from pausecomp.models.layouts import LAYOUTS
+from pausecomp.basics.options import LAYOUTS
 from tests.pausecomp.tools.exporter.stock import Stock
 from tests.support.circuits import all_inputs, by_definition, random_circuit
 

@@ -1,0 +1,103 @@
+"""How a circuit's model is asked and read. Its layout supplies this, files store it, and every tool goes by it.
+
+For `y = a AND b` in the layout `gates`, the prompt is the two bits, one pause follows, and the answer is at the pause:
+
+    Protocol(prompt=[0, 0], slots=[0, 1], follows="pauses", added=1, answers=Readings([2], [0], [HALF]), pending=1)
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pausecomp.engines import HALF, Readings
+
+BITS = ("0", "1")  # the first two tokens of every circuit's model
+PAUSE = len(BITS)
+Numbers = NDArray[np.integer]
+
+
+@dataclass(frozen=True, eq=False)
+class Protocol:
+    prompt: Numbers  # (tokens,): the token numbers that a run is given, with 0 in the slots
+    slots: Numbers  # (inputs,): where in the prompt each input bit goes
+    follows: Literal["nothing", "pauses", "decoding"]
+    added: int  # how many pauses or generated tokens follow the prompt
+    answers: Readings  # for each output, the test of the readout that holds if it is 1
+    pending: int | None = None  # a row of the readout that is above ½ while the answer beside it is not final
+
+    @property
+    def length(self) -> int:
+        return len(self.prompt) + self.added
+
+    @property
+    def pause_tokens(self) -> int:
+        return self.added if self.follows == "pauses" else 0
+
+    @property
+    def generated_tokens(self) -> int:
+        return self.added if self.follows == "decoding" else 0
+
+    def ask(self, bits: NDArray[np.bool_]) -> NDArray[np.uint8]:
+        """(batch, inputs) bits as (batch, tokens) prompts."""
+        if self.is_only_bits:
+            return bits.view(np.uint8)
+        prompts = np.tile(self.prompt.astype(np.uint8), (len(bits), 1))
+        prompts[:, self.slots] = bits
+        return prompts
+
+    @cached_property
+    def is_only_bits(self) -> bool:
+        """Whether the prompt is the input bits in port order, and nothing else."""
+        return np.array_equal(self.slots, np.arange(len(self.prompt)))
+
+    @cached_property
+    def readings(self) -> Readings:
+        """The answers, and then, with `pending`, a test for each that holds if it is not final."""
+        positions, rows, against = self.answers.positions, self.answers.rows, self.answers.against
+        if self.pending is None:
+            return self.answers
+        waits = np.full_like(rows, self.pending)
+        return Readings(np.tile(positions, 2), np.append(rows, waits), np.append(against, np.full_like(rows, HALF)))
+
+    def described(self) -> dict[str, Any]:
+        """As JSON holds it."""
+        arrays = {"prompt": self.prompt, "slots": self.slots, **vars(self.answers)}
+        plain = {"follows": self.follows, "added": self.added, "pending": self.pending}
+        return {name: array.tolist() for name, array in arrays.items()} | plain
+
+    @classmethod
+    def read(cls, described: dict[str, Any]) -> Self:
+        """The inverse of `described`. Whether the tokens and rows exist is for the model to check."""
+        names = "prompt", "slots", "positions", "rows", "against"
+        prompt, slots, *tests = (np.array(described[name] or np.zeros(0, np.int64)) for name in names)
+        found = cls(prompt, slots, described["follows"], described["added"], Readings(*tests), described["pending"])
+        is_valid = (
+            all(array.ndim == 1 and array.dtype == np.int64 for array in (prompt, slots, *tests))
+            and len({len(array) for array in tests}) == 1
+            and found.follows in ("nothing", "pauses", "decoding")
+            and all(type(number) is int and number >= 0 for number in (found.added, found.pending or 0))
+            and len(np.unique(slots)) == len(slots)
+            and within(prompt, 0, 256)
+            and within(slots, 0, len(prompt))
+            and within(found.answers.positions, 0, found.length)
+        )
+        if not is_valid:
+            raise ValueError("what it says of its prompt and answers is not valid")
+        return found
+
+
+def only_bits(inputs: int) -> tuple[Numbers, Numbers]:
+    """The prompt and the slots of the input bits in order. Without inputs, a run starts from one 0."""
+    return np.zeros(max(inputs, 1), dtype=np.int64), np.arange(inputs)
+
+
+def answers_at(positions: Any, rows: Any, against: Any = HALF) -> Readings:
+    """A single number stands for that of every output."""
+    return Readings(*(np.array(array, dtype=np.int64) for array in np.broadcast_arrays(positions, rows, against)))
+
+
+def within(array: Numbers, start: int, end: int) -> bool:
+    return bool(((array >= start) & (array < end)).all())
