@@ -54,16 +54,6 @@ class Reading:
             choose(what, name, [field.name for field in fields(cls)])
         return cls(**keywords)
 
-    @property
-    def reading(self) -> dict[str, Any]:
-        """Just the options for reading, as keywords."""
-        return {field.name: getattr(self, field.name) for field in fields(Reading)}
-
-
-def without_reading(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """What is left of the options once the source has been read."""
-    return {name: value for name, value in keywords.items() if name not in Reading().reading}
-
 
 def flags(keywords: Mapping[str, Any]) -> str:
     """Options as they are typed in a shell."""
@@ -111,7 +101,7 @@ class Options(Reading):
 
     precision: str = "auto"  # auto, constant, log, or a format
     lowering: str | None = None
-    rounding: str = "zero"
+    rounding: str | None = None
     accumulate: str | None = None
     allow_inexact: bool = False
     max_length: int | None = None
@@ -128,7 +118,8 @@ class Options(Reading):
         if self.precision not in ("auto", "constant", "log", *FLOATS):
             fixed_bits(self.precision)
         object.__setattr__(self, "budget", budget_of(self.budget))
-        choose("rounding", self.rounding, ROUNDINGS)
+        if self.rounding is not None:
+            choose("rounding", self.rounding, ROUNDINGS)
         if self.lowering is not None:
             choose("lowering", self.lowering, LOWERINGS)
         if self.layout is not None:
@@ -148,6 +139,15 @@ class Options(Reading):
         first = [field for field in fields(self) if field.name in ("layout", "lut", "radix")]
         values = ((field, getattr(self, field.name)) for field in (*first, *fields(self)))
         return {field.name: value for field, value in values if value != field.default}
+
+    def without_reading(self) -> "Options":
+        """What is left once the source has been read."""
+        unread: dict[str, Any] = {field.name: field.default for field in fields(Reading)}
+        return replace(self, **unread)
+
+    def rounding_for(self, kind: str | None) -> str:
+        """A program in constant precision must round down. Anything else rounds ties toward zero by default."""
+        return self.rounding or ("floor" if (kind, self.precision) == ("program", "constant") else "zero")
 
     @property
     def circuit_layout(self) -> str:

@@ -66,11 +66,10 @@ def convert_command(
 @common.compile_options
 def decompile_command(source: str | None, output: str, expr: str | None, options: dict[str, Any]) -> None:
     """Extract a circuit or a program from a fixed-point model's weights."""
-    from pausecomp.compiler import model_of
     from pausecomp.decompiler import decompile
     from pausecomp.sources.conversion import check_extension, convert
 
     check_output(output, [source, options.get("library")])
-    model = model_of(common.one_source(source, expr, options), **options)
+    model = common.one_model(source, expr, options)
     check_extension(output, model.kind)
     convert(decompile(model), output)

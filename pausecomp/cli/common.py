@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pausecomp.basics.layouts import TRAITS
 from pausecomp.basics.limits import size_limits
-from pausecomp.basics.options import ACCUMULATIONS, ENGINES, LAYOUTS, LOWERINGS, MUXES, ROUNDINGS
+from pausecomp.basics.options import ACCUMULATIONS, ENGINES, LOWERINGS, MUXES, ROUNDINGS, Options
 from pausecomp.basics.text import printable
 
 if TYPE_CHECKING:
+    from pausecomp.models.base import Model
     from pausecomp.sources import Source
 
 DIFFERENT, UNDECIDED = 1, 3
@@ -64,7 +66,7 @@ _COMPILE_OPTIONS = {
         metavar="P",
         help="auto (default), constant, log, fixed:R.S, float64, float32, bfloat16, float16.",
     ),
-    "layout": click.option("--layout", type=choice(LAYOUTS), help="Circuits: what holds it; wires by default."),
+    "layout": click.option("--layout", type=choice(list(TRAITS)), help="Circuits: what holds it; wires by default."),
     "lut": click.option("--lut", type=int, metavar="K", help="Circuits: lookup tables of K inputs, 2 to 8."),
     "radix": click.option("--radix", type=int, metavar="R", help="Circuits: the base of addresses; 2 by default."),
     "lowering": click.option("--lowering", type=choice(LOWERINGS), help="Circuits: how large gates are split."),
@@ -111,6 +113,12 @@ def one_source(argument: str | None, expr: str | None, options: Mapping[str, Any
     if argument is not None and expr is not None:
         raise click.UsageError("give either a SOURCE or --expr")
     return all_sources([] if argument is None else [argument], expr, options)[0]
+
+
+def one_model(argument: str | None, expr: str | None, options: Mapping[str, Any]) -> Model:
+    from pausecomp.compiler import model_of
+
+    return model_of(one_source(argument, expr, options), Options.of(options))
 
 
 def source_and_rest(

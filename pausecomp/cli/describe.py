@@ -15,9 +15,7 @@ from pausecomp.cli import common
 @common.compile_options
 def info_command(source: str | None, as_json: bool, expr: str | None, options: dict[str, Any]) -> None:
     """Show the sizes of a source's model, or of a saved one."""
-    from pausecomp.compiler import model_of
-
-    facts = model_of(common.one_source(source, expr, options), **options).info()
+    facts = common.one_model(source, expr, options).info()
     if as_json:
         common.print_json(facts)
         return
@@ -39,11 +37,10 @@ def _shown(value: object) -> str:
 def tokens_command(source: str | None, expr: str | None, options: dict[str, Any]) -> None:
     """List the tokens of a circuit's model, and what each holds and reads."""
     from pausecomp.basics.errors import InputError
-    from pausecomp.compiler import model_of
     from pausecomp.models.circuit import CircuitModel
     from pausecomp.models.layouts import Token
 
-    model = model_of(common.one_source(source, expr, options), **options)
+    model = common.one_model(source, expr, options)
     if not isinstance(model, CircuitModel):
         raise InputError(f"{model.name} is a program, whose tokens are just the symbols of a word; see pausecomp info")
     common.print_table(Token._fields, (_spelt(token) for token in model.tokens()))

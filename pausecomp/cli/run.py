@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from pausecomp.basics.options import Options
 from pausecomp.basics.text import printable
 from pausecomp.cli import common
 
@@ -44,10 +45,10 @@ def run_command(
         raise click.UsageError("give at least one INPUT, or --inputs FILE")
     if named and positions:
         raise click.UsageError("give either --named or --positions")
-    model: Any = model_of(source, device=device, **options)
+    model: Any = model_of(source, chosen := Options.of(options), device)
     extra: dict[str, Any] = {}
     if model.kind == "program":
-        extra = {"positions": positions, "allow_inexact": options.get("allow_inexact", False)}
+        extra = {"positions": positions, "allow_inexact": chosen.allow_inexact}
     elif positions:
         raise click.UsageError(f"--positions is for programs, but {model.name} is a circuit")
     outputs = model.run(read_inputs(model, given, inputs_file), engine, **extra)

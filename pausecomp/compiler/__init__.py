@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from circuits import Circuit
@@ -35,22 +34,25 @@ def compile(source: Source | Sequence[Source], **options: Any) -> Model:
     The options are those of the command line: `precision`, `lowering`, `rounding`, `accumulate`, `allow_inexact`,
     `layout`, `lut`, `radix`, `budget`, `max_length`, `keep_all` and `minimize`, and those of `read`.
     """
-    chosen = Options.of(options)
+    return build(source, Options.of(options))
+
+
+def build(source: Source | Sequence[Source], chosen: Options) -> Model:
     given: Any = source if isinstance(source, list | tuple) else [source]
-    parts = [sources.read(part, **chosen.reading) for part in given]
+    parts = [sources.read_as(part, chosen) for part in given]
     programs = [part for part in parts if isinstance(part, Program)]
     if len(parts) == 1 and isinstance(circuit := parts[0], Circuit):
         _note_unused(chosen, "programs")
         for name in chosen.ignored:
             if getattr(chosen, name) is not None and (name, chosen.radix) != ("radix", 2):
                 where = f"the layout {chosen.layout}{' with tables' * (name == 'lowering')}"
-                warnings.warn(f"{_flag(name)} changes nothing in {where}, and was ignored", Notice, stacklevel=2)
+                warnings.warn(f"{_flag(name)} changes nothing in {where}, and was ignored", Notice, stacklevel=3)
         planner = planner_for(circuit, chosen)
         if chosen.budget:
             from pausecomp.compiler import budget
 
             cheapest = budget.cheapest(planner, chosen, circuit.name)
-            warnings.warn(f"within the budget, {budget.describe(cheapest)} has the fewest parameters", Notice, 2)
+            warnings.warn(f"within the budget, {budget.describe(cheapest)} has the fewest parameters", Notice, 3)
             chosen = cheapest.options
         return planner.plan(chosen).build()
     if not parts or len(programs) < len(parts):
@@ -58,8 +60,6 @@ def compile(source: Source | Sequence[Source], **options: Any) -> Model:
     from pausecomp.lowering.program import lower as lower_programs
 
     _note_unused(chosen, "circuits")
-    if chosen.precision == "constant" and "rounding" not in options:
-        chosen = replace(chosen, rounding="floor")
     return lower_programs(programs, chosen)
 
 
@@ -95,34 +95,33 @@ def load(path: str | os.PathLike[str]) -> Model:
     return model
 
 
-def model_of(source: Source | Model, *, device: str | None = None, **options: Any) -> Model:
+def model_of(source: Source | Model, options: Options, device: str | None = None) -> Model:
     """A model as it is, a saved one loaded, or a source compiled."""
     if isinstance(source, str | os.PathLike | Circuit | Program) and not sources.is_model(source):
-        model = compile(source, **options)
+        model = build(source, options)
     else:
-        model = saved_model(source, **options)
+        model = saved_model(source, options)
     from pausecomp.models.base import on_device
 
     return on_device(model, device) if device else model
 
 
-def saved_model(model: Model | Source, **options: Any) -> Model:
+def saved_model(model: Model | Source, options: Options) -> Model:
     """A model as it is, or loaded. Options that would have changed it are refused."""
     from pausecomp.models.base import Model
 
     if not isinstance(model, Model | str | os.PathLike):
         raise InputError(f"expected a model or the path of one, not {type(model).__name__}")
-    chosen = Options.of(options)
-    for name in options:
-        if name != "allow_inexact" and getattr(chosen, name) != getattr(Options(), name):
+    for name in options.keywords:
+        if name != "allow_inexact":
             raise InputError(f"{_flag(name)} cannot change a model that is already compiled; give its source instead")
     return model if isinstance(model, Model) else load(model)
 
 
 def _note_unused(options: Options, kind: str) -> None:
     for name in _ONLY_FOR[kind]:
-        if getattr(options, name) != getattr(Options(), name):
-            warnings.warn(f"{_flag(name)} applies only to {kind}, and was ignored", Notice, stacklevel=3)
+        if name in options.keywords:
+            warnings.warn(f"{_flag(name)} applies only to {kind}, and was ignored", Notice, stacklevel=4)
 
 
 def _flag(name: str) -> str:

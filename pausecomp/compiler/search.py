@@ -113,7 +113,7 @@ def _formats(structure: Options, addresses: Addresses | None) -> Iterator[str]:
     if structure.precision != "auto":
         yield structure.precision
         return
-    modes = structure.rounding, structure.accumulate or "stepwise"
+    modes = structure.rounding_for("circuit"), structure.accumulate or "stepwise"
     below_auto = (Fixed(integer, fraction, *modes) for integer, fraction in ((1, 0), (1, 1), (2, 0)))
     for fixed in chain(below_auto, by_bits(*modes)):
         if addresses is None or addresses.obstacle(fixed) is None:

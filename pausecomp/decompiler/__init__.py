@@ -3,6 +3,7 @@
 from circuits import Circuit
 from logic import Program
 from pausecomp.basics import files
+from pausecomp.basics.options import Options
 from pausecomp.compiler import saved_model
 from pausecomp.decompiler import circuit, program
 from pausecomp.models.base import Model
@@ -12,7 +13,7 @@ from pausecomp.models.program import ProgramModel
 
 def decompile(model: Model | files.PathLike) -> Circuit | Program:
     """The circuit or program that a fixed-point model, or a model file, computes."""
-    found = saved_model(model)
+    found = saved_model(model, Options())
     if isinstance(found, CircuitModel):
         return circuit.extract(found)
     assert isinstance(found, ProgramModel)

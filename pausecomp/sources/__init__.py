@@ -2,7 +2,17 @@
 
 from circuits import Circuit, CircuitBuilder
 from logic import Program, ProgramBuilder
-from pausecomp.sources.reading import Alphabet, Source, evaluate, is_model, named_like_source, parse, read, read_both
+from pausecomp.sources.reading import (
+    Alphabet,
+    Source,
+    evaluate,
+    is_model,
+    named_like_source,
+    parse,
+    read,
+    read_as,
+    read_both,
+)
 
 __all__ = [
     "Alphabet",
@@ -16,5 +26,6 @@ __all__ = [
     "named_like_source",
     "parse",
     "read",
+    "read_as",
     "read_both",
 ]

@@ -28,8 +28,11 @@ def read(source: Source, *, alphabet: Alphabet = None, **options: Any) -> Circui
 
     The options are those of the command line: `top`, `parameter`, `library`, `cycles` and `mux`.
     """
-    request = formats.ReadRequest(Reading.of({"alphabet": alphabet, **options}))
-    return _finish([source], [_read(source, request)], request)[0]
+    return read_as(source, Reading.of({"alphabet": alphabet, **options}))
+
+
+def read_as(source: Source, how: Reading) -> Circuit | Program:
+    return read_both(source, None, how)[0]
 
 
 def read_both(first: Source, second: Source | None, how: Reading) -> tuple[Circuit | Program, Circuit | Program | None]:

@@ -12,7 +12,7 @@ from torch import Tensor
 from logic import Word, read_word, spell
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
-from pausecomp.basics.options import whole_number
+from pausecomp.basics.options import Options, whole_number
 from pausecomp.basics.progress import announce_memory, progress_bar
 from pausecomp.compiler import model_of
 from pausecomp.core.arithmetic import Arithmetic, Fixed
@@ -55,7 +55,8 @@ def generate(
     By default that is 1,000, or fewer if the model is not exact that far.
     """
     count, seed = whole_number("count", count), whole_number("seed", seed)
-    model, allow_inexact = model_of(source, device=device, **options), options.get("allow_inexact", False)
+    chosen = Options.of(options)
+    model, allow_inexact = model_of(source, chosen, device), chosen.allow_inexact
     if not isinstance(model, ProgramModel) or not model.language_model:
         raise InputError(f'{model.name} is not a language model; compile a program with lines like `next "a" := P`')
     model.require_untouched("generate from")

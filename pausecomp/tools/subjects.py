@@ -1,7 +1,6 @@
 """`SOURCE [--model MODEL]`: a source and the model that is to be compared with it."""
 
 import os
-from typing import Any
 
 from circuits import Circuit
 from logic import Program
@@ -9,7 +8,7 @@ from logic.words import show_alphabet
 from pausecomp import sources
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.options import Options, without_reading
+from pausecomp.basics.options import Options
 from pausecomp.compiler import saved_model
 from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
@@ -17,17 +16,17 @@ from pausecomp.models.program import ProgramModel
 
 
 def subjects(
-    source: sources.Source | Model, model: Model | files.PathLike | None, options: dict[str, Any]
+    source: sources.Source | Model, model: Model | files.PathLike | None, options: Options
 ) -> tuple[Circuit | Program, Model | None] | tuple[None, Model]:
     """The source as read and the model as loaded. Either may be missing, since SOURCE may itself be a model."""
     if isinstance(source, Model) or (isinstance(source, str | os.PathLike) and sources.is_model(source)):
         if model is not None:
             raise InputError("these are two models; give the circuit or program as SOURCE, and one model as --model")
-        return None, saved_model(source, **options)
-    parsed = sources.read(source, **Options.of(options).reading)
+        return None, saved_model(source, options)
+    parsed = sources.read_as(source, options)
     if model is None:
         return parsed, None
-    loaded = saved_model(model, **without_reading(options))
+    loaded = saved_model(model, options.without_reading())
     if mismatch := _mismatch(parsed, loaded):
         raise InputError(f"{mismatch}; give the source that the model was compiled from")
     return parsed, loaded

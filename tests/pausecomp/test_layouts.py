@@ -3,6 +3,7 @@
 import json
 import re
 
+import click
 import networkx as nx
 import numpy as np
 import pytest
@@ -13,16 +14,31 @@ from hypothesis import strategies as st
 import pausecomp
 from circuits import evaluate_signals
 from pausecomp.basics.errors import InputError
+from pausecomp.basics.layouts import TRAITS
 from pausecomp.basics.options import LAYOUTS
+from pausecomp.cli import group
+from tests.support import toy
 from tests.support.circuits import all_inputs, by_definition, random_circuit
 from tests.support.cli import pausecomp as command
 from tests.support.paths import DATA
 
-pytestmark = pytest.mark.parametrize("layout", LAYOUTS)
 seeds = st.integers(0, 10**6)
 luts = st.sampled_from([None, 3])
 INPUTS = all_inputs(5)
 ADDER = DATA / "adder4.bench"
+
+
+@pytest.fixture(scope="module", params=[*LAYOUTS, "toy"])
+def layout(request):
+    """The toy gets its line in the table of layouts. The commands have already copied the names from there."""
+    context = click.Context(group)
+    commands = [group.get_command(context, name) for name in group.list_commands(context)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(TRAITS, "toy", toy.TRAITS)
+        for option in (option for found in commands for option in found.params):
+            if option.name == "layout" and isinstance(option.type, click.Choice):
+                patch.setattr(option.type, "choices", tuple(TRAITS))
+        yield request.param
 
 
 def truth(circuit, forced=None):
@@ -93,8 +109,8 @@ def test_tokens_and_sizes_agree(layout):
     model = pausecomp.compile(ADDER, layout=layout)
     facts, tokens = model.info(), model.tokens()
     assert [token.position for token in tokens] == list(range(facts["tokens"]))
-    assert facts["tokens"] == 9 + facts["pause_tokens"] + facts["generated_tokens"]
-    assert [token.signal for token in tokens if token.kind == "Inp"] == list(model.input_names)
+    assert facts["tokens"] == model.tokenize("0" * 9).shape[1] + facts["pause_tokens"] + facts["generated_tokens"]
+    assert [tokens[slot][1:3] for slot in model.protocol.slots] == [("Inp", name) for name in model.input_names]
     assert {token.kind for token in tokens} <= set(model.layout.kinds)
     assert model.trace("0" * 9).values.shape == (1, facts["layers"] + 1, facts["tokens"], facts["width"])
     assert json.loads(command(f"info {ADDER} --layout {layout} --json")[1]) == facts

@@ -12,7 +12,7 @@ from pausecomp import sources
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.files import PathLike, check_output
 from pausecomp.basics.limits import check_limit
-from pausecomp.basics.options import Options, check_flags, flags, whole_number, without_reading
+from pausecomp.basics.options import Options, check_flags, flags, whole_number
 from pausecomp.experiments.datasets import bits, saving, splits, words
 from pausecomp.experiments.datasets.saving import Arrays
 
@@ -45,7 +45,7 @@ def dataset(
         check_output(output, [source, chosen.library])
     extras = {"hints": hints, "token sequences": sequences, "a split": split is not None}
     write = None if output is None else saving.writer(output, [name for name, asked in extras.items() if asked])
-    parsed, rng = sources.read(source, **chosen.reading), np.random.default_rng(seed)
+    parsed, rng = sources.read_as(source, chosen), np.random.default_rng(seed)
     if isinstance(parsed, Circuit):
         if lengths is not None:
             raise InputError(f"{parsed.name} is a circuit, whose inputs have one length; leave out --lengths")
@@ -53,7 +53,7 @@ def dataset(
         if sequences:
             from pausecomp.experiments.datasets.supervision import supervise  # it needs torch
 
-            arrays |= supervise(parsed, arrays, hints, options)
+            arrays |= supervise(parsed, arrays, hints, chosen)
         else:
             _note_unused(chosen, "without --layout or --hints")
     else:
@@ -91,7 +91,7 @@ def _span(text: str) -> range:
 
 
 def _note_unused(options: Options, where: str) -> None:
-    if unused := dict.fromkeys(without_reading(options.keywords), True):
+    if unused := dict.fromkeys(options.without_reading().keywords, True):
         warnings.warn(f"no model is compiled {where}, so {flags(unused)} changes nothing", Notice, stacklevel=3)
 
 

@@ -1,14 +1,13 @@
 """What a circuit's model holds on each input, as sequences and hints to train another model on."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from circuits import Circuit
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
-from pausecomp.compiler import compile
+from pausecomp.basics.options import Options
+from pausecomp.compiler import build
 from pausecomp.experiments.datasets.saving import NO_TARGET, Arrays
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.protocol import PAUSE
@@ -18,10 +17,10 @@ VALUES_AT_ONCE = 1 << 24
 Values = NDArray[np.uint8]  # (rows, vertices)
 
 
-def supervise(circuit: Circuit, arrays: Arrays, hints: bool, options: dict[str, Any]) -> Arrays:
-    if options.get("allow_inexact"):
+def supervise(circuit: Circuit, arrays: Arrays, hints: bool, options: Options) -> Arrays:
+    if options.allow_inexact:
         raise InputError("hints and targets are read from the model, which must be exact; leave out --allow-inexact")
-    model = compile(circuit, **options)
+    model = build(circuit, options)
     assert isinstance(model, CircuitModel)
     inputs, layout = arrays["inputs"].astype(bool), model.layout
     size = len(inputs) * max(layout.length, layout.vertices)

@@ -113,7 +113,7 @@ class Cell:
             "n": subject.n if self.length is None else self.length,
             "requested": options.precision,
             "lowering": options.lowering,
-            "rounding": options.rounding,
+            "rounding": options.rounding_for(subject.kind),
             "accumulate": options.accumulate,
             **(layout_of(options) if subject.kind == "circuit" else {}),
             "grid": self.grid,

@@ -38,7 +38,6 @@ _ALWAYS_SPELLED = (
 class Axes:
     options: list[Options]
     lengths: list[int]
-    rounding_given: bool
 
     @classmethod
     def of(cls, keywords: dict[str, Any], lengths: Any) -> "Axes":
@@ -49,7 +48,7 @@ class Axes:
         options = [replace(fixed, **dict(zip(axes, chosen, strict=True))) for chosen in product(*axes.values())]
         if lengths is None:
             lengths = DEFAULT_LENGTH if fixed.max_length is None else fixed.max_length
-        return cls(options, _values("lengths", lengths), "rounding" in axes)
+        return cls(options, _values("lengths", lengths))
 
     def for_kind(self, kind: str | None, scan: bool) -> list[tuple[Options, int | None]]:
         """The combinations that differ for a source of this kind."""
@@ -59,15 +58,10 @@ class Axes:
         pairs = product(self.options, self.lengths)
         return list(dict.fromkeys((_for_program(options, length, scan), length) for options, length in pairs))
 
-    def as_compiled(self, kind: str | None, options: Options) -> Options:
-        """A program in constant precision rounds down by default. The grid's name leaves that unsaid, as 0.1.0 did."""
-        floors = kind == "program" and options.precision == "constant" and not self.rounding_given
-        return replace(options, rounding="floor") if floors else options
-
 
 def subjects_of(given: Iterable[Source], how: Reading) -> dict[str, Subject]:
     """By their digests."""
-    subjects = {_digest(subject): subject for source in given for subject in _subjects(source, how.reading)}
+    subjects = {_digest(subject): subject for source in given for subject in _subjects(source, how)}
     if not subjects:
         raise InputError("there is nothing to measure; give at least one source")
     return subjects
@@ -107,7 +101,7 @@ def _cells(subjects: dict[str, Subject], axes: Axes, effort: Effort) -> list[Cel
     grid = grid_name(list(subjects), spelled, effort)
     pairs = ((subject, setting) for subject in subjects.values() for setting in settings[subject.kind])
     return [
-        Cell(grid, number, subject, axes.as_compiled(subject.kind, options), length, effort, current())
+        Cell(grid, number, subject, options, length, effort, current())
         for number, (subject, (options, length)) in enumerate(pairs)
     ]
 
@@ -124,7 +118,7 @@ class _Spelled:
     options: Options
 
     def __repr__(self) -> str:
-        values, defaults = asdict(self.options), asdict(Options())
+        values, defaults = asdict(self.options) | {"rounding": self.options.rounding or "zero"}, asdict(Options())
         names = [*_ALWAYS_SPELLED, *sorted(n for n in values if n not in _ALWAYS_SPELLED and values[n] != defaults[n])]
         return f"Options({', '.join(f'{name}={values[name]!r}' for name in names)})"
 
@@ -165,14 +159,14 @@ def _for_program(options: Options, length: int, scan: bool) -> Options:
 
 def _with_modes(options: Options, accumulate: str, floats: Sequence[str]) -> Options:
     if options.precision in floats:  # which have one way to round and to add
-        return replace(options, allow_inexact=True, rounding="zero", accumulate=None)
+        return replace(options, allow_inexact=True, rounding=None, accumulate=None)
     return replace(options, allow_inexact=True, accumulate=options.accumulate or accumulate)
 
 
-def _subjects(source: Source, reading: dict[str, Any]) -> Iterator[Subject]:
+def _subjects(source: Source, how: Reading) -> Iterator[Subject]:
     """A name that means nothing is a mistake in the command. A file that cannot be read only costs its own cells."""
     if not isinstance(source, str | os.PathLike):
-        content = sources.read(source, **reading)
+        content = sources.read_as(source, how)
         yield _holding(content.name, content)
         return
     for name in [source] if not isinstance(source, str) or os.path.isfile(source) else patterns.expand_braces(source):
@@ -180,7 +174,7 @@ def _subjects(source: Source, reading: dict[str, Any]) -> Iterator[Subject]:
             yield from _members(family, name.partition(":")[2])
             continue
         try:
-            yield _holding(os.fspath(name), sources.read(name, **reading))
+            yield _holding(os.fspath(name), sources.read_as(name, how))
         except ValueError as error:
             if not os.path.isfile(name):
                 raise

@@ -56,7 +56,7 @@ def _findings(cell: Cell) -> Iterator[Row]:
 
 def _build(trial: Trial, options: Options) -> tuple[Any, Row]:
     started = time.perf_counter()
-    model: Any = compiler.compile(trial.source, **asdict(options))
+    model: Any = compiler.build(trial.source, options)
     seconds, info = since(started), model.info()
     facts = {name: info.get(name) for name in _MODEL_FACTS}
     return model, facts | trial.claims(model) | {"compile_seconds": seconds}
@@ -67,7 +67,7 @@ def _scan(trial: Trial, options: Options) -> Iterator[Row]:
     options = trial.bounded(options)
     bound, bound_facts = _build(trial, options)
     yield {"bound_precision": bound_facts["precision"], "bound_bits": bound_facts["bits"]}
-    for candidate in filter(trial.may_work, _formats(options.rounding, bound_facts["bits"])):
+    for candidate in filter(trial.may_work, _formats(bound_facts["rounding"], bound_facts["bits"])):
         try:
             model, facts = _build(trial, replace(options, precision=candidate.name, max_length=None))
             if trial.fails_quickly(model):

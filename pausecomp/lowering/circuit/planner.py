@@ -39,10 +39,10 @@ class Blueprint:
     def build(self) -> CircuitModel:
         layout = self.design.layout
         if self.problem:
-            warnings.warn(f"{self.problem}; the model may give wrong answers", Notice, stacklevel=4)
+            warnings.warn(f"{self.problem}; the model may give wrong answers", Notice, stacklevel=5)
         if layout.length >= MANY_TOKENS:
             cost = f"about {layout.length / TOKENS_A_SECOND:.0f} s and {layout.length * BYTES_A_TOKEN / 1e9:.1f} GB"
-            warnings.warn(f"{self.name} has {layout.length:,} tokens; a run takes {cost}", Notice, stacklevel=4)
+            warnings.warn(f"{self.name} has {layout.length:,} tokens; a run takes {cost}", Notice, stacklevel=5)
         return CircuitModel(self.design.transformer(), self.name, layout, self.problem is None, self.making)
 
 
@@ -89,9 +89,9 @@ def _searches(options: Options) -> bool:
 
 def _formats(options: Options) -> Iterable[Arithmetic]:
     if _searches(options):
-        return precision.by_bits(options.rounding, options.accumulate or "stepwise")
+        return precision.by_bits(options.rounding_for("circuit"), options.accumulate or "stepwise")
     return [_named("fixed:2.1" if options.precision == "constant" else options.precision, options)]
 
 
 def _named(name: str, options: Options) -> Arithmetic:
-    return arithmetic.named(name, options.rounding, options.accumulate or "stepwise")
+    return arithmetic.named(name, options.rounding_for("circuit"), options.accumulate or "stepwise")

@@ -47,14 +47,14 @@ def choose(translation: Translation, options: Options, where: str) -> Choice:
         raise InexactError(f"{where}: its weights would need over {MAX_FIXED_BITS} bits; use smaller coefficients")
 
     if name == "log":
-        found = _fewest_bits(layout, options.rounding, accumulate, length or 0, translation.keep_all)
+        found = _fewest_bits(layout, options.rounding_for("program"), accumulate, length or 0, translation.keep_all)
         if found is None:
             raise InexactError(
                 f"{where}: no format of up to {MAX_FIXED_BITS} bits is exact at length {length:,}; lower --max-length"
             )
         return found
     best = None
-    for choice in _candidates(translation, layout, arithmetic.named(name, options.rounding, accumulate)):
+    for choice in _candidates(translation, layout, arithmetic.named(name, options.rounding_for("program"), accumulate)):
         # Without a wanted length, anything short of one symbol is of no use.
         if choice.reaches(1 if length is None else length):
             return choice
@@ -110,6 +110,7 @@ def _shortfall(translation: Translation, choice: Choice, options: Options, where
         remedies += ["--precision float64"] * any(other.reaches(length or 1) for other in layouts)
     accumulate = options.accumulate or "exact"
     layout = lay_out(translation, Style(firm_guards=accumulate == "stepwise"))
-    if enough := _fewest_bits(layout, options.rounding, accumulate, length or 1000, translation.keep_all):
+    rounding = options.rounding_for("program")
+    if enough := _fewest_bits(layout, rounding, accumulate, length or 1000, translation.keep_all):
         remedies.append(f"--precision {enough.setting.arithmetic.name}{'' if length else ' (for length 1,000)'}")
     return f"{where}: {numbers.name} {problem}; use {', or '.join([*remedies, '--allow-inexact'])}"

@@ -7,8 +7,8 @@ from typing import Any
 from pausecomp import sources
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.options import choose, whole_number
-from pausecomp.compiler import compile
+from pausecomp.basics.options import Options, choose, whole_number
+from pausecomp.compiler import build
 from pausecomp.models.base import Model, on_device
 from pausecomp.models.exported import Exported
 from pausecomp.tools.checker import circuit, program
@@ -42,14 +42,15 @@ def check(
         samples = whole_number("--samples", samples, least=1)
         if vectors is not None:
             raise InputError("every line of --vectors is tried; leave out --samples")
-    parsed, checked = subjects(source, model, options)
+    chosen = Options.of(options)
+    parsed, checked = subjects(source, model, chosen)
     if parsed is not None and checked is None:
-        checked = compile(parsed, **options)
+        checked = build(parsed, chosen)
     assert checked is not None
     checked = on_device(checked, device) if device else checked
     checker: Any = {"circuit": circuit, "program": program}[checked.kind]
     choose(f"the engine for a {checked.kind}", engine, checker.ENGINES)
-    request = CheckOptions(samples, seed, engine, options.get("max_length"), options.get("allow_inexact", False))
+    request = CheckOptions(samples, seed, engine, chosen.max_length, chosen.allow_inexact)
     if vectors is not None:
         found = checker.against_vectors(checked, vectors, request)
     elif reference is not None:

@@ -1,10 +1,11 @@
 """Shows one run of a model beside direct evaluation of its source: as a table, and as a page."""
 
-from typing import Any
+from typing import Any, cast
 
 from logic import Program
 from pausecomp import sources
 from pausecomp.basics import files
+from pausecomp.basics.options import Options
 from pausecomp.models.base import Model
 from pausecomp.models.program import ProgramModel
 from pausecomp.tools.explainer.circuit import explain_circuit
@@ -27,6 +28,8 @@ def explain(
 
     A model in place of the source is shown without expected values.
     """
-    parsed, shown = subjects(source, model, options)
-    explainer: Any = explain_program if isinstance(parsed or shown, Program | ProgramModel) else explain_circuit
-    return explainer(parsed, shown, input, signal, options)
+    chosen = Options.of(options)
+    parsed, shown = subjects(source, model, chosen)
+    if isinstance(parsed or shown, Program | ProgramModel):
+        return explain_program(cast(Any, parsed), cast(Any, shown), input, signal, chosen, "keep_all" not in options)
+    return explain_circuit(cast(Any, parsed), cast(Any, shown), input, signal, chosen)

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from circuits import Circuit
 from pausecomp.basics.errors import InputError
+from pausecomp.basics.options import Options
 from pausecomp.basics.text import counted
-from pausecomp.compiler import compile
+from pausecomp.compiler import build
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.layouts import NOWHERE, Layout
 from pausecomp.sources.pairing import pair_ports
@@ -21,14 +22,14 @@ from pausecomp.tools.explainer.run import UNKNOWN, CircuitRun, Entry, due, unit
 
 
 def explain_circuit(
-    source: Circuit | None, model: CircuitModel | None, given: Any, signal: str | None, options: dict[str, Any]
+    source: Circuit | None, model: CircuitModel | None, given: Any, signal: str | None, options: Options
 ) -> Explanation:
     names = (source or cast(CircuitModel, model)).input_names
     bits = Ports(names).read(given)
     if len(bits) != 1:
         raise InputError(f"explain shows one run, but these are {len(bits)} inputs; give one")
     if model is None:
-        model = cast(CircuitModel, compile(cast(Circuit, source), **options))
+        model = cast(CircuitModel, build(cast(Circuit, source), options))
     elif source is not None:
         pairing = pair_ports(model, source, ("the model", source.name))
         source, bits = pairing.aligned(source), bits[:, np.argsort(pairing.inputs)]

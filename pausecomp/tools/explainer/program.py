@@ -1,5 +1,6 @@
 """One run of a program's model, line by line and position by position."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -8,7 +9,7 @@ from logic.words import show_alphabet
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import current, size_limits
 from pausecomp.basics.options import Options
-from pausecomp.compiler import compile
+from pausecomp.compiler import build
 from pausecomp.models.base import Model
 from pausecomp.models.program import ProgramModel
 from pausecomp.tools.explainer.explanation import Explanation, Summary, aligned
@@ -22,14 +23,14 @@ MOST_KEPT_NODES, MOST_KEPT_WEIGHTS = 500, 50_000_000
 
 
 def explain_program(
-    source: Program | None, model: ProgramModel | None, word: Word, signal: str | None, keywords: dict[str, Any]
+    source: Program | None, model: ProgramModel | None, word: Word, signal: str | None, options: Options, may_keep: bool
 ) -> Explanation:
-    options, notes = Options.of(keywords), []
+    notes = []
     if model is None:
         assert source is not None
-        kept = _with_every_line(source, word, keywords)
+        kept = _with_every_line(source, word, options) if may_keep else None
         notes = ["compiled with --keep-all, so that every line can be read"] if kept else []
-        model = cast(ProgramModel, kept or compile(source, **keywords))
+        model = cast(ProgramModel, kept or build(source, options))
     if source is not None:
         _check_alone(source, model)
     tokens = model.tokenize([word])
@@ -65,17 +66,17 @@ def explain_program(
     )
 
 
-def _with_every_line(program: Program, word: Word, options: dict[str, Any]) -> Model | None:
+def _with_every_line(program: Program, word: Word, options: Options) -> Model | None:
     """A plain model folds most counts away, so `keep_all` is the default where it cannot change an answer.
 
     With `allow_inexact` it could, and then the point is to see why the very model that `run` uses goes wrong.
     """
-    if "keep_all" in options or options.get("allow_inexact") or len(program.nodes) > MOST_KEPT_NODES:
+    if options.allow_inexact or len(program.nodes) > MOST_KEPT_NODES:
         return None
     length = len(read_word(word, program.alphabet))
     try:
         with size_limits(numbers=min(current().numbers, MOST_KEPT_WEIGHTS)):
-            model = compile(program, **options, keep_all=True)
+            model = build(program, replace(options, keep_all=True))
     except InputError:
         return None  # the plain model may still fit, and otherwise its refusal is the one to show
     longest = model.info()["max_length"]

@@ -187,13 +187,7 @@ class ByStep(ByToken):
 
         given, steps = len(layout.protocol.prompt), layout.protocol.added
         prompt = f"the prompt: {counted(given, 'token')}"
-        return [
-            (
-                f"Step {step} of {layout.protocol.generated_tokens}",
-                caption(len(layout.protocol.prompt) + step - 1) if step else prompt,
-            )
-            for step in self.moments
-        ]
+        return [(f"Step {step} of {steps}", caption(given + step - 1) if step else prompt) for step in self.moments]
 
 
 class ByLayer(Recording):

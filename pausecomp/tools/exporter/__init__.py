@@ -7,7 +7,7 @@ import json
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -66,11 +66,11 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
     require("transformers", "hf", "exporting")
     parts: list[Any] = []
     if isinstance(source, Model) or sources.is_model(source):
-        model = _saved(source, output, options)
+        model = _saved(source, output, chosen)
     else:
         given: Any = source if isinstance(source, list | tuple) else [source]
-        parts = [sources.read(part, **chosen.reading) for part in given]
-        model = _compiled_for_floats(parts, options)
+        parts = [sources.read_as(part, chosen) for part in given]
+        model = _compiled_for_floats(parts, chosen)
     kind = KINDS[model.kind]
     precision = "float64" if model.transformer.arithmetic.name == "float64" else "float32"
     with torch.no_grad():
@@ -107,14 +107,14 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
     )
 
 
-def _saved(source: Any, output: files.PathLike, options: dict[str, Any]) -> Model:
-    model = saved_model(source, **{name: value for name, value in options.items() if name != "max_length"})
+def _saved(source: Any, output: files.PathLike, options: Options) -> Model:
+    model = saved_model(source, replace(options, max_length=None))
     model.require_untouched("export")
     model.transformer.validate()
     weights = Path(output, folder.WEIGHTS)
     if not isinstance(source, Model) and weights.exists() and os.path.samefile(source, weights):
         raise InputError(f"{source} is where the export puts its weights, so it would be lost; name another folder")
-    if model.kind == "circuit" and "max_length" in options:
+    if model.kind == "circuit" and options.max_length is not None:
         warnings.warn("--max-length applies only to programs, and was ignored", Notice, stacklevel=3)
     if (precision := model.transformer.arithmetic.name) not in FLOATS:
         raise InputError(
@@ -124,10 +124,10 @@ def _saved(source: Any, output: files.PathLike, options: dict[str, Any]) -> Mode
     return model
 
 
-def _compiled_for_floats(parts: list[Any], options: dict[str, Any]) -> Model:
-    asked = Options.of(options).precision
+def _compiled_for_floats(parts: list[Any], options: Options) -> Model:
+    asked = options.precision
     if asked not in STOCK_FORMATS:
-        options = options | {"rounding": Options().rounding, "accumulate": None}
+        options = replace(options, rounding=None, accumulate=None)
     kind = circuit if parts and isinstance(parts[0], Circuit) else program
     model: Model = kind.compile_for_stock(parts, options)
     if asked not in ("auto", used := model.transformer.arithmetic.name):

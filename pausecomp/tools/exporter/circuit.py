@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from circuits import Circuit, evaluate
 from pausecomp.basics.errors import InexactError
 from pausecomp.basics.options import Options
-from pausecomp.compiler import compile
+from pausecomp.compiler import build
 from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import STOCK_FORMATS
@@ -25,17 +26,15 @@ POOL = 16  # inputs between which to look for a flip
 FLOAT64_REMEDY = "--layout gates, which has no large weights"
 
 
-def compile_for_stock(sources: Sequence[Circuit], options: dict[str, Any]) -> Model:
+def compile_for_stock(sources: Sequence[Circuit], options: Options) -> Model:
     """In the stock format that was asked for, or else in float32 if that is exact."""
-    chosen = Options.of(options)
-    if chosen.precision == "log":
-        options = options | {"lowering": chosen.lowering or "shallow"}
+    chosen = replace(options, lowering=options.circuit_lowering) if options.precision == "log" else options
     if chosen.precision not in STOCK_FORMATS:
         with suppress(InexactError):
-            return compile(sources, **options | {"precision": "float32", "allow_inexact": False})
-        options = options | {"precision": "float64"}
+            return build(sources, replace(chosen, precision="float32", allow_inexact=False))
+        chosen = replace(chosen, precision="float64")
     try:
-        return compile(sources, **options)
+        return build(sources, chosen)
     except InexactError as error:  # here auto goes no further than float64
         wider = "--precision float64, " if chosen.precision == "float32" else ""
         raise InexactError(str(error).replace("--precision auto, ", wider)) from None

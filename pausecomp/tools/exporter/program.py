@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from logic import Program, evaluate_nodes, spell
 from logic.sampling import edge_words
 from pausecomp.basics.errors import InexactError, Notice, Unsupported
 from pausecomp.basics.options import Options
-from pausecomp.compiler import compile
+from pausecomp.compiler import build
 from pausecomp.models.program import STOCK_FORMATS, ProgramModel
 from pausecomp.sources.ports import Bits
 from pausecomp.tools.exporter import graph, openai
@@ -32,10 +33,9 @@ for ids in words:
         print(repr(tokenizer.decode(ids, skip_special_tokens=True)))"""
 
 
-def compile_for_stock(sources: Sequence[Program], options: dict[str, Any]) -> ProgramModel:
-    if Options.of(options).precision not in STOCK_FORMATS:
-        options = options | {"precision": "float64"}
-    model, chosen = compile(sources, **options), Options.of(options)
+def compile_for_stock(sources: Sequence[Program], options: Options) -> ProgramModel:
+    chosen = options if options.precision in STOCK_FORMATS else replace(options, precision="float64")
+    model = build(sources, chosen)
     assert isinstance(model, ProgramModel)
     return with_addresses(model, sources, chosen, DEFAULT_LENGTH if chosen.max_length is None else chosen.max_length)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from circuits import Circuit
 from logic import Program
 from pausecomp import sources
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.options import Options, whole_number, without_reading
+from pausecomp.basics.options import Options, whole_number
 from pausecomp.sources import Source
 from pausecomp.tools.prover.netlists import prove_circuits
 from pausecomp.tools.prover.programs import prove_programs
@@ -44,7 +45,7 @@ def prove(
         raise InputError(f"a {type(model).__name__} is not a model; to compare two sources, give it as against=")
     if model is not None and against is not None:
         raise InputError("a source is compared with one thing; give either --model or --against")
-    if against is not None and chosen != Options(**chosen.reading):
+    if against is not None and chosen.without_reading().keywords:
         raise InputError("nothing is compiled with --against; leave out the compile options")
 
     first, second = sources.read_both(source, against, chosen)
@@ -53,24 +54,24 @@ def prove(
         case Program(), Program():
             return prove_programs(first, second, labels, up_to, time_limit)
         case Program(), None:
-            return _prove_program_model(first, model, labels[0], up_to, time_limit, without_reading(options))
+            return _prove_program_model(first, model, labels[0], up_to, time_limit, chosen.without_reading())
         case Circuit(), Circuit() | None if up_to is not None:
             raise InputError("a circuit is proved on all its inputs; leave out --up-to, which is for programs")
         case Circuit(), Circuit():
             return prove_circuits(first, second, labels, time_limit)
         case Circuit(), None:
-            return _prove_model(first, model, labels[0], time_limit, without_reading(options))
+            return _prove_model(first, model, labels[0], time_limit, chosen.without_reading())
     raise InputError("a program cannot be compared with a circuit; unroll it first with convert --length N")
 
 
 def _prove_model(
-    source: Circuit, model: Model | str | os.PathLike[str] | None, label: str, seconds: float, options: dict[str, Any]
+    source: Circuit, model: Model | str | os.PathLike[str] | None, label: str, seconds: float, options: Options
 ) -> Proof:
     from pausecomp import compiler
     from pausecomp.models.circuit import CircuitModel
     from pausecomp.tools.prover.models import prove_model
 
-    model = compiler.compile(source, **options) if model is None else compiler.saved_model(model, **options)
+    model = compiler.build(source, options) if model is None else compiler.saved_model(model, options)
     if not isinstance(model, CircuitModel):
         raise InputError(f"{label} is a circuit, but the model is a program's; give the model that was made from it")
     return prove_model(source, model, label, seconds)
@@ -82,20 +83,19 @@ def _prove_program_model(
     label: str,
     up_to: int | None,
     seconds: float,
-    options: dict[str, Any],
+    options: Options,
 ) -> Proof:
-    from pausecomp.compiler import compile
+    from pausecomp.compiler import build
     from pausecomp.models.program import ProgramModel
     from pausecomp.tools.prover.programs.models import prove_model
     from pausecomp.tools.subjects import subjects
 
-    chosen = Options.of(options)
     if model is None:
-        model = compile(source, **options | {"precision": "constant"} if chosen.precision == "auto" else options)
+        model = build(source, replace(options, precision="constant") if options.precision == "auto" else options)
     else:
         model = subjects(source, model, options)[1]
     assert isinstance(model, ProgramModel)
-    return prove_model(source, model, label, up_to, seconds, chosen.allow_inexact)
+    return prove_model(source, model, label, up_to, seconds, options.allow_inexact)
 
 
 def _label(given: object, read: Circuit | Program) -> str:

@@ -23,7 +23,7 @@ def folder(tmp_path, monkeypatch):
 def test_compile_run_check_and_describe():
     assert "fixed:2.1 (4 bits)" in pausecomp("compile adder4.bench -o 'my model'").out
     assert pausecomp("run 'my model' a=13,b=9,cin=1 1000_1000_0") == (0, "11101\n01000\n", "")
-    assert pausecomp("run 'my model' a=13,b=9,cin=1 --named --engine traced").out == "sum=7,cout=1\n"
+    assert pausecomp("run 'my model' a=13,b=9,cin=1 --named --engine dense").out == "sum=7,cout=1\n"
     assert pausecomp("check adder4.bench --model 'my model'") == (
         0,
         "adder4.bench: ok in fixed:2.1 on all 512 inputs\n",

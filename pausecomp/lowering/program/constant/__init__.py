@@ -23,7 +23,7 @@ def plan(programs: Sequence[Program], options: Options, where: str) -> tuple[Tra
     if options.precision in ("auto", "log", *FLOATS):
         return None
     integer, fraction = (None, 0) if options.precision == "constant" else fixed_bits(options.precision)
-    if (fraction, options.rounding, options.accumulate or "exact") != (0, "floor", "exact"):
+    if (fraction, options.rounding_for("program"), options.accumulate or "exact") != (0, "floor", "exact"):
         if integer is None:
             raise InexactError(f"{where}: {_wrong_mode(options)}")
         return None
@@ -41,7 +41,7 @@ def plan(programs: Sequence[Program], options: Options, where: str) -> tuple[Tra
 
 
 def _wrong_mode(options: Options) -> str:
-    if options.rounding != "floor":
+    if options.rounding not in (None, "floor"):
         flag, cause = f"--rounding {options.rounding}", "only floor keeps the sign of a mean at every length"
     else:
         flag, cause = "--accumulate stepwise", "it rounds each attention weight 1 / (i + 1) down to 0"

@@ -135,7 +135,7 @@ def test_a_program_in_constant_precision_gets_the_provers_verdict(monkeypatch):
 
     source, other = (pausecomp.parse(f'#["a"] >= {count}', alphabet="a b") for count in (40, 41))
     nearly = pausecomp.compile(other, precision="constant")
-    monkeypatch.setattr(measure.compiler, "compile", lambda *_, **__: nearly)
+    monkeypatch.setattr(measure.compiler, "build", lambda *_, **__: nearly)
     (row,) = sweep(source, lengths=8, precision="constant")
     assert (row["verdict"], row["accuracy"], row["note"]) == ("wrong", 1, "found by the prover")
     assert row["failing_length"] == len(row["failing_input"]) >= row["failing_input"].count("a") == 40
