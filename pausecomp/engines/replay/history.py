@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pausecomp.basics import kernels
 from pausecomp.basics.errors import Unsupported
+from pausecomp.basics.limits import checkpoint
 from pausecomp.basics.progress import progress_bar
 from pausecomp.engines.probes import Edit, Readings
 from pausecomp.engines.replay import timelines
@@ -211,17 +212,17 @@ class History:
         trace, done = timelines.trace.for_job(expected * SECONDS_AN_EVENT), 0
         with progress_bar("tracing", "token", length) as advance, np.errstate(all="ignore"):
             while done < length:
-                library.planner.spend(0)
+                checkpoint()
                 self._make_room(library.room)
                 stop = min(done + POSITIONS_AT_A_TIME, length)
                 status = trace(self._wiring, self._lines, library.plans, self.gates, self._scratch, stop)
+                if self._lines.at[EVENTS] > most or self.gates.starts[self.gates.used[0]] > 8 * most:
+                    raise Unsupported("its tokens do not settle into a circuit of about its own size")
                 if status == timelines.NEEDS_PLAN:
                     library.learn(self._lines.at[timelines.PLAN])
                 elif status == timelines.DONE:
                     advance(stop - done)
                     done = stop
-                elif self._lines.at[EVENTS] > most or self.gates.starts[self.gates.used[0]] > 8 * most:
-                    raise Unsupported("its tokens do not settle into a circuit of about its own size")
                 elif self._lines.at[EVENTS] > expected:
                     trace = timelines.trace.for_job(self._lines.at[EVENTS] * SECONDS_AN_EVENT / 4)
 

@@ -4,7 +4,7 @@ The dimensions of a head fall into *digits*: runs in which the first dimension o
 turns a partial score x into clip(x + shift, low, high), which is monotone. So for each value of a query's digit, the
 values of a key's digit can be listed from which exp(score) could still come out above 0, were all other digits at their
 best. Under exact addressing there is one, so a query spells out its key, and a join finds the tokens that have it.
-In fixed point this drops exactly the keys of weight 0, and in floats those that trail the best by `NEGLIGIBLE`.
+Only keys whose weight is exactly 0 are dropped. In floats, those trail the best by so much that exp underflows.
 """
 
 from collections.abc import Iterator, Mapping
@@ -20,10 +20,10 @@ from numpy.typing import NDArray
 from pausecomp.basics.errors import Unsupported
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.engines.replay.columns import Codes, Column, coded, group, project
-from pausecomp.engines.replay.numbers import Calculator, FixedCalculator, Matrix, Numbers, with_room
+from pausecomp.engines.replay.numbers import Calculator, FixedCalculator, FloatCalculator, Matrix, Numbers, with_room
 
-NEGLIGIBLE = 70.0  # exp(−70) × 2^31 keys is still far below float64's rounding
-SLACK = 30.0  # how far a row's best score may fall short of the best conceivable one
+UNDERFLOW = {torch.float32: 104.0, torch.float64: 746.0}  # exp(−x) is 0 from here on
+REACH = {torch.float32: 124.0, torch.float64: 1000.0}  # keys are kept this far below the best conceivable score
 AT_A_TIME = 1 << 16  # queries, or pairs of digits, to stay in the cache
 MOST_PAIRS = 1 << 30  # of the values of one digit
 SPREAD = 1 << 22  # pairs of a query and a key that are allowed beyond 8 for each token
@@ -72,10 +72,11 @@ def find(calculator: Calculator, table: Mapping[int, Column], query: Matrix, key
         if not all(match.one_each for match in matches):
             order = np.lexsort((seen, positions))
             positions, seen, scores = positions[order], seen[order], scores[order]
-        if not isinstance(calculator, FixedCalculator):
-            if len(np.unique(positions[scores >= -SLACK])) < chosen.stop - start:
+        if isinstance(calculator, FloatCalculator):
+            best = sum((_best(digit)[digit.query_codes[positions]] for digit in digits), np.zeros(len(positions)))
+            scores = scores + best
+            if len(np.unique(positions[_wins_outright(calculator, scores, best)])) < chosen.stop - start:
                 raise Unsupported("some token's attention has no clear winner")
-            scores = scores + sum(_best(digit)[digit.query_codes[positions]] for digit in digits)
         scores = calculator.finish(scores)
         narrow = np.min_scalar_type(-calculator.largest - 1) if scores.dtype.kind == "i" else scores.dtype
         found.append((positions.astype(np.int32), seen.astype(np.int32), scores.astype(narrow)))
@@ -127,6 +128,13 @@ def _best(digit: _Digit) -> Numbers:
     return np.array([(query @ digit.keys).max() for query in digit.queries.T])
 
 
+@np.errstate(all="ignore")
+def _wins_outright(floats: FloatCalculator, scores: Numbers, best: Numbers) -> NDArray[np.bool_]:
+    """Which scores, once they are rounded to the format, leave no weight to any key that was dropped."""
+    kind = floats.arithmetic.accumulator
+    return floats.finish(scores) - floats.finish(best - REACH[kind]) >= UNDERFLOW[kind]
+
+
 def _effects(calculator: Calculator, digit: _Digit, bound: Any) -> Iterator[tuple[int, Numbers, Numbers, Numbers]]:
     """For blocks of query codes: the first code, and the shift, low and high for each key code."""
     step = max(1, AT_A_TIME // digit.keys.shape[1])
@@ -145,10 +153,12 @@ def _effects(calculator: Calculator, digit: _Digit, bound: Any) -> Iterator[tupl
 
 def _matches(calculator: Calculator, digits: list[_Digit], places: list[int]) -> list[_Matches]:
     bound: Any = inf  # of any partial score
-    need: Any = -SLACK - NEGLIGIBLE
+    need: Any
     if isinstance(calculator, FixedCalculator):
         bound, need = calculator.largest * (2 + sum(len(d.keys) for d in digits)), _least_score(calculator.arithmetic)
         need = need if need > -calculator.largest else -bound  # a score below the range is clamped into it
+    else:
+        need = -REACH[calculator.arithmetic.accumulator]
     at_best = [
         np.array([[part.max() for part in effect] for _, *effect in _effects(calculator, digit, bound)], dtype=object)
         .max(0)

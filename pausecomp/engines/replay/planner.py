@@ -15,11 +15,12 @@ import torch
 from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.engines.probes import HALF
 from pausecomp.engines.replay import states
+from pausecomp.engines.replay.budget import Budget
 from pausecomp.engines.replay.gates import Function, Sketch
 from pausecomp.engines.replay.numbers import Numbers
 from pausecomp.engines.replay.states import State, StateShape
 from pausecomp.engines.replay.structure import Structure
-from pausecomp.engines.replay.values import Algebra, LiteralChoice, Spend, Tabulated
+from pausecomp.engines.replay.values import Algebra, LiteralChoice, Tabulated
 
 T = TypeVar("T", bound=Hashable)
 TOKEN = 0  # the one channel of the shape of a token that is yet to be embedded
@@ -69,9 +70,9 @@ class StepPlanner:
         self._structure, self._numbers = structure, structure.calculator
         self.shapes: Numbering[StateShape] = Numbering(StateShape())
         self.functions: Numbering[Function] = Numbering()
-        self.spend: Spend = lambda rows: None
+        self.budget = Budget()
         self._attended: dict[Hashable, _AfterAttention] = {}
-        self._offers: dict[Hashable, list[tuple[int, Numbers]]] = {}
+        self._addend_tables: dict[Hashable, list[tuple[int, list[int], Numbers]] | None] = {}
         self._tests: dict[Hashable, Plan] = {}
 
     def embedding(self, kind: int, patch: int, token: int) -> Plan:
@@ -116,8 +117,7 @@ class StepPlanner:
         return self._tests[kind, own, pairs]
 
     def _algebra(self, sketch: Sketch) -> Algebra:
-        self.spend(0)
-        return Algebra(self._numbers, sketch, self.spend)
+        return Algebra(self._numbers, sketch, self.budget.for_plan())
 
     def _logits(self, kind: int, own: int) -> tuple[Algebra, State]:
         shape = self.shapes.items[own]
@@ -139,7 +139,7 @@ class StepPlanner:
             weights = _weights(numbers.arithmetic, tuple(self._structure.links[source.link].score for source in heard))
             addends = defaultdict(list)
             for source, weight in zip(heard, weights, strict=True):
-                for channel, value in self._addends(algebra, layer, source, weight, operands[source.operand]):
+                for channel, value in self._known_addends(algebra, layer, source, weight, operands[source.operand]):
                     addends[channel].append(value)
             output, weight_sum = State(np.zeros(self._structure.width, dtype=numbers.dtype), {}), sum(weights)
             for channel, values in addends.items():
@@ -148,13 +148,29 @@ class StepPlanner:
             outputs.append(output)
         return _AfterAttention(algebra.sketch, operands[0], outputs)
 
+    def _known_addends(
+        self, algebra: Algebra, layer: int, source: HeadSource, weight: Any, choices: list[LiteralChoice]
+    ) -> list[tuple[int, Tabulated]]:
+        """`_addends`, worked out once for all sources that are alike, if they are tables over its choices alone."""
+        key = source.link, source.shape, weight
+        if key not in self._addend_tables:
+            shape = self.shapes.items[source.shape]
+            own = shape.choices(1)
+            found = self._addends(self._algebra(Sketch(shape.literals)), layer, source, weight, own)
+            place: dict[object, int] = {choice: k for k, choice in enumerate(own)}
+            self._addend_tables[key] = (
+                [(channel, [place[v] for v in value.variables], value.table) for channel, value in found]
+                if all(variable in place for _, value in found for variable in value.variables)
+                else None
+            )
+        if (tables := self._addend_tables[key]) is None:
+            return self._addends(algebra, layer, source, weight, choices)
+        return [(channel, Tabulated(tuple(choices[k] for k in which), table)) for channel, which, table in tables]
+
     def _addends(
         self, algebra: Algebra, layer: int, source: HeadSource, weight: Any, choices: list[LiteralChoice]
     ) -> list[tuple[int, Tabulated]]:
-        """What a source adds to a head's sum, by channel. With at most one choice that needs no gates, and is kept."""
-        key = source.link, source.shape, weight
-        if key in self._offers:
-            return [(channel, Tabulated(tuple(choices[: x.ndim]), x)) for channel, x in self._offers[key]]
+        """What a source adds to a head's sum: each channel with its addend."""
         link, numbers = self._structure.links[source.link], self._numbers
         state = State(link.static, {}).overlaid(self.shapes.items[source.shape], choices)
         values = states.linear(algebra, self._structure.layers[layer].values[link.head], state)
@@ -163,8 +179,6 @@ class StepPlanner:
             variables, table = values[channel]
             if (table := np.asarray(numbers.multiply(table, np.array(weight, dtype=numbers.dtype)))).any():
                 addends.append((channel, Tabulated(variables, table)))
-        if all(list(value.variables) in ([], choices[:1]) for _, value in addends) and not algebra.sketch.gates:
-            self._offers[key] = [(channel, value.table) for channel, value in addends]
         return addends
 
     def _patched(self, algebra: Algebra, state: State, patch: int) -> Plan:

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pausecomp.basics.errors import Unsupported
-from pausecomp.basics.limits import checkpoint
+from pausecomp.core.arithmetic import Float
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines.probes import Edit, Probe, Readings
+from pausecomp.engines.replay.budget import Budget, NotWorthIt
 from pausecomp.engines.replay.history import FREE, History, Library
 from pausecomp.engines.replay.recording import Recorder
 from pausecomp.engines.replay.structure import Structure
@@ -29,11 +30,7 @@ KEPT = 6  # histories and tapes
 # Tracing for a run may cost about what running it by another route would. The unit is a row of a table.
 FREE_ROWS = 1 << 19
 ROWS_A_STATE = 2000  # for each token of each input, and for each weight of a network that is not 0
-ROWS_A_TABLE = 200  # what starting one costs
-
-
-class _NotWorthIt(Unsupported):
-    """Unlike any other refusal, this may not hold for a larger batch."""
+FLOAT_BATCH = 64  # the batch that the budget of a float model is always set for
 
 
 class _Refusal(NamedTuple):
@@ -53,7 +50,7 @@ class _Latest:
         if found is None or (isinstance(found, _Refusal) and rows > found.holds_up_to):
             try:
                 found = work_out()
-            except _NotWorthIt as refusal:
+            except NotWorthIt as refusal:
                 if rows == inf:
                     raise
                 found = _Refusal(str(refusal), 2 * rows)
@@ -63,7 +60,7 @@ class _Latest:
         if len(self._kept) > self._most:
             del self._kept[next(iter(self._kept))]
         if isinstance(found, _Refusal):
-            raise (Unsupported if found.holds_up_to == inf else _NotWorthIt)(found.cause)
+            raise (Unsupported if found.holds_up_to == inf else NotWorthIt)(found.cause)
         return found
 
 
@@ -122,26 +119,27 @@ class Tracer:
         return self._libraries.get(split) or self._libraries.setdefault(split, Library(self.structure, split))
 
     def history(
-        self, library: Library, tokens: Ints, values: int, edits: Sequence[Edit], needs: Needs, rows: float = inf
+        self,
+        library: Library,
+        tokens: Ints,
+        values: int,
+        edits: Sequence[Edit],
+        needs: Needs,
+        budget: Budget | None = None,
     ) -> History:
-        """Gives up after so many `rows` of tables. The caller holds the lock for as long as it uses the result."""
-        left = rows
-
-        def spend(more: int) -> None:
-            nonlocal left
-            checkpoint()
-            left -= more and more + ROWS_A_TABLE
-            if left < 0:
-                raise _NotWorthIt("its tables cost more than running these inputs")
-
-        horizons, library.planner.spend = self._horizons(library, *needs), spend
+        """The caller holds the lock for as long as it uses the result."""
+        library.planner.budget = budget = budget or Budget()
+        horizons = self._horizons(library, *needs)
         key = library, tokens.tobytes(), values, *edits, horizons.tobytes()
-        return self._latest.get(key, lambda: History(library, tokens, values, edits, horizons), rows)
+        return self._latest.get(key, lambda: History(library, tokens, values, edits, horizons), budget.rows)
 
     def _for_batch(self, library: Library, tokens: Tokens, values: int, edits: Sequence[Edit], needs: Needs) -> History:
+        """In floats the routes can differ in the last place, so neither the batch nor earlier calls may choose one."""
+        floats = isinstance(self.structure.calculator.arithmetic, Float)
         weights = sum(len(layer.hidden.rows) for layer in self.structure.layers)
-        rows = FREE_ROWS + ROWS_A_STATE * (len(tokens) * self.structure.length + weights)
-        return self.history(library, np.full(tokens.shape[1], FREE, dtype=np.int32), values, edits, needs, rows)
+        states = (FLOAT_BATCH if floats else len(tokens)) * self.structure.length
+        budget = Budget(FREE_ROWS + ROWS_A_STATE * (states + weights), renewed=floats)
+        return self.history(library, np.full(tokens.shape[1], FREE, dtype=np.int32), values, edits, needs, budget)
 
     def _horizons(self, library: Library, times: NDArray[np.integer], positions: NDArray[np.integer]) -> Ints:
         """With loops or decoding, nearly all is needed anyway. Otherwise a token can cost as much as a circuit."""
@@ -157,7 +155,7 @@ class Tracer:
                 horizons[sources] = np.maximum(horizons[sources], before)
         beyond_one_token = int(horizons.sum()) - clock.end - 4 * structure.length
         if beyond_one_token * structure.width > 1 << 14:
-            raise _NotWorthIt("too many of its tokens are asked for")
+            raise NotWorthIt("too many of its tokens are asked for")
         return horizons
 
 

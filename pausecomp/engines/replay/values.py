@@ -8,15 +8,15 @@ so a table may have rows that no input reaches, but it lacks none.
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import accumulate, count
-from math import frexp, gcd, isfinite, prod
-from typing import Any, NamedTuple
+from math import gcd, isfinite, prod
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from pausecomp.basics.errors import Unsupported
 from pausecomp.core.arithmetic.fixed import SAFE
+from pausecomp.engines.replay.budget import Budget
 from pausecomp.engines.replay.gates import Sketch
 from pausecomp.engines.replay.numbers import Calculator, FloatCalculator, Numbers, with_room
 
@@ -26,10 +26,6 @@ MOST_STATES = 1 << 12  # values of one channel of one token
 MOST_ARGUMENTS = 8  # of a lookup gate
 MOST_VARIABLES = 10  # of a table: a gate's arguments, and what the channel held before
 MOST_ADDENDS = 300  # that are added up table by table
-NOISE = 32  # addends that differ by so many roundings of the float sum are counted as equal
-
-Spend = Callable[[int], object]
-"""Told of each piece of work, in rows of tables, before it is done. It may raise to stop the work."""
 
 _serials = count()
 
@@ -48,8 +44,8 @@ class LiteralChoice:
 class LiteralCount:
     """Σ weight × literal. State k is the k-th smallest value that it can have."""
 
-    def __init__(self, literals: Sequence[int], weights: Sequence[int], spend: Spend) -> None:
-        self._literals, self._weights, self.counts = literals, weights, _sums(weights, spend)
+    def __init__(self, literals: Sequence[int], weights: Sequence[int], budget: Budget) -> None:
+        self._literals, self._weights, self.counts = literals, weights, _sums(weights, budget)
         self.size, self.serial = len(self.counts), next(_serials)
 
     def among(self, sketch: Sketch, chosen: NDArray[np.bool_]) -> int:
@@ -97,8 +93,8 @@ def rows_of(variables: Sequence[Variable]) -> int:
 class Algebra:
     """Computes with values. The gates that it needs go into the sketch."""
 
-    def __init__(self, calculator: Calculator, sketch: Sketch, spend: Spend) -> None:
-        self.calculator, self.sketch, self.spend = calculator, sketch, spend
+    def __init__(self, calculator: Calculator, sketch: Sketch, budget: Budget) -> None:
+        self.calculator, self.sketch, self.budget = calculator, sketch, budget
         self._counts: dict[tuple[tuple[int, ...], ...], LiteralCount] = {}
 
     def combine(self, function: Callable[..., Numbers], *values: Tabulated) -> Tabulated:
@@ -108,7 +104,7 @@ class Algebra:
             variables = variables_of(values)
             if rows_of(variables) > MOST_ROWS:
                 raise Unsupported("a token's state depends on too much at once")
-        self.spend(rows_of(variables))
+        self.budget.spend(rows_of(variables))
         return Tabulated(tuple(variables), np.asarray(function(*(value.over(variables) for value in values))))
 
     def total(self, addends: Sequence[Tabulated], tabulated: int) -> Tabulated:
@@ -127,7 +123,7 @@ class Algebra:
         distinct = np.unique(value.table)
         if len(distinct) > MOST_STATES or distinct[-1] != distinct[-1]:
             raise Unsupported(f"a token takes more than {MOST_STATES:,} different values, or overflows")
-        self.spend(len(distinct) * value.table.size)
+        self.budget.spend(len(distinct) * value.table.size)
         literals = [self.literal(Tabulated(value.variables, value.table == number)) for number in distinct[1:]]
         return Tabulated((LiteralChoice(literals),), distinct)
 
@@ -142,7 +138,7 @@ class Algebra:
         axis = int(np.argmax(table.shape))
         others, by_state = variables[:axis] + variables[axis + 1 :], np.moveaxis(table, axis, 0)
         cases, case_of = np.unique(by_state, axis=0, return_inverse=True)
-        self.spend(10 * table.size)
+        self.budget.spend(10 * table.size)
         return self.sketch.any_of(
             self.sketch.all_of(
                 [variables[axis].among(self.sketch, case_of.ravel() == k), self.literal(Tabulated(others, x))]
@@ -154,9 +150,9 @@ class Algebra:
     def _counted(self, addends: Sequence[Tabulated]) -> Tabulated | None:
         """The sum of values of at most one variable each, or None if their order matters or the counts are too many."""
         tables = [addend.table.ravel().tolist() for addend in addends]
-        calculator, grain = self.calculator, 1.0
+        calculator, denominator = self.calculator, 1
         if isinstance(calculator, FloatCalculator):
-            grain, tables = _on_a_grid(calculator, addends, tables)
+            denominator, tables = _as_integers(tables)
         elif calculator.stepwise and _order_matters(tables, calculator.largest):
             return None
         base, gains = sum(table[0] for table in tables), dict[Variable, list[int]]()
@@ -173,7 +169,9 @@ class Algebra:
         else:
             variable, unit = self._count(gains)
             variables, sums = (variable,), with_room(variable.counts, reach) * unit + base
-        return Tabulated(variables, np.asarray(sums * grain, np.float64) if calculator.dtype is np.float64 else sums)
+        if isinstance(calculator, FloatCalculator):
+            sums = np.asarray(with_room(sums, denominator) / denominator, np.float64)
+        return Tabulated(variables, sums)
 
     def _count(self, gains: dict[Variable, list[int]]) -> tuple[LiteralCount, int]:
         """The count of which Σ gain is a multiple, and the factor. Sums that are proportional share their count."""
@@ -189,7 +187,7 @@ class Algebra:
         unit = gcd(*weights) * (1 if weights[0] > 0 else -1)
         key = tuple(literals), tuple(weight // unit for weight in weights)
         if key not in self._counts:
-            self._counts[key] = LiteralCount(*key, self.spend)
+            self._counts[key] = LiteralCount(*key, self.budget)
         return self._counts[key], unit
 
 
@@ -205,19 +203,16 @@ def _order_matters(tables: list[list[int]], largest: int) -> bool:
     return False
 
 
-def _on_a_grid(
-    floats: FloatCalculator, addends: Sequence[Tabulated], tables: list[Any]
-) -> tuple[float, list[list[int]]]:
-    """The addends as whole multiples of a grain, which is a few roundings of the largest that varies."""
+def _as_integers(tables: list[list[float]]) -> tuple[int, list[list[int]]]:
+    """Floats as whole numbers over one common denominator, exactly."""
     if not all(isfinite(number) for table in tables for number in table):
         raise Unsupported("a token's state overflows")
-    varying = [table for addend, table in zip(addends, tables, strict=True) if addend.variables] or tables
-    _, exponent = frexp(max(abs(number) for table in varying for number in table))
-    grain = NOISE * torch.finfo(floats.arithmetic.accumulator).eps * 2.0 ** max(exponent - 1, -900)
-    return grain, [[round(number / grain) for number in table] for table in tables]
+    ratios = [[number.as_integer_ratio() for number in table] for table in tables]
+    common = max(denominator for table in ratios for _, denominator in table)
+    return common, [[numerator * (common // denominator) for numerator, denominator in table] for table in ratios]
 
 
-def _sums(weights: Sequence[int], spend: Spend) -> NDArray[np.int64]:
+def _sums(weights: Sequence[int], budget: Budget) -> NDArray[np.int64]:
     """Every value of Σ weight × bit, in rising order."""
     if sum(map(abs, weights)) >= SAFE:
         raise Unsupported(f"a token's attention takes more than {MOST_COUNTS:,} different values")
@@ -225,7 +220,7 @@ def _sums(weights: Sequence[int], spend: Spend) -> NDArray[np.int64]:
     for weight, left in zip(*np.unique(weights, return_counts=True), strict=True):
         piece = 1
         while left:  # pieces of 1, 2, 4, ... bits add up to every number of them
-            spend(len(sums))
+            budget.spend(len(sums))
             taken = min(piece, left)
             both = np.sort(np.concatenate([sums, sums + weight * taken]), kind="stable")
             sums, left, piece = both[np.diff(both, prepend=both[0] - 1) > 0], left - taken, 2 * piece
