@@ -18,6 +18,7 @@ def export_command(sources: tuple[str, ...], output: str, expr: str | None, opti
     Circuits become GPT-2 and programs OpenAI-GPT, with room for words of --max-length symbols (1,024 by default).
     """
     from pausecomp.tools.exporter import export
+    from pausecomp.tools.exporter.card import about_types
 
     given = common.all_sources(sources, expr, options)
     done = export(given if len(given) > 1 else given[0], output, **options)
@@ -30,3 +31,4 @@ def export_command(sources: tuple[str, ...], output: str, expr: str | None, opti
         safe = f"safe length {done.safe_length:,}" if done.safe_length >= 0 else "no safe length"
         reach = f"words of up to {counted(done.positions - 1, 'symbol')} ({safe})"
     click.echo(f"it takes {reach}, and was checked in stock transformers on {counted(done.checked, 'input')}")
+    click.echo(f"on those, {about_types(done.right_in)}")

@@ -1,7 +1,7 @@
 """An export's network, as stock transformers load and run it."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,7 +75,7 @@ class Dimensions:
 class Stock(nn.Module):
     """Token ids are (batch, n), and batches are split to bound memory."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, precision: str = "auto") -> None:
         super().__init__()
         transformers = require("transformers", "hf", "running an export")
         only_files = {"local_files_only": True, "trust_remote_code": False}
@@ -87,7 +87,7 @@ class Stock(nn.Module):
         self.shape.check(f"{folder}: this stock model, to run,", "")
         with _loading(folder):
             self.network, found = transformers.AutoModelForCausalLM.from_pretrained(
-                folder, use_safetensors=True, output_loading_info=True, **only_files
+                folder, dtype=precision, use_safetensors=True, output_loading_info=True, **only_files
             )
             if strays := sorted(map(str, {*found["missing_keys"], *found["unexpected_keys"]})):
                 raise ValueError(f"its tensors do not fit its config.json, starting with {strays[0]}")
@@ -95,6 +95,18 @@ class Stock(nn.Module):
     @property
     def precision(self) -> str:
         return str(self.network.dtype).removeprefix("torch.")
+
+    @contextmanager
+    def changed(self, change: Callable[[Tensor], Tensor]) -> Iterator[None]:
+        """For the length of a block, every weight is what `change` makes of it."""
+        kept = [(weight, weight.data) for weight in self.parameters()]
+        try:
+            for weight, values in kept:
+                weight.data = change(values)
+            yield
+        finally:
+            for weight, values in kept:
+                weight.data = values
 
     def digest(self) -> str:
         """Of the weights and settings as loaded, however their files were written."""

@@ -49,6 +49,7 @@ class Export:
     positions: int  # a circuit's sequence has just so many tokens; a word may have one symbol fewer
     safe_length: int | None  # for programs: up to here, rounding in stock kernels cannot change an answer
     checked: int  # inputs on which the stock model was run
+    right_in: dict[str, bool]  # for its own type and each narrower one, whether it passed the check when loaded so
     weight_noise: float | None = None  # the deviation of Gaussian noise that it survived, if that was measured
     passed: bool = True  # false only with `allow_inexact`
 
@@ -88,8 +89,9 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
         if problem := tried.first_difference(scratch, parts, inputs):
             _report(model, problem, precision, allowed=chosen.allow_inexact if model.altered else not manual.exact)
         noise = None if problem else tried.noise_survived()
-        _write_json(scratch, {DESCRIPTION: description | {"weight_noise": noise}})
-        card = model_card(model.name, checkpoint, manual, kind.example(model, inputs), noise)
+        right_in = {precision: not problem} | ({} if problem else tried.narrower_types(scratch))
+        _write_json(scratch, {DESCRIPTION: description | {"right_in": right_in, "weight_noise": noise}})
+        card = model_card(model.name, checkpoint, manual, kind.example(model, inputs), right_in, noise)
         (scratch / folder.CARD).write_text(card, encoding="utf-8")
         folder.check_target(output)  # the trial takes a while
     return Export(
@@ -102,6 +104,7 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
         config["n_positions"],
         manual.facts.get("safe_length"),
         len(inputs),
+        right_in,
         noise,
         not problem,
     )

@@ -42,7 +42,8 @@ inputs = tokenizer({example!r}, return_tensors="pt")
 ## Limits
 
 {limits}
-- Do not load it in a narrower type than {dtype}, and do not quantise it.
+- When it was exported, it was run on sample inputs in each type. {types}.
+  Do not load it in a type in which it is not right, and do not quantise it.
 - {noise}
 - In TransformerLens, pass `dtype=torch.{dtype}` and leave the weights unprocessed. It replaces the
   tokenizer's added tokens, so check that `to_tokens` gives the tokenizer's ids, or pass those.{warning}
@@ -53,9 +54,24 @@ _INEXACT = (
 )
 
 
-def model_card(name: str, checkpoint: Checkpoint, manual: Manual, example: str, noise: float | None) -> str:
+def model_card(
+    name: str, checkpoint: Checkpoint, manual: Manual, example: str, right_in: dict[str, bool], noise: float | None
+) -> str:
     blanks = {"name": _as_text(name), "example": example, "warning": "" if manual.exact else _INEXACT}
-    return _CARD.format(**checkpoint.config, **manual.card, **blanks, noise=_about_noise(noise))
+    return _CARD.format(
+        **checkpoint.config,
+        **manual.card,
+        **blanks,
+        types=about_types(right_in).capitalize(),
+        noise=_about_noise(noise),
+    )
+
+
+def about_types(right_in: dict[str, bool]) -> str:
+    """As in "it is right in float32 and float16, and wrong in bfloat16"."""
+    groups = {"right": [t for t in right_in if right_in[t]], "wrong": [t for t in right_in if not right_in[t]]}
+    listed = {verdict: " and ".join(", ".join(types).rsplit(", ", 1)) for verdict, types in groups.items() if types}
+    return "it is " + ", and ".join(f"{verdict} in {types}" for verdict, types in listed.items())
 
 
 def _about_noise(noise: float | None) -> str:

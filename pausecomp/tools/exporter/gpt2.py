@@ -13,12 +13,17 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from pausecomp.basics.errors import Unsupported
+from pausecomp.core.transformer import Transformer
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.tools.exporter import checkpoint
 from pausecomp.tools.exporter.checkpoint import Checkpoint, wide
 
-GAIN = 2.0**50  # epsilon is its square, beside which the variance vanishes even in float64
-HEAVY, HEAVY_GAIN = 2.0**20, 2.0**200  # weights from here on need this gain, which only float64 holds
+# LayerNorm's gain. Epsilon is its square, beside which the variance has to vanish.
+LIGHT_GAIN, GAIN, HEAVY_GAIN = 2.0**15, 2.0**50, 2.0**200  # for float16, float32 and float64 to hold
+LIGHT, HEAVY = (
+    2.0**-7,
+    2.0**20,
+)  # the most that the light gain may move a unit's sum by; weights that need the heavy one
 SHARPNESS = 16  # an answer's logit is +8, and the other bit's is −8
 EAGER_SCORES = 1 << 24  # of one layer; up to here the default is the attention that returns its weights
 
@@ -34,9 +39,7 @@ def convert(model: CircuitModel, precision: str) -> Checkpoint:
     own, (count, size) = transformer.width, checkpoint.head_room(heads)
     size = max(size, math.ceil((own + 2) / count))
     width, units = count * size, max([1, *(len(layer.hidden.bias) for layer in layers)])
-    heavy = any((weight.abs() >= HEAVY).any() for weight in transformer.parameters())
-    gain = HEAVY_GAIN if heavy and precision == "float64" else GAIN
-    tokens, votes = _vocabulary(model)
+    gain, (tokens, votes) = _gain(transformer, precision), _vocabulary(model)
     length, steps = len(transformer.positions), model.layout.protocol.generated_tokens
     config = {
         "model_type": "gpt2",
@@ -84,6 +87,15 @@ def convert(model: CircuitModel, precision: str) -> Checkpoint:
         [*transformer.channels, *checkpoint.fresh_names(added, transformer.channels)],
         partial(_readout, votes),
     )
+
+
+def _gain(transformer: Transformer, precision: str) -> float:
+    """The least that will do. LayerNorm then shrinks a token by about its variance / (2 × epsilon) of itself."""
+    assert transformer.positions is not None
+    heaviest = max(float(weight.abs().max()) for weight in transformer.parameters() if weight.numel())
+    if heaviest * (float(transformer.positions.abs().max()) / LIGHT_GAIN) ** 2 <= LIGHT:
+        return LIGHT_GAIN
+    return HEAVY_GAIN if heaviest >= HEAVY and precision == "float64" else GAIN
 
 
 def output_token_ids(model: CircuitModel) -> list[list[int]] | None:

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,10 +13,11 @@ from torch import Tensor
 from circuits import Circuit
 from logic import Program
 from pausecomp import engines
+from pausecomp.basics.options import FLOATS
 from pausecomp.engines import Probe
 from pausecomp.models.base import Model
 from pausecomp.models.exported import Exported
-from pausecomp.models.stock import Dimensions
+from pausecomp.models.stock import Dimensions, Stock
 from pausecomp.tools.exporter.checkpoint import FEWEST_CHECKS, Checkpoint
 
 MOST_CHECKS = 256
@@ -30,6 +32,13 @@ MOST_NOISY_WORK = 3 * 10**8  # of one input; beyond it, measuring the noise woul
 Sources = Sequence[Circuit | Program]  # none for a saved model
 
 
+class _Run(NamedTuple):
+    ids: Tensor
+    decided: Tensor
+    positions: Tensor
+    own: Tensor  # the model's own readout there
+
+
 def affordable_inputs(shape: Dimensions) -> int:
     return min(max(WORK // shape.work, FEWEST_CHECKS), MOST_CHECKS)
 
@@ -39,7 +48,7 @@ class SelfCheck:
 
     def __init__(self, kind: ModuleType, model: Model, checkpoint: Checkpoint, exported: Exported) -> None:
         self._kind, self._model, self._checkpoint, self._exported = kind, model, checkpoint, exported
-        self._runs: list[tuple[Tensor, Tensor]] = []  # token ids, and what was decided on them
+        self._runs: list[_Run] = []
 
     def first_difference(self, folder: Path, sources: Sources, inputs: Sequence[str]) -> str | None:
         """What is wrong with the export, if anything is."""
@@ -61,15 +70,14 @@ class SelfCheck:
         ids = self._exported.sequences(batch)
         logits = self._exported.stock.logits(ids).double()
         decided = self._exported.decisions(logits)
-        self._runs.append((ids, decided))
         # Where tokens are neither pauses nor steps, only those that are read are kept clear of rounding.
         positions = torch.arange(ids.shape[1])
         if transformer.read_at is not None and transformer.pause is None and not transformer.decodes:
             positions = transformer.read_at.unique().cpu()
         actual = self._checkpoint.readout(logits[:, positions])
         (own,) = engines.run(transformer, tokens, [Probe(transformer.depth, positions, transformer.logits)])
-        scale = transformer.readout.weight.detach().abs().amax(1).clamp(min=1).cpu()
-        if (far := ~((actual - own).abs() <= TOLERANCE * scale)).any():
+        self._runs.append(_Run(ids, decided, positions, own))
+        if (far := self._far(actual, own)).any():
             row, slot, _ = place = tuple(far.nonzero()[0].tolist())
             return (
                 f"on the input {batch[row]!r:.80} it reads {actual[place]:.3g} at position {positions[slot]}, "
@@ -78,6 +86,21 @@ class SelfCheck:
         if sources and (wrong := self._kind.wrong_answers(self._model, sources, batch, decided.numpy())).any():
             return f"on the input {batch[np.argwhere(wrong)[0, 0]]!r:.80} its answer is not that of the source"
         return None
+
+    def _far(self, actual: Tensor, own: Tensor) -> Tensor:
+        scale = self._model.transformer.readout.weight.detach().abs().amax(1).clamp(min=1).cpu()
+        return ~((actual - own).abs() <= TOLERANCE * scale)
+
+    def narrower_types(self, folder: Path) -> dict[str, bool]:
+        """For each type narrower than the export's own, whether it passes the same check when it is loaded in that."""
+
+        def passes(stock: Stock, run: _Run) -> bool:
+            logits = stock.logits(run.ids).double()
+            is_far = self._far(self._checkpoint.readout(logits[:, run.positions]), run.own).any()
+            return not is_far and torch.equal(self._exported.decisions(logits), run.decided)
+
+        stocks = (Stock(folder, precision) for precision in FLOATS[FLOATS.index(self._exported.stock.precision) + 1 :])
+        return {stock.precision: all(passes(stock, run) for run in self._runs) for stock in stocks}
 
     def noise_survived(self) -> float | None:
         """The largest of NOISES that changes no decision by a MARGIN, as the deviation of noise on every weight.
@@ -88,20 +111,16 @@ class SelfCheck:
         if stock.shape.work > MOST_NOISY_WORK:
             return None
         count = min(max(WORK // DRAWS // stock.shape.work, 1), NOISY_INPUTS)
-        ids, decided = max(self._runs, key=lambda run: run[0].numel())
+        ids, decided, *_ = max(self._runs, key=lambda run: run.ids.numel())
         rows = torch.randperm(len(ids), generator=torch.Generator().manual_seed(0))[:count]
         ids, decided = ids[rows], decided[rows]
-        clean = [(weight, weight.data) for weight in stock.parameters()]
 
         def survives(deviation: float, draw: int) -> bool:
             generator = torch.Generator().manual_seed(draw)
-            for weight, values in clean:
-                noise = torch.randn(values.shape, generator=generator, dtype=torch.float32)
-                weight.data = values + MARGIN * deviation * noise
-            return torch.equal(self._exported.decisions(stock.logits(ids)), decided)
+            with stock.changed(
+                lambda clean: clean + MARGIN * deviation * torch.randn(clean.shape, generator=generator)
+            ):
+                return torch.equal(self._exported.decisions(stock.logits(ids)), decided)
 
         first = bisect_left(NOISES, True, key=lambda noise: survives(noise, 0))
-        found = next((noise for noise in NOISES[first:] if all(survives(noise, n) for n in range(1, DRAWS))), 0.0)
-        for weight, values in clean:
-            weight.data = values
-        return found
+        return next((noise for noise in NOISES[first:] if all(survives(noise, n) for n in range(1, DRAWS))), 0.0)

@@ -9,6 +9,7 @@ from circuits import CircuitBuilder
 from pausecomp.basics.errors import InexactError, InputError, LimitError, Notice
 from pausecomp.basics.options import LAYOUTS
 from tests.pausecomp.tools.exporter.stock import Stock
+from tests.support import cli
 from tests.support.circuits import all_inputs, by_definition, random_circuit
 from tests.support.paths import DATA, shared, vectors
 
@@ -62,6 +63,15 @@ def test_weights_beyond_the_floats_are_refused_with_a_remedy_that_works(tmp_path
         pausecomp.export(greater(42)[0], tmp_path)
     with pytest.raises(InexactError, match=r"float32 is not exact: .*; use --precision float64"):
         pausecomp.export(greater(20)[0], tmp_path, precision="float32")
+
+
+def test_a_type_in_which_it_is_wrong_is_named_everywhere(tmp_path):
+    circuit, rows = pausecomp.read("array-multiplier:6"), all_inputs(12)[::501]
+    out = cli.pausecomp("export array-multiplier:6 --layout chain --radix 200 -o", tmp_path).out
+    stock = Stock(tmp_path, dtype=torch.bfloat16)
+    assert stock.outputs(rows) != [by_definition(circuit, row) for row in rows]
+    assert (stock.about["right_in"]["float32"], stock.about["right_in"]["bfloat16"]) == (True, False)
+    assert "wrong in bfloat16" in out and "wrong in bfloat16" in (tmp_path / "README.md").read_text(encoding="utf-8")
 
 
 def test_a_chain_of_40_levels(tmp_path):

@@ -1,6 +1,7 @@
 """What holds of an export in every layout."""
 
 import pytest
+import torch
 
 import pausecomp
 from circuits import CircuitBuilder
@@ -36,6 +37,14 @@ def test_text_gives_the_outputs(layout, tmp_path):
     for text in ("1011", "101101", "10112"):
         with pytest.raises(IndexError):
             stock.model(**stock.tokenizer(text, return_tensors="pt"))
+
+
+def test_16_bits_are_enough(layout, tmp_path):
+    circuit = random_circuit(2)
+    done = pausecomp.export(circuit, tmp_path, layout=layout)
+    assert done.right_in == Stock(tmp_path).about["right_in"] == dict.fromkeys(("float32", "bfloat16", "float16"), True)
+    for dtype in (torch.bfloat16, torch.float16):
+        assert Stock(tmp_path, dtype=dtype).outputs(INPUTS) == [by_definition(circuit, row) for row in INPUTS]
 
 
 def test_other_tables_and_radices(layout, tmp_path):
