@@ -8,12 +8,15 @@ entry at a time. Python's integers do not wrap, so it must keep its own within 6
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
 
 import numpy as np
+
+from pausecomp.basics.limits import untimed
 
 PRICE = 0.5  # seconds to import numba and load a first kernel
 FURTHER_PRICE = 0.01  # and to load each further one
@@ -63,18 +66,22 @@ def helper(function: Function) -> Function:
     return function
 
 
+@untimed()
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
-    """numba's form of a function. It runs without the interpreter lock."""
+    """numba's form of a function. It runs without the interpreter lock, and compiling it uses up no time limit."""
     import numba.extending
+
+    from pausecomp.basics.kernel_cache import KernelCache
 
     while _helpers:
         numba.extending.register_jitable(forceinline=True, _nrt=False)(_helpers.pop())
-    # numba unpickles a cache before it sees that it is stale, and fails on a named tuple that was renamed since.
+    # numba unpickles a cache before it sees that it is stale, so each version of a file gets a cache of its own.
     function.__qualname__ = f"{function.__name__}_{crc32(Path(function.__code__.co_filename).read_bytes()):x}"
-    try:
-        return numba.njit(function, nogil=True, cache=True, _nrt=False)
-    except RuntimeError:  # neither the installation nor the user's cache folder can be written
-        return numba.njit(function, nogil=True, _nrt=False)
+    compiled = numba.njit(function, nogil=True, _nrt=False)
+    with suppress(RuntimeError):  # neither the installation nor the user's cache folder can be written
+        compiled._cache = KernelCache(function)
+    compiled.compile = untimed()(compiled.compile)
+    return compiled
 
 
 def plain(argument: Any) -> Any:

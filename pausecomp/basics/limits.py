@@ -1,5 +1,6 @@
 """Limits on whatever can blow up. Each is checked before the memory is spent, and `--limit NAME=N` raises it."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -73,3 +74,22 @@ def watched(check: Callable[[], None]) -> Iterator[None]:
 def checkpoint() -> None:
     """For long loops that a time limit must be able to stop."""
     _watcher.get()()
+
+
+class _Untimed:
+    seconds = 0.0
+
+
+def clock() -> float:
+    """The clock of time limits, in seconds. It stands still during `untimed` blocks."""
+    return time.monotonic() - _Untimed.seconds
+
+
+@contextmanager
+def untimed() -> Iterator[None]:
+    """For work that is done once and not again, so that the first run has as much time as later ones."""
+    start = clock()
+    try:
+        yield
+    finally:
+        _Untimed.seconds = time.monotonic() - start

@@ -2,12 +2,15 @@
 
 import subprocess
 import sys
+import time
 from typing import NamedTuple
 
 import numba
 import numpy as np
+import pytest
 
 from pausecomp.basics import kernels
+from pausecomp.basics.limits import clock
 
 
 class Pair(NamedTuple):
@@ -54,3 +57,35 @@ def test_a_cache_left_by_an_earlier_version_does_no_harm(tmp_path):
         )
         call = "import loop; from pausecomp.basics.kernels import jit; print(jit(loop.f)(loop.Given(7)))"
         assert subprocess.check_output([sys.executable, "-c", call], cwd=tmp_path, text=True) == "7\n"
+
+
+def increment(number):
+    return number + 1
+
+
+def overwritten(data):
+    return data[: len(data) // 2] + bytes(20) + data[len(data) // 2 + 20 :]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:50], overwritten, None])
+def test_a_damaged_or_unwritable_cache_only_costs_a_compilation(suffix, damage, tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    assert kernels.jit(increment)(1) == 2
+    (path,) = tmp_path.rglob(f"*.{suffix}")
+    if damage:
+        path.write_bytes(damage(path.read_bytes()))
+    else:  # a folder can be neither read nor replaced, even by root
+        path.unlink()
+        path.mkdir()
+    first, second = kernels.jit(increment), kernels.jit(increment)
+    assert (first(1), second(2)) == (2, 3)
+    assert bool(second.stats.cache_hits) == bool(damage)
+
+
+def test_compiling_uses_up_no_time_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(time, "monotonic", lambda: 100.0 * len(list(tmp_path.rglob("*.nbc"))))
+    monkeypatch.setattr("pausecomp.basics.limits._Untimed.seconds", 0.0)
+    assert kernels.jit(increment)(1) == 2
+    assert (time.monotonic(), clock()) == (100, 0)
