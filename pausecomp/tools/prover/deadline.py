@@ -1,6 +1,15 @@
-"""The time limit, which every long loop of the prover looks at."""
+"""The time limit, which every long loop of the prover looks at, and Ctrl-C, which is noticed in the same places."""
 
-import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pausecomp.basics.limits import clock
+
+Result = TypeVar("Result")
 
 
 class OutOfTime(Exception):
@@ -10,12 +19,61 @@ class OutOfTime(Exception):
 class Deadline:
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._end = time.monotonic() + seconds
+        self._end = clock() + seconds
 
     @property
     def remaining(self) -> float:
-        return self._end - time.monotonic()
+        return self._end - clock()
 
     def check(self) -> None:
+        _stop_if_asked()
         if self.remaining <= 0:
             raise OutOfTime(f"neither a proof nor a difference was found in {self._seconds:g} s; raise --time-limit")
+
+
+@dataclass
+class _Task:
+    must_stop: bool = False
+    interrupt: Callable[[], object] | None = None  # ends the call of a library that the task is in
+
+
+_task: ContextVar[_Task | None] = ContextVar("task", default=None)
+
+
+def interruptible(work: Callable[[], Result]) -> Result:
+    """Do the work in another thread, and stop it if this one gets Ctrl-C.
+
+    Python loses a KeyboardInterrupt that falls into a `__del__`, and work with Z3 spends much of its time in those.
+    """
+    task, context = _Task(), copy_context()
+    context.run(_task.set, task)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(lambda: None).result()  # Ctrl-C while the thread starts must not find it at the real work
+        futures = []
+        try:
+            futures.append(pool.submit(context.run, work))
+            while wait(futures, 0.05).not_done:
+                pass
+        finally:
+            task.must_stop = True
+            while wait(futures, 0.01).not_done:
+                if interrupt := task.interrupt:
+                    interrupt()
+    return futures[0].result()
+
+
+@contextmanager
+def interrupted_by(interrupt: Callable[[], object]) -> Iterator[None]:
+    """Around a long call of a library within `interruptible`: another thread can end it by calling `interrupt`."""
+    task = _task.get() or _Task()
+    task.interrupt = interrupt
+    try:
+        yield
+    finally:
+        task.interrupt = None
+    _stop_if_asked()
+
+
+def _stop_if_asked() -> None:
+    if (task := _task.get()) and task.must_stop:
+        raise KeyboardInterrupt

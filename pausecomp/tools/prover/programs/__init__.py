@@ -14,7 +14,7 @@ from logic.sampling import short_words
 from logic.words import Codes, show_alphabet
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import checkpoint, watched
-from pausecomp.tools.prover.deadline import Deadline, OutOfTime
+from pausecomp.tools.prover.deadline import Deadline, OutOfTime, interruptible
 from pausecomp.tools.prover.programs import invariant, search
 from pausecomp.tools.prover.programs.pair import Pair
 from pausecomp.tools.prover.proof import Proof
@@ -38,7 +38,7 @@ def prove_programs(
 
 def compare(pair: Pair, up_to: int | None, deadline: Deadline) -> Proof:
     if up_to is None:
-        return _EveryLength(pair, deadline).prove()
+        return interruptible(_EveryLength(pair, deadline).prove)
     for length in range(up_to + 1):
         try:
             with watched(deadline.check):

@@ -4,6 +4,8 @@ from typing import Any
 
 import z3
 
+from pausecomp.tools.prover.deadline import interrupted_by
+
 Expression = Any  # of Z3
 _MOST_MILLISECONDS = 2**32 - 2
 
@@ -14,6 +16,7 @@ class Z3Solver:
     def __init__(self) -> None:
         self.context = z3.Context()
         self._solver = z3.SimpleSolver(ctx=self.context)
+        self._solver.set(ctrl_c=False)  # Z3's own handler swallows the signal, and in older versions can crash
 
     def add(self, *facts: Expression) -> None:
         self._solver.add(*facts)
@@ -23,9 +26,8 @@ class Z3Solver:
         self._solver.set(timeout=int(min(max(1000 * seconds, 1), _MOST_MILLISECONDS)))
         self._solver.push()
         self._solver.add(*claims)
-        answer = self._solver.check()
-        if answer == z3.unknown and "keyboard" in self._solver.reason_unknown():
-            raise KeyboardInterrupt  # Z3 takes the signal for itself
+        with interrupted_by(self.context.interrupt):
+            answer = self._solver.check()
         found = self._solver.model() if answer == z3.sat else answer == z3.unknown
         self._solver.pop()
         return found

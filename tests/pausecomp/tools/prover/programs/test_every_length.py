@@ -1,6 +1,9 @@
+import os
 import random
+import signal
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -10,10 +13,11 @@ import logic
 import pausecomp
 from bench import programs as study
 from pausecomp.tools.prover import prove
-from pausecomp.tools.prover.deadline import Deadline
+from pausecomp.tools.prover.deadline import Deadline, interruptible
 from pausecomp.tools.prover.programs import invariant, runs
 from pausecomp.tools.prover.programs.counters import Counters
 from pausecomp.tools.prover.programs.pair import Pair
+from pausecomp.tools.prover.programs.solver import Z3Solver
 from pausecomp.tools.prover.programs.states import Listing
 from tests.support.compiled import random_words
 from tests.support.paths import DATA
@@ -154,6 +158,31 @@ def test_what_is_out_of_reach_is_undecided_and_leaves_no_process(monkeypatch):
     proof = prove(source('#["a"] >= 10000000000'), against=source('#["a"] > 10000000000'), time_limit=1)
     assert proof.verdict == "undecided" and "agree on all words up to length" in proof.reason
     assert all(child.poll() is not None for child in children)
+
+
+def assert_stopped_by_ctrl_c(work, after):
+    running, timer = threading.active_count(), threading.Timer(after, os.kill, (os.getpid(), signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        work()
+    timer.join()
+    assert threading.active_count() == running
+
+
+@pytest.mark.parametrize("after", [0.1, 0.3, 0.6])
+def test_ctrl_c_stops_a_proof(after):
+    first, second = source('#["a"] >= 10000000000'), source('#["a"] > 10000000000')
+    assert_stopped_by_ctrl_c(lambda: prove(first, against=second, time_limit=60), after)
+
+
+def test_ctrl_c_stops_z3():
+    import z3
+
+    solver, deadline = Z3Solver(), Deadline(60)
+    pigeons = [z3.Int(f"p{number}", solver.context) for number in range(30)]
+    solver.add(z3.Distinct(pigeons), *(z3.And(hole >= 0, hole < 29) for hole in pigeons))
+    assert_stopped_by_ctrl_c(lambda: interruptible(lambda: solver.find(60)), 0.3)
+    assert deadline.remaining > 0
 
 
 def test_z3_is_imported_on_use():
