@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from logic import Program
-from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.errors import InexactError, InputError, Notice
 from pausecomp.basics.limits import check_limit
-from pausecomp.basics.options import Options
+from pausecomp.basics.options import Options, fixed_bits
 from pausecomp.basics.progress import announce_memory
 from pausecomp.core.arithmetic import Arithmetic, Float
 from pausecomp.lowering.program import blocks, constant, naming, precision
@@ -41,13 +41,31 @@ def lower(programs: Sequence[Program], options: Options, carried: Carried | None
         transformer = constant_blocks.build(translation, layout, fixed, names.channels)
     else:
         translation = translate(programs, options.keep_all, carried)
-        choice = precision.choose(translation, options, where)
+        try:
+            choice = precision.choose(translation, options, where)
+        except InexactError as refusal:
+            raise InexactError(f"{refusal}{_offer_floor(programs, options)}") from None
         _check_size(blocks.size(choice.layout), choice.setting.arithmetic, where)
         names = naming.name_everything(translation, choice.layout)
         compiled = _bounded(choice, depth, options, where)
         transformer = blocks.build(translation, choice.layout, choice.setting, names.channels)
     compiled = replace(compiled, signals=tuple(names.signals))
     return ProgramModel(transformer, name, names.outputs, language_model=bool(translation.allowed), compiled=compiled)
+
+
+def _offer_floor(programs: Sequence[Program], options: Options) -> str:
+    """A format without fraction bits serves the constant construction, which only rounding down selects."""
+    if not options.precision.endswith(".0"):
+        return ""
+    flags = "--rounding floor" + " --accumulate exact" * (options.accumulate == "stepwise")
+    try:
+        planned = constant.plan(programs, replace(options, precision="constant", rounding="floor", accumulate=None), "")
+    except InputError:
+        return ""
+    assert planned is not None
+    if (smallest := planned[2]).integer_bits > fixed_bits(options.precision)[0]:
+        flags = f"--precision {smallest.name} {flags}"
+    return f"; with {flags} it is exact at every length"
 
 
 def _bounded(choice: precision.Choice, depth: int, options: Options, where: str) -> Compiled:

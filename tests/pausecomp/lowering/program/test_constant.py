@@ -1,4 +1,5 @@
 import contextlib
+import re
 
 import numpy as np
 import pytest
@@ -163,3 +164,16 @@ def test_a_saved_model_keeps_its_claim_until_a_weight_changes(tmp_path):
     assert model.every_length and model.force({"matched": 1}).run(")(").tolist() == [[True]]
     model.transformer.readout.weight.neg_()
     assert not model.every_length and "length_limit" not in model.info()
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [('#["a"] > #["b"]', {}), ('#["a"] > #["b"]', {"accumulate": "stepwise"}), ('9 * #["a"] > #["b"]', {})],
+)
+def test_a_refusal_of_whole_numbers_names_the_options_that_work(formula, options):
+    program, options = pausecomp.parse(formula), {"precision": "fixed:1.0", **options}
+    with pytest.raises(InexactError, match=r"; with .*--rounding floor.* exact at every length") as refusal:
+        pausecomp.compile(program, **options)
+    offered = dict(re.findall(r"--(\w+) (\S+)", str(refusal.value).partition("; with")[2]))
+    assert ("precision" in offered) == formula.startswith("9")
+    assert pausecomp.compile(program, **options | offered).max_length is None
