@@ -10,7 +10,8 @@ from logic.words import read_alphabet
 EXTENSIONS = (".crasp", ".cr", ".foc")
 
 _QUOTED = r""""(?:[^"\\\n]|\\.)*+"?|“[^”\n]*”?"""  # an open quote runs to the end of the line, so no text is read twice
-_NOT_CODE = re.compile(rf"({_QUOTED})|//.*|^[ \t]*alphabet[ \t]*:.*", re.IGNORECASE | re.MULTILINE)
+_ALPHABET = r"(?:^|(?<=;))[ \t]*alphabet[ \t]*:"
+_NOT_CODE = re.compile(rf"({_QUOTED})|//.*|{_ALPHABET}(?://.*|{_QUOTED}|';'|[^;\n])*;?", re.IGNORECASE | re.MULTILINE)
 _QUANTIFIER = re.compile(r"[∃∀]|\b(?:exists|forall)(?:\s+(?!and\b|or\b)[^\W\d]|\s*\^\s*\{?\s*=|=\w+\s)", re.IGNORECASE)
 _SAARLAND = re.compile(r"\s*(?:#\s*(?:import|cstar)\b|\w+[ \t]*=(?!=))", re.IGNORECASE)
 _ONLY_IN_PROGRAMS = re.compile(
@@ -45,7 +46,7 @@ def looks_like_program(text: str) -> bool:
     It says nothing about netlists, whose comments may hold any character: rule those out first.
     """
     code = _code(text)
-    if _ONLY_IN_PROGRAMS.search(code) or _QUANTIFIER.search(code) or re.search(r"(?im)^[ \t]*alphabet[ \t]*:", text):
+    if _ONLY_IN_PROGRAMS.search(code) or _QUANTIFIER.search(code) or re.search(f"(?im){_ALPHABET}", text):
         return True
     # Q_a could name a wire, so it decides only if nothing else does.
     names = set(re.findall(r"[^\W\d]\w*", re.sub(r"\([a-z]\)", "", code).lower())) - set(KEYWORDS)

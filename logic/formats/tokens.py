@@ -56,8 +56,10 @@ _ADVICE = {
 }
 
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'[^'\s]+'|“[^”\n]*”|‘[^’\n]*’"""
+_QUOTED_SYMBOL, _BARE_SYMBOL = rf"(?:{_STRING})(?=[\s;]|//|$)", r"(?:(?!//)[^\s;])+"
 _TOKEN = re.compile(
-    rf"""(?P<ALPHABET>^[^\S\n]*(?i:alphabet)[^\S\n]*:(?!=).*)
+    rf"""(?P<ALPHABET>(?:^|(?<=;))[^\S\n]*(?i:alphabet)[^\S\n]*:(?!=)
+        (?:[^\S\n]|//.*|{_QUOTED_SYMBOL}|{_BARE_SYMBOL})*;?)
     |(?:[^\S\n]|\u200b)*+(?:
      (?P<NEWLINE>(?://.*)?(?:\n|\Z))
     |(?P<LONG_COUNT>\#[₂2]?\s*\[\s*(?P<inner>[a-z])\s*(?:<=|≤|⩽)\s*(?P<outer>[a-z])\s*\](?=[^\S\n]*[\w("'“‘¬!⊤⊥]))
@@ -71,7 +73,7 @@ _TOKEN = re.compile(
     |(?P<OTHER>.))""",
     re.VERBOSE | re.MULTILINE,
 )
-_LISTED = re.compile(rf"//.*|(?P<quoted>{_STRING})(?=\s|//|$)|(?P<bare>(?:(?!//)\S)+)")
+_LISTED = re.compile(rf"//.*|(?P<quoted>{_QUOTED_SYMBOL})|(?P<bare>{_BARE_SYMBOL})")
 
 
 def operator_or_integer(text: str, offset: int) -> Token:

@@ -91,6 +91,24 @@ def test_mistakes_show_the_line_and_a_caret(text, line, column, message):
     assert caret == " " * (4 + column) + "^"
 
 
+@pytest.mark.parametrize(
+    ("text", "alphabet"),
+    [
+        ('alphabet: b a; #["a"] > 0', "b a"),
+        ('alphabet: b a;x := #["a"] > 0', "b a"),
+        ('alphabet: b a ;\n#["a"] > 0', "b a"),
+        ('x := #["a"]; alphabet: b a; x > 0', "b a"),
+        ('alphabet: ";" "a"; #["a"] > 0', "; a"),
+        ('alphabet: b a // one; two\n#["a"] > 0', "b a"),
+        ("alphabet: b a; exists x. (exists^{=x} p. Q_a(p)) and x > 0", "b a"),
+    ],
+)
+def test_a_semicolon_ends_the_alphabet(text, alphabet):
+    program = parse(text)
+    assert program.alphabet == tuple(alphabet.split())
+    assert evaluate(program, ["a", alphabet[0]]).tolist() == [True, False]
+
+
 def test_alphabets():
     assert parse('"b" or "a"').alphabet == ("a", "b")
     assert parse('"b"', alphabet="c b a").alphabet == ("c", "b", "a")
