@@ -41,7 +41,7 @@ SAVED = {
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "BOM": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.encode("utf-16"),
-    "UTF-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "UTF-16, big end first": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "UTF-32": lambda text: text.encode("utf-32"),
     "tabs": lambda text: text.replace(" ", "\t").encode(),
     "padding": lambda text: ("\n" + text.replace("\n", " \n\n ")).encode(),
