@@ -1,5 +1,6 @@
 """Shows one run of a model beside direct evaluation of its source: as a table, and as a page."""
 
+from copy import deepcopy
 from typing import Any, cast
 
 from logic import Program
@@ -30,6 +31,8 @@ def explain(
     """
     chosen = Options.of(options)
     parsed, shown = subjects(source, model, chosen)
+    if shown is not None and shown.transformer.embedding.device.type != "cpu":
+        shown = deepcopy(shown).cpu()  # the page tries single gates on made-up values, and the caller's model stays put
     if isinstance(parsed or shown, Program | ProgramModel):
         return explain_program(cast(Any, parsed), cast(Any, shown), input, signal, chosen, "keep_all" not in options)
     return explain_circuit(cast(Any, parsed), cast(Any, shown), input, signal, chosen)

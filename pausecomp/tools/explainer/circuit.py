@@ -12,7 +12,7 @@ from pausecomp.basics.options import Options
 from pausecomp.basics.text import counted
 from pausecomp.compiler import build
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.models.layouts import NOWHERE, Layout
+from pausecomp.models.layouts import NOWHERE
 from pausecomp.sources.pairing import pair_ports
 from pausecomp.sources.ports import Ports
 from pausecomp.tools.explainer import cone as cones
@@ -54,7 +54,7 @@ def explain_circuit(
         {entry.name: entry.actual for entry in listed},
         None if source is None else {entry.name: entry.expected for entry in listed},
         run.disagreement,
-        summary.noting(cone.notes).around(_table(layout, listed, source is not None)),
+        summary.noting(cone.notes).around(_table(run, listed, source is not None)),
         partial(circuit_page, run, signal, summary),
     )
 
@@ -68,8 +68,9 @@ def _listed(entries: list[Entry]) -> list[Entry]:
     return list(rows.values())
 
 
-def _table(layout: Layout, entries: list[Entry], compared: bool) -> list[str]:
+def _table(run: CircuitRun, entries: list[Entry], compared: bool) -> list[str]:
     """Where signals do not all live in one channel, each has its own named."""
+    layout = run.model.layout
     channels = [layout.channel(entry.vertex) for entry in entries]
     columns: dict[str, list[Any]] = {
         "signal": [entry.name for entry in entries],
@@ -83,7 +84,10 @@ def _table(layout: Layout, entries: list[Entry], compared: bool) -> list[str]:
     for name in ["gate", "expected"] * (not compared) + ["channel"] * (len(set(channels)) < 2):
         del columns[name]
     lines = aligned([list(columns), *zip(*columns.values(), strict=True)], list(columns).index("token"))
-    marks = ["  <- first disagreement" if entry.first else "  <-" if entry.wrong else "" for entry in entries]
+    first = "  <- first disagreement"
+    if run.fault and run.first and run.fault.moment != due(layout, run.first.vertex):
+        first += f", after {unit(layout)} {run.fault.moment}"
+    marks = [first if entry.first else "  <-" if entry.wrong else "" for entry in entries]
     return [line + mark for line, mark in zip(lines, ["", *marks], strict=True)]
 
 

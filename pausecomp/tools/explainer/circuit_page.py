@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -26,11 +27,13 @@ def circuit_page(run: CircuitRun, signal: str | None, summary: Summary) -> dict[
     entries = run.entries(list(cone.wires))
     stream = stream_of(run, cone)
     nodes = _gates(run, cone, entries, stream)
+    named = {entry.vertex for entry in entries if entry.output is None}
     for entry in (entry for entry in entries if entry.output is not None):
-        if layout.protocol.generated_tokens:  # the step that writes an output is that output
-            _make_output(nodes[stream.node_of[entry.vertex]], entry)
+        node = nodes[stream.node_of[entry.vertex]]
+        if layout.protocol.generated_tokens and node["gate"] in ("BUF", "NOT") and entry.vertex not in named:
+            _make_output(node, entry)  # a step that only copies an output is that output
         else:
-            nodes.append(_output(layout, entry, nodes, stream))
+            nodes.append(_output(run, entry, nodes, stream))
 
     inner = [None if node["kind"] == "output" else stream.rank(stream.vertices[k]) for k, node in enumerate(nodes)]
     levels = sorted({level for level in inner if level is not None})
@@ -49,6 +52,9 @@ def circuit_page(run: CircuitRun, signal: str | None, summary: Summary) -> dict[
         **stream.for_page(),
         "stepsBy": unit(layout).title(),
         "drawnBy": stream.drawn_by,
+        # A signal that is wrong only for a while is shown at that moment.
+        "faultStep": stream.step(run.fault.moment) if run.fault and run.first and not run.first.wrong else None,
+        "faultName": run.first and run.first.name,
         "nodes": nodes,
         "levels": levels,
         "breadth": drawing.breadth,
@@ -72,6 +78,7 @@ def _gates(run: CircuitRun, cone: Cone, entries: list[Entry], stream: Recording)
     for vertex, shown in cone.wires.items():
         name, flipped = layout.labels[vertex]
         own = next((entry for entry in at[vertex] if entry.name == name), None)
+        expected = [one.expected ^ one.negated ^ flipped for one in at[vertex] if one.expected is not None]
         sources = (layout.wires[layout.wires_of(vertex)] >> 1).tolist()
         step, served = stream.step(due(layout, vertex)), layout.signal_name(layout.origin[vertex])
         node: Node = {
@@ -81,13 +88,13 @@ def _gates(run: CircuitRun, cone: Cone, entries: list[Entry], stream: Recording)
             "level": int(layout.levels[vertex]),
             "due": step,
             "history": _flipped(stream.histories[vertex], flipped),
-            "expected": own.expected if own else None,
+            "expected": next(iter(expected), None),
             "reads": [],
             "where": _where(layout, vertex) + ", negated" * flipped,
         }
         rare = {
             "first": any(entry.first for entry in at[vertex]),
-            "aliases": [entry.name for entry in at[vertex] if entry is not own],
+            "aliases": [(one.name, one.negated != flipped, one.expected) for one in at[vertex] if one is not own],
             "serves": served if served != name else None,
             "hidden": len(sources) - len(shown),
         }
@@ -101,7 +108,7 @@ def _gates(run: CircuitRun, cone: Cone, entries: list[Entry], stream: Recording)
             node.update(kind="gate", gate=drawn.label + "?" * strays)
             node["reads"] = [[stream.node_of[source], int(negated), weight] for source, negated, weight in wires]
             formula = gates.formula(drawn.cubes, [name for name, _ in labels])
-            rare.update(written=own and own.gate, strays=strays, formula=formula)
+            rare.update(written=own and own.gate, strays=strays, formula=formula, dual=drawn.dual)
         nodes.append(node | {key: value for key, value in rare.items() if value})
     return nodes
 
@@ -113,16 +120,21 @@ def _strays(gate: Vote | TruthTable, histories: list[History]) -> bool:
     return known == bits and gates.answer(gate, known[:-1]) != known[-1]
 
 
-def _output(layout: Layout, entry: Entry, nodes: list[Node], stream: Recording) -> Node:
+def _output(run: CircuitRun, entry: Entry, nodes: list[Node], stream: Recording) -> Node:
     """It follows its gate until the last step, where it is read out."""
+    layout = run.model.layout
     source, last = stream.node_of[entry.vertex], len(stream.moments) - 1
     negated = layout.labels[entry.vertex][1]
     early = [change for change in _flipped(nodes[source]["history"], negated) if change[0] < last]
+    history = [*early, (last, entry.actual)]
+    settled = min(step for step, _ in takewhile(lambda change: change[1] == entry.actual, reversed(history)))
+    moment = due(layout, entry.vertex) if settled == nodes[source]["due"] else stream.moments[settled]
+    final = "still pending at the end" if entry.actual is None else f"final from {unit(layout)} {moment}"
     node = {
         "due": min(nodes[source]["due"], last),
-        "history": [*early, (last, entry.actual)],
+        "history": history,
         "reads": [[source, int(negated), 1]],
-        "where": f"read out at token {layout.position(entry.vertex)}",
+        "where": f"{final}, and read out at token {layout.position(entry.vertex)}",
     }
     return _make_output(node, entry)
 

@@ -21,7 +21,7 @@ from pausecomp.models.base import Model
 
 SHOWN = 200  # characters of an input or an output
 MOST_ACTIVATIONS = 32_000_000  # a browser holds them all
-SHARED = ("page", "viewport", "grid")
+SHARED = ("page", "names", "viewport", "grid")
 SCRIPTS = {"circuit": (*SHARED, "nodes", "picture", "panel", "stream", "circuit"), "program": (*SHARED, "program")}
 
 

@@ -15,13 +15,18 @@ class Drawn:
     negated: Sequence[bool]  # for each wire
     weights: Sequence[int]
     cubes: Sequence[str] = ()  # of a LUT
+    dual: str = ""  # the label of the gate that the weights compute, if that has every wire negated
 
 
 def drawn(gate: Vote | TruthTable, flips: Sequence[bool], flipped: bool, preferred: str) -> Drawn:
     """`flips` and `flipped` say of the sources and of the gate whether the model holds the negation of the name."""
     if isinstance(gate, Vote):
         negated = tuple(ours != flip for ours, flip in zip(gate.negated, flips, strict=True))
-        return _threshold(replace(gate, negated=negated, inverted=gate.inverted != flipped), preferred)
+        vote = replace(gate, negated=negated, inverted=gate.inverted != flipped)
+        form = _threshold(vote, preferred)
+        if len(flips) == 1 or tuple(form.negated) == negated:
+            return form
+        return replace(form, dual=_label(vote.threshold, sum(vote.weights), vote.inverted))
     rows = np.arange(len(gate))
     truth, ones = gate[rows ^ sum(flip << k for k, flip in enumerate(flips))] != flipped, (1,) * len(flips)
     if threshold := _as_threshold(truth, ones):

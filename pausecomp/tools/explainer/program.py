@@ -15,8 +15,8 @@ from pausecomp.models.program import ProgramModel
 from pausecomp.tools.explainer.explanation import Explanation, Summary, aligned
 from pausecomp.tools.explainer.lines import Row, cells, compare, is_constant
 from pausecomp.tools.explainer.program_page import program_page
+from pausecomp.tools.explainer.window import Window, window_of
 
-MOST_POSITIONS = 100
 TERMINAL_WIDTH = 120
 # Keeping every line takes a pair of channels for each node and a block for each level, so only small programs get it.
 MOST_KEPT_NODES, MOST_KEPT_WEIGHTS = 500, 50_000_000
@@ -40,28 +40,27 @@ def explain_program(
     subformulas = source is None or len(source.lines) == 1 or options.keep_all or signal not in (None, *source.named)
     rows = compare(model, source, tokens, subformulas)
     failures = [(int(row.wrong.argmax()), row.layer, number) for number, row in enumerate(rows) if row.wrong.any()]
-    position, first, disagreement = len(symbols) - 1, None, None
+    mark, disagreement = None, None
     if failures:
         position, _, number = min(failures)
         first = rows[number]
+        mark = first.signal.name, position
         actual, expected = (cells(first, part, [position])[0] for part in (first.actual, first.expected))
         disagreement = f"{first.signal.name} at position {position:,} (layer {first.layer}) is {actual}, not {expected}"
 
     outputs = [row for name in model.output_names for row in rows if row.signal.name == name]
     verdicts = [_verdict([row.actual for row in outputs]), _verdict([row.expected for row in outputs])]
-    start = max(min(position - MOST_POSITIONS // 2, len(symbols) - MOST_POSITIONS), 0)
-    window = range(start, min(start + MOST_POSITIONS, len(symbols)))
     rows = rows if signal is None else _cone(model, rows, signal)
+    window = window_of(rows, len(symbols), mark and mark[1], rejected=verdicts[0] == "reject")
     written = spell([model.alphabet.index(symbol) for symbol in symbols[1:]], model.alphabet)
     notes = [*notes, *_notes(rows, window, len(symbols), is_constant(model))]
     exact = model.max_length is None or len(symbols) - 1 <= model.max_length
     summary = Summary(model, written, verdicts[0] or "", verdicts[1], disagreement, notes, exact)
-    mark = None if first is None else (first.signal.name, position)
     return Explanation(
         {row.signal.name: row.actual for row in rows},
         None if source is None else {row.signal.name: row.expected for row in rows},
         disagreement,
-        summary.around(_table(rows, symbols, window, mark)),
+        summary.around(_table(rows, symbols, window.positions, mark)),
         partial(program_page, model, word, rows, symbols, window, mark, summary),
     )
 
@@ -107,10 +106,12 @@ def _cone(model: ProgramModel, rows: list[Row], name: str) -> list[Row]:
     return [row for row in rows if row.signal.name in kept]
 
 
-def _notes(rows: list[Row], window: range, positions: int, constant: bool) -> list[str]:
+def _notes(rows: list[Row], window: Window, positions: int, constant: bool) -> list[str]:
     notes = []
-    if len(window) < positions:
-        notes.append(f"positions {window[0]:,} to {window[-1]:,} of {positions - 1:,} are shown")
+    if len(window.positions) < positions:
+        parts = " and ".join(f"{part[0]:,} to {part[-1]:,}" for part in window.parts)
+        why = "; the earlier ones are where a line changes for the last time" * (len(window.parts) > 1)
+        notes.append(f"positions {parts} of {positions - 1:,} are shown{why}")
     if any(row.actual is None for row in rows):
         remedy = (
             "--keep-all keeps all but counts with min, max or ?:" if constant else "compile with --keep-all to see it"
@@ -123,7 +124,7 @@ def _notes(rows: list[Row], window: range, positions: int, constant: bool) -> li
     return notes
 
 
-def _table(rows: list[Row], symbols: list[str], window: range, mark: tuple[str, int] | None) -> list[str]:
+def _table(rows: list[Row], symbols: list[str], window: list[int], mark: tuple[str, int] | None) -> list[str]:
     """Wrong values have a * before them, and the first has >>. The positions are wrapped in blocks."""
     table = [["position", "", *map(str, window)], ["symbol", "", *(symbols[position] for position in window)]]
     for row in rows:
@@ -134,6 +135,9 @@ def _table(rows: list[Row], symbols: list[str], window: range, mark: tuple[str, 
             table.append([name, "", *actual])
         else:
             table += [[name, "expected", *cells(row, row.expected, window)], ["", "actual", *actual]]
+    for column in reversed(range(1, len(window))):
+        if window[column] > window[column - 1] + 1:
+            table = [[*row[: column + 2], "...", *row[column + 2 :]] for row in table]
     widths = [2 + max(map(len, column)) for column in zip(*table, strict=True)]
     step = max((TERMINAL_WIDTH - widths[0] - widths[1]) // max(widths[2:]), 10)
     lines: list[str] = []

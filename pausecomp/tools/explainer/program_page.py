@@ -15,6 +15,7 @@ from pausecomp.models.program import ProgramModel
 from pausecomp.models.signals import Signal, Site
 from pausecomp.tools.explainer.explanation import Summary, check_size, packed
 from pausecomp.tools.explainer.lines import Row, cells, is_constant
+from pausecomp.tools.explainer.window import Window
 
 SHARED = " | "  # a channel that is used again is called after all its lines, with this between them
 MEANS = "the mean so far of one side of a comparison less the other, rounded down. Only its sign is used."
@@ -25,11 +26,11 @@ def program_page(
     word: Word,
     rows: list[Row],
     symbols: list[str],
-    window: range,
+    shown_part: Window,
     mark: tuple[str, int] | None,
     summary: Summary,
 ) -> dict[str, Any]:
-    names, depth = model.transformer.channels, model.transformer.depth
+    names, depth, window = model.transformer.channels, model.transformer.depth, shown_part.positions
     check_size((2 * depth + 1) * len(window) * len(names))
     outputs, attended = (model.trace([word], tokens=window, stage=stage).values[0] for stage in ("output", "attention"))
     frames = np.empty((len(outputs) + len(attended), *outputs.shape[1:]))
@@ -46,17 +47,17 @@ def program_page(
             "sites": [[_frame(site), shown.index(site.channel)] for site in row.signal.sites if site.channel in shown],
             "actual": cells(row, row.actual, window),
             "expected": None if row.expected is None else cells(row, row.expected, window),
-            "wrong": row.wrong[window.start : window.stop].tolist(),
-            "first": mark[1] - window.start if mark and mark[0] == row.signal.name else None,
+            "wrong": row.wrong[window].tolist(),
+            "first": window.index(mark[1]) if mark and mark[0] == row.signal.name else None,
         }
 
     return {
         **summary.for_page(),
         "stepsBy": "Block",
         "steps": [(f"Block {layer} of {depth}", _caption(rows, layer)) for layer in range(depth + 1)],
-        "position": mark[1] if mark else len(symbols) - 1,
-        "start": window.start,
-        "symbols": symbols[window.start : window.stop],
+        "keyColumn": window.index(shown_part.key),
+        "positions": window,
+        "symbols": [symbols[position] for position in window],
         "rows": [entry(row) for row in rows],
         "channels": [names[channel] for channel in shown],
         "tenants": [_tenants(model, frames[..., channel], channel) for channel in shown],

@@ -1,7 +1,7 @@
 """One run of a circuit's model, beside direct evaluation of its source."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from pausecomp.models.layouts import NOWHERE, Layout
 from pausecomp.sources.ports import Bits
 
 UNKNOWN = -1  # an actual value that is pending, or an expected one that nothing tells
+READINGS_A_RUN = 1_000_000  # of a signal after a layer, in the search for the first disagreement
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Entry:
     name: str
     gate: str  # as the source has it
     vertex: int
+    negated: bool  # whether it is the negation of what the model holds for that vertex
     output: int | None  # its number, if it is one
     expected: int | None
     actual: int | None  # None while it is pending
@@ -29,6 +31,14 @@ class Entry:
     @property
     def wrong(self) -> bool:
         return self.expected not in (None, self.actual)
+
+
+class Fault(NamedTuple):
+    """A row of a `CircuitRun` that is not as expected after some layer or step, and what it is then."""
+
+    moment: int
+    row: int
+    actual: int
 
 
 def unit(layout: Layout) -> str:
@@ -50,13 +60,13 @@ class CircuitRun:
         layout = model.layout
         self.model, self.bits, self.signals = model, bits, len(layout.names)
         self.vertices = np.append(layout.signals >> 1, layout.outputs).astype(np.int64)
+        self.negated = np.append(layout.signals & 1, np.zeros(len(layout.outputs))).astype(bool)
         self.placed = np.append(layout.signals != NOWHERE, np.ones(len(layout.outputs), dtype=bool))
         self.placed[: self.signals] &= layout.layer(self.vertices[: self.signals]) <= model.transformer.depth
 
         self.actual, self.expected, self._gates = np.full((3, len(self.vertices)), UNKNOWN)
         rows = np.flatnonzero(self.placed[: self.signals])
-        values, pending = (part[0] for part in model.held(bits, self.vertices[rows]))
-        self.actual[rows] = np.where(pending, UNKNOWN, (values > 0.5) ^ (layout.signals[rows] & 1))
+        self.actual[rows] = self._read(rows)
         outputs, pending = (part[0] for part in model.readout(bits))
         self.actual[self.signals :] = np.where(pending, UNKNOWN, outputs)
         if source is not None:
@@ -67,8 +77,44 @@ class CircuitRun:
             self.expected[self.signals :] = evaluate(source, bits)[0]
 
         wrong = np.flatnonzero(self.placed & (self.expected != UNKNOWN) & (self.expected != self.actual))
-        self._first = int(wrong[due(layout, self.vertices[wrong]).argmin()]) if len(wrong) else None
-        self.first = None if self._first is None else self.entry(self._first)
+        self.fault = self._first_fault(wrong) if len(wrong) else None
+        self.first = None if self.fault is None else self.entry(self.fault.row)
+
+    def _read(self, rows: NDArray[np.integer], layers: NDArray[np.integer] | None = None) -> NDArray[np.integer]:
+        """Some signals, each after its entry in `layers` or else at the end."""
+        values, pending = (part[0] for part in self.model.held(self.bits, self.vertices[rows], layers=layers))
+        return np.where(pending, UNKNOWN, (values > 0.5) ^ self.negated[rows])
+
+    def _first_fault(self, wrong: NDArray[np.integer]) -> Fault:
+        """Where the run first goes astray, given the rows that end up `wrong`.
+
+        A generated token never changes. But a damaged layer may spoil a signal long after it was computed, and a
+        patch may spoil one just for a while, so there the layers are searched.
+        """
+        layout, depth, vertices = self.model.layout, self.model.transformer.depth, self.vertices[wrong]
+        if layout.protocol.generated_tokens:
+            ends = due(layout, vertices)
+        else:
+            ends = np.where(wrong < self.signals, layout.last_layer(vertices, depth), depth)
+        row = int(wrong[ends.argmin()])
+        fault = Fault(int(ends.min()), row, int(self.actual[row]))
+        return fault if layout.protocol.generated_tokens else self._earliest(fault)
+
+    def _earliest(self, fault: Fault) -> Fault:
+        """Reads all layers up to a known fault. If they are too many, it reads some, and closes in on the first."""
+        layout, depth = self.model.layout, self.model.transformer.depth
+        rows = np.flatnonzero((self.placed & (self.expected != UNKNOWN))[: self.signals])
+        firsts, lasts = layout.layer(self.vertices[rows]), layout.last_layer(self.vertices[rows], depth)
+        most, start = max(READINGS_A_RUN // max(len(rows), 1), 3), 0
+        while True:
+            tried = np.unique(np.linspace(start, fault.moment, min(most, fault.moment - start + 1)).round().astype(int))
+            when, which = np.nonzero((firsts <= tried[:, None]) & (tried[:, None] <= lasts))
+            actual = self._read(rows[which], tried[when])
+            for k in np.flatnonzero(actual != self.expected[rows[which]])[:1]:
+                fault = Fault(int(tried[when[k]]), int(rows[which[k]]), int(actual[k]))
+            start = int(tried[tried < fault.moment].max(initial=start - 1)) + 1
+            if start == fault.moment:
+                return fault
 
     def entry(self, row: int) -> Entry:
         layout, output = self.model.layout, row - self.signals if row >= self.signals else None
@@ -76,10 +122,11 @@ class CircuitRun:
             layout.signal_name(row) if output is None else layout.output_names[output],
             "" if self._gates[row] == UNKNOWN else Op(self._gates[row]).name,
             int(self.vertices[row]),
+            bool(self.negated[row]),
             output,
             _bit(self.expected[row]),
             _bit(self.actual[row]),
-            first=row == self._first,
+            first=self.fault is not None and row == self.fault.row,
         )
 
     def entries(self, vertices: list[int]) -> list[Entry]:
@@ -88,13 +135,13 @@ class CircuitRun:
 
     @property
     def disagreement(self) -> str | None:
-        first, layout = self.first, self.model.layout
-        if first is None:
+        first, fault, layout = self.first, self.fault, self.model.layout
+        if first is None or fault is None:
             return None
         return (
             f"{'signal' if first.output is None else 'output'} {first.name} "
-            f"(token {layout.position(first.vertex)}, {unit(layout)} {due(layout, first.vertex)}) "
-            f"is {'still pending' if first.actual is None else first.actual}, not {first.expected}"
+            f"(token {layout.position(first.vertex)}, {unit(layout)} {fault.moment}) "
+            f"is {'still pending' if fault.actual == UNKNOWN else fault.actual}, not {first.expected}"
         )
 
 

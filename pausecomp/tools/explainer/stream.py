@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ from torch import Tensor
 from pausecomp.basics.text import counted
 from pausecomp.core.transformer import Transformer
 from pausecomp.models.layouts.base import Stay
+from pausecomp.models.layouts.wide import GATHERING
 from pausecomp.models.trace import Trace
 from pausecomp.tools.explainer.cone import MOST_LEVELS, Cone
 from pausecomp.tools.explainer.explanation import check_size, packed
@@ -133,7 +135,8 @@ class ByToken(Recording):
     def _token(self, position: int) -> dict[str, Any]:
         """The nodes that a token belongs to and works on, and the steps from which it is there and has been run."""
         node = self._holds.get(position, self._works.get(position))
-        return {"node": node, "works": node, "since": 0, "runs": 0}
+        wire = {} if position in self._holds else {"wire": True}
+        return {"node": node, "works": node, "since": 0, "runs": 0, **wire}
 
     def for_page(self) -> dict[str, Any]:
         # The network clears what attention fetched, so that is shown as attention leaves it.
@@ -160,6 +163,9 @@ class ByToken(Recording):
                 for name, scale in zip(fixed, _scales(table), strict=True)
             ],
             "activations": [packed(frames), packed(table)],
+            "pendingRow": self.rows.get(self.layout.pending or ""),
+            # A wire's token holds a value for one layer only, until its gate has taken that in.
+            "clearing": [layer % 2 == 0 for layer in self.layers],
             "patterns": patterns,
             "patternOf": pattern_of,
         }
@@ -198,30 +204,32 @@ class ByLayer(Recording):
     def rank(self, vertex: int) -> int:
         return max(int(self.layout.layer(vertex)), self.moments[0])
 
-    @cached_property
-    def _stays(self) -> list[tuple[int, Stay]]:
+    def _stays(self, vertices: Iterable[int]) -> list[tuple[int, Stay]]:
         depth = self.model.transformer.depth
-        stays = ((vertex, stay) for vertex in self.cone.wires for stay in self.layout.stays(vertex, depth))
+        stays = ((vertex, stay) for vertex in vertices for stay in self.layout.stays(vertex, depth))
         return [(vertex, stay) for vertex, stay in stays if stay.last >= max(self.moments[0], stay.first)]
 
     def _positions(self) -> list[int]:
         return [self.layout.length - 1]
 
     def _channels(self) -> list[str]:
-        used = {stay.channel for _, stay in self._stays} or {self.layout.channel(0)}
+        used = {stay.channel for _, stay in self._stays(self.cone.wires)} or {self.layout.channel(0)}
         return [name for name in self.model.transformer.channels if name in used]
 
     def for_page(self) -> dict[str, Any]:
+        """A channel of the cone holds other signals before and after, so those are named too."""
         end, labels = self.moments[-1], self.layout.labels
         stays = [
-            [
-                self.node_of[vertex],
-                self.rows[name],
-                self.step(first),
-                self.step(min(last, end)),
-                negated != labels[vertex][1],
-            ]
-            for vertex, (name, negated, first, last) in self._stays
+            {
+                "node": self.node_of.get(vertex),
+                "name": labels[vertex][0],
+                "negated": negated != labels[vertex][1],
+                "row": self.rows[channel],
+                "first": self.step(first),
+                "last": self.step(min(last, end)),
+            }
+            for vertex, (channel, negated, first, last) in self._stays(range(self.layout.vertices))
+            if channel in self.rows and first <= end
         ]
         return {
             "steps": self._steps(),
@@ -230,6 +238,44 @@ class ByLayer(Recording):
             "channels": [{"name": name} for name in self.rows],
             "stays": stays,
             "activations": [packed(self.frames)],
+            "gathering": self._gathering(),
+        }
+
+    def _gathering(self) -> dict[str, Any] | None:
+        """For each input: its bit, the attention that the last token gives it, and its rails there after that."""
+        layout, transformer, last = self.layout, self.model.transformer, self.layout.length - 1
+        inputs = [vertex for vertex in self.cone.wires if vertex < layout.inputs]
+        if not inputs or layout.inputs == 1:
+            return None
+        positions = sorted({*inputs, last})
+        trace = self.model.trace(self.bits, layers=GATHERING, tokens=last, stage="attention", attention=True)
+        arrived = dict(zip(trace.channels, np.nan_to_num(trace.values[0, 0, 0]).tolist(), strict=True))
+        pattern = trace.attention[GATHERING]
+        weights = np.bincount(pattern.indices()[-1].numpy(), np.nan_to_num(pattern.values().numpy()), last + 1)
+        bits = np.nan_to_num(self.model.held(self.bits, np.array(positions))[0][0])
+
+        def token(position: int, bit: float) -> dict[str, Any]:
+            rails = {stay.negated: stay.channel for stay in layout.stays(position, transformer.depth)}
+            return {
+                "position": position,
+                "kind": "Inp",
+                "text": layout.describe(2 * position),
+                "node": self.node_of.get(position),
+                "since": 0,
+                "runs": self.step(GATHERING),
+                "rails": [rails.get(negated) for negated in (False, True)],
+                "cells": [bit, weights[position], *(arrived.get(rails.get(negated, "")) for negated in (False, True))],
+            }
+
+        arcs = [
+            (len(positions) - 1, key, round(weights[at], 4)) for key, at in enumerate(positions[:-1]) if weights[at]
+        ]
+        return {
+            "layer": GATHERING,
+            "kinds": {"Inp": layout.kinds["Inp"]},
+            "tokens": list(map(token, positions, bits.tolist())),
+            "patterns": [arcs],
+            "patternOf": [0],
         }
 
 

@@ -1,16 +1,18 @@
 // A circuit's page: the gates by level with a panel beside them, and below them the transformer.
 
-let picture, panel, stream;
+let picture, panel, stream, gathering;
 let followed = null; // the step at which the transformer's side last scrolled to what is going on
 
 const page = {
-  select(node) {
-    Object.assign(state, { selected: node, cone: node ? coneOf(node) : new Set() });
+  select(chosen) {
+    const node = chosen?.of ?? chosen;
+    Object.assign(state, { selected: node, alias: chosen?.of && chosen, cone: node ? coneOf(node) : new Set() });
     panel.search.value = "";
     panel.build();
     if (node) {
       picture.view.reveal(node);
       stream.follow(node);
+      gathering?.follow(node);
     }
     page.show();
   },
@@ -21,6 +23,7 @@ const page = {
     followed = state.step;
     picture.view.draw();
     stream.view.draw();
+    gathering?.view.draw();
     panel.show();
   },
 };
@@ -37,6 +40,12 @@ function explainNotation() {
     has("gate", /LUT/) && ["LUT", "a lookup table. Select it to see its formula."],
     has("gate", /[≥<]/) && ["≥3, <3", "a threshold on the weighted number of true inputs."],
     has("gate", /.\?/) && ["AND?", "a gate whose value in this run is not what its wires give."],
+    nodes.some((node) => node.dual) && [
+      "De Morgan",
+      "AND(a, b) is NOR(~a, ~b). The model may use the form that is not drawn, and its wires then hold negations.",
+    ],
+    tokens.some((token) => token.wire) && ["–", "an Arg token holds its wire after each odd layer. The next sums and clears it."],
+    data.pendingRow > 0 && ["?", "a value that is not final, since its token is still pending."],
     channels.some((row) => row.fetched) && ["got_…", "what attention fetched, shown before the network clears it."],
     data.fixed && ["own[…], …", "the position table, which no layer changes: addresses, and each token's gate."],
   ]);
@@ -69,9 +78,11 @@ async function build() {
   panel = new Panel(beside);
   picture = new Picture(beside);
   picture.view.buttons(heading);
-  stream = data.stays ? new LayerStream(changing) : new TokenStream(changing, fixed);
+  stream = data.stays ? new LayerStream(changing) : new ResidualStream(changing, fixed);
+  gathering = data.gathering && new Gathering(data.gathering);
   explainNotation();
-  page.select(firstWrong);
+  state.step = data.faultStep ?? state.step;
+  page.select(aliases.find((alias) => alias.name === data.faultName) ?? firstWrong);
   start(page);
 }
 

@@ -19,7 +19,7 @@ function colour(share, palette) {
 //   top, cell             the pixels of the heading, and of a cell at the largest zoom
 //   tallest               the most pixels for all the rows
 //   value(column, row)    null for a cell that is empty
-//   faded(column, row), bare       optionally; `bare` leaves the numbers out
+//   faded(column, row), sign(column, row), bare    optionally; a sign replaces the number, and `bare` leaves all out
 //   decorate(layer, grid), home(), says(cell), choose(cell)
 class Grid {
   constructor(parent, table) {
@@ -113,7 +113,9 @@ class Grid {
       for (const column of this.columns) {
         const [{ x, y, width, height }, value] = [this.box(column, column + 1, row, row + 1), table.value(column, row)];
         if (height < 11 || width < 9) break;
-        const text = value === null ? "" : String(Number(value.toFixed(2))).replace(width < 24 ? /\b0(?=\.)/ : "", "");
+        if (value === null) continue;
+        const number = String(Number(value.toFixed(2))).replace(width < 24 ? /\b0(?=\.)/ : "", "");
+        const text = table.sign?.(column, row) ?? number;
         const dark = this.share(column, row) > 0.6 && table.rows[row].palette !== "muted";
         const style = classes("middle tiny", dark ? "light" : value && "dark", table.faded?.(column, row) && "faded");
         if (text.length * 5.5 < width) svg(layer, "text", { x: x + width / 2, y: y + height / 2, class: style }, text);
@@ -134,7 +136,7 @@ class Grid {
       if (name(row) !== rows[row].name)
         svg(this.root, "path", { d: `M${x + 4} ${box.y + 1}v${box.height - 2}`, class: "brace" });
       if (y - 5 < free) return;
-      svg(this.root, "text", { x, y, class: classes("end", rows[row].strong && "strong") }, shorten(name(row), 30));
+      svg(this.root, "text", { x, y, class: classes("end", rows[row].strong && "strong") }, abbreviate(name(row), 30));
       free = y + 5;
     });
   }

@@ -6,6 +6,15 @@ for (const node of nodes) {
   node.reads = node.reads.map(([from, negated, weight]) => ({ from: nodes[from], to: node, negated, weight }));
   for (const wire of node.reads) wire.from.readers.push(wire);
 }
+// An alias is a signal of the source that was folded into a node, whose value it has or whose negation.
+const aliases = nodes.flatMap((node) => {
+  node.aliases = (node.aliases ?? []).map(([name, negated, expected]) => {
+    const history = node.history.map(([step, bit]) => [step, bit === null ? null : bit ^ negated]);
+    return { name, negated, expected, history, due: node.due, kind: "alias", of: node };
+  });
+  return node.aliases;
+});
+learnNames([...nodes, ...aliases, ...(data.stays ?? [])].map(({ name }) => name));
 const ofKind = (kind, among = nodes) => [...among].filter((node) => node.kind === kind);
 const firstWrong = nodes.find((node) => node.first) ?? null;
 
@@ -34,14 +43,17 @@ function valueOf(node) {
 
 const WRITTEN = { COVER: "a sum of products (COVER)", THRESHOLD: "a threshold gate" };
 
+const equation = (alias) => `${alias.name} is ${alias.negated ? "its negation" : "the same"}`;
+
 function facts(node) {
   return [
     node.formula && `computes ${node.formula}`,
     node.written && node.written !== node.gate && `${WRITTEN[node.written] ?? node.written} in the source`,
+    node.dual && `by De Morgan's law, the model computes it as ${node.dual} with every wire negated`,
     node.serves && `added by the compiler, as a part of ${node.serves}`,
     node.where,
     node.strays && "in this run it does not follow its inputs",
-    node.aliases && `also stands for ${shorten(node.aliases.join(", "), 120)}`,
+    node.aliases.length && shorten(node.aliases.map(equation).join(", "), 160),
     node.hidden && `${counted(node.hidden, "more wire")} not on this page`,
   ].filter(Boolean);
 }

@@ -1,6 +1,8 @@
 "use strict";
 // What both kinds of page share. Names only ever reach the document as text nodes.
 
+if (!Map.groupBy) throw new Error("this browser is too old"); // that is the newest feature which the page uses
+
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const clamp = (x, low, high) => Math.max(low, Math.min(high, x));
@@ -8,7 +10,7 @@ const shorten = (text, most) => (text.length > most ? `${text.slice(0, Math.max(
 const largest = (numbers, least) => numbers.reduce((a, b) => Math.max(a, b), least);
 const smallest = (numbers, most) => numbers.reduce((a, b) => Math.min(a, b), most);
 const longest = (texts) => texts.reduce((most, text) => Math.max(most, text.length), 0);
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
 const sentence = (note) => `${note[0].toUpperCase()}${note.slice(1)}.`;
 const classes = (...names) => names.filter(Boolean).join(" ");
 const range = (start, end) => Array.from({ length: Math.max(end - start, 0) }, (_, k) => start + k);

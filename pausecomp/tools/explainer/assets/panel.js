@@ -9,9 +9,8 @@ function matches(query) {
     const lower = name.toLowerCase();
     return (name === query) + (lower === wanted) + lower.startsWith(wanted) + lower.includes(wanted);
   };
-  const score = (node) => largest([node.name, ...(node.aliases ?? [])].map(closeness), 0);
-  const rank = (node) => 3 * score(node) + ["gate", "input", "output"].indexOf(node.kind);
-  return nodes.filter(score).sort((a, b) => rank(b) - rank(a));
+  const rank = (node) => 4 * closeness(node.name) + ["alias", "gate", "input", "output"].indexOf(node.kind);
+  return [...nodes, ...aliases].filter((node) => closeness(node.name)).sort((a, b) => rank(b) - rank(a));
 }
 
 class Panel {
@@ -43,7 +42,7 @@ class Panel {
     this.body.replaceChildren();
     this.updates = [];
     if (this.query()) this.listMatches();
-    else if (state.selected) this.inspect(state.selected);
+    else if (state.selected) this.inspect(state.selected, state.alias);
     else for (const kind of ["output", "input"]) this.list(counted(ofKind(kind).length, kind), ofKind(kind));
     this.body.scrollTop = 0;
     if (focused) this.body.focus();
@@ -62,7 +61,7 @@ class Panel {
       const bit = html(null, "span");
       const stop = { tabindex: k ? -1 : 0 }; // Tab passes a list at once, and the arrows move within it
       const item = html(chips, "div", {}, prefix(k));
-      const chip = button(item, stop, () => page.select(node), shorten(node.name, 24), bit);
+      const chip = button(item, stop, () => page.select(node), abbreviate(node.name, 24), bit);
       this.updates.push(() => {
         bit.textContent = bitOf(node) ?? "?";
         const label = `${node.kind} ${node.name}: ${bitOf(node) ?? "pending"}`;
@@ -81,13 +80,25 @@ class Panel {
     html(this.body, "p", {}, found.length ? "Enter selects the first." : missing);
   }
 
-  inspect(node) {
+  headline(node) {
     const value = html(null, "span");
     html(this.body, "div", { class: "title", role: "status" }, html(null, "b", {}, node.name), " = ", value);
     this.updates.push(() => (set(value, { class: isWrong(node) ? "wrong" : "" }).textContent = valueOf(node)));
+  }
+
+  inspect(node, alias) {
+    if (alias) {
+      this.headline(alias);
+      html(this.body, "p", {}, `It has no gate of its own. It is ${alias.negated ? "the negation of" : "the same as"}`);
+    }
+    this.headline(node);
     html(this.body, "p", {}, [title(node), ...facts(node)].join(" · "));
     const sizes = ["gate", "input"].map((kind) => counted(ofKind(kind, state.cone).length, kind));
-    if (node.reads.length) html(this.body, "p", { id: "cone" }, `Its cone has ${sizes.join(" and ")}.`);
+    const cut = [...state.cone].some((one) => one.hidden);
+    const cone = cut
+      ? `Its cone goes on beyond this page, which has ${sizes.filter((size) => size[0] !== "0").join(" and ")} of it.`
+      : `Its cone has ${sizes.join(" and ")}.`;
+    if (node.reads.length) html(this.body, "p", { id: "cone" }, cone);
     const actions = html(this.body, "div", { class: "actions" });
     button(actions, {}, () => [picture, stream].forEach((part) => part.zoomOn(node)), "Zoom to it");
     button(actions, {}, () => picture.fit([...state.cone]), "Fit cone");

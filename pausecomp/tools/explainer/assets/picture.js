@@ -203,7 +203,7 @@ class Picture {
       if (!side && !wanted && node.serves && view.scale[0] < LEGIBLE[0]) continue;
       const letters = side || wanted ? 16 : Math.max(Math.floor(view.scale[0] / LETTER) - 1, 4);
       if (letters < Math.min(node.name.length, 10)) continue; // so short a beginning would tell nothing
-      const name = shorten(node.name, letters);
+      const name = abbreviate(node.name, letters);
       const text = side > 0 && bitOf(node) !== null ? `${name} = ${bitOf(node)}` : name;
       const half = (text.length * LETTER) / 2;
       const place = side

@@ -1,7 +1,8 @@
 // A program's page: each line at each position, and below it the channels of the block that is shown.
 
-const { rows, symbols, channels } = data;
-const KEY_COLUMN = data.position - data.start; // the first disagreement, or the end of the word
+const { rows, symbols, channels, positions } = data;
+const KEY_COLUMN = data.keyColumn; // the first disagreement, or where the word breaks, or its end
+const followsGap = (column) => positions[column] > positions[column - 1] + 1;
 let lines, detail, stages, activations;
 
 const page = {
@@ -46,7 +47,8 @@ function drawLine(parent, row) {
   row.actual.forEach((actual, column) => {
     const kind = row.boolean ? { T: "on" }[actual] : actual !== "." && "count";
     const mark = row.first === column ? "wrong first" : row.wrong[column] && "wrong";
-    const cell = html(line, "td", { class: classes(kind, mark), style: `--share: ${sizes[column] / most}` });
+    const cell = html(line, "td", { style: `--share: ${sizes[column] / most}` });
+    cell.className = classes(kind, mark, followsGap(column) && "gap");
     if (row.expected) html(cell, "small", {}, row.expected[column]);
     html(cell, "b", {}, actual);
   });
@@ -65,9 +67,10 @@ function drawLines(parent) {
   const scroll = html(parent, "div", { class: "scroll" });
   const table = html(scroll, "table", { id: "lines" });
   const head = html(html(table, "thead"), "tr", {}, html(null, "th"), html(null, "th"));
-  const headings = symbols.map((symbol, column) =>
-    html(head, "th", { class: column === KEY_COLUMN ? "key" : "" }, data.start + column, html(null, "b", {}, symbol)),
-  );
+  const headings = symbols.map((symbol, column) => {
+    const style = classes(column === KEY_COLUMN && "key", followsGap(column) && "gap");
+    return html(head, "th", { class: style }, positions[column], html(null, "b", {}, symbol));
+  });
   const body = html(table, "tbody");
   lines = rows.map((row) => drawLine(body, row));
   // A frame in a notebook may have no width at first.
@@ -130,7 +133,7 @@ class Stage {
   }
 
   says([column, channel]) {
-    const place = `position ${data.start + column}: ${symbols[column]}`;
+    const place = `position ${positions[column]}: ${symbols[column]}`;
     if (channel < 0) return place;
     const meaning = (row) => `${row.name} is ${row.actual[column]}: ${row.reading} this channel`;
     const value = `channel “${channels[channel]}” = ${rounded(this.value(column, channel))}`;
@@ -142,9 +145,12 @@ class Stage {
     const room = Math.floor(view.scale[0] / 5.5);
     for (const column of view.scale[0] >= 9 ? grid.columns : []) {
       const [x, style] = [view.x(column + 0.5), classes("middle", column === KEY_COLUMN && "strong")];
-      const position = String(data.start + column);
+      const position = String(positions[column]);
       if (position.length <= room) svg(layer, "text", { x, y: 9, class: `${style} tiny` }, position);
-      svg(layer, "text", { x, y: 22, class: style }, shorten(symbols[column], room));
+      svg(layer, "text", { x, y: 22, class: style }, abbreviate(symbols[column], room));
+    }
+    for (const column of grid.columns.filter(followsGap)) {
+      svg(layer, "path", { d: `M${view.x(column)} 0V${view.window[1]}`, class: "gap" });
     }
     const channel = this.chosen();
     if (channel < 0) return;
@@ -158,6 +164,7 @@ async function build() {
   const keys = [
     !data.agrees && ["wrong", "not as in the source"],
     ["on", "true"],
+    positions.some((_, column) => followsGap(column)) && ["gap", "positions left out"],
     ["", `${reading} read from the model`],
   ];
   const { body } = section("Lines", keys);

@@ -112,7 +112,7 @@ def test_actual_values_come_from_the_weights(tmp_path):
 def test_a_damaged_readout_too_few_loops_and_too_few_bits():
     model = pausecomp.compile(ADDER)
     model.transformer.readout.weight.zero_()
-    assert pausecomp.explain(ADDER, INPUT, model).disagreement.startswith("output sum[2] ")
+    assert pausecomp.explain(ADDER, INPUT, model).disagreement.startswith("output sum[2] (token 80, layer 20)")
     model = pausecomp.compile(ADDER)
     model.transformer.repeats = 5
     short = pausecomp.explain(ADDER, INPUT, model)
@@ -121,6 +121,59 @@ def test_a_damaged_readout_too_few_loops_and_too_few_bits():
     with pytest.warns(Notice):
         coarse = pausecomp.explain("majority:31", "1" * 15 + "0" * 16, precision="fixed:2.1", allow_inexact=True)
     assert coarse.disagreement.endswith("is 1, not 0") and page_data(coarse)
+
+
+@pytest.mark.parametrize("readings", [1_000_000, 1])
+@pytest.mark.parametrize("layout", ["wires", "gates"])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_first_disagreement_names_the_first_layer_that_is_wrong(seed, layout, readings, monkeypatch):
+    monkeypatch.setattr("pausecomp.tools.explainer.run.READINGS_A_RUN", readings)
+    model = pausecomp.compile(ADDER, layout=layout, lut=2 if layout == "gates" else None, keep_all=True)
+    layer = model.transformer.depth - seed
+    spoiled = model.patch(layer, model.locate("b[1]").token, "value", value=0)
+    explanation = pausecomp.explain(ADDER, INPUT, spoiled)
+    assert explanation.disagreement == f"signal b[1] (token 5, layer {layer}) is 0, not 1"
+    assert f"<- first disagreement, after layer {layer}" in str(explanation)
+
+
+def test_an_input_that_a_damaged_layer_spoils_is_named_with_the_layer_at_which_it_flips():
+    model = pausecomp.compile(ADDER, precision="float32")
+    value = model.transformer.channels.index("value")
+    with torch.no_grad():
+        model.transformer.each_layer()[0].output.bias[value] -= 0.75
+    explanation = pausecomp.explain(ADDER, INPUT, model)
+    name, layer = re.match(r"signal (\S+) \(token \d+, layer (\d+)\)", explanation.disagreement).groups()
+    trace = model.trace([INPUT], engine="dense")
+
+    def wrong_after(layer):
+        places = {name: place for name in explanation.expected if (place := model.locate(name)).layer <= layer}
+        bits = {name: (trace[layer, at.token, "value"][0] > 0.5) ^ (at.polarity < 0) for name, at in places.items()}
+        return [name for name, bit in bits.items() if bit != explanation.expected[name]]
+
+    assert name == "a[0]" and name in wrong_after(int(layer)) and not any(map(wrong_after, range(int(layer))))
+
+
+def test_a_signal_that_is_wrong_for_a_while_is_the_first_disagreement():
+    model = pausecomp.compile(ADDER)
+    explanation = pausecomp.explain(ADDER, "a=15,b=0,cin=1", model.patch(8, 35, "value", value=0))
+    assert explanation.disagreement == "signal carry1 (token 35, layer 8) is 0, not 1"
+    assert explanation.actual["carry1"] == 1 and explanation.actual["cout"] == 0
+    assert page_data(explanation)["faultStep"] == 8
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_model_on_another_device_is_explained_and_stays_there(layout, other_device):
+    model = pausecomp.compile("and:2", layout=layout)
+    expected = pausecomp.explain("and:2", "11", model).html()
+    assert pausecomp.explain("and:2", "11", model.to(other_device)).html() == expected
+    assert model.transformer.embedding.device.type == other_device
+
+
+@pytest.fixture(scope="module")
+def other_device():
+    """Torch's lazy tensors need no hardware, and refuse `numpy()` as those on a GPU do."""
+    pytest.importorskip("torch._lazy.ts_backend").init()
+    return "lazy"
 
 
 def test_an_inexact_gate_is_labelled_by_what_it_does():

@@ -44,6 +44,7 @@ def show(tab, tmp_path):
         tab.goto((tmp_path / "page.html").as_uri())
         tab.mouse.move(0, 0)
         tab.wait_for_selector("body.ready, iframe", state="attached")
+        assert not tab.locator("#failed").is_visible()
         return tab
 
     yield open_page
@@ -266,6 +267,80 @@ def test_the_first_disagreement_is_marked(show):
     assert "not known to be exact" in page.locator(".warning").inner_text()
     page.locator("#layer").fill("8")
     assert names(page, ".node.wrong") == ["carry1"]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_folded_signal_is_found_with_its_own_value(layout, show):
+    circuit = pausecomp.parse("INPUT(a)\nINPUT(b)\nOUTPUT(y)\nn = NOT(a)\nm = NOT(n)\ny = AND(n, b)\nz = OR(m, b)")
+    page = show(pausecomp.explain(circuit, "10", layout=layout).html())
+    page.locator("#search").fill("n")
+    assert names(page, "aside button") == ["alias n: 0"]
+    press(page, "Enter")
+    assert page.locator("#detail .title").all_inner_texts() == ["n = 0, expected 0", "a = 1, expected 1"]
+    assert "n is its negation" in page.locator("#detail").inner_text() and names(page, ".node.selected") == ["a"]
+
+
+def test_wide_names_the_signals_outside_a_cone_and_draws_its_gathering(show):
+    model = pausecomp.compile(ADDER, layout="wide")
+    page = show(pausecomp.explain(ADDER, INPUT, model, signal="carry1").html())
+    says = "cell => stream.grid.table.says(cell)"
+    rows, outside = page.evaluate("channels.map(row => row.name)"), 0
+    for name, at in model.graph().nodes.items():
+        if at["channel"] in rows:
+            said = page.evaluate(says, [at["layer"], rows.index(at["channel"])])
+            assert f"holds {'~' * (at['polarity'] < 0)}{name}" in said
+            outside += said.endswith("outside the cone")
+    assert outside > 0
+
+    tokens = page.evaluate("data.gathering.tokens")
+    assert [token["text"] for token in tokens] == ["a[0]", "b[0]", "cin"]
+    weights = model.trace([INPUT], layers=2, attention=True, engine="dense").attention[2].to_dense()[0, 0, 8].tolist()
+    for token, bit in zip(tokens, [1, 0, 1], strict=True):
+        value, weight, plain, negated = token["cells"]
+        assert (value, weight) == (bit, weights[token["position"]]) and (plain, negated) != (None, None)
+        assert (plain is None or (plain > 0) == bit) and (negated is None or (negated > 0) != bit)
+    for layer, arcs, moving in [(1, 0, 0), (2, 2, 2), (3, 2, 0)]:
+        page.locator("#layer").fill(str(layer))
+        assert [page.locator(f"#gathering {kind}").count() for kind in (".arc", ".arc.moving")] == [arcs, moving]
+
+
+def test_a_cut_cone_does_not_claim_to_be_whole(show):
+    page = show(pausecomp.explain("ripple-adder:90", "1" * 180).html())
+    page.locator("aside button").first.click()
+    assert page.locator("#cone").inner_text().startswith("Its cone goes on beyond this page")
+
+
+def test_wires_says_which_numbers_are_not_values_and_when_an_output_is_final(show):
+    circuit = pausecomp.parse("INPUT(a)\nINPUT(b)\nOUTPUT(x)\nOUTPUT(y)\nx = AND(a, b)\ny = XOR(x, a)")
+    model = pausecomp.compile(circuit)
+    page = show(pausecomp.explain(circuit, "11", model).html())
+    assert [token.signal for token in model.tokens()[2:5]] == ["~a", "~b", "x"]
+    first_row = "() => [...document.querySelectorAll('#tokens g > text.tiny')].slice(0, 5).map(one => one.textContent)"
+    for layer, row in enumerate(["11––?", "1100?", "11––1"]):
+        page.locator("#layer").fill(str(layer))
+        assert page.evaluate(first_row) == list(row)
+    page.locator("aside button").first.click()
+    assert "final from layer 2," in page.locator("#detail").inner_text()
+    page.locator("aside .chips button").click()
+    assert "De Morgan's law, the model computes it as NOR" in page.locator("#detail").inner_text()
+
+
+def test_long_names_stay_apart(show):
+    builder = CircuitBuilder("long")
+    buses = [f"processor.execute_stage.unit{unit}.{side}_operand_register" for unit in (1, 2) for side in "ab"]
+    builder.outputs("y", [builder.or_(*(bit for bus in buses for bit in builder.inputs(bus, 2)))])
+    page = show(pausecomp.explain(builder.build(), "0" * 8).html())
+    for labels in ("#circuit .name", "aside button", ".token.kind0 text"):
+        shown = [text for text in page.locator(labels).all_text_contents() if "…" in text]
+        assert len(set(shown)) == len(shown) == 8
+
+
+@pytest.mark.parametrize("lack", ["delete Map.groupBy;", "delete window.DecompressionStream;", "newer syntax;"])
+def test_an_old_browser_is_told_what_the_page_needs(lack, tab):
+    text = pausecomp.explain("or:3", "010").html()
+    tab.goto("about:blank")
+    tab.set_content(text.replace('"use strict";', f'"use strict"; {lack}'))
+    tab.locator("#failed", has_text="Firefox 119").wait_for(state="visible", timeout=5000)
 
 
 def test_the_notation_on_a_page_is_explained(show):

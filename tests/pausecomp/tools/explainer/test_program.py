@@ -32,7 +32,7 @@ def test_every_line_is_read_from_the_model(seed):
 def test_rounding_in_an_exact_model_is_no_disagreement(options):
     explanation = pausecomp.explain(DYCK, "(" * 600 + ")" * 400, max_length=1000, **options)
     assert explanation.disagreement is None and explanation.actual["lefts"] is not None
-    assert "positions 901 to 1,000 of 1,000" in str(explanation)
+    assert "to 1,000 of 1,000" in str(explanation)
 
 
 def test_the_first_disagreement_is_marked():
@@ -43,7 +43,22 @@ def test_the_first_disagreement_is_marked():
     assert explanation.disagreement == "lefts at position 151 (layer 1) is 151, not 150"
     assert ">>151" in str(explanation) and "*152" in str(explanation)
     data = page_data(explanation)
-    assert [(row["name"], data["start"] + row["first"]) for row in data["rows"] if row["first"]] == [("lefts", 151)]
+    assert [(row["name"], data["positions"][row["first"]]) for row in data["rows"] if row["first"]] == [("lefts", 151)]
+
+
+@pytest.mark.parametrize(
+    ("word", "key"), [("())" + "(" * 300, 3), ("()" * 90 + ")" + "()" * 90, 181), ("()" * 90, 180), ("())(", 3)]
+)
+def test_a_long_word_is_shown_where_it_breaks_and_where_it_ends(word, key):
+    explanation = pausecomp.explain(DYCK, word)
+    data = page_data(explanation)
+    positions = data["positions"]
+    assert positions[data["keyColumn"]] == key and positions[-1] == len(word)
+    assert len(set(positions)) == min(100, len(word) + 1)
+    assert data["symbols"] == [["BOS", *word][position] for position in positions]
+    (matched,) = (row for row in data["rows"] if row["name"] == "matched")
+    assert matched["actual"] == ["TF"[word != "()" * 90 and position >= key] for position in positions]
+    assert ("  ..." in str(explanation)) == (len(word) > 300)
 
 
 def test_an_inexact_run_is_that_of_the_plain_model():
