@@ -9,13 +9,13 @@ from circuits import Circuit, Op, evaluate
 from pausecomp.basics.errors import LimitError, Unsupported
 from pausecomp.basics.limits import current, size_limits, watched
 from pausecomp.decompiler.circuit import extract
+from pausecomp.equivalence.deadline import Deadline, OutOfTime
+from pausecomp.equivalence.driver import find_difference
+from pausecomp.equivalence.middle import find_difference_by_tables
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.sources.pairing import Pairing, pair_ports
 from pausecomp.sources.ports import Bits, bit_strings
 from pausecomp.sources.sampling import every_input, random_batches
-from pausecomp.tools.prover.deadline import Deadline, OutOfTime
-from pausecomp.tools.prover.equivalence import find_difference
-from pausecomp.tools.prover.middle import find_difference_by_tables
 from pausecomp.tools.prover.netlists import proved, refuted
 from pausecomp.tools.prover.proof import Proof
 

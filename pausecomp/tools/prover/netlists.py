@@ -3,10 +3,10 @@
 import numpy as np
 
 from circuits import Circuit, evaluate
+from pausecomp.equivalence.deadline import Deadline, OutOfTime
+from pausecomp.equivalence.driver import find_difference
 from pausecomp.sources.pairing import Pairing, describe_output, pair_ports
 from pausecomp.sources.ports import Bits, Ports, bit_strings
-from pausecomp.tools.prover.deadline import Deadline, OutOfTime
-from pausecomp.tools.prover.equivalence import find_difference
 from pausecomp.tools.prover.proof import Proof
 
 

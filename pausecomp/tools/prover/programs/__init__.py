@@ -14,7 +14,7 @@ from logic.sampling import short_words
 from logic.words import Codes, show_alphabet
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import checkpoint, watched
-from pausecomp.tools.prover.deadline import Deadline, OutOfTime, interruptible
+from pausecomp.equivalence.deadline import Deadline, OutOfTime, interruptible
 from pausecomp.tools.prover.programs import invariant, search
 from pausecomp.tools.prover.programs.pair import Pair
 from pausecomp.tools.prover.proof import Proof

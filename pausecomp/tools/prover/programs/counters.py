@@ -17,7 +17,7 @@ import z3
 
 from logic import Kind, Node, syntax, walk
 from pausecomp.basics.limits import checkpoint
-from pausecomp.tools.prover.deadline import Deadline
+from pausecomp.equivalence.deadline import Deadline
 from pausecomp.tools.prover.programs.linear import ONE, Forms, Linear, total
 from pausecomp.tools.prover.programs.solver import Expression, Z3Solver
 

@@ -16,9 +16,9 @@ from pausecomp.basics.errors import LimitError, Notice, Unsupported
 from pausecomp.basics.limits import watched
 from pausecomp.decompiler.program import program_of
 from pausecomp.engines import stream
+from pausecomp.equivalence.deadline import Deadline, OutOfTime
 from pausecomp.models.program import ProgramModel
 from pausecomp.tools.checker.program import EDGE_WORDS, ENGINES, SHORT_WORDS, first_failure, output_of
-from pausecomp.tools.prover.deadline import Deadline, OutOfTime
 from pausecomp.tools.prover.programs import compare
 from pausecomp.tools.prover.programs.pair import Pair, fault
 from pausecomp.tools.prover.proof import Proof

@@ -17,7 +17,7 @@ from logic import Kind, Node, walk
 from logic.evaluate import COMPARE
 from logic.words import Codes
 from pausecomp.basics.limits import checkpoint
-from pausecomp.tools.prover.deadline import Deadline
+from pausecomp.equivalence.deadline import Deadline
 from pausecomp.tools.prover.programs.pair import Pair
 from pausecomp.tools.prover.programs.solver import Expression, Z3Solver
 

@@ -7,9 +7,9 @@ import numpy as np
 from logic import Kind, read_word, walk
 from logic.sampling import edge_words
 from logic.words import Codes
+from pausecomp.equivalence.deadline import Deadline
+from pausecomp.equivalence.driver import find_difference
 from pausecomp.sources.unroll import decode_word, unroll
-from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.equivalence import find_difference
 from pausecomp.tools.prover.programs.pair import Pair
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import z3
 
-from pausecomp.tools.prover.deadline import interrupted_by
+from pausecomp.equivalence.deadline import interrupted_by
 
 Expression = Any  # of Z3
 _MOST_MILLISECONDS = 2**32 - 2

@@ -12,8 +12,9 @@ from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.options import LAYOUTS
 from pausecomp.cli import main
 from pausecomp.compiler import compile
+from pausecomp.equivalence import deadline, driver, local
 from pausecomp.sources import evaluate, parse, read
-from pausecomp.tools.prover import deadline, equivalence, local, models, prove
+from pausecomp.tools.prover import models, prove
 from tests.support.circuits import random_circuit
 from tests.support.paths import shared
 
@@ -43,7 +44,7 @@ def test_addresses_of_one_digit_are_proved(path):
 
 @pytest.mark.parametrize("name", ["popcount:23", "sum:8", "mod:40"])
 def test_thresholds_of_the_steps_of_one_sum_need_no_sweep(monkeypatch, name):
-    monkeypatch.setattr(equivalence, "sweep", lambda *_: pytest.fail("matching left an output"))
+    monkeypatch.setattr(driver, "sweep", lambda *_: pytest.fail("matching left an output"))
     assert prove(name, precision="constant").verdict == "proved"
 
 

@@ -9,7 +9,7 @@ from pausecomp.basics.errors import InputError, Notice
 from pausecomp.cli import main
 from pausecomp.sources import evaluate, parse, read
 from pausecomp.tools.prover import prove
-from tests.pausecomp.tools.prover.pairs import mutated
+from tests.support.pairs import mutated
 from tests.support.paths import DATA, ROOT
 
 

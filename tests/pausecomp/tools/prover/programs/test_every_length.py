@@ -12,8 +12,8 @@ import pytest
 import logic
 import pausecomp
 from bench import programs as study
+from pausecomp.equivalence.deadline import Deadline, interruptible
 from pausecomp.tools.prover import prove
-from pausecomp.tools.prover.deadline import Deadline, interruptible
 from pausecomp.tools.prover.programs import invariant, runs
 from pausecomp.tools.prover.programs.counters import Counters
 from pausecomp.tools.prover.programs.pair import Pair

@@ -10,9 +10,9 @@ from fractions import Fraction
 from math import lcm
 from typing import NamedTuple
 
-from pausecomp.tools.prover.cuts import Leaves, SmallCuts, as_majority, as_xor
-from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.graph import TRUE, Graph, HashedGate, positive_terms
+from pausecomp.equivalence.cuts import Leaves, SmallCuts, as_majority, as_xor
+from pausecomp.equivalence.deadline import Deadline
+from pausecomp.equivalence.graph import TRUE, Graph, HashedGate, positive_terms
 
 _Form = dict[int, int]
 """A linear form in unknowns that are numbered from 1. Key 0 holds the constant."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from circuits import Circuit
 from pausecomp.basics.kernels import helper, kernel
-from pausecomp.tools.prover.recipes import NONE, SAME, WIDEST_TABLE, Recipes, recipes
+from pausecomp.equivalence.recipes import NONE, SAME, WIDEST_TABLE, Recipes, recipes
 
 _Ints = NDArray[np.int64]
 

@@ -5,8 +5,8 @@ from functools import cache, reduce
 from itertools import product
 from operator import xor
 
-from pausecomp.tools.prover.graph import Graph
-from pausecomp.tools.prover.words import truth_table, variables
+from pausecomp.equivalence.graph import Graph
+from pausecomp.equivalence.words import truth_table, variables
 
 Leaves = tuple[int, ...]
 """Nodes, in order, that lie on every path from some node to the inputs."""

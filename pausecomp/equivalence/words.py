@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import accumulate
 
-from pausecomp.tools.prover.graph import Graph, HashedGate
+from pausecomp.equivalence.graph import Graph, HashedGate
 
 FullAdder = Callable[[int, int, int], tuple[int, int]]
 """Three bits to their sum and carry."""

@@ -4,9 +4,9 @@ Whatever only counts has a small diagram, and an unrolled program read from left
 the questions on which a SAT solver fails.
 """
 
-from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.graph import FALSE, TRUE, Graph, HashedGate
-from pausecomp.tools.prover.words import by_counting
+from pausecomp.equivalence.deadline import Deadline
+from pausecomp.equivalence.graph import FALSE, TRUE, Graph, HashedGate
+from pausecomp.equivalence.words import by_counting
 
 _Choice = tuple[int, int, int]
 """If the first diagram, then the second, else the third."""

@@ -7,9 +7,9 @@ The source is mapped again, and nothing of that is trusted. It gives two circuit
 
 from circuits import Circuit, evaluate
 from circuits.rewrite import to_tables
-from pausecomp.tools.prover.cones import equals_cones
-from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.equivalence import find_difference
+from pausecomp.equivalence.cones import equals_cones
+from pausecomp.equivalence.deadline import Deadline
+from pausecomp.equivalence.driver import find_difference
 
 
 def find_difference_by_tables(

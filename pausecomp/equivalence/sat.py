@@ -5,9 +5,9 @@ from itertools import accumulate, product
 from operator import itemgetter
 from types import TracebackType
 
-from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.graph import Graph, HashedGate
-from pausecomp.tools.prover.words import by_adders, by_counting
+from pausecomp.equivalence.deadline import Deadline
+from pausecomp.equivalence.graph import Graph, HashedGate
+from pausecomp.equivalence.words import by_adders, by_counting
 
 _TRUE = 1  # the variable that is always true
 _COUNTS = 20_000  # a threshold gate that takes more steps to count is written as adders

@@ -10,14 +10,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from circuits.evaluate import pack
+from pausecomp.equivalence.deadline import Deadline
+from pausecomp.equivalence.diagrams import TooLarge, satisfying_input
+from pausecomp.equivalence.graph import Graph
+from pausecomp.equivalence.match import Pairs
+from pausecomp.equivalence.parity import same_parity
+from pausecomp.equivalence.sat import Solver
+from pausecomp.equivalence.words import simulate, word_of
 from pausecomp.sources.sampling import random_batches
-from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.diagrams import TooLarge, satisfying_input
-from pausecomp.tools.prover.graph import Graph
-from pausecomp.tools.prover.match import Pairs
-from pausecomp.tools.prover.parity import same_parity
-from pausecomp.tools.prover.sat import Solver
-from pausecomp.tools.prover.words import simulate, word_of
 
 _LANES = 1024
 _FIRST_PATTERNS = 8

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from circuits import Circuit, Cover, Op
-from pausecomp.tools.prover.graph import FALSE, Graph, HashedGate, normal_form
+from pausecomp.equivalence.graph import FALSE, Graph, HashedGate, normal_form
 
 Substitute = Callable[[int, Sequence[int], HashedGate | None, str], int]
 """Given a literal just built and the literals it was built from, returns a literal of the same function.

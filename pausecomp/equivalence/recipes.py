@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits import Circuit, Cover, Op
-from pausecomp.tools.prover.words import variables
+from pausecomp.equivalence.words import variables
 
 WIDEST_TABLE = 8
 NONE = -1  # in place of a table or a result

@@ -7,9 +7,9 @@ import pytest
 from circuits import CircuitBuilder, evaluate
 from circuits.rewrite import to_tables, to_thresholds
 from pausecomp.basics.kernels import Kernel
-from pausecomp.tools.prover.hashing import equal_outputs
-from tests.pausecomp.tools.prover.pairs import LOWERINGS, mutated
+from pausecomp.equivalence.hashing import equal_outputs
 from tests.support.circuits import EVERY, SIMPLE, all_inputs, random_circuit
+from tests.support.pairs import LOWERINGS, mutated
 
 
 @pytest.fixture(params=["interpreted", "compiled"])

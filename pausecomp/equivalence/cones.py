@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits import Circuit, Op
-from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.words import variables
+from pausecomp.equivalence.deadline import Deadline
+from pausecomp.equivalence.words import variables
 
 # By gate, how its fan-ins are joined, and the word to start from.
 _JOINS: dict[int, tuple[Callable[[int, int], int], int]] = {

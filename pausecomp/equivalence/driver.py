@@ -7,12 +7,12 @@ from itertools import islice
 import numpy as np
 
 from circuits import Circuit, evaluate
+from pausecomp.equivalence.deadline import Deadline
+from pausecomp.equivalence.hashing import equal_outputs
+from pausecomp.equivalence.match import match
+from pausecomp.equivalence.sweep import sweep
 from pausecomp.sources.ports import Bits
 from pausecomp.sources.sampling import every_batch, random_batches
-from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.hashing import equal_outputs
-from pausecomp.tools.prover.match import match
-from pausecomp.tools.prover.sweep import sweep
 
 _SAMPLES = 1 << 12
 _EXHAUSTIVE = 1 << 34  # inputs × wires

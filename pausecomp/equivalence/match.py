@@ -15,11 +15,11 @@ import numpy as np
 
 from circuits import Circuit
 from circuits.evaluate import pack
-from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.graph import TRUE, Graph, HashedGate, positive_terms
-from pausecomp.tools.prover.load import WHOLE_COVER, load
-from pausecomp.tools.prover.local import computes
-from pausecomp.tools.prover.words import simulate, variables, word_of
+from pausecomp.equivalence.deadline import Deadline
+from pausecomp.equivalence.graph import TRUE, Graph, HashedGate, positive_terms
+from pausecomp.equivalence.load import WHOLE_COVER, load
+from pausecomp.equivalence.local import computes
+from pausecomp.equivalence.words import simulate, variables, word_of
 
 Pairs = list[tuple[int, int]]
 """For each output, its literal on either side."""

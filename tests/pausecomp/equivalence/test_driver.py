@@ -11,12 +11,12 @@ from circuits import CircuitBuilder, evaluate
 from circuits.evaluate import pack
 from circuits.families import FAMILIES
 from circuits.formats import parse
-from pausecomp.tools.prover import diagrams, local, match, sweep
-from pausecomp.tools.prover.deadline import Deadline, OutOfTime
-from pausecomp.tools.prover.equivalence import find_difference
-from pausecomp.tools.prover.words import simulate, word_of
-from tests.pausecomp.tools.prover.pairs import LOWERINGS, mutated
+from pausecomp.equivalence import diagrams, local, match, sweep
+from pausecomp.equivalence.deadline import Deadline, OutOfTime
+from pausecomp.equivalence.driver import find_difference
+from pausecomp.equivalence.words import simulate, word_of
 from tests.support.circuits import EVERY, all_inputs, random_circuit
+from tests.support.pairs import LOWERINGS, mutated
 from tests.support.paths import shared
 
 

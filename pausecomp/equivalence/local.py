@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.diagrams import TooLarge, satisfying_input
-from pausecomp.tools.prover.graph import Graph, HashedGate
-from pausecomp.tools.prover.parity import same_parity
-from pausecomp.tools.prover.sat import Solver
-from pausecomp.tools.prover.sums import reduced_sum
-from pausecomp.tools.prover.words import truth_table
+from pausecomp.equivalence.deadline import Deadline
+from pausecomp.equivalence.diagrams import TooLarge, satisfying_input
+from pausecomp.equivalence.graph import Graph, HashedGate
+from pausecomp.equivalence.parity import same_parity
+from pausecomp.equivalence.sat import Solver
+from pausecomp.equivalence.sums import reduced_sum
+from pausecomp.equivalence.words import truth_table
 
 _TABLE = 14  # up to this many free nodes, try all their values
 _EFFORT = 3_000_000

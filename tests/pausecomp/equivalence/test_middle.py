@@ -6,12 +6,12 @@ import pytest
 from circuits import evaluate
 from circuits.rewrite import to_tables
 from pausecomp.basics.limits import watched
+from pausecomp.equivalence import driver, middle
+from pausecomp.equivalence.cones import equals_cones
+from pausecomp.equivalence.deadline import Deadline, OutOfTime
 from pausecomp.sources import read
-from pausecomp.tools.prover import equivalence, middle
-from pausecomp.tools.prover.cones import equals_cones
-from pausecomp.tools.prover.deadline import Deadline, OutOfTime
-from tests.pausecomp.tools.prover.pairs import mutated
 from tests.support.circuits import all_inputs, random_circuit
+from tests.support.pairs import mutated
 
 ROWS = all_inputs(6)
 
@@ -66,6 +66,6 @@ def test_a_time_limit_stops_the_mapping():
 
 @pytest.mark.parametrize(("name", "size"), [("majority:301", 4), ("parity:256", 6), ("popcount:23", 3), ("sum:6", 8)])
 def test_wide_gates_reach_their_tables_without_a_sweep(monkeypatch, name, size):
-    monkeypatch.setattr(equivalence, "sweep", lambda *_: pytest.fail("an output was left"))
+    monkeypatch.setattr(driver, "sweep", lambda *_: pytest.fail("an output was left"))
     source = read(name)
     assert middle.find_difference_by_tables(source, to_tables(source, size).circuit, size, False, Deadline(60)) is None

@@ -14,10 +14,10 @@ from operator import xor
 import numpy as np
 
 from circuits.evaluate import pack
-from pausecomp.tools.prover.cuts import SmallCuts, as_xor
-from pausecomp.tools.prover.deadline import Deadline
-from pausecomp.tools.prover.graph import Graph
-from pausecomp.tools.prover.words import simulate, word_of
+from pausecomp.equivalence.cuts import SmallCuts, as_xor
+from pausecomp.equivalence.deadline import Deadline
+from pausecomp.equivalence.graph import Graph
+from pausecomp.equivalence.words import simulate, word_of
 
 _BITS = 1 << 27  # of the inputs that two levels are tried on
 

@@ -1,0 +1,1 @@
+"""Decides whether two circuits compute the same function. `driver` has the strategy. Nothing here imports torch."""
