@@ -27,12 +27,12 @@ def threshold(weights, least):
 
 
 def hardest_exact_model(seed, precision, layout):
-    """Ten weights that are large and nearly equal, or small, with a threshold that some input just reaches."""
+    """Twelve weights that are large and nearly equal, or small, with a threshold that some input just reaches."""
     for bits in range(min(DIGITS[precision], 50), -1, -1):
         rng = random.Random(seed)
         large = rng.randint(1 << bits, 2 << bits)
-        weights = [rng.choice([1, -1]) * (rng.choice([0, large, large]) + rng.randint(1, 3)) for _ in range(10)]
-        least = sum(rng.sample(weights, 5))
+        weights = [rng.choice([1, -1]) * (rng.choice([0, large, large]) + rng.randint(1, 3)) for _ in range(12)]
+        least = sum(rng.sample(weights, 6))
         try:
             return pausecomp.compile(threshold(weights, least), precision=precision, layout=layout), weights, least
         except InexactError:
@@ -44,7 +44,7 @@ def hardest_exact_model(seed, precision, layout):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("precision", FLOATS)
 def test_large_and_nearly_equal_weights(precision, layout):
-    inputs = all_inputs(10)
+    inputs = all_inputs(12)
     for seed in range(3 if layout in ("wires", "wide") else 1):  # tables hold no weights
         model, weights, least = hardest_exact_model(seed, precision, layout)
         margins = inputs @ np.array(weights) - least
