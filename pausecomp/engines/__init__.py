@@ -19,7 +19,6 @@ from pausecomp.basics.errors import InputError, Notice, Unsupported
 from pausecomp.basics.options import ENGINES, choose
 from pausecomp.basics.progress import progress_bar
 from pausecomp.core.ambient import plain_torch
-from pausecomp.core.arithmetic import Fixed
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import dense, replay, stream
 from pausecomp.engines.probes import HALF, Edit, Probe, Readings
@@ -27,9 +26,8 @@ from pausecomp.engines.snapshot import Snapshot, snapshot
 
 __all__ = ["HALF", "Edit", "Probe", "Readings", "read", "route", "run", "tracer"]
 
-FIXED_SCORES_A_SECOND, FLOAT_SCORES_A_SECOND = 5_000_000, 60_000_000  # of dense attention, roughly
 SLOW_SECONDS = 20  # from here on, the user is told what to expect
-SCORES_A_TOKEN = 2000  # cost dense attention about what tracing one token on one input does
+SECONDS_A_TOKEN = 4e-4  # of tracing one input by itself
 
 
 def route(transformer: Transformer, edits: Sequence[Edit] = ()) -> Literal["replay", "stream", "dense"]:
@@ -60,7 +58,7 @@ def run(
         if engine == "sparse" and (static := tracer(transformer, edits, now)):
             with suppress(Unsupported):
                 return static.record(transformer, tokens.cpu().numpy(), probes, edits)
-            if not streams and transformer.scores(length) > SCORES_A_TOKEN * length:
+            if not streams and dense.seconds_an_input(transformer, length) > SECONDS_A_TOKEN * length:
                 with suppress(Unsupported):
                     return _one_by_one(static, transformer, tokens, probes, edits)
         if not streams:
@@ -126,9 +124,7 @@ def _joined(parts: list[list[Tensor]]) -> list[Tensor]:
 
 def _announce_dense(transformer: Transformer, length: int, batch: int, chosen: bool) -> None:
     transformer.check_scores(length)
-    scores = transformer.scores(length) * batch
-    rate = FIXED_SCORES_A_SECOND if isinstance(transformer.arithmetic, Fixed) else FLOAT_SCORES_A_SECOND
-    if scores / rate > SLOW_SECONDS:
+    if (seconds := dense.seconds(transformer, length, batch)) > SLOW_SECONDS:
         cause = "" if chosen else "these weights lack the structure that the sparse engine relies on, so "
-        cost = f"{scores:,} scores, which may take some {scores / rate / 60:,.1f} minutes on a processor"
-        warnings.warn(f"{cause}dense attention will form {cost}", Notice, stacklevel=2)
+        cost = f"{transformer.scores(length) * batch:,} scores, which may take some {seconds / 60:,.1f} minutes"
+        warnings.warn(f"{cause}dense attention will form {cost} on a processor", Notice, stacklevel=2)

@@ -103,7 +103,7 @@ def _affordable(model: CircuitModel, some: Bits) -> int:
     facts = model.info()
     if model.replays(some):
         return int(max(TOKENS // facts["tokens"], FEWEST_INPUTS))
-    scores = facts["layers"] * facts["tokens"] * (facts["tokens"] + 1) // 2
+    scores = model.transformer.scores(facts["tokens"])
     if scores > DENSE_SCORES:
         raise LimitError(
             f"in {facts['precision']} this model needs dense attention, so each input costs {scores:,} scores, "

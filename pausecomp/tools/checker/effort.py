@@ -17,7 +17,7 @@ from pausecomp.sources.ports import Bits
 from pausecomp.sources.sampling import FEWEST_SAMPLES, inputs_between, usual_count
 from pausecomp.tools.checker.report import CheckOptions
 
-DENSE_SCORES = 3 * 10**8  # about a minute of dense attention, which bounds the default number of samples
+UNREPLAYED_SECONDS = 60  # bounds the default number of samples where each input is run by itself
 STOCK_WORK = 2 * 10**9  # the same for an export, in the faster kernels of transformers
 
 # In nanoseconds on one core. All but the first are for one input.
@@ -64,10 +64,10 @@ def _in_a_minute(model: CircuitModel, engine: str) -> int:
     """How many inputs can be run one by one."""
     if isinstance(model, Exported):
         return STOCK_WORK // model.stock.shape.work
-    scores = model.transformer.scores(model.layout.length)
+    seconds = engines.dense.seconds_an_input(model.transformer, model.layout.length)
     if engine != "dense" and engines.route(model.transformer) == "replay":
-        scores = min(scores, engines.SCORES_A_TOKEN * model.layout.length)
-    return DENSE_SCORES // max(scores, 1)
+        seconds = min(seconds, engines.SECONDS_A_TOKEN * model.layout.length)
+    return int(UNREPLAYED_SECONDS / seconds)
 
 
 def evaluating(circuit: Circuit) -> float:

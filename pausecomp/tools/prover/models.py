@@ -9,6 +9,7 @@ from circuits import Circuit, Op, evaluate
 from pausecomp.basics.errors import LimitError, Unsupported
 from pausecomp.basics.limits import current, size_limits, watched
 from pausecomp.decompiler.circuit import extract
+from pausecomp.engines import dense
 from pausecomp.equivalence.deadline import Deadline, OutOfTime
 from pausecomp.equivalence.driver import find_difference
 from pausecomp.equivalence.middle import find_difference_by_tables
@@ -20,7 +21,6 @@ from pausecomp.tools.prover.netlists import proved, refuted
 from pausecomp.tools.prover.proof import Proof
 
 _SAMPLES = 1 << 12
-_SCORES_A_SECOND = 2_000_000  # a dense run cannot be stopped, so one that is bound to take too long is not begun
 
 
 def prove_model(source: Circuit, model: CircuitModel, label: str, seconds: float) -> Proof:
@@ -74,8 +74,9 @@ class _SideBySide:
         """Look for a counterexample where there can be no proof, in batches that grow as far as the time allows."""
         width = self.source.num_inputs
         rows = every_input(width) if 1 << width <= _SAMPLES else next(random_batches(width, _SAMPLES))
-        scores = int(min(current().scores, max(deadline.remaining, 1) * _SCORES_A_SECOND))
-        tried, batch = 0, 4
+        transformer, length, tried, batch = self.model.transformer, self.model.layout.length, 0, 4
+        # A dense run cannot be stopped, so one that is bound to take too long is not begun.
+        scores = current().scores if dense.seconds(transformer, length, batch) <= max(deadline.remaining, 1) else 1
         while tried < len(rows) and batch > 0:
             started = time.monotonic()
             try:

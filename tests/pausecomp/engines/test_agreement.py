@@ -37,7 +37,7 @@ class FellBack(Exception):
 @contextmanager
 def without_dense():
     """What cannot be traced on all inputs at once is then traced input by input, however small it is."""
-    with mock.patch.object(dense, "run", side_effect=FellBack), mock.patch.object(engines, "SCORES_A_TOKEN", 0):
+    with mock.patch.object(dense, "run", side_effect=FellBack), mock.patch.object(engines, "SECONDS_A_TOKEN", 0):
         yield
 
 

@@ -4,6 +4,7 @@ import torch
 
 import pausecomp
 from pausecomp.basics.errors import InputError
+from pausecomp.engines import dense
 from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs, sample_inputs
 from tests.support.paths import DATA
 
@@ -115,8 +116,13 @@ def test_all_inputs_are_listed_in_counting_order():
     assert every_input(0).shape == (1, 0)
 
 
+def allow_twenty_dense_runs(model, monkeypatch):
+    each = dense.seconds_an_input(model.transformer, model.layout.length)
+    monkeypatch.setattr("pausecomp.tools.checker.effort.UNREPLAYED_SECONDS", 20.5 * each)
+
+
 def test_dense_attention_gets_fewer_inputs_unless_they_are_asked_for(monkeypatch):
-    monkeypatch.setattr("pausecomp.tools.checker.effort.DENSE_SCORES", 20 * 13 * 14)  # or:6 has 13 tokens and 2 layers
+    allow_twenty_dense_runs(pausecomp.compile("or:6"), monkeypatch)
     counts = [pausecomp.check("or:6", **given).inputs for given in ({"engine": "dense"}, {}, {"samples": 30})]
     assert counts == [20, 64, 30]
     assert pausecomp.check("or:6", engine="dense", samples=64).method == "all"
@@ -129,9 +135,7 @@ def test_weights_that_trace_into_no_circuit_get_only_as_many_inputs_as_can_be_ru
     for name, weight in model.transformer.layers.named_parameters():
         if "heads" not in name:
             weight.data *= 1 + 1e-5 * torch.randn(weight.shape, generator=noise)
-    monkeypatch.setattr(
-        "pausecomp.tools.checker.effort.DENSE_SCORES", 20 * model.transformer.scores(model.layout.length)
-    )
+    allow_twenty_dense_runs(model, monkeypatch)
     report = pausecomp.check("ripple-adder:9", model)
     assert (report.passed, report.inputs) == (True, 20)
 
