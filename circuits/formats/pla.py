@@ -28,10 +28,16 @@ class _Table:
     rows: list[str] = field(default_factory=list)  # the symbols on each line of cubes
     lines: list[int] = field(default_factory=list)
     promised: tuple[str, int] | None = None  # what .p says, and its line
+    has_end: bool = False
 
     def lacks_labels(self, keyword: str) -> bool:
         """Whether `keyword` began a list of names that may go on, as Espresso lets it, on the next line."""
         return keyword in self.labels and len(self.labels[keyword][0]) < self.counts.get(_COUNT_OF[keyword], 0)
+
+    def is_evenly_wrapped(self) -> bool:
+        """Whether every cube takes the same number of lines, as when a program has written them."""
+        ends = np.cumsum([0, *map(len, self.rows)]) % sum(self.counts.values()) == 0
+        return len(set(np.diff(np.flatnonzero(ends)).tolist())) <= 1
 
     def line_of(self, position: int) -> int:
         return self.lines[int(np.searchsorted(np.cumsum([len(row) for row in self.rows]), position, side="right"))]
@@ -45,15 +51,19 @@ def read(text: str, source: SourceFile) -> Netlist:
     if netlist.outputs:
         symbols = _symbols(table, source)
         _add_covers(netlist, symbols)
-        _note_count(table, source, len(symbols) // sum(table.counts.values()))
+        _check_count(table, source, len(symbols) // sum(table.counts.values()))
     return netlist
 
 
-def _note_count(table: _Table, source: SourceFile, cubes: int) -> None:
-    promised, line = table.promised or ("", 0)
-    if line and promised.lstrip("0") != str(cubes).lstrip("0"):
-        found = f"the file has {counted(cubes, 'cube')}, which were read"
-        source.note(line, f".p is {quote(promised)}, but {found}; see whether it is truncated, or correct .p")
+def _check_count(table: _Table, source: SourceFile, cubes: int) -> None:
+    """A file that a program wrote counts its cubes right and has an end, so one that lacks both was cut off."""
+    written, line = table.promised or (str(cubes), 0)
+    promised = int(written) if re.fullmatch(r"[0-9]{1,100}", written) else -1
+    mismatch = f".p is {quote(written)}, but the file has {counted(cubes, 'cube')}"
+    if promised > cubes and not table.has_end and table.is_evenly_wrapped():
+        raise source.error(line, f"{mismatch} and no .e, so it is truncated; if it is whole, correct .p or add .e")
+    if promised != cubes:
+        source.note(line, f"{mismatch}, which were read; correct .p")
 
 
 def _scan(text: str, source: SourceFile) -> _Table:
@@ -69,6 +79,7 @@ def _scan(text: str, source: SourceFile) -> _Table:
         elif statement.startswith("."):
             keyword, *words = statement.split()
             if keyword.lower() in (".e", ".end"):
+                table.has_end = True
                 break
             _keyword(table, source, keyword, words, line)
         elif table.lacks_labels(keyword.lower()) and all(map(_LETTER.search, statement.split())):

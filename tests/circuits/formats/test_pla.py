@@ -60,6 +60,9 @@ def test_a_bare_title_is_skipped():
         (".i 3\n", "truncated"),
         (".i three", "'three'"),
         (".i 3\n.o 0", "no outputs"),
+        (".i 2\n.o 1\n.p 3\n01 1\n10 1\n", "f.pla:3: .p is '3', but the file has 2 cubes and no .e"),
+        (".i 2\n.o 1\n.p 3\n01\n1\n10\n1", "so it is truncated"),
+        (".i 2\n.o 1\n.p 03\n", "so it is truncated"),
     ],
 )
 def test_refusals(text, message):
@@ -71,7 +74,7 @@ def test_refusals(text, message):
 )
 def test_a_doubtful_table_keeps_its_result_and_gets_a_notice(line, message):
     with pytest.warns(Notice, match=message):
-        assert table(read(f".i 2\n.o 1\n{line}\n01 1\n10 1\n", ".pla")) == [[0], [1], [1], [0]]
+        assert table(read(f".i 2\n.o 1\n{line}\n01 1\n10 1\n.e", ".pla")) == [[0], [1], [1], [0]]
 
 
 @pytest.mark.filterwarnings("error")
