@@ -68,6 +68,7 @@ class Circuit:
     output_names: tuple[str, ...]
     latches: tuple[Latch, ...] = ()
     cycles: int | None = None  # how many clock cycles it holds, if it was unrolled
+    doubtful_order: bool = False  # its format leaves open which end of a bus is the least significant
 
     def __post_init__(self) -> None:
         for array in (self.ops, self.offsets, self.fanins, self.weights, self.params, self.outputs):

@@ -57,6 +57,7 @@ def unroll(circuit: Circuit, cycles: int, clocks: Collection[int] = ()) -> Circu
         outputs=outputs[:, :shown].ravel().astype(np.int32),
         output_names=tuple(_in_cycles(circuit.output_names[:shown], cycles)),
         cycles=cycles,
+        doubtful_order=circuit.doubtful_order,
     )
 
 

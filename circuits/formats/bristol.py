@@ -22,7 +22,8 @@ def read(text: str, source: SourceFile) -> Netlist:
         )
     gates, wires = _numbers(source, header[0])
     source.check_size(header[0][0], "the header's circuit", max(gates, wires))
-    if len(header[1][1]) == 3 and header[2][1][-1].isalpha():  # the old header: two inputs and one output, on one line
+    is_old = len(header[1][1]) == 3 and header[2][1][-1].isalpha()
+    if is_old:  # two inputs and one output, on one line
         *inputs, output = _numbers(source, header[1])
         outputs, rows = [output], chain(header[2:], rows)
     else:
@@ -42,6 +43,7 @@ def read(text: str, source: SourceFile) -> Netlist:
         raise source.error(header[1][0], "there are more outputs than gates and inputs; correct the header")
     reader.netlist.outputs = reader.buses("out", outputs, wires - sum(outputs), header[1][0])
     reader.netlist.inputs = reader.buses("in", inputs, 0, header[1][0])
+    reader.netlist.doubtful_order = is_old
     return reader.netlist
 
 

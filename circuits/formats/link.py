@@ -79,6 +79,7 @@ def link(netlist: Netlist, name: str) -> Circuit:
             Latch(latch.initial, "" if latch.clock is None else name_of(latch.clock), latch.trigger)
             for latch in netlist.latches
         ),
+        doubtful_order=netlist.doubtful_order,
     )
 
 

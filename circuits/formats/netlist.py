@@ -63,6 +63,7 @@ class Netlist:
         self.inputs: list[Terminal] = []
         self.outputs: list[Terminal] = []
         self.latches: list[Register] = []
+        self.doubtful_order = False  # as in `Circuit`
         # Per driver:
         self.targets = array("q")
         self.ops = bytearray()

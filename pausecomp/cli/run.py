@@ -55,7 +55,7 @@ def run_command(
     if positions:
         common.print_lines(" ".join(bit_strings(bits.T)) for bits in outputs)
     else:
-        named_lines = map(printable, map(Ports(model.output_names).named, outputs))
+        named_lines = map(printable, Ports.out_of(model).named_rows(outputs))
         common.print_lines(named_lines if named else bit_strings(outputs))
 
 

@@ -38,11 +38,12 @@ class Making:
     keep_all: bool = False
     latches: tuple[Latch, ...] = ()  # the last inputs are their states, and the last outputs their next
     cycles: int | None = None
+    doubtful_order: bool = False  # of the bits in a bus, as in `Circuit`
 
     @classmethod
     def of(cls, source: Circuit, options: Options) -> Self:
         radix = None if "radix" in options.ignored else options.address_radix
-        return cls(options.table_inputs, radix, options.keep_all, source.latches, source.cycles)
+        return cls(options.table_inputs, radix, options.keep_all, source.latches, source.cycles, source.doubtful_order)
 
     @classmethod
     def read(cls, described: dict[str, Any]) -> Self:
@@ -78,14 +79,15 @@ class CircuitModel(Model):
         super().__init__(transformer, name)
         self.layout, self._exact, self._making = layout, exact, making
         self.lut, self.keep_all, self.latches, self.cycles = making.lut, making.keep_all, making.latches, making.cycles
+        self.doubtful_order = making.doubtful_order
 
     @cached_property
     def _ports(self) -> Ports:
-        return Ports(self.input_names)
+        return Ports.into(self)
 
     @cached_property
     def _output_ports(self) -> Ports:
-        return Ports(self.output_names)
+        return Ports.out_of(self)
 
     @property
     def protocol(self) -> Protocol:

@@ -48,7 +48,7 @@ def read_inputs(model: Any, given: Sequence[str], path: files.PathLike | None) -
 
 def read_vectors(model: Any, vectors: Any) -> Vectors:
     """From a file, from pairs of an input and its output, or from a dictionary of them."""
-    reader, outputs = _reader(model), Ports(model.output_names)
+    reader, outputs = _reader(model), Ports.out_of(model)
     if isinstance(vectors, str | os.PathLike):
         rows, place, origin = reader.rows(vectors, sides=2), f"{_name(vectors)}:", f"of {vectors}"
         if not rows:
@@ -119,13 +119,13 @@ class _InputReader(ABC):
 
 class _BitsReader(_InputReader):
     def inputs(self, entries: Sequence[Any], where: Where) -> Bits:
-        return _bits(Ports(self.model.input_names), entries, where)
+        return _bits(Ports.into(self.model), entries, where)
 
     def of_sheet(self, name: str, text: str, lines: dict[int, str], sides: int) -> Rows | None:
         first, sheet = next(iter(lines.values())), Sheet(name, text)
         if _PLAIN_BITS.fullmatch(first):
             return None
-        inputs, outputs = Ports(self.model.input_names), Ports(self.model.output_names)
+        inputs, outputs = Ports.into(self.model), Ports.out_of(self.model)
         if (rows := sheet.by_ports(inputs, outputs, sides)) is not None:
             return rows
         if re.search(r"[,;|\"']", first) or sheet.has_titles():

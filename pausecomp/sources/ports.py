@@ -1,32 +1,29 @@
 """A circuit's inputs and outputs as text: bit strings in declaration order, or named values such as `a=13,cin=1`."""
 
-import operator
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
-from itertools import accumulate
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.text import counted
-
-Bits = NDArray[np.bool_]
-Bus = dict[int, int]  # for each binary place, a port number
-Where = Callable[[int], str]  # names a row in a message
+from pausecomp.sources.values import Bits, Bus, Where, some, to_bits, to_numbers
 
 _MEMBER = re.compile(r"(.+)\[(-?[0-9]{1,6})\]", re.DOTALL)
 _ASSIGNMENT = re.compile(r"[\s,]*+([^=]++)=\s*+([^\s,=]++)[\s,]*+")
 _IGNORED = re.compile(r"[\s_]+")
-_LOOKS_BINARY = re.compile(r"0*1[01]+")
-_FORMATTED = {  # what a spreadsheet makes of a long number
-    r"-?[0-9.,]+E\+[0-9]+": "it was rounded, so save the column as text",
-    r"-?[0-9]{1,3}([.,'\s][0-9]{3})+": "write it without thousands separators or decimals",
-}
 DECIMAL_BITS = 4096  # Python limits the length of decimal numbers, so wider values are written in hexadecimal
+_MANY = 64  # rows, for which it pays to make a pattern
+_BLOCK = 1 << 20  # bits that become text at a time
+_DOUBTFUL_ORDER = (
+    "the older Bristol header fixes no bit order, and a named value takes its lowest wire as its least significant "
+    "bit; the published AES in that format is the mirror image, and has the block as in0 and the key as in1, so try a "
+    "known vector, or give bit strings, which are in wire order"
+)
 
 
 class TooFewBits(InputError):
@@ -40,8 +37,22 @@ def by_number(row: int) -> str:
 class Ports:
     """`a[0]`, `a[1]`, ... form the bus `a`, whose lowest index is the least significant bit."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self.names = tuple(names)
+    def __init__(self, names: Sequence[str], *, doubtful_order: bool = False) -> None:
+        self.names, self._doubtful_order = tuple(names), doubtful_order
+
+    @classmethod
+    def into(cls, subject: Any) -> Self:
+        """The inputs of a circuit, or of its model."""
+        return cls(subject.input_names, doubtful_order=getattr(subject, "doubtful_order", False))
+
+    @classmethod
+    def out_of(cls, subject: Any) -> Self:
+        """The outputs of a circuit, or of any model."""
+        return cls(subject.output_names, doubtful_order=getattr(subject, "doubtful_order", False))
+
+    def _note_order(self) -> None:
+        if self._doubtful_order:
+            warnings.warn(_DOUBTFUL_ORDER, Notice, stacklevel=1)  # from one place, so that it is shown once
 
     # From what a user gives to bits
 
@@ -57,16 +68,31 @@ class Ports:
             raise InputError(f"{inputs!r} is not an input; give bit strings, named values or a 0/1 array")
         rows = list(inputs)
         kinds = set(map(type, rows))
-        if kinds == {str} and set(map(len, rows)) == {len(self.names)}:
-            text = "".join(rows).encode(errors="replace")
-            if not text.translate(None, b"01"):
-                return self._of_digits(text, len(rows))
+        if kinds == {str} and (bits := self._alike(rows, where)) is not None:
+            return bits
         if not all(issubclass(kind, str | Mapping) for kind in kinds):
             return self._array(rows)
         return self._mixed(rows, where)
 
-    def _of_digits(self, text: bytes, rows: int) -> Bits:
-        return np.frombuffer(text, dtype=np.uint8).reshape(rows, len(self.names)) == ord("1")
+    def _alike(self, rows: list[str], where: Where) -> Bits | None:
+        """The quick way, if the rows are all bit strings, or all name the same ports in the same order."""
+        text = "\n".join([*rows, ""])
+        if text.count("\n") != len(rows):
+            return None
+        if "=" not in rows[0]:
+            digits, size = text.encode(errors="replace").translate(None, b" _"), len(self.names) + 1
+            if digits[size - 1 :: size] != b"\n" * len(rows) or len(digits.translate(None, b"01")) != len(rows):
+                return None
+            return np.frombuffer(digits, dtype=np.uint8).reshape(len(rows), size)[:, :-1] == ord("1")
+        if len(rows) < _MANY:
+            return None
+        with _blamed_on(where, 0):
+            names = [name for name, _ in _assignments(rows[0])]
+        assignments = "[, ]+".join(rf"{re.escape(name)}=([^\s,=]+)" for name in names)
+        found = re.findall(f"(?m)^{assignments}$", text)
+        if len(found) != len(rows):
+            return None
+        return self.of_columns(names, list(zip(*found, strict=True)) if names[1:] else [found], len(rows), where)
 
     def _array(self, rows: Any) -> Bits:
         try:
@@ -103,7 +129,8 @@ class Ports:
             except InputError as error:
                 raise type(error)(f"{where(number)}: {error}") from None
         bits = np.empty((len(rows), len(self.names)), dtype=bool)
-        bits[list(strings)] = self._of_digits("".join(strings.values()).encode(), len(strings))
+        if strings:
+            bits[list(strings)] = self.read(strings.values())
         for names, group in alike.items():
             bits[list(group)] = self.of_values(names, group, where)
         return bits
@@ -121,31 +148,26 @@ class Ports:
 
     def of_values(self, names: Sequence[str], rows: Mapping[int, Iterable[Any]], where: Where) -> Bits:
         """(rows, ports), from numbered rows that each hold a value for each name."""
-        number, packed, doubtful = next(iter(rows)), [], []
-        try:
+        numbers, columns = list(rows), list(zip(*rows.values(), strict=True))
+        return self.of_columns(names, columns, len(rows), lambda row: where(numbers[row]))
+
+    def of_columns(
+        self,
+        names: Sequence[str],
+        columns: Sequence[Sequence[Any]],
+        rows: int,
+        where: Where,
+        clean: Callable[[str], str] = str,
+    ) -> Bits:
+        """(rows, ports), from a column of values for each name. Text that is no plain number goes through `clean`."""
+        with _blamed_on(where, 0):
             buses = self._buses(names)
-            # A row becomes one integer, with the values side by side. Most of them need no more than a comparison.
-            starts = accumulate(map(len, buses), initial=0)
-            ends = [0 if _has_gaps(bus) else 1 << len(bus) for bus in buses]
-            fields, size = list(zip(names, buses, starts, ends, strict=False)), len(self.names) // 8 + 1
-            for number, values in rows.items():
-                whole = 0
-                for value, (name, bus, start, end) in zip(values, fields, strict=True):
-                    if type(value) is not int or not 0 <= value < end:
-                        if isinstance(value, str) and value.startswith("0") and _LOOKS_BINARY.fullmatch(value):
-                            doubtful.append((number, name, value))
-                        value = _fitted(name, bus, value)
-                    whole |= value << start
-                packed.append(whole.to_bytes(size, "little"))
+        parts = [to_bits(*column, where, clean) for column in zip(names, buses, columns, strict=True)]
+        with _blamed_on(where, 0):
             self.require_all(names)
-        except InputError as error:
-            raise InputError(f"{where(number)}: {error}") from None
-        for number, name, text in doubtful[:1]:
-            message = f"{where(number)}: {name}={text} is read as the decimal number {int(text)}"
-            warnings.warn(f"{message}; for binary, write 0b{text}", Notice, stacklevel=2)
-        octets = np.frombuffer(b"".join(packed), dtype=np.uint8).reshape(len(rows), size)
+        self._note_order()
         order = np.argsort([bus[place] for bus in buses for place in sorted(bus)])
-        return np.unpackbits(octets, axis=1, bitorder="little").view(bool)[:, order]
+        return np.hstack([np.empty((rows, 0), dtype=bool), *parts]).take(order, axis=1)
 
     def _buses(self, names: Sequence[str]) -> list[Bus]:
         buses, taken = [], set[int]()
@@ -164,7 +186,7 @@ class Ports:
         if missing := [name for name, bus in self.groups if not taken.issuperset(bus.values())]:
             if self.names.count(missing[0]) > 1:
                 raise InputError(f"several ports are called {missing[0]}, so names cannot set them; give a bit string")
-            raise InputError(f"no value for {_some(missing)}; give one for every port")
+            raise InputError(f"no value for {some(missing)}; give one for every port")
 
     # From bits to values
 
@@ -174,7 +196,8 @@ class Ports:
         if len(set(names)) < len(names):
             repeated = next(name for name in names if names.count(name) > 1)
             raise InputError(f"several ports are called {repeated}, which a dictionary cannot hold; use their bits")
-        rows = zip(*(_numbers(bits, bus) for _, bus in self.groups), strict=True) if names else [()] * len(bits)
+        self._note_order()
+        rows = zip(*(to_numbers(bits, bus) for _, bus in self.groups), strict=True) if names else [()] * len(bits)
         return [dict(zip(names, row)) for row in rows]  # noqa: B905 (the check would double the time)
 
     def named(self, bits: Bits, unknown: Bits | None = None) -> str:
@@ -182,9 +205,21 @@ class Ports:
         fields, row = [], bits.tolist()
         for name, bus in self.groups:
             value = sum(1 << place for place, port in bus.items() if row[port])
-            text = str(value) if value.bit_length() <= DECIMAL_BITS else hex(value)
-            fields.append(f"{name}={'?' if unknown is not None and unknown[list(bus.values())].any() else text}")
+            is_unknown = unknown is not None and unknown[list(bus.values())].any()
+            fields.append(f"{name}={'?' if is_unknown else _written(value)}")
         return ",".join(fields)
+
+    def named_rows(self, bits: Bits) -> Iterator[str]:
+        """Each row as named values."""
+        self._note_order()
+        template = ",".join(f"{name.replace('%', '%%')}=%s" for name, _ in self.groups)
+        step = _BLOCK // max(len(self.names), 64) + 1
+        for block in (bits[start : start + step] for start in range(0, len(bits), step)):
+            columns = [
+                to_numbers(block, bus) if max(bus) < DECIMAL_BITS else map(_written, to_numbers(block, bus))
+                for _, bus in self.groups
+            ]
+            yield from map(template.__mod__, zip(*columns, strict=True)) if columns else [""] * len(block)
 
     # Names
 
@@ -226,7 +261,7 @@ class Ports:
 
     @property
     def listing(self) -> str:
-        return _some([name if len(bus) == 1 else f"{name} ({len(bus)} bits)" for name, bus in self.groups]) or "none"
+        return some([name if len(bus) == 1 else f"{name} ({len(bus)} bits)" for name, bus in self.groups]) or "none"
 
 
 def bit_strings(bits: Bits) -> list[str]:
@@ -244,45 +279,13 @@ def _assignments(text: str) -> Iterator[tuple[str, str]]:
         place = match.end()
 
 
-def _has_gaps(bus: Bus) -> bool:
-    return max(bus) >= len(bus)
+def _written(value: int) -> str:
+    return str(value) if value.bit_length() <= DECIMAL_BITS else hex(value)
 
 
-def _fitted(name: str, bus: Bus, given: Any) -> int:
-    """A value's bits at the bus's places, with the gaps closed. A negative one is in two's complement."""
-    value, span = _integer(name, given), max(bus) + 1
-    if -(1 << span - 1) <= value < 0:
-        value += 1 << span
-    closed = value
-    if span > len(bus):
-        closed = sum((value >> place & 1) << rank for rank, place in enumerate(sorted(bus)))
-    if value < 0 or value >> span or closed.bit_count() < value.bit_count():
-        gaps = f", at the places {_some([str(p) for p in sorted(bus)])}," if span > len(bus) else ""
-        binary = isinstance(given, str) and len(given) <= span and _LOOKS_BINARY.fullmatch(given)
-        shown = f"{given!s:.40}" if value.bit_length() <= 128 else "that value"
-        remedy = f"; for binary, write 0b{given:.40}" if binary else ""
-        raise InputError(f"{name} has {counted(len(bus), 'bit')}{gaps} and cannot hold {shown}{remedy}")
-    return closed
-
-
-def _integer(name: str, given: Any) -> int:
+@contextmanager
+def _blamed_on(where: Where, row: int) -> Iterator[None]:
     try:
-        if isinstance(given, str):
-            return int(given, 10 if given.lstrip("+-").isdigit() else 0)
-        return int(given) if isinstance(given, np.bool_) else operator.index(given)
-    except (ValueError, TypeError):
-        remedies = (remedy for looks, remedy in _FORMATTED.items() if re.fullmatch(looks, str(given)))
-        remedy = next(remedies, "write a number as 13, -3, 0xd or 0b1101")
-        raise InputError(f"{given!r:.40} is no value for {name}; {remedy}") from None
-
-
-def _numbers(bits: Bits, bus: Bus) -> list[int]:
-    """A bus's value in each row."""
-    chosen = bits[:, list(bus.values())]
-    if max(bus) < 63:
-        return (chosen @ (1 << np.array(list(bus), dtype=np.int64))).tolist()
-    return (chosen.astype(object) @ np.array([1 << place for place in bus], dtype=object)).tolist()
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
+        yield
+    except InputError as error:
+        raise InputError(f"{where(row)}: {error}") from None

@@ -103,7 +103,7 @@ def evaluate(source: Source, inputs: Any, **options: Any) -> NDArray[np.bool_]:
     source = read(source, **options)
     if isinstance(source, Program):
         return logic.evaluate(source, inputs)[:, None]
-    return circuits.evaluate(source, Ports(source.input_names).read(inputs))
+    return circuits.evaluate(source, Ports.into(source).read(inputs))
 
 
 def is_model(source: object) -> bool:

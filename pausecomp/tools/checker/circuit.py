@@ -50,7 +50,7 @@ def against_vectors(model: CircuitModel, given: Any, request: CheckOptions) -> F
 
 def against_reference(circuit: Circuit | None, model: CircuitModel, function: Any, request: CheckOptions) -> Finding:
     circuit = circuit and _in_order_of(model, circuit)[0]
-    reference = PythonReference(function, Ports(model.input_names), Ports(model.output_names))
+    reference = PythonReference(function, Ports.into(model), Ports.out_of(model))
     selection = effort.choose(model, request, effort.CALLING, partial(sample_values, reference.inputs, circuit))
     outcome = _compare(
         model, selection, lambda _, bits: reference(bits), request.engine, partial(_where, circuit, model)

@@ -4,6 +4,7 @@ import pytest
 
 import pausecomp
 from tests.circuits.formats.tools import read, refusal, table, tabulate
+from tests.support.cli import pausecomp as cli
 
 
 def test_gates():
@@ -24,6 +25,7 @@ def adder(width, header):
     return "\n".join([f"{len(gates)} {sums + width}", header, "", *gates, "", ""])
 
 
+@pytest.mark.filterwarnings("ignore:the older Bristol header")
 @pytest.mark.parametrize("header", ["2 70 70 \n1 70 ", "70 70   70"])
 def test_the_lowest_wire_of_a_value_is_its_least_significant_bit(header):
     circuit, rng = read(adder(70, header), ".txt"), random.Random(0)
@@ -31,6 +33,18 @@ def test_the_lowest_wire_of_a_value_is_its_least_significant_bit(header):
     pairs = [{"in0": rng.getrandbits(70), "in1": rng.getrandbits(70)} for _ in range(20)]
     wanted = [{"out0": (pair["in0"] + pair["in1"]) % 2**70} for pair in pairs]
     assert pausecomp.compile(circuit).run(pairs, named=True) == wanted
+
+
+@pytest.mark.parametrize("header", ["2 2 2\n1 2", "2 2 2"])
+def test_named_values_on_the_older_header_get_a_notice(header, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "add.txt").write_text(adder(2, header))
+    (tmp_path / "rows.csv").write_text("in0,in1,out0\n1,2,3")
+    assert cli("compile add.txt -o add.model").err == cli("run add.model 1001").err == cli("check add.txt").err == ""
+    for command in ("run {} in0=1,in1=2", "run {} 1001 --named", "check {} --vectors rows.csv"):
+        for source in ("add.txt", "add.model"):
+            result = cli(command.format(source))
+            assert (result.status, result.err.count("fixes no bit order")) == (0, "\n" not in header)
 
 
 def test_an_output_may_be_an_input():

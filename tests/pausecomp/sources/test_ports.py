@@ -84,11 +84,32 @@ def test_a_dictionary_does_not_merge_ports_of_one_name():
         Ports(["y", "y"]).values(np.array([[True, False]]))
 
 
-def test_digits_that_look_binary_stay_decimal_with_one_notice():
-    ports = Ports([f"a[{place}]" for place in range(4)])
-    with pytest.warns(UserWarning, match="number 2: a=0011 is read as the decimal number 11") as notices:
-        bits = ports.read(["a=0001", "a=0011", "a=010"])
-    assert (ports.values(bits), len(notices)) == ([{"a": 1}, {"a": 11}, {"a": 10}], 1)
+@pytest.mark.parametrize("text", ["0011", "010", "-011", "+0010"])
+def test_digits_that_could_be_binary_or_decimal_are_refused(text):
+    ports = Ports([f"a[{place}]" for place in range(8)])
+    assert ports.values(ports.read(["a=0001", "a=0012", "a=000", "a=11"])) == [{"a": a} for a in (1, 12, 0, 11)]
+    for rows in (["a=1", f"a={text}"], [{"a": 1}, {"a": text}], ["a=1", f"a={text}"] + ["a=2"] * 100):
+        with pytest.raises(InputError, match=r"number 2: a=.* could be binary or decimal; write 0b0\d+ for binary"):
+            ports.read(rows)
+
+
+@given(
+    st.sampled_from([1, 2, 31, 63, 64, 65, 5000]), st.sampled_from([str, hex, bin]), st.randoms(use_true_random=True)
+)
+def test_many_rows_are_read_and_written_like_single_ones(width, spell, rng):
+    ports = Ports(["c%s", *(f"a[{place}]" for place in reversed(range(width)))])
+    rows = [(rng.getrandbits(1), rng.randrange(-(2 ** (width - 1)), 2**width)) for _ in range(70)]
+    bits = ports.read([f"a={spell(a)},c%s={c}" for c, a in rows])
+    assert bit_strings(bits) == [f"{c}{a % 2**width:0{width}b}" for c, a in rows]
+    assert list(ports.named_rows(bits[:5])) == [ports.named(row) for row in bits[:5]]
+
+
+@pytest.mark.parametrize(
+    "rows", [["000\n000", "", "000000"], ["00000", "0000000"], ["000000", "00000é"], ["000000", ""]]
+)
+def test_rows_of_other_lengths_do_not_add_up(rows):
+    with pytest.raises(InputError, match="input number"):
+        PORTS.read(rows)
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int8])
