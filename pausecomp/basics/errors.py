@@ -9,6 +9,15 @@ class InexactError(InputError):
     """What was asked for cannot be exact."""
 
 
+class TooNarrow(InexactError):
+    """A circuit is not exact in a format. Takes the problem, a `--precision` that could help or None, and remedies."""
+
+    def __str__(self) -> str:
+        problem, wider, *others = self.args
+        remedies = ", ".join([f"--precision {wider}"] * bool(wider) + others)
+        return f"{problem}; use {remedies}{' or ' if remedies else ''}--allow-inexact"
+
+
 class Notice(UserWarning):
     """Something that the user should know about a request that was carried out."""
 

@@ -17,7 +17,7 @@ from pausecomp.basics.options import ACCUMULATIONS, ENGINES, LOWERINGS, MUXES, R
 from pausecomp.basics.text import printable
 
 if TYPE_CHECKING:
-    from pausecomp.models.base import Model
+    from pausecomp.models.base import Runnable
     from pausecomp.sources import Source
 
 DIFFERENT, UNDECIDED = 1, 3
@@ -115,7 +115,7 @@ def one_source(argument: str | None, expr: str | None, options: Mapping[str, Any
     return all_sources([] if argument is None else [argument], expr, options)[0]
 
 
-def one_model(argument: str | None, expr: str | None, options: Mapping[str, Any]) -> Model:
+def one_model(argument: str | None, expr: str | None, options: Mapping[str, Any]) -> Runnable:
     from pausecomp.compiler import model_of
 
     return model_of(one_source(argument, expr, options), Options.of(options))

@@ -37,10 +37,11 @@ def _shown(value: object) -> str:
 def tokens_command(source: str | None, expr: str | None, options: dict[str, Any]) -> None:
     """List the tokens of a circuit's model, and what each holds and reads."""
     from pausecomp.basics.errors import InputError
+    from pausecomp.compiler import with_transformer
     from pausecomp.models.circuit import CircuitModel
     from pausecomp.models.layouts import Token
 
-    model = common.one_model(source, expr, options)
+    model = with_transformer(common.one_model(source, expr, options))
     if not isinstance(model, CircuitModel):
         raise InputError(f"{model.name} is a program, whose tokens are just the symbols of a word; see pausecomp info")
     common.print_table(Token._fields, (_spelt(token) for token in model.tokens()))

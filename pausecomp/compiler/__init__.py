@@ -20,7 +20,7 @@ from pausecomp.sources import Source
 
 if TYPE_CHECKING:
     from pausecomp.lowering.circuit import Planner
-    from pausecomp.models.base import Model
+    from pausecomp.models.base import Model, Runnable
 
 _ONLY_FOR = {
     "circuits": ("lowering", "minimize", "layout", "lut", "radix", "budget"),
@@ -73,7 +73,7 @@ def planner_for(circuit: Circuit, options: Options) -> Planner:
     return Planner(circuit)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str]) -> Runnable:
     """Open a model file, or an export's folder, which can be run and checked."""
     from pausecomp.models import exported, file
     from pausecomp.models.circuit import CircuitModel
@@ -95,27 +95,41 @@ def load(path: str | os.PathLike[str]) -> Model:
     return model
 
 
-def model_of(source: Source | Model, options: Options, device: str | None = None) -> Model:
+def model_of(source: Source | Runnable, options: Options, device: str | None = None) -> Runnable:
     """A model as it is, a saved one loaded, or a source compiled."""
     if isinstance(source, str | os.PathLike | Circuit | Program) and not sources.is_model(source):
-        model = build(source, options)
+        model: Runnable = build(source, options)
     else:
-        model = saved_model(source, options)
+        model = opened(source, options)
     from pausecomp.models.base import on_device
 
     return on_device(model, device) if device else model
 
 
-def saved_model(model: Model | Source, options: Options) -> Model:
-    """A model as it is, or loaded. Options that would have changed it are refused."""
+def saved_model(model: Runnable | Source, options: Options) -> Model:
+    return with_transformer(opened(model, options))
+
+
+def with_transformer(model: Runnable) -> Model:
     from pausecomp.models.base import Model
 
-    if not isinstance(model, Model | str | os.PathLike):
+    if not isinstance(model, Model):
+        raise InputError(
+            f"{model.name} is an export, which can only be run and checked; give its source or a model file instead"
+        )
+    return model
+
+
+def opened(model: Runnable | Source, options: Options) -> Runnable:
+    """A model or an export as it is, or loaded. Options that would have changed it are refused."""
+    from pausecomp.models.base import Runnable
+
+    if not isinstance(model, Runnable | str | os.PathLike):
         raise InputError(f"expected a model or the path of one, not {type(model).__name__}")
     for name in options.keywords:
         if name != "allow_inexact":
             raise InputError(f"{_flag(name)} cannot change a model that is already compiled; give its source instead")
-    return model if isinstance(model, Model) else load(model)
+    return model if isinstance(model, Runnable) else load(model)
 
 
 def _note_unused(options: Options, kind: str) -> None:

@@ -6,12 +6,12 @@ from pausecomp.basics import files
 from pausecomp.basics.options import Options
 from pausecomp.compiler import saved_model
 from pausecomp.decompiler import circuit, program
-from pausecomp.models.base import Model
+from pausecomp.models.base import Runnable
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import ProgramModel
 
 
-def decompile(model: Model | files.PathLike) -> Circuit | Program:
+def decompile(model: Runnable | files.PathLike) -> Circuit | Program:
     """The circuit or program that a fixed-point model, or a model file, computes."""
     found = saved_model(model, Options())
     if isinstance(found, CircuitModel):

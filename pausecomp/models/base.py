@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
@@ -28,6 +28,8 @@ from pausecomp.models.trace import Names, Numbers, Selection, Trace, exactly, re
 
 if TYPE_CHECKING:
     import networkx as nx
+
+R = TypeVar("R", bound="Runnable")
 
 
 @dataclass(frozen=True)
@@ -60,22 +62,81 @@ def sizes(shape: Shape, arithmetic: Arithmetic) -> dict[str, Any]:
     }
 
 
-class Model(nn.Module, ABC):
-    """A compiled transformer. Calling it on token numbers gives the readout, differentiably in floats."""
+class Pace(NamedTuple):
+    """How fast a circuit's model runs."""
+
+    replayed_wires: int | None  # if a batch is replayed all at once, the wires that this goes through
+    seconds: float  # for one input on its own, as estimated from sizes
+
+
+class Runnable(nn.Module, ABC):
+    """What can be run and checked: a `Model`, or an export."""
 
     kind: ClassVar[str]
+    engine: ClassVar[str | None] = None  # if it runs on one of its own, whichever is asked for
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+        self._edits: tuple[Edit, ...] = ()
+
+    @property
+    @abstractmethod
+    def precision(self) -> str: ...
+
+    @abstractmethod
+    def tokenize(self, inputs: Any) -> Tensor:
+        """The token numbers of a batch of inputs of one length, without pause tokens: (batch, n)."""
+
+    @abstractmethod
+    def run(self, inputs: Any, engine: str = "sparse") -> NDArray[np.bool_]:
+        """The outputs, (inputs, outputs)."""
+
+    @abstractmethod
+    def first_wrong(self, given: Any, truth: Mapping[str, Any], engine: str) -> str | None:
+        """Where it first departs, on one input, from the right values of the source's named parts."""
+
+    @abstractmethod
+    def info(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _facts(self) -> dict[str, Any]:
+        """The front end's part of `info`."""
+
+    @abstractmethod
+    def _widest_type(self) -> torch.dtype: ...
+
+    def __repr__(self) -> str:
+        facts = self.info()
+        sizes = f"{facts['layers']} layers of width {facts['width']} in {facts['precision']}"
+        return f"<{type(self).__name__} {self.name!r}: {sizes}{', with interventions' if self._edits else ''}>"
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f'<tr><th style="text-align:left">{key.replace("_", " ")}</th><td>{escape(str(value))}</td></tr>'
+            for key, value in self.info().items()
+            if value is not None
+        )
+        return f"<table><caption>pausecomp model</caption>{rows}</table>"
+
+
+class Model(Runnable):
+    """A compiled transformer. Calling it on token numbers gives the readout, differentiably in floats."""
 
     def __init__(self, transformer: Transformer, name: str, *, compiled: bool = True) -> None:
         """What a `compiled` model claims of itself holds for the weights that it has now, and for no others."""
-        super().__init__()
-        self.transformer, self.name = transformer, name
-        self._edits: tuple[Edit, ...] = ()
+        super().__init__(name)
+        self.transformer = transformer
         self._digest = file.checksum(transformer) if compiled else None
 
     @property
     def altered(self) -> bool:
         """Whether the weights are no longer the compiled ones. They then run as they are, and nothing is claimed."""
         return self._digest is not None and self._digest != file.checksum(self.transformer)
+
+    @property
+    def precision(self) -> str:
+        return self.transformer.arithmetic.name
 
     @classmethod
     def from_contents(cls, contents: file.Contents) -> Self:
@@ -85,14 +146,6 @@ class Model(nn.Module, ABC):
         return model
 
     # What a front end supplies
-
-    @abstractmethod
-    def tokenize(self, inputs: Any) -> Tensor:
-        """The token numbers of a batch of inputs of one length, without pause tokens: (batch, n)."""
-
-    @abstractmethod
-    def run(self, inputs: Any, engine: str = "sparse") -> NDArray[np.bool_]:
-        """The outputs, (inputs, outputs)."""
 
     @abstractmethod
     def locate(self, name: str) -> Location:
@@ -105,10 +158,6 @@ class Model(nn.Module, ABC):
     @abstractmethod
     def _holding(self, name: str, value: int) -> list[Edit]:
         """The edits that hold a named part of the source at a value."""
-
-    @abstractmethod
-    def _facts(self) -> dict[str, Any]:
-        """The front end's part of `info`: at least `tokens` and `pause_tokens`."""
 
     @abstractmethod
     def _describe(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -237,23 +286,8 @@ class Model(nn.Module, ABC):
             torch.float64 if isinstance(arithmetic, Fixed) or normed or stream.suits(transformer) else arithmetic.dtype
         )
 
-    # Display
 
-    def __repr__(self) -> str:
-        facts = self.info()
-        sizes = f"{facts['layers']} layers of width {facts['width']} in {facts['precision']}"
-        return f"<{type(self).__name__} {self.name!r}: {sizes}{', with interventions' if self._edits else ''}>"
-
-    def _repr_html_(self) -> str:
-        rows = "".join(
-            f'<tr><th style="text-align:left">{key.replace("_", " ")}</th><td>{escape(str(value))}</td></tr>'
-            for key, value in self.info().items()
-            if value is not None
-        )
-        return f"<table><caption>pausecomp model</caption>{rows}</table>"
-
-
-def on_device(model: Model, device: str) -> Model:
+def on_device(model: R, device: str) -> R:
     """`model.to(device)`, with one message if there is no such device or it lacks a type that the model needs."""
     try:
         torch.zeros(1, dtype=model._widest_type(), device=device).cpu()

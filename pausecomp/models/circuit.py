@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -20,10 +21,11 @@ from pausecomp.basics.layouts import TRAITS
 from pausecomp.basics.options import ENGINES, LUTS, Options, check_flags, choose
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
-from pausecomp.models.base import Location, Model
+from pausecomp.models.base import Location, Model, Pace
 from pausecomp.models.layouts import NOWHERE, Layout, Token
 from pausecomp.models.protocol import PAUSE, Protocol
 from pausecomp.sources.ports import Bits, Ports
+from pausecomp.sources.sampling import FEWEST_SAMPLES
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -151,6 +153,29 @@ class CircuitModel(Model):
             return bool(tracer and tracer.read(self.tokenize(inputs).cpu().numpy(), readings, cuts, self._edits))
         except Unsupported:
             return False
+
+    def pace(self, engine: str) -> Pace:
+        """Only tracing can tell: trained weights may keep a static attention pattern and still be no circuit."""
+        seconds, sparse = engines.dense.seconds_an_input(self.transformer, self.layout.length), engine != "dense"
+        if sparse and self.replays(np.zeros((FEWEST_SAMPLES, self.layout.inputs), dtype=bool)):
+            return Pace(len(self.layout.wires), seconds)
+        is_static = sparse and engines.route(self.transformer) == "replay"
+        return Pace(None, min(seconds, engines.SECONDS_A_TOKEN * self.layout.length) if is_static else seconds)
+
+    def first_wrong(self, given: Any, truth: Mapping[str, Any], engine: str) -> str | None:
+        """Of the signals that have a place in the model, the one nearest to the inputs that ends up wrong."""
+        layout, places = self.layout, {name: place for name in truth if (place := self.find(name))}
+        if not places:
+            return None
+        vertices = layout.signals[[layout.signal_numbers[name] for name in places]] >> 1
+        (values,), (pending,) = self.held(given, vertices, engine)
+        actual = np.where([place.polarity > 0 for place in places.values()], values, 1 - values)
+        wrong = np.flatnonzero(pending | ((actual > 0.5) != [truth[name] for name in places]))
+        if not len(wrong):
+            return None
+        first = wrong[layout.levels[vertices[wrong]].argmin()]
+        name, state = list(places)[first], "still pending" if pending[first] else f"{actual[first]:g}"
+        return f"signal {name} ({layout.site(places[name])}) is {state}, not {int(truth[name])}"
 
     def held(
         self, inputs: Any, vertices: NDArray[np.integer], engine: str = "sparse", layers: NDArray | None = None

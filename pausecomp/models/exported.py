@@ -1,14 +1,15 @@
-"""An export's folder as a model. Its answers are those of stock transformers on the folder's weights, as they are now.
+"""An export's folder, to run and check. Its answers are those of stock transformers on the weights as they are now.
 
-Unless a digest shows that these are still the exported ones, it claims nothing. It has no `Transformer`, and whatever
-needs one is refused.
+It is a stock network, and what pausecomp.json says of how to ask and read that. Unless a digest shows that the weights
+are still the exported ones, it claims nothing.
 """
 
 import json
 import warnings
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,14 +21,13 @@ from logic import read_alphabet
 from pausecomp.basics import files
 from pausecomp.basics.errors import InexactError, InputError, Notice
 from pausecomp.basics.options import ENGINES, check_flags, choose
-from pausecomp.models.base import Model
-from pausecomp.models.circuit import CircuitModel
-from pausecomp.models.program import ProgramModel, Words
-from pausecomp.models.protocol import PAUSE
-from pausecomp.models.stock import Stock
+from pausecomp.models.base import Pace, Runnable
+from pausecomp.models.program import WordModel
+from pausecomp.models.protocol import PAUSE, Protocol, answers_at, only_bits
+from pausecomp.models.stock import WORK_A_SECOND, Stock
 from pausecomp.sources.ports import Bits, Ports
 
-DESCRIPTION, FORMAT, VERSION = "pausecomp.json", "pausecomp export", 2
+DESCRIPTION, FORMAT, VERSION = "pausecomp.json", "pausecomp export", 3
 
 
 def load(folder: files.PathLike) -> "Exported":
@@ -58,36 +58,37 @@ def open_export(folder: files.PathLike, about: dict[str, Any]) -> "Exported":
     stock = Stock(Path(folder))
     try:
         return {"circuit": ExportedCircuit, "program": ExportedProgram}[about["kind"]](stock, about)
-    except (ValueError, TypeError, LookupError) as error:
+    except (ValueError, TypeError, LookupError, OverflowError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{folder}: {DESCRIPTION} does not fit the model ({cause}); export it again") from None
 
 
-class Exported(Model):
+class Exported(Runnable):
+    engine = "transformers"
+
     def __init__(self, stock: Stock, about: dict[str, Any]) -> None:
-        nn.Module.__init__(self)  # the other bases want a transformer
-        self.stock, self.name, self._edits = stock, str(about["name"]), ()
+        super().__init__(str(about["name"]))
+        self.stock, self.output_names = stock, _names(about["outputs"])
         self._digest, self._was_exact = about.get("digest"), about.get("exact") is True  # version 1 has no digest
 
     @property
     def altered(self) -> bool:
         return self._digest is not None and self._digest != self.stock.digest()
 
-    def _refuse(self, *_: object, **__: object) -> NoReturn:
-        raise InputError(
-            f"{self.name} is an export, which can only be run and checked; give its source or a model file instead"
-        )
-
-    transformer = layout = property(_refuse)
-    locate = graph = force = require_untouched = _refuse
+    @property
+    def precision(self) -> str:
+        return self.stock.precision
 
     def sequences(self, inputs: Any) -> Tensor:
         """All the token ids of a run."""
         return self.tokenize(inputs)
 
+    @abstractmethod
     def decisions(self, logits: Tensor) -> Tensor:
         """(batch, positions, tokens) logits of `sequences` give every choice that an answer rests on."""
-        raise NotImplementedError
+
+    def first_wrong(self, given: Any, truth: Mapping[str, Any], engine: str) -> str | None:
+        return None  # only its outputs are looked at
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self.stock.network(tokens).logits
@@ -107,50 +108,45 @@ class Exported(Model):
             "heads": shape.heads,
             "width": shape.width,
             "parameters": sum(tensor.numel() for tensor in self.parameters()),
-            "precision": self.stock.precision,
+            "precision": self.precision,
         }
 
 
-class ExportedCircuit(Exported, CircuitModel):
+class ExportedCircuit(Exported):
+    kind = "circuit"
+
     def __init__(self, stock: Stock, about: dict[str, Any]) -> None:
         super().__init__(stock, about)
-        self._names = _names(about["inputs"]), _names(about["outputs"])
-        self._ports = Ports(self.input_names)
+        about = about if about["version"] >= 3 else _with_protocol(about)
+        self.input_names, self.protocol = _names(about["inputs"]), Protocol.read(about["protocol"])
         self.latches = tuple(Latch(initial) for initial in about.get("latches", ()))
-        outputs, length = len(self.output_names), stock.shape.positions
-        self._pauses, self._steps = about["pause_tokens"], about.get("generated_tokens", 0)
-        self._prompt = length - sum(_numbers([self._pauses, self._steps], (2,), length + 1).tolist())
-        if self._prompt not in (len(self.input_names), max(len(self.input_names), 1)) or 0 < self._steps < outputs:
-            raise ValueError(f"its tokens are not the model's {length:,}")
-        self._positions = _numbers(about["output_positions"], (outputs,), length)[:, None]
-        self._ids = _numbers(about.get("output_token_ids", [[0, 1]] * outputs), (outputs, 2), stock.shape.tokens)
-        self._layout_name = str(about.get("layout", "wires"))
-
-    @property
-    def input_names(self) -> tuple[str, ...]:
-        return self._names[0]
-
-    @property
-    def output_names(self) -> tuple[str, ...]:
-        return self._names[1]
+        self._ports, self._layout_name = Ports(self.input_names), str(about.get("layout", "wires"))
+        protocol, outputs, tokens = self.protocol, len(self.output_names), stock.shape.tokens
+        sizes = len(self.input_names), outputs, stock.shape.positions
+        if (len(protocol.slots), len(protocol.answers.rows), protocol.length) != sizes:
+            raise ValueError(f"its ports and tokens are not those of a model of {stock.shape.positions:,} positions")
+        _numbers(protocol.prompt.tolist(), (-1,), tokens)
+        self._positions = torch.from_numpy(protocol.answers.positions)
+        self._ids = _numbers(about["output_token_ids"], (outputs, 2), tokens)
 
     def tokenize(self, inputs: Any) -> Tensor:
-        bits = torch.tensor(self._ports.read(inputs)).long()
-        return nn.functional.pad(bits, (0, self._prompt - bits.shape[1]))
+        return torch.tensor(self.protocol.ask(self._ports.read(inputs))).long()
 
     def sequences(self, inputs: Any) -> Tensor:
-        tokens = self.tokenize(inputs)
-        if self._steps:
-            return self.stock.generate(tokens, self._steps)
-        return nn.functional.pad(tokens, (0, self._pauses), value=PAUSE)
+        if steps := self.protocol.generated_tokens:
+            return self.stock.generate(self.tokenize(inputs), steps)
+        return nn.functional.pad(self.tokenize(inputs), (0, self.protocol.pause_tokens), value=PAUSE)
 
     def decisions(self, logits: Tensor) -> Tensor:
         """The tokens that are generated, or else for each output 0, 1, or PAUSE where there is no answer."""
-        if self._steps:
-            return logits[:, -self._steps - 1 : -1].argmax(-1)
-        pairs = logits[:, self._positions, self._ids]
-        rival = logits[:, self._positions[:, 0], PAUSE] if self._pauses else -torch.inf
+        if steps := self.protocol.generated_tokens:
+            return logits[:, -steps - 1 : -1].argmax(-1)
+        pairs = logits[:, self._positions[:, None], self._ids]
+        rival = -torch.inf if self.protocol.pending is None else logits[:, self._positions, PAUSE]
         return torch.where(pairs.amax(-1) >= rival, pairs.argmax(-1), PAUSE)
+
+    def pace(self, engine: str) -> Pace:
+        return Pace(None, self.stock.shape.work / WORK_A_SECOND)
 
     def readout(self, inputs: Any, engine: str = "sparse") -> tuple[Bits, Bits]:
         choose("the engine", engine, ENGINES)
@@ -158,7 +154,8 @@ class ExportedCircuit(Exported, CircuitModel):
         chosen = torch.empty(0, len(self.output_names))
         if len(bits):
             ids = self.sequences(bits)
-            chosen = ids[:, ids.shape[1] - chosen.shape[1] :] if self._steps else self.decisions(self.stock.logits(ids))
+            decodes = self.protocol.generated_tokens
+            chosen = ids[:, self._positions + 1] if decodes else self.decisions(self.stock.logits(ids))
         return (chosen == 1).numpy(), (chosen > 1).numpy()
 
     def run(self, inputs: Any, engine: str = "sparse", *, named: bool = False) -> Any:
@@ -177,17 +174,26 @@ class ExportedCircuit(Exported, CircuitModel):
             "layout": self._layout_name,
             "inputs": len(self.input_names),
             "outputs": len(self.output_names),
-            "tokens": self.stock.shape.positions,
-            "pause_tokens": self._pauses,
-            "generated_tokens": self._steps,
+            "tokens": self.protocol.length,
+            "pause_tokens": self.protocol.pause_tokens,
+            "generated_tokens": self.protocol.generated_tokens,
         }
 
 
-class ExportedProgram(Exported, ProgramModel):
+def _with_protocol(about: dict[str, Any]) -> dict[str, Any]:
+    """Before version 3, a prompt was the input bits, and only `wide` had ids of its own for the outputs."""
+    pauses, steps = about["pause_tokens"], about.get("generated_tokens", 0)
+    (prompt, slots), answers = only_bits(len(about["inputs"])), answers_at(about["output_positions"], 0)
+    protocol = Protocol(prompt, slots, "decoding" if steps else "nothing", steps, answers)
+    if pauses:
+        protocol = Protocol(prompt[: len(slots)], slots, "pauses", pauses, answers, pending=1)
+    return {"output_token_ids": [[0, 1]] * len(answers.rows), **about, "protocol": protocol.described()}
+
+
+class ExportedProgram(Exported, WordModel):
     def __init__(self, stock: Stock, about: dict[str, Any]) -> None:
         super().__init__(stock, about)
-        self.alphabet, self.output_names = read_alphabet(_names(about["alphabet"])), _names(about["outputs"])
-        self.language_model, self.compiled, self.signals = bool(about["language_model"]), None, {}
+        self.alphabet, self.language_model = read_alphabet(_names(about["alphabet"])), bool(about["language_model"])
         self.longest, tokens = stock.shape.positions - 1, stock.shape.tokens
         verdicts = [about["reject_token_ids"], about["accept_token_ids"]]
         self._reject, self._accept = _numbers(verdicts, (2, len(self.output_names)), tokens)
@@ -211,9 +217,11 @@ class ExportedProgram(Exported, ProgramModel):
         found = self.decisions(self.stock.logits(tokens))
         return found if positions is None else found[:, positions]
 
-    def next_weights(self, words: Words) -> NDArray[np.float64]:
-        """(words, length + 1, symbols + 1): exp(logit) of each symbol and then EOS, after each prefix."""
+    def next_weights(self, words: Any, engine: str) -> NDArray[np.float64]:
         return self.stock.logits(self.tokenize(words))[..., self._next_ids].exp().double().numpy()
+
+    def reach(self, allow_inexact: bool) -> int | None:
+        return self.longest
 
     def check_length(self, length: int, allow_inexact: bool = False) -> None:
         if length > self.longest:

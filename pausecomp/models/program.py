@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import warnings
+from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from difflib import get_close_matches
 from numbers import Integral
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
@@ -19,9 +21,10 @@ from logic import Word, read_alphabet, read_word
 from pausecomp import engines
 from pausecomp.basics.errors import InexactError, InputError, Notice, Unsupported
 from pausecomp.basics.options import MAX_FIXED_BITS, check_flags
+from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
-from pausecomp.models.base import Location, Model
+from pausecomp.models.base import Location, Model, Runnable
 from pausecomp.models.compiled import Compiled, Undo, read_compiled
 from pausecomp.models.signals import FORCE_RANGE, Signal
 from pausecomp.sources.ports import Ports
@@ -36,15 +39,113 @@ Bits = NDArray[np.bool_]
 Words = Word | Iterable[Word]
 
 
-class ProgramModel(Model):
+class WordModel(Runnable):
+    """What reads words: a `ProgramModel`, or the export of one."""
+
+    kind = "program"
+    alphabet: tuple[str, ...]
+    output_names: tuple[str, ...]
+    language_model: bool
+
+    def tokenize(self, inputs: Words) -> Tensor:
+        """BOS and the symbols of each word: (words, length + 1)."""
+        words = self._read(inputs)
+        if len({len(word) for word in words}) > 1:
+            raise InputError("these words differ in length; give words of one length at a time")
+        return self._tokens(words)
+
+    @overload
+    def run(
+        self, inputs: Words, engine: str = ..., positions: Literal[False] = ..., *, allow_inexact: bool = ...
+    ) -> Bits: ...
+
+    @overload
+    def run(
+        self, inputs: Words, engine: str = ..., *, positions: Literal[True], allow_inexact: bool = ...
+    ) -> list[Bits]: ...
+
+    @overload
+    def run(
+        self, inputs: Words, engine: str = ..., *, named: Literal[True], allow_inexact: bool = ...
+    ) -> list[dict[str, int]]: ...
+
+    def run(
+        self,
+        inputs: Words,
+        engine: str = "sparse",
+        positions: bool = False,
+        *,
+        allow_inexact: bool = False,
+        named: bool = False,
+    ) -> Bits | list[Bits] | list[dict[str, int]]:
+        """The outputs, (words, outputs), or by name; or with `positions`, for each word those after each symbol."""
+        check_flags(positions=positions, allow_inexact=allow_inexact, named=named)
+        if named:
+            if positions:
+                raise InputError("give either named=True or positions=True")
+            return Ports(self.output_names).values(self.run(inputs, engine, allow_inexact=allow_inexact))
+        words = self._read(inputs)
+        self.check_length(max(map(len, words), default=0), allow_inexact)
+        results: list[Bits] = [np.empty(0, np.bool_)] * len(words)
+        for rows in self._batches(words):
+            lengths = [len(words[row]) for row in rows]
+            ends = np.array(sorted(set(lengths)))
+            slots = ends.searchsorted(lengths)
+            tokens = self._tokens([words[row] for row in rows])
+            found = self._outputs_at(None if positions else torch.from_numpy(ends), tokens, rows, engine).numpy()
+            for row, length, slot, outputs in zip(rows, lengths, slots, found, strict=True):
+                results[row] = outputs[1 : length + 1] if positions else outputs[slot]
+        return results if positions else np.array(results, np.bool_).reshape(len(words), len(self.output_names))
+
+    def _read(self, inputs: Words) -> list[NDArray[np.int32]]:
+        if isinstance(inputs, Tensor):
+            inputs = inputs.cpu().numpy()
+        single = isinstance(inputs, str) or (
+            isinstance(inputs, np.ndarray) and inputs.ndim == 1 and inputs.dtype.kind in "iu"
+        )
+        words: Any = [inputs] if single else inputs
+        if not isinstance(words, Iterable):
+            raise InputError(f"{inputs!r} is not a word or a list of words")
+        return [read_word(word, self.alphabet) for word in words]
+
+    def _batches(self, words: Sequence[NDArray[np.int32]]) -> Iterator[list[int]]:
+        """Words of nearly the same length go together. A patch names positions, so then lengths are kept apart."""
+        for edit in self._edits:
+            if len(edit.value) not in (1, len(words)):
+                raise InputError(
+                    f"the patch has {len(edit.value)} donors for {len(words)} words; give one, or one each"
+                )
+        groups = defaultdict(list)
+        for row, word in enumerate(words):
+            coarse = 0 if self._edits else max(len(word).bit_length() - 3, 0)
+            groups[coarse, len(word) >> coarse].append(row)
+        return iter(groups.values())
+
+    @abstractmethod
+    def reach(self, allow_inexact: bool) -> int | None:
+        """The longest word that it takes, if there is a limit."""
+
+    @abstractmethod
+    def check_length(self, length: int, allow_inexact: bool = False) -> None: ...
+
+    @abstractmethod
+    def next_weights(self, words: Words, engine: str) -> NDArray[np.float64]:
+        """(words, length + 1, symbols + 1): how likely each symbol and then EOS is after each prefix, in proportion."""
+
+    @abstractmethod
+    def _tokens(self, words: Sequence[NDArray[np.int32]]) -> Tensor: ...
+
+    @abstractmethod
+    def _outputs_at(self, positions: Tensor | None, tokens: Tensor, rows: list[int], engine: str) -> Tensor: ...
+
+
+class ProgramModel(Model, WordModel):
     """Runs a `Transformer` on BOS followed by a word.
 
     The transformer's tokens are the alphabet and one called "BOS". Row k of its readout is output k, which is true
     where that row is greater than 0; a word is judged at its last token. A `language_model` has further rows at the
     end: the logits of the next symbol, in the order of the alphabet, and then that of EOS.
     """
-
-    kind = "program"
 
     def __init__(
         self,
@@ -102,55 +203,13 @@ class ProgramModel(Model):
 
     # Running
 
-    def tokenize(self, inputs: Words) -> Tensor:
-        """BOS and the symbols of each word: (words, length + 1)."""
-        words = self._read(inputs)
-        if len({len(word) for word in words}) > 1:
-            raise InputError("these words differ in length; give words of one length at a time")
-        return self._tokens(words)
+    def reach(self, allow_inexact: bool) -> int | None:
+        return None if allow_inexact else self.max_length
 
-    @overload
-    def run(
-        self, inputs: Words, engine: str = ..., positions: Literal[False] = ..., *, allow_inexact: bool = ...
-    ) -> Bits: ...
-
-    @overload
-    def run(
-        self, inputs: Words, engine: str = ..., *, positions: Literal[True], allow_inexact: bool = ...
-    ) -> list[Bits]: ...
-
-    @overload
-    def run(
-        self, inputs: Words, engine: str = ..., *, named: Literal[True], allow_inexact: bool = ...
-    ) -> list[dict[str, int]]: ...
-
-    def run(
-        self,
-        inputs: Words,
-        engine: str = "sparse",
-        positions: bool = False,
-        *,
-        allow_inexact: bool = False,
-        named: bool = False,
-    ) -> Bits | list[Bits] | list[dict[str, int]]:
-        """The outputs, (words, outputs), or by name; or with `positions`, for each word those after each symbol."""
-        check_flags(positions=positions, allow_inexact=allow_inexact, named=named)
-        if named:
-            if positions:
-                raise InputError("give either named=True or positions=True")
-            return Ports(self.output_names).values(self.run(inputs, engine, allow_inexact=allow_inexact))
-        words = self._read(inputs)
-        self.check_length(max(map(len, words), default=0), allow_inexact)
-        results: list[Bits] = [np.empty(0, np.bool_)] * len(words)
-        for rows in self._batches(words):
-            lengths = [len(words[row]) for row in rows]
-            ends = np.array(sorted(set(lengths)))
-            slots = ends.searchsorted(lengths)
-            tokens = self._tokens([words[row] for row in rows])
-            found = self._outputs_at(None if positions else torch.from_numpy(ends), tokens, rows, engine).numpy()
-            for row, length, slot, outputs in zip(rows, lengths, slots, found, strict=True):
-                results[row] = outputs[1 : length + 1] if positions else outputs[slot]
-        return results if positions else np.array(results, np.bool_).reshape(len(words), len(self.output_names))
+    def next_weights(self, words: Words, engine: str) -> NDArray[np.float64]:
+        transformer = self.transformer
+        probe = Probe(transformer.depth, None, lambda x: transformer.logits(x)[..., len(self.output_names) :])
+        return weights_of_next(transformer.arithmetic, self.record(self.tokenize(words), [probe], engine)[0])
 
     def check_length(self, length: int, allow_inexact: bool = False) -> None:
         """Refuse a length beyond `max_length`, or with `allow_inexact` warn of it."""
@@ -167,17 +226,6 @@ class ProgramModel(Model):
             )
         warnings.warn(f"{problem}, so its answers at length {length:,} may be wrong", Notice, stacklevel=3)
 
-    def _read(self, inputs: Words) -> list[NDArray[np.int32]]:
-        if isinstance(inputs, Tensor):
-            inputs = inputs.cpu().numpy()
-        single = isinstance(inputs, str) or (
-            isinstance(inputs, np.ndarray) and inputs.ndim == 1 and inputs.dtype.kind in "iu"
-        )
-        words: Any = [inputs] if single else inputs
-        if not isinstance(words, Iterable):
-            raise InputError(f"{inputs!r} is not a word or a list of words")
-        return [read_word(word, self.alphabet) for word in words]
-
     def _tokens(self, words: Sequence[NDArray[np.int32]]) -> Tensor:
         """Shorter words are filled up at the end, which a causal model cannot see from their last symbol."""
         bos = self.transformer.tokens.index(BOS)
@@ -185,19 +233,6 @@ class ProgramModel(Model):
         for row, word in zip(tokens, words, strict=True):
             row[1 : len(word) + 1] = word + (word >= bos)
         return torch.from_numpy(tokens)
-
-    def _batches(self, words: Sequence[NDArray[np.int32]]) -> Iterator[list[int]]:
-        """Words of nearly the same length go together. A patch names positions, so then lengths are kept apart."""
-        for edit in self._edits:
-            if len(edit.value) not in (1, len(words)):
-                raise InputError(
-                    f"the patch has {len(edit.value)} donors for {len(words)} words; give one, or one each"
-                )
-        groups = defaultdict(list)
-        for row, word in enumerate(words):
-            coarse = 0 if self._edits else max(len(word).bit_length() - 3, 0)
-            groups[coarse, len(word) >> coarse].append(row)
-        return iter(groups.values())
 
     def _outputs_at(self, positions: Tensor | None, tokens: Tensor, rows: list[int], engine: str) -> Tensor:
         """(words, positions, outputs), where the words are those `rows` of the whole batch."""
@@ -236,6 +271,21 @@ class ProgramModel(Model):
             raise InputError(f"{signal.name} was folded into what reads it, or is never read; {self._remedy(signal)}")
         site = signal.sites[0]
         return Location(None, self.transformer.channels[site.channel], site.layer, signal.polarity, site.stage)
+
+    def first_wrong(self, given: Any, truth: Mapping[str, Any], engine: str) -> str | None:
+        """Of the Boolean lines that have a channel, the one that is wrong first."""
+        signals = (signal for name in truth if (signal := self.signals.get(name)))
+        places = {signal.name: self.locate(signal.name) for signal in signals if signal.boolean and signal.sites}
+        probes = [
+            Probe(place.layer, None, itemgetter((..., [self.transformer.channels.index(place.channel)])), place.stage)
+            for place in places.values()
+        ]
+        recorded = self.record(self.tokenize([given]), probes, engine) if probes else []
+        wrong = []
+        for order, ((name, place), values) in enumerate(zip(places.items(), recorded, strict=True)):
+            held = (values[0, :, 0] * place.polarity > 0).numpy()
+            wrong += [(int(position), order, name) for position in np.flatnonzero(held != truth[name])[:1]]
+        return f"line {min(wrong)[2]} at position {min(wrong)[0]}" if wrong else None
 
     def _graph(self) -> nx.DiGraph:
         """An edge leads from each signal to those defined from it. Those with a place have the fields of `Location`."""
@@ -317,6 +367,14 @@ class ProgramModel(Model):
             raise ValueError("its outputs are not described properly")
         compiled = None if facts is None else read_compiled(facts, transformer)
         return cls(transformer, name, outputs, language_model=language_model, compiled=compiled)
+
+
+def weights_of_next(arithmetic: Arithmetic, logits: Tensor) -> NDArray[np.float64]:
+    """In proportion to exp(logit). All are 0 at a dead end, which a normalised softmax would hide."""
+    if isinstance(arithmetic, Fixed):
+        return arithmetic.decode(arithmetic.exp(logits)).cpu().numpy()
+    alive = logits.to(arithmetic.accumulator).exp() > 0
+    return (logits.double().softmax(-1) * alive).cpu().numpy()
 
 
 def _are_twins(signal: Signal, other: Signal) -> bool:

@@ -1,7 +1,7 @@
 """An export's network, as stock transformers load and run it."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from pausecomp.basics.progress import progress_bar
 from pausecomp.core.ambient import plain_torch
 
 PRODUCTS_A_SCORE = 100  # multiply-adds of a matrix product that take about as long as one attention score
+WORK_A_SECOND = 3 * 10**7  # of `Dimensions.work`, on a slow core
 BATCH_NUMBERS = 1 << 20  # scores and activations of one layer that are held at a time
 # What changes the answers of given weights, in the config of either class.
 SETTINGS = (
@@ -42,12 +43,13 @@ class Dimensions:
     masks: int  # matrices of positions × positions that the class holds, whatever it is run on
 
     @classmethod
-    def of(cls, config: Mapping[str, Any]) -> Self:
-        layers, width = config["n_layer"], config["n_embd"]
+    def of(cls, config: Any) -> Self:
+        """From a config of transformers, which knows most sizes by the same names in every class."""
+        layers, heads, width = config.num_hidden_layers, config.num_attention_heads, config.hidden_size
         # Every block of OpenAI-GPT stores its causal mask, and attention forms a few more for each head.
-        masks = layers + 6 * config["n_head"] if config["model_type"] == "openai-gpt" else 0
-        units = config.get("n_inner") or 4 * width
-        return cls(layers, config["n_head"], width, units, config["n_positions"], config["vocab_size"], masks)
+        masks = layers + 6 * heads if config.model_type == "openai-gpt" else 0
+        units = getattr(config, "n_inner", None) or 4 * width
+        return cls(layers, heads, width, units, config.max_position_embeddings, config.vocab_size, masks)
 
     @property
     def block_weights(self) -> int:
@@ -83,7 +85,7 @@ class Stock(nn.Module):
             config = transformers.AutoConfig.from_pretrained(folder, **only_files)
             if config.model_type not in ("gpt2", "openai-gpt"):
                 raise ValueError(f"no export is of the type {config.model_type}")
-            self.shape = Dimensions.of(config.to_dict())
+            self.shape = Dimensions.of(config)
         self.shape.check(f"{folder}: this stock model, to run,", "")
         with _loading(folder):
             self.network, found = transformers.AutoModelForCausalLM.from_pretrained(
@@ -138,7 +140,7 @@ class Stock(nn.Module):
             def count(*_: object) -> None:
                 advance(1)
 
-            for block in self.network.transformer.h:
+            for block in next(part for part in self.network.base_model.children() if isinstance(part, nn.ModuleList)):
                 stack.enter_context(block.register_forward_hook(count))
             yield [{"input_ids": batch, "attention_mask": torch.ones_like(batch)} for batch in batches]
 

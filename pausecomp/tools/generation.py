@@ -7,18 +7,16 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from logic import Word, read_word, spell
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.options import Options, whole_number
 from pausecomp.basics.progress import announce_memory, progress_bar
-from pausecomp.compiler import model_of
-from pausecomp.core.arithmetic import Arithmetic, Fixed
+from pausecomp.compiler import model_of, with_transformer
 from pausecomp.engines.stream import Stream
 from pausecomp.models.base import Model
-from pausecomp.models.program import BOS, ProgramModel
+from pausecomp.models.program import BOS, ProgramModel, weights_of_next
 from pausecomp.sources import Source
 
 MAX_SYMBOLS = 1000
@@ -56,7 +54,7 @@ def generate(
     """
     count, seed = whole_number("count", count), whole_number("seed", seed)
     chosen = Options.of(options)
-    model, allow_inexact = model_of(source, chosen, device), chosen.allow_inexact
+    model, allow_inexact = with_transformer(model_of(source, chosen, device)), chosen.allow_inexact
     if not isinstance(model, ProgramModel) or not model.language_model:
         raise InputError(f'{model.name} is not a language model; compile a program with lines like `next "a" := P`')
     model.require_untouched("generate from")
@@ -77,14 +75,6 @@ def generate(
             batch = _continuations(model, start, min(BATCH, count - first), max_symbols, (seed, first), advance)
             samples += [Sample(spell(np.concatenate([start, codes]), model.alphabet), end) for codes, end in batch]
     return samples
-
-
-def weights_of_next(arithmetic: Arithmetic, logits: Tensor) -> NDArray[np.float64]:
-    """In proportion to exp(logit). All are 0 at a dead end, which a normalised softmax would hide."""
-    if isinstance(arithmetic, Fixed):
-        return arithmetic.decode(arithmetic.exp(logits)).cpu().numpy()
-    alive = logits.to(arithmetic.accumulator).exp() > 0
-    return (logits.double().softmax(-1) * alive).cpu().numpy()
 
 
 @torch.no_grad()

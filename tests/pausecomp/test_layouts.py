@@ -190,6 +190,12 @@ def test_a_float_model_is_differentiable(layout):
     assert torch.isfinite(model.transformer.positions.grad).all()
 
 
+def test_an_export_gives_the_same_answers(layout, tmp_path):
+    circuit = random_circuit(3, gates=6, outputs=3)
+    assert pausecomp.export(circuit, tmp_path / "export", layout=layout)
+    assert pausecomp.load(tmp_path / "export").run(INPUTS).tolist() == truth(circuit)
+
+
 def test_explain_shows_the_run(layout):
     explanation = pausecomp.explain(ADDER, "a=13,b=9,cin=1", layout=layout)
     assert explanation.disagreement is None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from circuits import Circuit
-from pausecomp.basics.errors import InexactError, InputError, Notice
+from pausecomp.basics.errors import InputError, Notice, TooNarrow
 from pausecomp.basics.options import Options
 from pausecomp.core import arithmetic
 from pausecomp.core.arithmetic import Arithmetic
@@ -76,8 +76,7 @@ class Planner:
         problem = f"{self._circuit.name}: {verdict}: {fault.cause}"
         if options.allow_inexact:
             return problem
-        remedies = [*([] if _searches(options) else ["--precision auto"]), *fault.remedies]
-        raise InexactError(f"{problem}; use {', '.join(remedies)}{' or ' if remedies else ''}--allow-inexact")
+        raise TooNarrow(problem, None if _searches(options) else "auto", *fault.remedies)
 
     def _blueprint(self, design: Design, options: Options, problem: str | None) -> Blueprint:
         return Blueprint(self._circuit.name, design, design.shape(), Making.of(self._circuit, options), problem)

@@ -9,8 +9,7 @@ from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.options import Options, choose, whole_number
 from pausecomp.compiler import build
-from pausecomp.models.base import Model, on_device
-from pausecomp.models.exported import Exported
+from pausecomp.models.base import Runnable, on_device
 from pausecomp.tools.checker import circuit, program
 from pausecomp.tools.checker.report import CheckOptions, Failure, Report
 from pausecomp.tools.subjects import subjects
@@ -19,8 +18,8 @@ __all__ = ["Failure", "Report", "check"]
 
 
 def check(
-    source: sources.Source | Model,
-    model: Model | files.PathLike | None = None,
+    source: sources.Source | Runnable,
+    model: Runnable | files.PathLike | None = None,
     *,
     vectors: files.PathLike | Iterable[Any] | None = None,
     reference: Callable[..., Any] | None = None,
@@ -60,6 +59,4 @@ def check(
     else:
         raise InputError("a model is checked against something; use SOURCE --model MODEL, or MODEL --vectors FILE")
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else source.name
-    if isinstance(checked, Exported):
-        return Report(**vars(found), source=name, precision=checked.stock.precision, engine="transformers")
-    return Report(**vars(found), source=name, precision=checked.transformer.arithmetic.name, engine=engine)
+    return Report(**vars(found), source=name, precision=checked.precision, engine=checked.engine or engine)

@@ -11,14 +11,12 @@ from circuits import Circuit, evaluate, evaluate_signals
 from pausecomp.basics import options
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.progress import progress_bar
-from pausecomp.models.circuit import CircuitModel
-from pausecomp.models.exported import Exported
 from pausecomp.sources.inputs import read_vectors
 from pausecomp.sources.pairing import describe_output, pair_ports
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.sources.sampling import sample_inputs, sample_values
 from pausecomp.tools.checker import effort
-from pausecomp.tools.checker.effort import Coverage
+from pausecomp.tools.checker.effort import Checked, Coverage
 from pausecomp.tools.checker.reference import PythonReference
 from pausecomp.tools.checker.report import CheckOptions, Failure, Finding
 
@@ -26,7 +24,7 @@ ENGINES = options.ENGINES
 REPLAYED_BATCHES, OTHER_BATCHES = (1 << 12, 1 << 16), (1, 64)  # the sizes of the first and of the largest
 
 
-def against_source(circuit: Circuit, model: CircuitModel, request: CheckOptions) -> Finding:
+def against_source(circuit: Circuit, model: Checked, request: CheckOptions) -> Finding:
     circuit, remark = _in_order_of(model, circuit)
     selection = effort.choose(model, request, effort.evaluating(circuit), partial(sample_inputs, circuit))
 
@@ -37,8 +35,8 @@ def against_source(circuit: Circuit, model: CircuitModel, request: CheckOptions)
     return Finding(selection.method, selection.summary + remark, *outcome)
 
 
-def against_vectors(model: CircuitModel, given: Any, request: CheckOptions) -> Finding:
-    vectors, replayed = read_vectors(model, given), effort.replays(model, request.engine)
+def against_vectors(model: Checked, given: Any, request: CheckOptions) -> Finding:
+    vectors, replayed = read_vectors(model, given), model.pace(request.engine).replayed_wires is not None
     selection = Coverage("vectors", vectors.summary, len(vectors.inputs), vectors.inputs.__getitem__, replayed)
 
     def where(row: int, _: Bits, output: str) -> str:
@@ -48,7 +46,7 @@ def against_vectors(model: CircuitModel, given: Any, request: CheckOptions) -> F
     return Finding(selection.method, selection.summary, *outcome)
 
 
-def against_reference(circuit: Circuit | None, model: CircuitModel, function: Any, request: CheckOptions) -> Finding:
+def against_reference(circuit: Circuit | None, model: Checked, function: Any, request: CheckOptions) -> Finding:
     circuit = circuit and _in_order_of(model, circuit)[0]
     reference = PythonReference(function, Ports.into(model), Ports.out_of(model))
     selection = effort.choose(model, request, effort.CALLING, partial(sample_values, reference.inputs, circuit))
@@ -60,7 +58,7 @@ def against_reference(circuit: Circuit | None, model: CircuitModel, function: An
     return Finding(selection.method, f"{selection.summary}, against {reference.name}", *outcome)
 
 
-def _in_order_of(model: CircuitModel, circuit: Circuit) -> tuple[Circuit, str]:
+def _in_order_of(model: Checked, circuit: Circuit) -> tuple[Circuit, str]:
     """The circuit with its ports paired to the model's, as `prove` pairs them, and a remark for the verdict."""
     pairing = pair_ports(model, circuit, ("the model", circuit.name))
     if pairing.keeps_order:
@@ -71,7 +69,7 @@ def _in_order_of(model: CircuitModel, circuit: Circuit) -> tuple[Circuit, str]:
 
 
 def _compare(
-    model: CircuitModel,
+    model: Checked,
     selection: Coverage,
     answers: Callable[[slice, Bits], tuple[Bits, Bits | None]],
     engine: str,
@@ -110,23 +108,8 @@ def _shown(ports: Ports, bits: Bits, unknown: Bits | None) -> tuple[str, str]:
     return text if unknown is None else "".join(np.where(unknown, "?", list(text))), ports.named(bits, unknown)
 
 
-def _where(circuit: Circuit | None, model: CircuitModel, _: int, bits: Bits, output: str) -> str:
-    signal = None if circuit is None or isinstance(model, Exported) else _first_wrong_signal(circuit, model, bits)
-    return signal or f"output {output}"
-
-
-def _first_wrong_signal(circuit: Circuit, model: CircuitModel, bits: Bits) -> str | None:
-    """Of the source's signals that have a place in the model, the one nearest to the inputs that ends up wrong."""
-    layout, truth = model.layout, evaluate_signals(circuit, bits[None])[0]
-    places = {signal: place for signal in range(len(truth)) if (place := model.find(circuit.label(signal)))}
-    vertices = layout.signals[[layout.signal_numbers[circuit.label(signal)] for signal in places]] >> 1
-    (values,), (pending,) = model.held(bits, vertices)
-    wrong = []
-    for (signal, place), vertex, value, waits in zip(places.items(), vertices, values.tolist(), pending, strict=True):
-        actual = value if place.polarity > 0 else 1 - value
-        if waits or (actual > 0.5) != truth[signal]:
-            wrong.append((layout.levels[vertex], signal, "still pending" if waits else f"{actual:g}"))
-    if not wrong:
-        return None
-    _, signal, state = min(wrong)
-    return f"signal {circuit.label(signal)} ({layout.site(places[signal])}) is {state}, not {int(truth[signal])}"
+def _where(circuit: Circuit | None, model: Checked, _: int, bits: Bits, output: str) -> str:
+    if circuit is None:
+        return f"output {output}"
+    truth = {circuit.label(signal): bit for signal, bit in enumerate(evaluate_signals(circuit, bits[None])[0])}
+    return model.first_wrong(bits, truth, "sparse") or f"output {output}"

@@ -10,15 +10,14 @@ from functools import partial
 import numpy as np
 
 from circuits import Circuit, Op
-from pausecomp import engines
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.models.exported import Exported
+from pausecomp.models.exported import ExportedCircuit
 from pausecomp.sources.ports import Bits
 from pausecomp.sources.sampling import FEWEST_SAMPLES, inputs_between, usual_count
 from pausecomp.tools.checker.report import CheckOptions
 
+Checked = CircuitModel | ExportedCircuit
 UNREPLAYED_SECONDS = 60  # bounds the default number of samples where each input is run by itself
-STOCK_WORK = 2 * 10**9  # the same for an export, in the faster kernels of transformers
 
 # In nanoseconds on one core. All but the first are for one input.
 PATIENCE = 2.5e9
@@ -38,36 +37,21 @@ class Coverage:
     replayed: bool  # whether a batch costs little more than one input
 
 
-def choose(model: CircuitModel, request: CheckOptions, oracle: float, sample: Callable[[int, int], Bits]) -> Coverage:
+def choose(model: Checked, request: CheckOptions, oracle: float, sample: Callable[[int, int], Bits]) -> Coverage:
     """`oracle` is what the expected outputs of one input cost, and `sample(count, seed)` draws some inputs."""
-    width, replayed = len(model.input_names), replays(model, request.engine)
+    width, (wires, seconds) = len(model.input_names), model.pace(request.engine)
+    replayed = wires is not None
     if request.samples:
         count = request.samples
-    elif replayed:
-        each = oracle + INPUT * width + OUTPUT * len(model.output_names) + MODEL_WIRE * len(model.layout.wires)
+    elif wires is not None:
+        each = oracle + INPUT * width + OUTPUT * len(model.output_names) + MODEL_WIRE * wires
         count = 1 << width if width < 64 and each * 2**width <= PATIENCE else usual_count(width)
     else:
-        count = min(usual_count(width), max(FEWEST_SAMPLES, _in_a_minute(model, request.engine)))
+        count = min(usual_count(width), max(FEWEST_SAMPLES, int(UNREPLAYED_SECONDS / max(seconds, 1e-9))))
     if width < count.bit_length():
         return Coverage("all", f"all {1 << width:,} inputs", 1 << width, partial(inputs_between, width), replayed)
     summary = f"{count:,} of the 2^{width} inputs (boundary, biased and uniform ones, seed {request.seed})"
     return Coverage("sampled", summary, count, sample(count, request.seed).__getitem__, replayed)
-
-
-def replays(model: CircuitModel, engine: str) -> bool:
-    """Only tracing can tell: trained weights may keep a static attention pattern and still be no circuit."""
-    zeros = np.zeros((FEWEST_SAMPLES, len(model.input_names)), dtype=bool)
-    return engine != "dense" and not isinstance(model, Exported) and model.replays(zeros)
-
-
-def _in_a_minute(model: CircuitModel, engine: str) -> int:
-    """How many inputs can be run one by one."""
-    if isinstance(model, Exported):
-        return STOCK_WORK // model.stock.shape.work
-    seconds = engines.dense.seconds_an_input(model.transformer, model.layout.length)
-    if engine != "dense" and engines.route(model.transformer) == "replay":
-        seconds = min(seconds, engines.SECONDS_A_TOKEN * model.layout.length)
-    return int(UNREPLAYED_SECONDS / seconds)
 
 
 def evaluating(circuit: Circuit) -> float:

@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import astuple
 from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,25 +13,21 @@ from logic.words import Codes
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.progress import progress_bar
-from pausecomp.engines import Probe
-from pausecomp.models.exported import ExportedProgram
-from pausecomp.models.program import ProgramModel
+from pausecomp.models.program import WordModel
 from pausecomp.sources.inputs import read_vectors
-from pausecomp.sources.ports import Bits, bit_strings
+from pausecomp.sources.ports import bit_strings
 from pausecomp.tools.checker.report import CheckOptions, Failure, Finding
-from pausecomp.tools.generation import weights_of_next
 
 SHORT_WORDS = 4096
 EDGE_WORDS = {50: 48, 1024: 16, 16_384: 6}  # how many of each length
 ENGINES = {"sparse": 2**20, "dense": 1024}  # the longest word for each
 
 
-def against_source(program: Program, model: ProgramModel, request: CheckOptions) -> Finding:
+def against_source(program: Program, model: WordModel, request: CheckOptions) -> Finding:
     samples, seed, engine, length, beyond = astuple(request)
-    bound = model.max_length
-    longest = ENGINES[engine] if beyond or bound is None else max(0, min(bound, ENGINES[engine]))
-    if isinstance(model, ExportedProgram):
-        longest = min(model.longest, max(ENGINES["dense"], length or 0))
+    longest = ENGINES.get(model.engine or engine, max(ENGINES["dense"], length or 0))
+    if (reach := model.reach(beyond)) is not None:
+        longest = max(0, min(reach, longest))
     check_limit("numbers", 200 * (samples or 0), "listing this many words", "take fewer samples")
     short = [word for word in short_words(program.alphabet, samples or SHORT_WORDS) if len(word) <= longest]
     counts = {min(n, longest): count for n, count in reversed({**EDGE_WORDS, length or 0: 4}.items())}
@@ -60,7 +55,7 @@ def against_source(program: Program, model: ProgramModel, request: CheckOptions)
     return Finding("sampled", summary, done, failure, int(accepted.sum()), int((~accepted).sum()))
 
 
-def against_vectors(model: ProgramModel, given: Any, request: CheckOptions) -> Finding:
+def against_vectors(model: WordModel, given: Any, request: CheckOptions) -> Finding:
     vectors = read_vectors(model, given)
     words, expected = vectors.inputs, vectors.expected
     actual, failure = model.run(words, request.engine, allow_inexact=request.beyond), None
@@ -73,11 +68,11 @@ def against_vectors(model: ProgramModel, given: Any, request: CheckOptions) -> F
     return Finding("vectors", vectors.summary, len(words), failure, accepted, len(words) - accepted)
 
 
-def against_reference(_: Program | None, model: ProgramModel, function: Any, request: CheckOptions) -> Finding:
+def against_reference(_: Program | None, model: WordModel, function: Any, request: CheckOptions) -> Finding:
     raise InputError(f"a reference takes a circuit's ports, but {model.name} is a program; give vectors= instead")
 
 
-def first_failure(program: Program, model: ProgramModel, codes: Codes, engine: str, beyond: bool) -> Failure | None:
+def first_failure(program: Program, model: WordModel, codes: Codes, engine: str, beyond: bool) -> Failure | None:
     """codes: (words, length), in the program's alphabet."""
     words = np.array([model.alphabet.index(symbol) for symbol in program.alphabet], dtype=np.int32)[codes]
     column, rules = output_of(program, model), {rule.name: rule.node for rule in program.next}
@@ -90,14 +85,14 @@ def first_failure(program: Program, model: ProgramModel, codes: Codes, engine: s
         row, place = np.argwhere(wrong)[0]
         position = min(place + 1, codes.shape[1])
         word, bit = codes[row, :position], int(expected[row, place])
-        where = _first_wrong_line(program, model, word, words[row, :position], engine) or f"position {position}"
-        return Failure(spell(word, program.alphabet), str(bit), str(1 - bit), where)
+        where = model.first_wrong(words[row, :position], evaluate_lines(program, word), engine)
+        return Failure(spell(word, program.alphabet), str(bit), str(1 - bit), where or f"position {position}")
     if not rules or not model.language_model or len(model.output_names) > 1:
         return None
 
     symbols, by_symbol = (*model.alphabet, EOS), dict(zip(rules, allowed, strict=True))
     wanted = np.stack([by_symbol.get(symbol, np.zeros_like(truth)) for symbol in symbols], axis=-1)
-    offered = _next_symbols(model, words, engine)
+    offered = model.next_weights(words, engine) > 0
     if (offered != wanted).any():
         row, position, _ = np.argwhere(offered != wanted)[0]
         ours, theirs = (" ".join(np.compress(each[row, position], symbols)) or "nothing" for each in (wanted, offered))
@@ -105,40 +100,9 @@ def first_failure(program: Program, model: ProgramModel, codes: Codes, engine: s
     return None
 
 
-def output_of(program: Program, model: ProgramModel) -> int:
+def output_of(program: Program, model: WordModel) -> int:
     if len(model.output_names) == 1:
         return 0
     if program.name not in model.output_names:
         raise InputError(f"the model's outputs are {', '.join(model.output_names)}; give the source of one of them")
     return model.output_names.index(program.name)
-
-
-def _next_symbols(model: ProgramModel, words: Codes, engine: str) -> Bits:
-    """(words, length + 1, symbols + 1): what has a weight after each prefix."""
-    if isinstance(model, ExportedProgram):
-        return model.next_weights(words) > 0
-    transformer = model.transformer
-    probe = Probe(transformer.depth, None, lambda x: transformer.logits(x)[..., len(model.output_names) :])
-    return weights_of_next(transformer.arithmetic, model.record(model.tokenize(words), [probe], engine)[0]) > 0
-
-
-def _first_wrong_line(
-    program: Program, model: ProgramModel, word: Codes, as_model_reads_it: Codes, engine: str
-) -> str | None:
-    """Of the Boolean lines that have a channel, the one that is wrong first."""
-    truth = evaluate_lines(program, word)
-    places = {
-        name: model.locate(name)
-        for name in truth
-        if (signal := model.signals.get(name)) and signal.boolean and signal.sites
-    }
-    probes = [
-        Probe(place.layer, None, itemgetter((..., [model.transformer.channels.index(place.channel)])), place.stage)
-        for place in places.values()
-    ]
-    recorded = model.record(model.tokenize([as_model_reads_it]), probes, engine) if probes else []
-    wrong = []
-    for order, ((name, place), values) in enumerate(zip(places.items(), recorded, strict=True)):
-        held = (values[0, :, 0] * place.polarity > 0).numpy()
-        wrong += [(int(position), order, name) for position in np.flatnonzero(held != truth[name])[:1]]
-    return f"line {min(wrong)[2]} at position {min(wrong)[0]}" if wrong else None

@@ -7,6 +7,7 @@ from logic import Program
 from pausecomp import sources
 from pausecomp.basics import files
 from pausecomp.basics.options import Options
+from pausecomp.compiler import with_transformer
 from pausecomp.models.base import Model
 from pausecomp.models.program import ProgramModel
 from pausecomp.tools.explainer.circuit import explain_circuit
@@ -30,7 +31,8 @@ def explain(
     A model in place of the source is shown without expected values.
     """
     chosen = Options.of(options)
-    parsed, shown = subjects(source, model, chosen)
+    parsed, found = subjects(source, model, chosen)
+    shown = None if found is None else with_transformer(found)
     if shown is not None and shown.transformer.embedding.device.type != "cpu":
         shown = deepcopy(shown).cpu()  # the page tries single gates on made-up values, and the caller's model stays put
     if isinstance(parsed or shown, Program | ProgramModel):

@@ -21,10 +21,9 @@ from pausecomp.basics.errors import InexactError, InputError, Notice
 from pausecomp.basics.extras import require
 from pausecomp.basics.options import FLOATS, Options
 from pausecomp.compiler import saved_model
-from pausecomp.models.base import Model
+from pausecomp.models.base import Model, Runnable
 from pausecomp.models.exported import DESCRIPTION, FORMAT, VERSION, open_export
 from pausecomp.models.program import STOCK_FORMATS
-from pausecomp.models.stock import Dimensions
 from pausecomp.sources import Source
 from pausecomp.tools.exporter import circuit, folder, program, trial
 from pausecomp.tools.exporter.card import model_card
@@ -66,7 +65,7 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
     folder.check_target(output)
     require("transformers", "hf", "exporting")
     parts: list[Any] = []
-    if isinstance(source, Model) or sources.is_model(source):
+    if isinstance(source, Runnable) or sources.is_model(source):
         model = _saved(source, output, chosen)
     else:
         given: Any = source if isinstance(source, list | tuple) else [source]
@@ -76,8 +75,8 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
     precision = "float64" if model.transformer.arithmetic.name == "float64" else "float32"
     with torch.no_grad():
         checkpoint, manual = kind.convert(model, precision, chosen)
-    config = checkpoint.config
-    inputs = kind.trial_inputs(model, parts, trial.affordable_inputs(Dimensions.of(config)), config["n_positions"])
+    config, shape = checkpoint.config, checkpoint.shape
+    inputs = kind.trial_inputs(model, parts, trial.affordable_inputs(shape), shape.positions)
     description = _description(model, checkpoint, manual)
     with files.replacing(output, folder=True) as scratch:
         _write_json(scratch, {"config.json": config, "generation_config.json": checkpoint.generation})
@@ -98,10 +97,10 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
         Path(output),
         config["architectures"][0],
         config["dtype"],
-        config["n_layer"],
-        config["n_embd"],
+        shape.layers,
+        shape.width,
         sum(tensor.numel() for tensor in checkpoint.tensors.values()),
-        config["n_positions"],
+        shape.positions,
         manual.facts.get("safe_length"),
         len(inputs),
         right_in,

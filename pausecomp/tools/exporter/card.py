@@ -15,7 +15,7 @@ tags: [pausecomp, compiled-transformer, interpretability]
 # {name}
 
 A `{architectures[0]}` that pausecomp compiled from {source}.
-It has {n_layer:,} layers of width {n_embd:,} in {dtype}, and needs no remote code.
+It has {shape.layers:,} layers of width {shape.width:,} in {dtype}, and needs no remote code.
 `pausecomp.json` names its channels and tokens, and holds the causal graph, with the place of each signal.
 
 {usage}
@@ -58,13 +58,8 @@ def model_card(
     name: str, checkpoint: Checkpoint, manual: Manual, example: str, right_in: dict[str, bool], noise: float | None
 ) -> str:
     blanks = {"name": _as_text(name), "example": example, "warning": "" if manual.exact else _INEXACT}
-    return _CARD.format(
-        **checkpoint.config,
-        **manual.card,
-        **blanks,
-        types=about_types(right_in).capitalize(),
-        noise=_about_noise(noise),
-    )
+    blanks |= {"types": about_types(right_in).capitalize(), "noise": _about_noise(noise)}
+    return _CARD.format(**checkpoint.config, **manual.card, **blanks, shape=checkpoint.shape)
 
 
 def about_types(right_in: dict[str, bool]) -> str:

@@ -9,21 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits import Circuit, evaluate
-from pausecomp.basics.errors import InexactError
+from pausecomp.basics.errors import InexactError, TooNarrow
 from pausecomp.basics.options import Options
 from pausecomp.compiler import build
 from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import STOCK_FORMATS
-from pausecomp.models.protocol import BITS, PAUSE
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs, sample_inputs
-from pausecomp.tools.exporter import gpt2, graph
+from pausecomp.tools.exporter import gpt2, graph, tokenizer
 from pausecomp.tools.exporter.card import LOGITS
-from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual, Spelling
+from pausecomp.tools.exporter.checkpoint import Architecture, Checkpoint, Manual, Wording
 
 POOL = 16  # inputs between which to look for a flip
 FLOAT64_REMEDY = "--layout gates, which has no large weights"
+ARCHITECTURES: dict[str, Architecture] = {"gpt2": gpt2.convert}
+_READOUT = """\
+for position, pair in zip(about["output_positions"], about["output_token_ids"]):
+    print(logits[position, pair].argmax().item(), end="")
+print()"""
 
 
 def compile_for_stock(sources: Sequence[Circuit], options: Options) -> Model:
@@ -35,53 +39,31 @@ def compile_for_stock(sources: Sequence[Circuit], options: Options) -> Model:
         chosen = replace(chosen, precision="float64")
     try:
         return build(sources, chosen)
-    except InexactError as error:  # here auto goes no further than float64
-        wider = "--precision float64, " if chosen.precision == "float32" else ""
-        raise InexactError(str(error).replace("--precision auto, ", wider)) from None
+    except TooNarrow as error:  # a wider format means float64 here
+        problem, _, *remedies = error.args
+        raise TooNarrow(problem, "float64" if chosen.precision == "float32" else None, *remedies) from None
 
 
 def convert(model: CircuitModel, precision: str, options: Options) -> tuple[Checkpoint, Manual]:
-    checkpoint, facts = gpt2.convert(model, precision), _facts(model)
-    return checkpoint, Manual(model.info()["exact"], facts, _card(checkpoint, facts), _spelling(model))
+    checkpoint, wording = ARCHITECTURES["gpt2"](model, precision)
+    spelling = tokenizer.of_prompts(checkpoint.tokens, model.protocol, wording)
+    facts, card = _facts(model, wording), _card(model, checkpoint, wording)
+    return checkpoint, Manual(model.info()["exact"], facts, card, spelling)
 
 
-def _spelling(model: CircuitModel) -> Spelling:
-    """The pauses are written into the text, since tools such as TransformerLens drop a tokenizer's added tokens."""
-    layout = model.layout
-    if not layout.inputs:  # no rewrite applies to an empty text
-        return Spelling(
-            BITS, [(r"[_\s]", "")], [*model.protocol.prompt.tolist(), *[PAUSE] * model.protocol.pause_tokens], {}
-        )
-    thousands, rest = divmod(layout.inputs, 1000)  # a count in a regular expression is bounded
-    every_bit = f"(?:[01]{{1000}}){{{thousands}}}[01]{{{rest}}}"
-    rewrites = [
-        (r"[_\s]|<pause>", ""),
-        (rf"\A(?!{every_bit}\z).+", "0 ? 0"),  # an unknown token, inside: at an end tools would take it for BOS or EOS
-        (r"(?<=[01])\z", " <pause>" * layout.protocol.pause_tokens),
-    ]
-    return Spelling(BITS, rewrites, [], {})
-
-
-def _card(checkpoint: Checkpoint, facts: dict[str, Any]) -> dict[str, str]:
-    usage = f"The input is the circuit's {len(facts['inputs']):,} bits (token ids 0 and 1)"
-    if steps := facts["generated_tokens"]:
-        usage += f".\nGreedy decoding adds {steps:,} tokens, and the last {len(facts['outputs']):,} are the outputs."
-        answer = 'answer = model.generate(**inputs)[0, -len(about["outputs"]) :]'
-    elif "output_token_ids" in facts:
-        usage += ".\nOf each output's two `output_token_ids`, the one with the larger last logit is its value."
-        answer = LOGITS + 'answer = logits[-1, torch.tensor(about["output_token_ids"])].argmax(-1)'
-    else:
-        usage += (
-            f" and then {facts['pause_tokens']:,} pause tokens (id 2), which the tokenizer adds.\n"
-            "At each of the `output_positions`, the larger of the logits of 0 and 1 is that output."
-        )
-        answer = LOGITS + 'answer = logits[about["output_positions"], :2].argmax(-1)'
+def _card(model: CircuitModel, checkpoint: Checkpoint, wording: Wording) -> dict[str, str]:
+    usage, answer = f"The prompt is {wording.usage}", LOGITS + _READOUT
+    if steps := model.protocol.generated_tokens:
+        usage += f".\nGreedy decoding adds {steps:,} tokens, which end with the outputs"
+        answer = 'inputs = {"input_ids": model.generate(**inputs)}\n' + answer
+    elif pauses := model.protocol.pause_tokens:
+        usage += f".\nThe tokenizer adds {pauses:,} pause tokens"
     eager = "is the default here" if "attn_implementation" in checkpoint.config else "takes much more memory"
     return {
-        "source": f"a Boolean circuit, in the layout `{facts['layout']}`",
-        "usage": usage,
-        "answer": answer + '\nprint("".join(str(bit) for bit in answer.tolist()))',
-        "limits": f"- It needs exactly {len(facts['inputs']):,} bits. The tokenizer gives any other text an unknown "
+        "source": f"a Boolean circuit, in the layout `{model.layout.name}`",
+        "usage": f"{usage}.\nAn output is the larger logit of its `output_token_ids`, at its `output_positions`.",
+        "answer": answer,
+        "limits": f"- It needs exactly {len(model.input_names):,} bits. The tokenizer gives any other text an unknown "
         "token, on which the model raises\n  an `IndexError`. Token ids are not checked: too few bits give "
         "confident logits that mean nothing.\n"
         "- Inputs have one length and need no padding. The pad token has no embedding; do not use the pause for it.\n"
@@ -89,23 +71,23 @@ def _card(checkpoint: Checkpoint, facts: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _facts(model: CircuitModel) -> dict[str, Any]:
-    layout, tokens, pairs = model.layout, model.tokens(), gpt2.output_token_ids(model)
-    read_at = model.protocol.answers.positions
+def _facts(model: CircuitModel, wording: Wording) -> dict[str, Any]:
+    protocol = model.protocol
     names = [alias for name, node in model.graph().nodes.items() for alias in (name, *node["aliases"])]
     places = {name: place for name in names if (place := model.find(name))}
     return {
-        "layout": layout.name,
+        "layout": model.layout.name,
         "inputs": list(model.input_names),
         "outputs": list(model.output_names),
         "latches": [latch.initial for latch in model.latches],
-        "length": len(tokens),
+        "protocol": protocol.described(),
+        "length": protocol.length,
         "pause_token_id": model.transformer.pause,
-        "pause_tokens": layout.protocol.pause_tokens,
-        "generated_tokens": layout.protocol.generated_tokens,
-        "output_positions": read_at.tolist(),
-        **({} if pairs is None else {"output_token_ids": pairs}),
-        "positions": [f"{token.kind} {token.signal}" for token in tokens],
+        "pause_tokens": protocol.pause_tokens,
+        "generated_tokens": protocol.generated_tokens,
+        "output_positions": protocol.answers.positions.tolist(),
+        "output_token_ids": wording.output_ids,
+        "positions": [f"{token.kind} {token.signal}" for token in model.tokens()],
         "signals": {
             name: {"position": place.token, "channel": place.channel, "layer": place.layer, "polarity": place.polarity}
             for name, place in places.items()
@@ -125,8 +107,12 @@ def trial_inputs(model: CircuitModel, sources: Sequence[Circuit], count: int, po
     return list(bit_strings(np.concatenate([across_a_flip, pool])[:count]))
 
 
+def texts(model: CircuitModel, inputs: Sequence[str]) -> list[str]:
+    return ["".join(model.transformer.tokens[token] for token in row) for row in model.tokenize(inputs).tolist()]
+
+
 def example(model: CircuitModel, inputs: Sequence[str]) -> str:
-    return inputs[len(inputs) // 2]
+    return texts(model, [inputs[len(inputs) // 2]])[0]
 
 
 def wrong_answers(model: CircuitModel, sources: Sequence[Circuit], inputs: list[str], decided: NDArray) -> Bits:

@@ -6,17 +6,21 @@ shows in the channel `zero`, which every reader subtracts.
 """
 
 import math
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import chain
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from pausecomp.basics.errors import Unsupported
-from pausecomp.core.transformer import Transformer
+from pausecomp.core.transformer import Head, Layer, Transformer
 from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.protocol import PAUSE
 from pausecomp.tools.exporter import checkpoint
-from pausecomp.tools.exporter.checkpoint import Checkpoint, wide
+from pausecomp.tools.exporter.checkpoint import Checkpoint, Wording, wide
 
 # LayerNorm's gain. Epsilon is its square, beside which the variance has to vanish.
 LIGHT_GAIN, GAIN, HEAVY_GAIN = 2.0**15, 2.0**50, 2.0**200  # for float16, float32 and float64 to hold
@@ -28,7 +32,7 @@ SHARPNESS = 16  # an answer's logit is +8, and the other bit's is −8
 EAGER_SCORES = 1 << 24  # of one layer; up to here the default is the attention that returns its weights
 
 
-def convert(model: CircuitModel, precision: str) -> Checkpoint:
+def convert(model: CircuitModel, precision: str) -> tuple[Checkpoint, Wording]:
     transformer, layers = model.transformer, model.transformer.each_layer()
     assert transformer.positions is not None
     if any(layer.norms or any(head.offset is not None for head in layer.each_head()) for layer in layers):
@@ -39,12 +43,12 @@ def convert(model: CircuitModel, precision: str) -> Checkpoint:
     own, (count, size) = transformer.width, checkpoint.head_room(heads)
     size = max(size, math.ceil((own + 2) / count))
     width, units = count * size, max([1, *(len(layer.hidden.bias) for layer in layers)])
-    gain, (tokens, votes) = _gain(transformer, precision), _vocabulary(model)
-    length, steps = len(transformer.positions), model.layout.protocol.generated_tokens
+    gain, (tokens, votes, output_ids) = _gain(transformer, precision), _vocabulary(model)
+    length, steps = model.protocol.length, model.protocol.generated_tokens
     config = {
         "model_type": "gpt2",
         "architectures": ["GPT2LMHeadModel"],
-        **checkpoint.common_config(width, transformer.depth, count, length, tokens, precision),
+        **common_config(width, transformer.depth, count, length, tokens, precision),
         "n_inner": units,
         "activation_function": "relu",
         "scale_attn_weights": False,
@@ -55,7 +59,7 @@ def convert(model: CircuitModel, precision: str) -> Checkpoint:
         **({"attn_implementation": "eager"} if count * length**2 <= EAGER_SCORES else {}),
     }
     smaller = "export a smaller circuit" + ("" if transformer.decodes else ", or use --layout chain")
-    checkpoint.check_cost(model.name, config, smaller)
+    shape = checkpoint.check_cost(model.name, config, smaller)
 
     balance, zero = own, own + 1
     reads, writes = torch.eye(own, width, dtype=torch.float64), torch.eye(width, own, dtype=torch.float64)
@@ -63,7 +67,7 @@ def convert(model: CircuitModel, precision: str) -> Checkpoint:
     gains, no_bias = torch.full((width,), gain, dtype=torch.float64), torch.zeros(width)
     norms = {"ln_1.weight": gains, "ln_1.bias": no_bias, "ln_2.weight": gains, "ln_2.bias": no_bias}
     blocks = (
-        checkpoint.block(*parts, reads, writes, size, units) | norms
+        block(*parts, reads, writes, size, units) | norms
         for parts in [*zip(heads, layers, strict=True)] * transformer.repeats
     )
 
@@ -79,14 +83,16 @@ def convert(model: CircuitModel, precision: str) -> Checkpoint:
         "lm_head.weight": votes @ rows,
     }
     added = ["balance", "zero", *(f"unused[{number}]" for number in range(width - own - 2))]
-    return Checkpoint(
+    converted = Checkpoint(
+        shape,
         config,
         {"use_cache": transformer.decodes, **({"max_new_tokens": steps} if steps else {})},
-        checkpoint.stored(tensors, blocks, precision),
+        stored(tensors, blocks, precision),
         tokens,
         [*transformer.channels, *checkpoint.fresh_names(added, transformer.channels)],
         partial(_readout, votes),
     )
+    return converted, Wording(output_ids, r"[_\s]|<pause>", "a bit for each input (token ids 0 and 1)")
 
 
 def _gain(transformer: Transformer, precision: str) -> float:
@@ -98,25 +104,77 @@ def _gain(transformer: Transformer, precision: str) -> float:
     return HEAVY_GAIN if heaviest >= HEAVY and precision == "float64" else GAIN
 
 
-def output_token_ids(model: CircuitModel) -> list[list[int]] | None:
-    """Where the outputs share a position, each has a token for 0 and one for 1, after the model's own."""
-    if model.layout.pending or model.transformer.decodes:
-        return None
-    first = len(model.transformer.tokens)
-    return [[first + 2 * output, first + 2 * output + 1] for output in range(len(model.output_names))]
-
-
-def _vocabulary(model: CircuitModel) -> tuple[list[str], Tensor]:
-    """The tokens, and (tokens, readout rows): what each row, less ½, adds to a token's logit."""
-    tokens = list(model.transformer.tokens)
-    votes = torch.eye(len(model.transformer.readout.bias), dtype=torch.float64)
-    if model.layout.pending:  # the rows are `value` and `pending`, and a pause outvotes both bits
-        votes = torch.stack([-votes[0], votes[0], 2 * votes[1]])
-    elif output_token_ids(model) is not None:
-        votes = pad(torch.stack([-votes, votes], 1).flatten(0, 1), (0, 0, len(tokens), 0))
-        tokens += [f"<{bit}:{output}>" for output in range(len(model.output_names)) for bit in (0, 1)]
-    return tokens, SHARPNESS * votes
+def _vocabulary(model: CircuitModel) -> tuple[list[str], Tensor, list[list[int]]]:
+    """The tokens; (tokens, readout rows): what a row, less ½, adds to a token's logit; and each output's two ids."""
+    tokens, protocol, outputs = list(model.transformer.tokens), model.protocol, range(len(model.output_names))
+    rows, answers = torch.eye(len(model.transformer.readout.bias), dtype=torch.float64), protocol.answers
+    votes, ids = torch.zeros(len(tokens), len(rows), dtype=torch.float64), [[0, 1] for _ in outputs]
+    if protocol.follows == "decoding":
+        votes = rows[: len(tokens)]
+    elif protocol.pending is not None:  # every output is read from the first row, and a pause outvotes both bits
+        votes[0], votes[1], votes[PAUSE] = -rows[0], rows[0], 2 * rows[protocol.pending]
+    else:  # the outputs share a position, so each has tokens of its own
+        votes = torch.cat([votes, torch.stack([-rows[answers.rows], rows[answers.rows]], 1).flatten(0, 1)])
+        ids = [[len(tokens) + 2 * output, len(tokens) + 2 * output + 1] for output in outputs]
+        tokens += [f"<{bit}:{output}>" for output in outputs for bit in (0, 1)]
+    return tokens, SHARPNESS * votes, ids
 
 
 def _readout(votes: Tensor, logits: Tensor) -> Tensor:
     return logits @ votes / votes.square().sum(0) + 0.5
+
+
+# OpenAI-GPT has the same names
+
+
+def common_config(
+    width: int, layers: int, heads: int, positions: int, tokens: Sequence[str], precision: str
+) -> dict[str, Any]:
+    return {
+        "dtype": precision,
+        "vocab_size": len(tokens),
+        "n_positions": positions,
+        "n_embd": width,
+        "n_layer": layers,
+        "n_head": heads,
+        "tie_word_embeddings": False,
+        **dict.fromkeys(("attn_pdrop", "embd_pdrop", "resid_pdrop", "summary_first_dropout"), 0.0),
+    }
+
+
+def block(
+    heads: Sequence[Head], layer: Layer, reads: Tensor, writes: Tensor, size: int, units: int, query_scale: float = 1
+) -> dict[str, Tensor]:
+    """A stock block without its norms, whose heads have that `size`. Its matrices are (in, out).
+
+    reads: (width, stock width) takes the stock stream to the model's; writes: (stock width, width) is the way back.
+    """
+    width, stock_width = reads.shape
+    projections = torch.zeros(3, stock_width, stock_width, dtype=torch.float64)
+    outputs = torch.zeros(stock_width, stock_width, dtype=torch.float64)
+    for number, head in enumerate(heads):
+        written = torch.arange(width) if size >= width else head.value.any(1).nonzero()[:, 0]
+        start = number * size
+        for projection, part in zip(
+            projections, [head.query * query_scale, head.key, head.value[written]], strict=True
+        ):
+            projection[start : start + len(part)] = part @ reads
+        outputs[:, start : start + len(written)] = writes[:, written]
+    idle = units - len(layer.hidden.bias)
+    return {
+        "attn.c_attn.weight": projections.flatten(0, 1).T,
+        "attn.c_attn.bias": torch.zeros(3 * stock_width),
+        "attn.c_proj.weight": outputs.T,
+        "attn.c_proj.bias": torch.zeros(stock_width),
+        "mlp.c_fc.weight": pad(wide(layer.hidden.weight) @ reads, (0, 0, 0, idle)).T,
+        "mlp.c_fc.bias": pad(wide(layer.hidden.bias), (0, idle)),
+        "mlp.c_proj.weight": pad(writes @ wide(layer.output.weight), (0, idle)).T,
+        "mlp.c_proj.bias": writes @ wide(layer.output.bias),
+    }
+
+
+def stored(tensors: dict[str, Tensor], blocks: Iterable[dict[str, Tensor]], precision: str) -> dict[str, Tensor]:
+    """Every tensor under its stock name, with memory of its own, since safetensors refuses shared ones."""
+    named = ((f"transformer.h.{n}.{name}", tensor) for n, parts in enumerate(blocks) for name, tensor in parts.items())
+    dtype = getattr(torch, precision)
+    return {name: tensor.to(dtype, copy=True).contiguous() for name, tensor in chain(tensors.items(), named)}

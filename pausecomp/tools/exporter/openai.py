@@ -12,7 +12,7 @@ from torch import Tensor
 
 from pausecomp.basics.errors import Unsupported
 from pausecomp.models.program import BOS, ProgramModel
-from pausecomp.tools.exporter import checkpoint
+from pausecomp.tools.exporter import checkpoint, gpt2
 from pausecomp.tools.exporter.addresses import by_address
 from pausecomp.tools.exporter.checkpoint import Checkpoint, wide
 
@@ -47,17 +47,17 @@ def convert(model: ProgramModel, precision: str, length: int) -> Checkpoint:
     config = {
         "model_type": "openai-gpt",
         "architectures": ["OpenAIGPTLMHeadModel"],
-        **checkpoint.common_config(width, len(layers), count, length + 1, tokens, precision),
+        **gpt2.common_config(width, len(layers), count, length + 1, tokens, precision),
         "afn": "relu",
         "layer_norm_epsilon": 0.0,
         **special,
     }
-    checkpoint.check_cost(model.name, config, "lower --max-length")
+    shape = checkpoint.check_cost(model.name, config, "lower --max-length")
 
     reads, writes = torch.eye(own, width, dtype=torch.float64), torch.eye(own, dtype=torch.float64).repeat(copies, 1)
     blocks, size = [], width // count
     for its_heads, layer in zip(heads, layers, strict=True):
-        blocks.append(checkpoint.block(its_heads, layer, reads, writes, size, 4 * width, query_scale=math.sqrt(size)))
+        blocks.append(gpt2.block(its_heads, layer, reads, writes, size, 4 * width, query_scale=math.sqrt(size)))
         for name, vector in layer.norms.named_parameters():
             number, part = name.split(".")
             blocks[-1][f"ln_{int(number) + 1}.{part.replace('gain', 'weight')}"] = writes @ wide(vector)
@@ -79,9 +79,10 @@ def convert(model: ProgramModel, precision: str, length: int) -> Checkpoint:
     repeated = [f"copy {copy} of {name}" for copy in range(1, copies) for name in transformer.channels]
     sampling = {"do_sample": True, "top_k": 0, "suppress_tokens": [bos, *range(eos + 1, len(tokens))]}
     return Checkpoint(
+        shape,
         config,
         {**special, "max_length": length + 1, "use_cache": False, **(sampling if model.language_model else {})},
-        checkpoint.stored(tensors, blocks, precision),
+        gpt2.stored(tensors, blocks, precision),
         tokens,
         [*transformer.channels, *checkpoint.fresh_names(repeated, transformer.channels)],
         partial(_readout, model),

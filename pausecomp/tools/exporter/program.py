@@ -15,10 +15,10 @@ from pausecomp.basics.options import Options
 from pausecomp.compiler import build
 from pausecomp.models.program import STOCK_FORMATS, ProgramModel
 from pausecomp.sources.ports import Bits
-from pausecomp.tools.exporter import graph, openai
+from pausecomp.tools.exporter import graph, openai, tokenizer
 from pausecomp.tools.exporter.addresses import with_addresses
 from pausecomp.tools.exporter.card import LOGITS
-from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual, Spelling
+from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual
 
 DEFAULT_LENGTH = 1024  # of the longest word; the stock class holds a mask of its square for every layer
 EXAMPLE_LENGTH = 12
@@ -77,7 +77,7 @@ def convert(model: ProgramModel, precision: str, options: Options) -> tuple[Chec
         '- Pad a batch on the right to read logits, and on the left (`padding_side="left"`) for `generate`.',
     }
     roles = {name.removesuffix("_id"): checkpoint.tokens[number] for name, number in special.items()}
-    spelling = Spelling(model.alphabet, [(r"\A\s*ε\s*\z", "")], [special["bos_token_id"]], roles)
+    spelling = tokenizer.of_words(checkpoint.tokens, model.alphabet, special["bos_token_id"], roles)
     return checkpoint, Manual(length <= safe, facts, card, spelling)
 
 
@@ -113,6 +113,10 @@ def trial_inputs(model: ProgramModel, sources: Sequence[Program], count: int, po
     ]
     drawn = np.random.default_rng(0).integers(0, len(model.alphabet), (max(count - len(words), 1), length))
     return list(dict.fromkeys([*words, *(spell(word, model.alphabet) for word in drawn)]))
+
+
+def texts(model: ProgramModel, inputs: Sequence[str]) -> list[str]:
+    return list(inputs)
 
 
 def example(model: ProgramModel, inputs: Sequence[str]) -> str:

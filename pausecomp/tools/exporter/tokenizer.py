@@ -1,34 +1,36 @@
 """A stock tokenizer that reads inputs as pausecomp does, and adds a circuit's pauses or a word's BOS."""
 
 import json
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
-from pausecomp.tools.exporter.checkpoint import Checkpoint, Spelling, fresh_names
+from pausecomp.models.protocol import PAUSE, Protocol
+from pausecomp.tools.exporter.checkpoint import Checkpoint, Spelling, Wording, fresh_names
+
+PIECES = "<[^<>]*>|."  # a circuit's tokens
 
 
 def tokenizer_files(checkpoint: Checkpoint, spelling: Spelling) -> dict[str, Any]:
     """The JSON of each file, by name."""
     from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
-    tokens, (symbols, rewrites, first, roles) = checkpoint.tokens, spelling
+    tokens, (rewrites, pieces, first, roles, fused) = checkpoint.tokens, spelling
     # Tools probe a tokenizer with any text, so it needs an unknown token. The model has none, and refuses its id.
     (unknown,) = fresh_names(["<unk>"], tokens)
     tokenizer = Tokenizer(models.WordLevel({token: n for n, token in enumerate([*tokens, unknown])}, unknown))
     tokenizer.normalizer = normalizers.Sequence([normalizers.Replace(Regex(old), new) for old, new in rewrites])
-    # Between blanks stands one token, or else letters. A word that happens to spell `<bos>` is still a word.
-    known = set(symbols)
-    whole = [rf"\A{_escaped(token)}\z" for token in tokens if token in known or not known.issuperset(token)]
-    letters = pre_tokenizers.Split(Regex("|".join([*whole, "."])), "isolated")
+    letters = pre_tokenizers.Split(Regex(pieces), "isolated")
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), letters])
     tokenizer.post_processor = processors.TemplateProcessing(
         single="first $A", special_tokens=[{"id": "first", "ids": first, "tokens": [tokens[n] for n in first]}]
     )
-    if all(len(symbol) == 1 for symbol in symbols):
+    if fused:
         tokenizer.decoder = decoders.Fuse()
     config = {
         "tokenizer_class": "PreTrainedTokenizerFast",
         "model_input_names": ["input_ids", "attention_mask"],  # both classes would embed token_type_ids as tokens
-        "model_max_length": checkpoint.config["n_positions"],
+        "model_max_length": checkpoint.shape.positions,
         "clean_up_tokenization_spaces": False,
         "split_special_tokens": True,
         "unk_token": unknown,
@@ -36,6 +38,27 @@ def tokenizer_files(checkpoint: Checkpoint, spelling: Spelling) -> dict[str, Any
         **roles,
     }
     return {"tokenizer.json": json.loads(tokenizer.to_str()), "tokenizer_config.json": config}
+
+
+def of_words(tokens: Sequence[str], alphabet: Sequence[str], bos: int, roles: dict[str, str]) -> Spelling:
+    """Between blanks stands one token, or else letters. A word that happens to spell `<bos>` is still a word."""
+    known, fused = set(alphabet), all(len(symbol) == 1 for symbol in alphabet)
+    whole = [rf"\A{_escaped(token)}\z" for token in tokens if token in known or not known.issuperset(token)]
+    return Spelling([(r"\A\s*ε\s*\z", "")], "|".join([*whole, "."]), [bos], roles, fused)
+
+
+def of_prompts(tokens: Sequence[str], protocol: Protocol, wording: Wording) -> Spelling:
+    """A text is the whole prompt. Pauses are written into it, since tools such as TransformerLens drop added tokens."""
+    ids, slots = [*protocol.prompt.tolist(), *[PAUSE] * protocol.pause_tokens], set(protocol.slots.tolist())
+    given = enumerate(ids[: len(protocol.prompt)])
+    choices = ("|".join(map(_escaped, tokens[first : first + 1 + (place in slots)])) for place, first in given)
+    counts = ((choice, divmod(len(list(alike)), 1000)) for choice, alike in groupby(choices))  # a count is bounded
+    prompt = "".join(f"(?:(?:{one}){{1000}}){{{many}}}(?:{one}){{{rest}}}" for one, (many, rest) in counts)
+    if not slots:  # no rewrite applies to an empty text
+        return Spelling([(wording.ignored, ""), (rf"\A{prompt}", "")], PIECES, ids, {})
+    # The unknown token stands inside: at an end, tools would take it for BOS or EOS.
+    unknown, pauses = f"{tokens[0]} ? {tokens[0]}", "".join(tokens[number] for number in ids[len(protocol.prompt) :])
+    return Spelling([(wording.ignored, ""), (rf"\A(?!{prompt}\z).+", unknown), (r"(?<=.)\z", pauses)], PIECES, [], {})
 
 
 def _escaped(text: str) -> str:

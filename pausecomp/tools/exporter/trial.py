@@ -16,6 +16,7 @@ from pausecomp import engines
 from pausecomp.basics.options import FLOATS
 from pausecomp.engines import Probe
 from pausecomp.models.base import Model
+from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.exported import Exported
 from pausecomp.models.stock import Dimensions, Stock
 from pausecomp.tools.exporter.checkpoint import FEWEST_CHECKS, Checkpoint
@@ -59,7 +60,8 @@ class SelfCheck:
         for text in inputs:
             by_length.setdefault(self._model.tokenize([text]).shape[1], []).append(text)
         for batch in by_length.values():
-            if tokenizer(batch)["input_ids"] != self._model.transformer.padded(self._model.tokenize(batch)).tolist():
+            ids = self._model.transformer.padded(self._model.tokenize(batch))
+            if tokenizer(self._kind.texts(self._model, batch))["input_ids"] != ids.tolist():
                 return "its tokenizer reads an input otherwise than the model does"
             if problem := self._difference_on(batch, sources):
                 return problem
@@ -72,8 +74,8 @@ class SelfCheck:
         decided = self._exported.decisions(logits)
         # Where tokens are neither pauses nor steps, only those that are read are kept clear of rounding.
         positions = torch.arange(ids.shape[1])
-        if transformer.read_at is not None and transformer.pause is None and not transformer.decodes:
-            positions = transformer.read_at.unique().cpu()
+        if isinstance(self._model, CircuitModel) and self._model.protocol.follows == "nothing":
+            positions = torch.from_numpy(self._model.protocol.answers.positions).unique()
         actual = self._checkpoint.readout(logits[:, positions])
         (own,) = engines.run(transformer, tokens, [Probe(transformer.depth, positions, transformer.logits)])
         self._runs.append(_Run(ids, decided, positions, own))

@@ -41,7 +41,7 @@ def prove(
         raise InputError(f"--time-limit must be a positive number of seconds, not {time_limit!r}")
     if up_to is not None:
         up_to = whole_number("--up-to", up_to)
-    if not isinstance(model, str | os.PathLike | None) and not hasattr(model, "transformer"):
+    if not isinstance(model, str | os.PathLike | None) and not hasattr(model, "info"):
         raise InputError(f"a {type(model).__name__} is not a model; to compare two sources, give it as against=")
     if model is not None and against is not None:
         raise InputError("a source is compared with one thing; give either --model or --against")
@@ -85,7 +85,7 @@ def _prove_program_model(
     seconds: float,
     options: Options,
 ) -> Proof:
-    from pausecomp.compiler import build
+    from pausecomp.compiler import build, saved_model
     from pausecomp.models.program import ProgramModel
     from pausecomp.tools.prover.programs.models import prove_model
     from pausecomp.tools.subjects import subjects
@@ -93,7 +93,7 @@ def _prove_program_model(
     if model is None:
         model = build(source, replace(options, precision="constant") if options.precision == "auto" else options)
     else:
-        model = subjects(source, model, options)[1]
+        subjects(source, model := saved_model(model, options), options)
     assert isinstance(model, ProgramModel)
     return prove_model(source, model, label, up_to, seconds, options.allow_inexact)
 

@@ -22,7 +22,7 @@ class Stock:
         if self.about.get("generated_tokens"):
             return self.model.generate(**inputs)[:, -len(self.about["outputs"]) :]
         logits = self.model(**inputs).logits
-        if "output_token_ids" in self.about:
+        if self.about.get("layout") == "wide":
             return logits[:, -1, torch.tensor(self.about["output_token_ids"])].argmax(-1)
         return logits[:, self.about["output_positions"]].argmax(-1)
 

@@ -8,6 +8,8 @@ import pausecomp
 from circuits import CircuitBuilder
 from pausecomp.basics.errors import InexactError, InputError, LimitError, Notice
 from pausecomp.basics.options import LAYOUTS
+from pausecomp.compiler import build
+from pausecomp.tools.exporter.circuit import ARCHITECTURES
 from tests.pausecomp.tools.exporter.stock import Stock
 from tests.support import cli
 from tests.support.circuits import all_inputs, by_definition, random_circuit
@@ -155,23 +157,19 @@ def test_a_slow_or_large_export_is_announced_before_it_starts(tmp_path):
 
 @pytest.mark.parametrize("tensor", ["lm_head.weight", "transformer.h.1.mlp.c_proj.weight"])
 def test_a_wrong_conversion_is_caught(tensor, tmp_path, monkeypatch):
-    from pausecomp.tools.exporter import gpt2
-
-    def damaged(*arguments, convert=gpt2.convert):
-        checkpoint = convert(*arguments)
+    def damaged(*arguments, convert=ARCHITECTURES["gpt2"]):
+        checkpoint, wording = convert(*arguments)
         checkpoint.tensors[tensor].neg_()
-        return checkpoint
+        return checkpoint, wording
 
-    monkeypatch.setattr(gpt2, "convert", damaged)
+    monkeypatch.setitem(ARCHITECTURES, "gpt2", damaged)
     with pytest.raises(InexactError, match=r"fails its check.*kernels round.*nothing was written.*--precision float64"):
         pausecomp.export("majority:3", tmp_path / "deep" / "out")
     assert not list(tmp_path.iterdir())
 
 
 def test_a_wrong_compile_is_caught(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "pausecomp.tools.exporter.circuit.compile", lambda _, **options: pausecomp.compile("or:3", **options)
-    )
+    monkeypatch.setattr("pausecomp.tools.exporter.circuit.build", lambda _, options: build("or:3", options))
     with pytest.raises(InexactError, match="not that of the source"):
         pausecomp.export("majority:3", tmp_path)
 

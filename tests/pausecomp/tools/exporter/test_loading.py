@@ -44,7 +44,7 @@ def test_released_folders_open():
     assert pausecomp.check("majority:3", circuit) and not pausecomp.check("or:3", circuit)
     assert pausecomp.check(pausecomp.parse(MORE_AS), RELEASED / "v1-program")
     assert not pausecomp.check(pausecomp.parse('#["a"] > #["b"] and #["a"] < 8'), program)
-    assert (circuit.info()["exact"], program.info()["exact"], program.max_length) == (False, False, None)
+    assert (circuit.info()["exact"], program.info()["exact"], program.info()["max_length"]) == (False, False, None)
     with pytest.raises(InputError, match="room for 8 symbols"):
         program.run("a" * 9)
 
@@ -130,15 +130,13 @@ def test_what_needs_the_compiled_model_is_refused(kind, tmp_path):
         lambda: pausecomp.decompile(folder),
         lambda: pausecomp.explain(source, given, folder),
         lambda: pausecomp.export(folder, tmp_path / "again"),
-        lambda: model.save(tmp_path / "model.safetensors"),
-        lambda: model.trace(given),
-        lambda: model.patch(0, value=1),
-        lambda: model.force({"y": 1}),
-        lambda: model.locate("y"),
-        model.graph,
+        lambda: pausecomp.prove(source, model),
+        lambda: pausecomp.export(model, tmp_path / "again"),
     ):
         with pytest.raises(InputError, match="is an export, which can only be run and checked"):
             attempt()
+    assert "is an export" in cli.pausecomp("tokens", folder).err
+    assert not any(hasattr(model, name) for name in ("transformer", "layout", "trace", "force", "save"))
 
 
 @pytest.mark.parametrize(
@@ -146,7 +144,7 @@ def test_what_needs_the_compiled_model_is_refused(kind, tmp_path):
     [
         ("pausecomp.json", None, "without pausecomp.json"),
         ("pausecomp.json", "{", "damaged"),
-        ("pausecomp.json", {"version": 3}, "newer"),
+        ("pausecomp.json", {"version": 4}, "newer"),
         ("pausecomp.json", {"output_positions": [7]}, "does not fit"),
         ("pausecomp.json", {"pause_tokens": 3}, "does not fit"),
         ("pausecomp.json", {"kind": "program"}, "does not fit"),
