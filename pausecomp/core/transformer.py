@@ -5,6 +5,7 @@ Tensors hold numbers as the arithmetic does: floats, or the integers k of fixed-
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +20,7 @@ TILE = 1 << 20  # attention scores formed at a time
 
 Hook = Callable[[int, str, Tensor, int], Tensor]
 """Sees (layer, stage, states, the position of the first state), and returns the states to go on with."""
+Past = dict[tuple[int, "Head"], list[Tensor]]  # by layer and head, the keys and the values of earlier positions
 
 
 def _parameter(tensor: Tensor) -> nn.Parameter:
@@ -48,20 +50,24 @@ class Norm(nn.Module):
 
 
 class Head(nn.Module):
-    """query, key: (size, width); value: (width, width). With an `offset`, position i sees only i − offset."""
+    """query, key: (size, width); value: (width, width).
 
-    def __init__(self, query: Tensor, key: Tensor, value: Tensor, offset: int | None = None) -> None:
+    With an `offset`, position i sees only i − offset. With a `window`, it sees only the last so many, its own included.
+    """
+
+    def __init__(
+        self, query: Tensor, key: Tensor, value: Tensor, offset: int | None = None, window: int | None = None
+    ) -> None:
         super().__init__()
         self.query, self.key, self.value = _parameter(query), _parameter(key), _parameter(value)
-        self.offset = offset
+        self.offset, self.window = offset, window
 
     def forward(self, arithmetic: Arithmetic, x: Tensor, past: list[Tensor] | None = None) -> Tensor:
         """`past` holds the keys and the values of the positions before x, if there are any, and gains those of x."""
         queries, *offered = (arithmetic.linear(x, w) for w in (self.query, self.key, self.value))
         if past is not None:
-            offered = past[:] = (
-                [torch.cat(both, dim=1) for both in zip(past, offered, strict=True)] if past else offered
-            )
+            offered = [torch.cat(both, dim=1) for both in zip(past, offered, strict=True)] if past else offered
+            past[:] = [kept[:, -self.window :] for kept in offered] if self.window else offered
         return self.attend(arithmetic, queries, *offered)
 
     def attend(self, arithmetic: Arithmetic, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
@@ -77,7 +83,8 @@ class Head(nn.Module):
         return torch.cat([values[:, :0], *reversed(tiles)], dim=1)
 
     def visible(self, query: Tensor, key: Tensor) -> Tensor:
-        return key <= query if self.offset is None else key == query - self.offset
+        seen = key <= query if self.offset is None else key == query - self.offset
+        return seen if self.window is None else seen & (key > query - self.window)
 
 
 class Layer(nn.Module):
@@ -111,9 +118,14 @@ class Transformer(nn.Module):
     the length of the finite table. A model that `decodes` fills it up with its own predictions instead: its readout
     starts with a row for each token, and the first of the largest is the next token. The readout is read at `read_at`,
     or without that at every position.
+
+    With a `turn` (start, stop), a model that decodes runs for any number of periods of its table. In each period, the
+    tokens from place `start` up to `stop` are given, and it generates the others. The first period's tokens before
+    `start` are given too. `read_at` then lists places, which are read in every period.
     """
 
     read_at: Tensor | None
+    first_read = 0  # an engine may leave earlier positions at their embeddings, if it cannot work them out
 
     def __init__(
         self,
@@ -129,6 +141,7 @@ class Transformer(nn.Module):
         repeats: int = 1,
         pause: int | None = None,
         decodes: bool = False,
+        turn: Sequence[int] | None = None,
         read_at: Tensor | None = None,
     ) -> None:
         super().__init__()
@@ -137,6 +150,7 @@ class Transformer(nn.Module):
         self.positions = None if positions is None else _parameter(positions)
         self.layers, self.readout = nn.ModuleList(layers), readout
         self.periodic, self.repeats, self.pause, self.decodes = periodic, repeats, pause, decodes
+        self.turn = None if turn is None else tuple(turn)
         self.register_buffer("read_at", read_at)
         self.validate()
 
@@ -160,6 +174,11 @@ class Transformer(nn.Module):
 
     def length(self, given: int) -> int:
         """The positions of a run on `given` tokens."""
+        if self.turn is not None and self.positions is not None:
+            start, stop = self.turn
+            if given < stop or (given - start) % (stop - start):
+                raise InputError(f"this model takes {start} tokens and then {stop - start} for each cycle, not {given}")
+            return (given - start) // (stop - start) * len(self.positions)
         if self.table_length is None:
             return given
         if given > self.table_length:
@@ -170,7 +189,9 @@ class Transformer(nn.Module):
 
     def scores(self, length: int) -> int:
         """The query and key pairs of a dense run on one input, over all layers."""
-        return length * (length + 1) // 2 * self.depth
+        windows = [head.window or length for layer in self.each_layer() for head in layer.each_head()]
+        seen = min(length, max(windows, default=length))
+        return (seen * (seen + 1) // 2 + seen * (length - seen)) * self.depth
 
     def check_scores(self, length: int) -> None:
         check_limit("scores", self.scores(length), "dense attention", "use a smaller model or input")
@@ -193,7 +214,17 @@ class Transformer(nn.Module):
         """The final residual stream, (batch, positions, width)."""
         length = self.length(tokens.shape[1])
         self.check_scores(length)
-        past: dict[tuple[int, Head], list[Tensor]] = defaultdict(list)
+        past: Past = defaultdict(list)
+        if self.turn is None or self.positions is None:
+            return self.take_turn(self.padded(tokens), 0, length, past, hook)
+        (start, stop), period = self.turn, len(self.positions)
+        turns = self.padded(tokens).tensor_split(list(range(stop, tokens.shape[1], stop - start)), dim=1)
+        ends = [0, *range(period + start, length, period), length]
+        parts = [self.take_turn(given, *span, past, hook) for given, span in zip(turns, pairwise(ends), strict=True)]
+        return torch.cat(parts, dim=1)
+
+    def take_turn(self, tokens: Tensor, start: int, end: int, past: Past, hook: Hook) -> Tensor:
+        """The final states from position `start` up to `end`: those of the tokens, and then of decoded ones."""
 
         def extend(tokens: Tensor, start: int) -> Tensor:
             x = hook(0, "output", self.embed(tokens, start), start)
@@ -204,8 +235,8 @@ class Transformer(nn.Module):
             return x
 
         with plain_torch(self.embedding.device):
-            parts = [extend(self.padded(tokens), 0)]
-            for position in range(parts[0].shape[1], length):
+            parts = [extend(tokens.to(self.embedding.device), start)]
+            for position in range(start + tokens.shape[1], end):
                 parts.append(extend(self.next_tokens(parts[-1][:, -1:]), position))
         return torch.cat(parts, dim=1)
 
@@ -218,9 +249,14 @@ class Transformer(nn.Module):
         return self.logits(x)[..., : len(self.tokens)].argmax(-1)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """(batch, n) token numbers give the readout, (batch, positions read, rows)."""
+        """(batch, n) token numbers give the readout, (batch, positions read, rows).
+
+        With a `turn`, that is (batch, periods, places read, rows).
+        """
         x = self.residual(tokens)
-        return self.logits(x if self.read_at is None else x[:, self.read_at])
+        if self.turn is not None and self.positions is not None:
+            x = x.unflatten(1, (-1, len(self.positions)))
+        return self.logits(x if self.read_at is None else x[..., self.read_at, :])
 
     def validate(self) -> None:
         """Refuse tensors of the wrong shape, type or range, which the arithmetic has no answer for."""
@@ -278,14 +314,21 @@ class Transformer(nn.Module):
             yield len(layer.norms) in (0, 2), "a layer has two norms or none"
             for offset in (head.offset for head in layer.each_head() if head.offset is not None):
                 yield type(offset) is int and 0 <= offset <= 2**62, "a head's offset must be a whole number, 0 or more"
+            for window in (head.window for head in layer.each_head() if head.window is not None):
+                yield type(window) is int and 0 < window <= 2**62, "a head's window must be a whole number, 1 or more"
+        rows = 0 if self.positions is None or (self.periodic and self.turn is None) else len(self.positions)
+        if self.turn is not None:
+            yield self.decodes and self.periodic, "turns need decoding and a periodic table"
+            yield [type(place) for place in self.turn] == [int, int], "a turn is two whole numbers"
+            yield 0 <= self.turn[0] < self.turn[1] <= rows, "its turn lies outside its period"
         if self.pause is not None:
             yield type(self.pause) is int and 0 <= self.pause < len(self.tokens), "its pause token is not a token"
             yield self.table_length is not None, "pause tokens need a finite position table"
         yield type(self.decodes) is bool, "decodes must be true or false"
         if self.decodes:
-            yield self.table_length is not None and self.pause is None, "decoding needs a finite table and no pauses"
+            yield rows > 0 and self.pause is None, "decoding needs a finite table or turns, and no pauses"
             yield len(self.readout.bias) >= len(self.tokens), "decoding needs a row of the readout for each token"
         if self.read_at is not None:
             yield self.read_at.ndim == 1 and self.read_at.dtype == torch.int64, "read_at must be a list of int64"
-            inside = (self.read_at >= 0) & (self.read_at < (self.table_length or 0))
+            inside = (self.read_at >= 0) & (self.read_at < rows)
             yield bool(inside.all()), "it is read outside its position table"

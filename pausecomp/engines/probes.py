@@ -45,6 +45,15 @@ class Readings:
     rows: NDArray[np.int64]
     against: NDArray[np.int64]
 
+    def followed_by(self, other: "Readings") -> "Readings":
+        return Readings(*map(np.append, vars(self).values(), vars(other).values()))
+
+    def hold(self, arithmetic: Arithmetic, logits: Tensor, slots: Places) -> NDArray[np.bool_]:
+        """(batch, tests), from the readout (batch, n, rows) and the place along n of each test's position."""
+        half = 0.5 if logits.is_floating_point() else arithmetic.one // 2
+        logits = torch.nn.functional.pad(logits.cpu(), (0, 1), value=half)
+        return (logits[:, slots, self.rows] > logits[:, slots, self.against]).numpy()
+
 
 @dataclass(frozen=True, eq=False)
 class Edit:
@@ -56,6 +65,7 @@ class Edit:
     value: Tensor  # as the arithmetic holds it: (1 or batch, 1 or positions)
     stage: str = "output"
     times: int | None = None
+    period: int | None = None  # with this, one value is also set at every position that is a multiple of it away
 
     def for_rows(self, rows: slice | Tensor) -> "Edit":
         """The edit for a part of the batch."""
@@ -77,6 +87,9 @@ class Observer:
         for edit in self._edits:
             if layer in edit.layers and stage == edit.stage:
                 slots, columns = _within(edit.positions, start, x.shape[1])
+                if edit.period is not None and edit.positions is not None:
+                    places = np.arange(start, start + x.shape[1]) % edit.period
+                    columns = np.flatnonzero(np.isin(places, edit.positions.numpy() % edit.period))
                 value = (edit.value if edit.value.shape[1] == 1 else edit.value[:, slots]).to(x)
                 if edit.times is not None:
                     value = self._arithmetic.multiply(x[:, columns, edit.times], value)

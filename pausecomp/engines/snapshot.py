@@ -16,7 +16,7 @@ from xxhash import xxh3_128_digest
 from pausecomp.core.transformer import Transformer
 
 T = TypeVar("T")
-_SETTINGS = ("arithmetic", "channels", "tokens", "periodic", "repeats", "pause", "decodes")
+_SETTINGS = ("arithmetic", "channels", "tokens", "periodic", "repeats", "pause", "decodes", "turn")
 
 
 class Snapshot:
@@ -66,7 +66,7 @@ def _outline(transformer: Transformer) -> tuple[list[Any], list[Tensor]]:
     for module in modules:
         modules += module._modules.values()
         tensors += module._parameters.values()
-        outline.append((len(modules), len(tensors), module.__dict__.get("offset")))
+        outline.append((len(modules), len(tensors), module.__dict__.get("offset"), module.__dict__.get("window")))
     tensors = [tensor for tensor in tensors if tensor is not None]
     return outline + [(tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype) for tensor in tensors], tensors
 

@@ -30,7 +30,7 @@ EVERYWHERE = range(2**62)
 
 
 def is_linear(head: Head) -> bool:
-    return head.offset is not None or not (head.query.any() and head.key.any())
+    return head.window is None and (head.offset is not None or not (head.query.any() and head.key.any()))
 
 
 def suits(transformer: Transformer) -> bool:

@@ -23,7 +23,7 @@ from pausecomp.core.transformer import Head, Layer, Linear, Norm, Transformer
 VERSION = 3
 KEY = "pausecomp"
 SOURCE = "source."  # the prefix of a front end's own tensors
-SETTINGS = ("channels", "tokens", "periodic", "repeats", "pause", "decodes")
+SETTINGS = ("channels", "tokens", "periodic", "repeats", "pause", "decodes", "turn")
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,11 @@ def _structure(transformer: Transformer) -> dict[str, Any]:
         "arithmetic": {"name": transformer.arithmetic.name, **{k: v for k, v in modes.items() if v}},
         **{key: getattr(transformer, key) for key in SETTINGS},
         "layers": [
-            {"offsets": [head.offset for head in layer.each_head()], "post_norm": bool(layer.norms)}
+            {
+                "offsets": [head.offset for head in layer.each_head()],
+                "windows": [head.window for head in layer.each_head()],
+                "post_norm": bool(layer.norms),
+            }
             for layer in transformer.each_layer()
         ],
     }
@@ -139,7 +143,10 @@ def _from_version_1(description: dict[str, Any], tensors: dict[str, Tensor]) -> 
 
 
 def _from_version_2(description: dict[str, Any], tensors: dict[str, Tensor]) -> None:
-    """A circuit's protocol was not stored. Its layout supplies it."""
+    """No model took turns, and no head had a window. A circuit's protocol was not stored; its layout supplies it."""
+    description.update(turn=None)
+    for layer in description["layers"]:
+        layer.update(windows=[None] * len(layer["offsets"]))
 
 
 # Entry n − 1 takes the description and the tensors from version n to the next.
@@ -160,9 +167,9 @@ def _transformer(description: dict[str, Any], tensors: dict[str, Tensor]) -> Tra
     def take(prefix: str, *names: str) -> list[Tensor]:
         return [tensors.pop(f"{prefix}.{name}") for name in names]
 
-    def layer(prefix: str, offsets: list[int | None], post_norm: bool) -> Layer:
+    def layer(prefix: str, offsets: list[int | None], windows: list[int | None], post_norm: bool) -> Layer:
         matrices = [take(f"{prefix}.heads.{number}", "query", "key", "value") for number in range(len(offsets))]
-        heads = [Head(query, key, value, offset) for (query, key, value), offset in zip(matrices, offsets, strict=True)]
+        heads = [Head(q, k, v, *reach) for (q, k, v), *reach in zip(matrices, offsets, windows, strict=True)]
         hidden, output = (Linear(*take(f"{prefix}.{part}", "weight", "bias")) for part in ("hidden", "output"))
         norms = [Norm(*take(f"{prefix}.norms.{number}", "gain", "bias")) for number in range(2 if post_norm else 0)]
         return Layer(heads, hidden, output, norms)

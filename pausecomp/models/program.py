@@ -159,6 +159,8 @@ class ProgramModel(Model, WordModel):
         super().__init__(transformer, name, compiled=compiled is not None)
         if BOS not in transformer.tokens:
             raise InputError('a model of words reads BOS first; name one of the tokens "BOS"')
+        if transformer.turn or any(head.window for layer in transformer.each_layer() for head in layer.each_head()):
+            raise InputError("a model of words sees the whole word; build it without windows and turns")
         if transformer.pause is not None or transformer.read_at is not None:
             raise InputError("a model of words is read at every position; build it without pause and read_at")
         self.alphabet = read_alphabet([token for token in transformer.tokens if token != BOS])

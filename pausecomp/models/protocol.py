@@ -27,6 +27,9 @@ class Protocol:
     added: int  # how many pauses or generated tokens follow the prompt
     answers: Readings  # for each output, the test of the readout that holds if it is 1
     pending: int | None = None  # a row of the readout that is above ½ while the answer beside it is not final
+    # With this, the model runs for any number of clock cycles, and the fields above describe the first. So many tokens
+    # at its start hold the state, and are generated in each later cycle; the rest of the prompt is given in every one.
+    carried: int | None = None
 
     @property
     def length(self) -> int:
@@ -38,7 +41,7 @@ class Protocol:
 
     @property
     def generated_tokens(self) -> int:
-        return self.added if self.follows == "decoding" else 0
+        return self.added + (self.carried or 0) if self.follows == "decoding" else 0
 
     def ask(self, bits: NDArray[np.bool_]) -> NDArray[np.uint8]:
         """(batch, inputs) bits as (batch, tokens) prompts."""
@@ -56,16 +59,14 @@ class Protocol:
     @cached_property
     def readings(self) -> Readings:
         """The answers, and then, with `pending`, a test for each that holds if it is not final."""
-        positions, rows, against = self.answers.positions, self.answers.rows, self.answers.against
         if self.pending is None:
             return self.answers
-        waits = np.full_like(rows, self.pending)
-        return Readings(np.tile(positions, 2), np.append(rows, waits), np.append(against, np.full_like(rows, HALF)))
+        return self.answers.followed_by(answers_at(self.answers.positions, self.pending))
 
     def described(self) -> dict[str, Any]:
         """As JSON holds it."""
         arrays = {"prompt": self.prompt, "slots": self.slots, **vars(self.answers)}
-        plain = {"follows": self.follows, "added": self.added, "pending": self.pending}
+        plain = {"follows": self.follows, "added": self.added, "pending": self.pending, "carried": self.carried}
         return {name: array.tolist() for name, array in arrays.items()} | plain
 
     @classmethod
@@ -73,15 +74,17 @@ class Protocol:
         """The inverse of `described`. Whether the tokens and rows exist is for the model to check."""
         names = "prompt", "slots", "positions", "rows", "against"
         prompt, slots, *tests = (np.array(described[name] or np.zeros(0, np.int64)) for name in names)
-        found = cls(prompt, slots, described["follows"], described["added"], Readings(*tests), described["pending"])
+        follows, added, pending, carried = (described[name] for name in ("follows", "added", "pending", "carried"))
+        found = cls(prompt, slots, follows, added, Readings(*tests), pending, carried)
         is_valid = (
             all(array.ndim == 1 and array.dtype == np.int64 for array in (prompt, slots, *tests))
             and len({len(array) for array in tests}) == 1
-            and found.follows in ("nothing", "pauses", "decoding")
-            and all(type(number) is int and number >= 0 for number in (found.added, found.pending or 0))
+            and follows in ("nothing", "pauses", "decoding")
+            and all(type(number) is int and number >= 0 for number in (added, pending or 0, carried or 0))
+            and (carried is None or (follows == "decoding" and carried < len(prompt)))
             and len(np.unique(slots)) == len(slots)
             and within(prompt, 0, 256)
-            and within(slots, 0, len(prompt))
+            and within(slots, carried or 0, len(prompt))
             and within(found.answers.positions, 0, found.length)
         )
         if not is_valid:

@@ -6,6 +6,7 @@ the `planner` works out in the model's arithmetic. A `tape` replays the nodes th
 """
 
 from pausecomp.engines.replay.history import FREE, History
+from pausecomp.engines.replay.loop import Loop
 from pausecomp.engines.replay.tracer import Tracer, tracer
 
-__all__ = ["FREE", "History", "Tracer", "tracer"]
+__all__ = ["FREE", "History", "Loop", "Tracer", "tracer"]

@@ -3,6 +3,7 @@
 Importing this module imports numba.
 """
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -13,45 +14,97 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from pausecomp.basics.kernels import jit
+from pausecomp.basics.kernels import helper, jit
 
 LANES = 1024
-BYTES = LANES // 8  # of a slot
 ALIGNMENT = 64
+BUFFERED = 512  # slots for the inputs and outputs of the cycles that are packed and unpacked together
 WORTH_A_THREAD = 200_000  # operations, each on all lanes
 
+Bits = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int32]
 
 
 def replay(operations: Ints, slots: int, outputs: Ints, bits: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    given, found = np.ascontiguousarray(bits).view(np.uint8), np.empty((len(bits), len(outputs)), dtype=np.uint8)
-    given.flags.writeable = False  # one type for every call, so that there is one compilation
-    blocks = -(-len(bits) // LANES)
-    work = blocks * (len(operations) // 4 + 32 * (given.shape[1] + len(outputs)))
-    threads = max(1, min(torch.get_num_threads(), blocks, work // WORTH_A_THREAD))
+    given, found = _bytes(bits), np.empty((len(bits), len(outputs)), dtype=np.uint8)
 
-    def share(thread: int) -> None:
-        rows = slice(*(LANES * (blocks * end // threads) for end in (thread, thread + 1)))
-        memory = np.empty(slots * BYTES + ALIGNMENT, dtype=np.uint8)
-        memory = memory[-memory.ctypes.data % ALIGNMENT :]
-        _replay(operations, outputs, given[rows], found[rows], memory, np.empty(max(given.shape[1], len(outputs)), "B"))
+    def share(rows: slice) -> None:
+        eight = np.empty(max(given.shape[1], len(outputs)), np.uint8)
+        _replay(operations, outputs, given[rows], found[rows], *_memory(slots, LANES), eight)
 
-    if threads == 1:
-        share(0)
-    else:
-        with ThreadPoolExecutor(threads - 1) as pool:
-            others = pool.map(share, range(1, threads))
-            share(0)
-            list(others)
+    _share_out(share, len(bits), LANES, len(operations) // 4 + 32 * (given.shape[1] + len(outputs)))
     return found.view(bool)
+
+
+def cycle(
+    operations: Ints,
+    outputs: Ints,
+    carry: Ints,
+    slots: int,
+    state: Bytes,
+    bits: Bits,
+    found: Bits,
+    start: int,
+    stop: int,
+) -> None:
+    """Fills in those cycles of `found`, (runs, cycles, outputs), and updates the `state`, (bits, runs / 8).
+
+    `carry` has the operations that move the next state into the state's slots.
+    """
+    runs, cycles, inputs = bits.shape
+    given, written = _bytes(bits.reshape(runs, cycles * inputs)), found.view(np.uint8).reshape(runs, -1)
+    lanes, together = 64 if runs <= 64 else 512, min(stop - start, 1 + BUFFERED // (inputs + len(outputs)))
+    buffered = 2 * np.arange(slots + together * inputs, slots + together * (inputs + len(outputs)), dtype=np.int32)
+
+    def share(rows: slice) -> None:
+        memory, octets = _memory(slots + together * (inputs + len(outputs)), lanes)
+        eight, own = (
+            np.empty(together * max(inputs, len(outputs)), np.uint8),
+            octets[lanes // 8 :][: len(state) * lanes // 8],
+        )
+        for first in range(rows.start, min(rows.stop, runs), lanes):
+            block, kept = slice(first, first + lanes), state[:, first // 8 : (first + lanes) // 8]
+            own.reshape(kept.shape)[:] = kept
+            sizes = slots, len(state), inputs, together, start, stop
+            _cycle(operations, outputs, carry, buffered, given[block], written[block], memory, octets, eight, *sizes)
+            kept[:] = own.reshape(kept.shape)
+
+    _share_out(share, runs, lanes, (stop - start) * len(operations) // 8)
+
+
+def _bytes(bits: Bits) -> Bytes:
+    given = np.ascontiguousarray(bits).view(np.uint8)
+    given.flags.writeable = False  # one type for every call, so that there is one compilation
+    return given
+
+
+def _memory(slots: int, lanes: int) -> tuple[NDArray[np.bytes_], Bytes]:
+    """The same memory by slot and by byte. A kernel is compiled for the size of slot that it is given."""
+    octets = np.zeros(slots * lanes // 8 + ALIGNMENT, dtype=np.uint8)
+    octets = octets[-octets.ctypes.data % ALIGNMENT :][: slots * lanes // 8]
+    return octets.view(f"S{lanes // 8}"), octets
+
+
+def _share_out(share: Callable[[slice], None], rows: int, lanes: int, work: int) -> None:
+    """Whole blocks of rows go to each thread. A block takes so much `work`."""
+    blocks = -(-rows // lanes)
+    threads = max(1, min(torch.get_num_threads(), blocks, blocks * work // WORTH_A_THREAD))
+    first, *others = (slice(*(lanes * (blocks * end // threads) for end in (k, k + 1))) for k in range(threads))
+    if not others:
+        return share(first)
+    with ThreadPoolExecutor(len(others)) as pool:
+        results = pool.map(share, others)
+        share(first)
+        list(results)
+    return None
 
 
 @intrinsic
 def _operate(_: Any, memory: Any, out: Any, a: Any, b: Any, c: Any) -> Any:
     """One operation on whole slots, as one vector that LLVM splits into the processor's widest registers."""
     word = ir.IntType(64)
-    vector = ir.VectorType(word, LANES // 64)
+    vector, alignment = ir.VectorType(word, memory.dtype.count // 8), min(memory.dtype.count, ALIGNMENT)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
@@ -61,7 +114,7 @@ def _operate(_: Any, memory: Any, out: Any, a: Any, b: Any, c: Any) -> Any:
             return builder.gep(slots, [builder.lshr(literal, word(1))])
 
         def load(literal: Any) -> Any:
-            return builder.load(place(literal), align=ALIGNMENT)
+            return builder.load(place(literal), align=alignment)
 
         def signed(literal: Any) -> Any:
             sign = builder.insert_element(vector(None), builder.neg(builder.and_(literal, word(1))), word(0))
@@ -69,38 +122,83 @@ def _operate(_: Any, memory: Any, out: Any, a: Any, b: Any, c: Any) -> Any:
             return builder.xor(load(literal), everywhere)
 
         result = builder.xor(builder.and_(signed(arguments[2]), signed(arguments[3])), load(arguments[4]))
-        builder.store(result, place(arguments[1]), align=ALIGNMENT)
+        builder.store(result, place(arguments[1]), align=alignment)
         return context.get_dummy_value()
 
     return types.void(memory, types.int64, types.int64, types.int64, types.int64), generate
 
 
+@helper
+def _run(operations: Ints, memory: Any) -> None:
+    for operation in range(len(operations) >> 2):
+        at = 4 * operation
+        _operate(memory, operations[at], operations[at + 1], operations[at + 2], operations[at + 3])
+
+
+@helper
+def _pack(given: Bytes, low: int, count: int, octets: Bytes, size: int, slot: int, eight: Bytes) -> None:
+    """So many columns from `low` go to the slots from `slot`. Eight rows at a time become a byte for each column."""
+    for first in range(0, len(given), 8):
+        for column in range(count):
+            eight[column] = 0
+        for row in range(first, min(first + 8, len(given))):
+            bits, mask = given[row, low:], np.uint8(1 << (row - first))
+            for column in range(count):
+                eight[column] |= mask if bits[column] else np.uint8(0)
+        for column in range(count):
+            octets[np.uint64((slot + column) * size + (first >> 3))] = eight[column]
+
+
+@helper
+def _unpack(found: Bytes, low: int, literals: Ints, octets: Bytes, size: int, eight: Bytes) -> None:
+    """The literals go to the columns from `low`."""
+    for first in range(0, len(found), 8):
+        for column in range(len(literals)):
+            eight[column] = octets[np.uint64((literals[column] >> 1) * size + (first >> 3))] ^ -(literals[column] & 1)
+        for row in range(first, min(first + 8, len(found))):
+            answers, mask = found[row, low:], np.uint8(1 << (row - first))
+            for column in range(len(literals)):
+                answers[column] = np.uint8(eight[column] & mask) != 0
+
+
 @jit
-def _replay(operations: Ints, outputs: Ints, given: Bytes, found: Bytes, memory: Bytes, eight: Bytes) -> None:
-    """Eight rows at a time are packed into a byte for each column, which goes to that column's slot; and back."""
-    inputs, results = given.shape[1], len(outputs)
-    for byte in range(BYTES):
-        memory[byte] = 0
+def _replay(
+    operations: Ints, outputs: Ints, given: Bytes, found: Bytes, memory: Any, octets: Bytes, eight: Bytes
+) -> None:
     for start in range(0, len(given), LANES):
-        stop = min(start + LANES, len(given))
-        for first in range(start, stop, 8):
-            for column in range(inputs):
-                eight[column] = 0
-            for row in range(first, min(first + 8, stop)):
-                bits, mask = given[row], np.uint8(1 << (row - first))
-                for column in range(inputs):
-                    eight[column] |= mask if bits[column] else np.uint8(0)
-            byte = (first - start) >> 3
-            for column in range(inputs):
-                memory[np.uint64((column + 1) * BYTES + byte)] = eight[column]
-        for operation in range(len(operations) >> 2):
-            at = 4 * operation
-            _operate(memory, operations[at], operations[at + 1], operations[at + 2], operations[at + 3])
-        for first in range(start, stop, 8):
-            byte = (first - start) >> 3
-            for column in range(results):
-                eight[column] = memory[np.uint64((outputs[column] >> 1) * BYTES + byte)] ^ -(outputs[column] & 1)
-            for row in range(first, min(first + 8, stop)):
-                answers, mask = found[row], np.uint8(1 << (row - first))
-                for column in range(results):
-                    answers[column] = np.uint8(eight[column] & mask) != 0
+        _pack(given[start : start + LANES], 0, given.shape[1], octets, LANES // 8, 1, eight)
+        _run(operations, memory)
+        _unpack(found[start : start + LANES], 0, outputs, octets, LANES // 8, eight)
+
+
+@jit
+def _cycle(
+    operations: Ints,
+    outputs: Ints,
+    carry: Ints,
+    buffered: Ints,
+    given: Bytes,
+    found: Bytes,
+    memory: Any,
+    octets: Bytes,
+    eight: Bytes,
+    slots: int,
+    states: int,
+    inputs: int,
+    together: int,
+    start: int,
+    stop: int,
+) -> None:
+    """The inputs of several cycles wait in the slots after the tape's own, and their outputs in the `buffered` ones."""
+    size, shown = len(octets) // len(memory), len(outputs)
+    for first in range(start, stop, together):
+        cycles = min(together, stop - first)
+        _pack(given, first * inputs, cycles * inputs, octets, size, slots, eight)
+        for cycle in range(cycles):
+            for port in range(inputs):
+                _operate(memory, 2 * (1 + states + port), 0, 0, 2 * (slots + cycle * inputs + port))
+            _run(operations, memory)
+            for port in range(shown):
+                _operate(memory, buffered[cycle * shown + port], outputs[port], 1, 0)
+            _run(carry, memory)
+        _unpack(found, first * shown, buffered[: cycles * shown], octets, size, eight)

@@ -55,7 +55,11 @@ class _Matches(NamedTuple):
     one_each: bool
 
 
-def find(calculator: Calculator, table: Mapping[int, Column], query: Matrix, key: Matrix, length: int) -> Pattern:
+def find(
+    calculator: Calculator, table: Mapping[int, Column], query: Matrix, key: Matrix, read: range, window: int | None
+) -> Pattern:
+    """`read` goes up to the length of the run. In floats, what is found for the queries before it may be incomplete."""
+    length = read.stop
     rows = np.intersect1d(query.rows, key.rows).tolist()
     digits = list(_digits([[project(calculator, table, m, row, length) for m in (query, key)] for row in rows], length))
     places = [prod(digit.keys.shape[1] for digit in digits[:end]) for end in range(len(digits) + 1)]
@@ -67,7 +71,7 @@ def find(calculator: Calculator, table: Mapping[int, Column], query: Matrix, key
     for start in range(0, length, AT_A_TIME):
         chosen = slice(start, min(start + AT_A_TIME, length))
         positions, packed, scores = _walk(calculator, digits, matches, chosen)
-        entry, seen = index.visible(packed, positions, room)
+        entry, seen = index.visible(packed, positions, window, room)
         positions, scores, room = positions[entry], scores[entry], room - len(entry)
         if not all(match.one_each for match in matches):
             order = np.lexsort((seen, positions))
@@ -75,7 +79,8 @@ def find(calculator: Calculator, table: Mapping[int, Column], query: Matrix, key
         if isinstance(calculator, FloatCalculator):
             best = sum((_best(digit)[digit.query_codes[positions]] for digit in digits), np.zeros(len(positions)))
             scores = scores + best
-            if len(np.unique(positions[_wins_outright(calculator, scores, best)])) < chosen.stop - start:
+            winners = positions[_wins_outright(calculator, scores, best) & (positions >= read.start)]
+            if len(np.unique(winners)) < chosen.stop - max(start, read.start):
                 raise Unsupported("some token's attention has no clear winner")
         scores = calculator.finish(scores)
         narrow = np.min_scalar_type(-calculator.largest - 1) if scores.dtype.kind == "i" else scores.dtype
@@ -224,7 +229,7 @@ class _KeyIndex:
         packed.sort()
         self._sorted = packed
 
-    def visible(self, keys: NDArray, positions: NDArray, room: int) -> tuple[NDArray, NDArray]:
+    def visible(self, keys: NDArray, positions: NDArray, window: int | None, room: int) -> tuple[NDArray, NDArray]:
         """For each pair of a packed key and a position, the places up to it with that key, and the pair's number."""
         if self._distinct is not None:
             nearest = np.searchsorted(self._distinct, keys).clip(max=len(self._distinct) - 1)
@@ -233,6 +238,8 @@ class _KeyIndex:
         low, high, last = self._starts[keys], self._starts[keys + 1], keys * length + positions
         cut = np.flatnonzero((self._sorted[high - 1] > last) & (low < high))  # most keys lie wholly in the past
         high[cut] = np.searchsorted(self._sorted, last[cut], "right")
+        if window is not None:
+            low = np.maximum(low, np.searchsorted(self._sorted, last - min(window, length), "right"))
         pair, index = _spread(low, high - low, room)
         return pair, self._sorted[index] - keys[pair] * length
 

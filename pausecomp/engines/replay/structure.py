@@ -51,13 +51,14 @@ class Structure:
         self.layers = [_sparse(numbers, layer) for layer in stored]
         self.readout = Matrix(numbers, transformer.readout.weight, transformer.readout.bias)
         addressing = [
-            [(Matrix(numbers, head.query), Matrix(numbers, head.key)) for head in layer.each_head()] for layer in stored
+            [(Matrix(numbers, head.query), Matrix(numbers, head.key), head.window) for head in layer.each_head()]
+            for layer in stored
         ]
 
         values = [value for layer in self.layers for value in layer.values]
         written = [matrix.written for matrix in (*values, *(layer.output for layer in self.layers))]
         self.dynamic = self._marked(*written, list(edited)) | (self.embedding != self.embedding[0]).any(0)
-        addresses = self._marked(*(matrix.channels for layer in addressing for head in layer for matrix in head))
+        addresses = self._marked(*(matrix.channels for layer in addressing for head in layer for matrix in head[:2]))
         if (addresses & self.dynamic).any():
             raise Unsupported("its queries or keys read a channel that can change")
         offered = self._marked(*(value.channels for value in values)) & ~self.dynamic
@@ -66,7 +67,10 @@ class Structure:
         rows = to_numpy(transformer.positions)
         added = np.where(self.dynamic, 0, self.embedding[0])
         table = columns(numbers, rows, added, np.flatnonzero(live | offered | addresses).tolist())
-        patterns = [[pattern.find(numbers, table, *head, self.length) for head in layer] for layer in addressing]
+        read = range(transformer.first_read, self.length)
+        patterns = [
+            [pattern.find(numbers, table, q, k, read, window) for q, k, window in layer] for layer in addressing
+        ]
         some, classes = group((table[channel] for channel in np.flatnonzero(live).tolist()), self.length)
         self.classes = classes.astype(np.int32)
         self.rows = rows[some].astype(numbers.dtype)  # (classes, width), of the position table

@@ -75,7 +75,21 @@ class Tracer:
     def read(self, tokens: Tokens, readings: Readings, cuts: Sequence[int], edits: Sequence[Edit]) -> list[Bits]:
         """The tests between each two cuts. A part in which all are false for every input takes no memory."""
         values = _values(tokens)
+        history, tapes = self._tapes(tokens, values, readings, cuts, edits)
+        bits = _inputs(history, tokens, values)
+        return [
+            np.ndarray((len(bits), stop - start), bool, b"\0", strides=(0, 0)) if tape is None else tape.replay(bits)
+            for tape, (start, stop) in zip(tapes, pairwise(cuts), strict=True)
+        ]
 
+    def tape(self, tokens: Tokens, readings: Readings, edits: Sequence[Edit]) -> Tape:
+        """For the tests on prompts of this shape, whose tokens are bits and are its inputs."""
+        history, (tape,) = self._tapes(tokens, 2, readings, (0, len(readings.rows)), edits)
+        return tape or Tape(history, np.zeros(len(readings.rows), dtype=np.int32))
+
+    def _tapes(
+        self, tokens: Tokens, values: int, readings: Readings, cuts: Sequence[int], edits: Sequence[Edit]
+    ) -> tuple[History, list[Tape | None]]:
         def work_out() -> tuple[History, list[Tape | None]]:
             library = self.library(edits)
             needs = np.full(len(readings.positions), library.clock.end), readings.positions
@@ -85,12 +99,7 @@ class Tracer:
 
         asked = readings.positions.tobytes(), readings.rows.tobytes(), readings.against.tobytes()
         with self.lock:
-            history, tapes = self._latest.get((tokens.shape[1], values, *edits, *asked, *cuts), work_out)
-        bits = _inputs(history, tokens, values)
-        return [
-            np.ndarray((len(bits), stop - start), bool, b"\0", strides=(0, 0)) if tape is None else tape.replay(bits)
-            for tape, (start, stop) in zip(tapes, pairwise(cuts), strict=True)
-        ]
+            return self._latest.get((tokens.shape[1], values, *edits, *asked, *cuts), work_out)
 
     def record(
         self,
