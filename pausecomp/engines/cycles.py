@@ -85,7 +85,7 @@ class _Dense(Stepper):
         period, carried = len(transformer.positions), transformer.turn[0]
         if donors := {len(edit.value) for edit in self._edits} - {1, runs}:
             raise InputError(f"the patch has {donors.pop()} donors for {runs} runs; give one, or one each")
-        engines.announce_dense(transformer, period * periods, runs, self._chosen)
+        engines._announce_dense(transformer, period * periods, runs, self._chosen)
         found, hook = (
             np.empty((runs, periods, len(readings.rows)), bool),
             Observer(transformer.arithmetic, (), self._edits),
