@@ -330,5 +330,5 @@ class Transformer(nn.Module):
             yield len(self.readout.bias) >= len(self.tokens), "decoding needs a row of the readout for each token"
         if self.read_at is not None:
             yield self.read_at.ndim == 1 and self.read_at.dtype == torch.int64, "read_at must be a list of int64"
-            inside = (self.read_at >= 0) & (self.read_at < rows)
+            inside = (self.read_at >= (self.turn[0] if self.turn else 0)) & (self.read_at < rows)
             yield bool(inside.all()), "it is read outside its position table"

@@ -23,7 +23,7 @@ from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
 from pausecomp.models.base import Location, Model, Pace
 from pausecomp.models.layouts import NOWHERE, Layout, Token
-from pausecomp.models.protocol import PAUSE, Protocol
+from pausecomp.models.protocol import PAUSE, Protocol, answers_at
 from pausecomp.sources.ports import Bits, Ports
 from pausecomp.sources.sampling import FEWEST_SAMPLES
 
@@ -93,7 +93,11 @@ class CircuitModel(Model):
 
     @property
     def protocol(self) -> Protocol:
-        return self.layout.protocol
+        """The layout's, unless the transformer has been changed to be read at other tokens."""
+        protocol, read_at = self.layout.protocol, self.transformer.read_at
+        if read_at is None or ((positions := read_at.cpu().numpy()) == protocol.answers.positions).all():
+            return protocol
+        return replace(protocol, answers=answers_at(positions, protocol.answers.rows, protocol.answers.against))
 
     @property
     def input_names(self) -> tuple[str, ...]:
@@ -281,7 +285,7 @@ class CircuitModel(Model):
         return facts_of(self.layout, self._making, exact=self._exact and not self.altered)
 
     def _describe(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        protocol = np.frombuffer(json.dumps(self.protocol.described(), separators=(",", ":")).encode(), np.uint8).copy()
+        protocol = np.frombuffer(json.dumps(self.layout.protocol.described()).encode(), np.uint8).copy()
         tensors = {name: torch.from_numpy(x) for name, x in (self.layout.arrays() | {"protocol": protocol}).items()}
         described = {"layout": self.layout.name, "inputs": self.layout.inputs, "exact": self._exact}
         return described | {"making": asdict(self._making)}, tensors
@@ -302,12 +306,12 @@ class CircuitModel(Model):
 
 
 def _serves(transformer: Transformer, layout: Layout) -> bool:
-    """Whether a transformer has the layout's tokens, goes on as its protocol says, and is read where that says."""
+    """Whether a transformer has the layout's tokens and readout, and goes on as its protocol says."""
     protocol, tests, read_at = layout.protocol, layout.protocol.readings, transformer.read_at
     follows = "decoding" if transformer.decodes else {PAUSE: "pauses", None: "nothing"}.get(transformer.pause)
     return (
         (transformer.tokens, transformer.table_length, follows) == (layout.vocabulary, layout.length, protocol.follows)
         and read_at is not None
-        and bool((read_at.numpy() == protocol.answers.positions).all())
+        and len(read_at) in (1, len(protocol.answers.positions))
         and tests.rows.max(initial=-1) < len(transformer.readout.bias)
     )
