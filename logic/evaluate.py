@@ -103,6 +103,8 @@ def _formula(node: Node, args: list[Values], padded: Values, code_of: dict[str, 
             return ~args[0]
         case Kind.COMPARE:
             return COMPARE[node.value](*args)
+        case Kind.AUTOMATON:
+            return node.value.run(padded[:, 1:], list(code_of))
         case _:
             return reduce(_FOLD[node.kind], args)
 

@@ -35,6 +35,7 @@ class Kind(Enum):
     AND = auto()  # args: two or more formulas
     OR = auto()  # args: two or more formulas
     COMPARE = auto()  # args: (x, y); value: one of RELATIONS
+    AUTOMATON = auto()  # value: an `Automaton`, which accepts the word so far; only to evaluate and to compare with
     # Count terms
     CONSTANT = auto()  # value: an integer
     COUNT = auto()  # args: (P,); the positions 1 ≤ j ≤ i at which P holds

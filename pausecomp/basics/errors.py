@@ -18,6 +18,14 @@ class TooNarrow(InexactError):
         return f"{problem}; use {remedies}{' or ' if remedies else ''}--allow-inexact"
 
 
+class NotDefinable(InputError):
+    """No program defines a regular language: counts confuse the states after two `prefixes`, which a `suffix` does not."""
+
+    def __init__(self, message: str, prefixes: tuple[str, str] = ("", ""), suffix: str = "") -> None:
+        super().__init__(message)
+        self.prefixes, self.suffix = prefixes, suffix
+
+
 class Notice(UserWarning):
     """Something that the user should know about a request that was carried out."""
 

@@ -17,13 +17,14 @@ class Limits:
     gates: int = 20_000_000  # gates, wires or bus bits of a circuit
     cases: int = 1_000_000  # terms that a case split or a program family may grow to
     states: int = 500_000  # residual states that the decompiler may enumerate in one layer
+    automaton: int = 5_000  # states of the automaton of a regular expression, before it is minimised
     scores: int = 10**11  # attention scores that dense attention may form for one input
     numbers: int = 2**31  # entries of a model, a trace, an export or a data set
     yosys_seconds: int = 60  # processor time for one run of Yosys
     yosys_bytes: int = 2**32  # memory for Yosys, and for what it writes
 
 
-_UNITS = {"gates": "gates or wires", "cases": "cases or terms", "yosys_bytes": "bytes"}
+_UNITS = {"gates": "gates or wires", "cases": "cases or terms", "automaton": "states", "yosys_bytes": "bytes"}
 _DEFAULT = Limits()
 _current = ContextVar("limits", default=_DEFAULT)
 _watcher: ContextVar[Callable[[], None]] = ContextVar("watcher", default=lambda: None)
