@@ -18,6 +18,8 @@ from .sources.conversion import convert as convert
 from .sources.libraries import from_networkx as from_networkx
 from .sources.libraries import from_pyeda as from_pyeda
 from .sources.libraries import to_networkx as to_networkx
+from .sources.regular import from_dfa as from_dfa
+from .sources.regular import from_regex as from_regex
 from .tools.checker import check as check
 from .tools.explainer import explain as explain
 from .tools.exporter import export as export

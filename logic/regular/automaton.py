@@ -45,9 +45,7 @@ class Automaton:
         return [symbol for symbol, column in zip(self.alphabet, self.columns, strict=True) if column in columns]
 
 
-def explore(
-    name: str, start: State, step: Callable[[State], Iterable[State]]
-) -> tuple[list[State], NDArray[np.intp]]:
+def explore(name: str, start: State, step: Callable[[State], Iterable[State]]) -> tuple[list[State], NDArray[np.intp]]:
     """The states that can be reached, breadth first, and for each the places of those that `step` lists for it."""
     states, places, rows = [start], {start: 0}, []
     for state in states:  # grows with each new one
@@ -77,7 +75,8 @@ def minimal(
     ).minify()
     rows = {state: tuple(moves[label] for label in labels) for state, moves in smallest.transitions.items()}
     # States with equal rows differ only in whether they accept. On one cycle, only the last symbol can tell that.
-    components = enumerate(nx.strongly_connected_components(nx.DiGraph(rows)))
+    graph = nx.DiGraph([(state, target) for state, row in rows.items() for target in row])
+    components = enumerate(nx.strongly_connected_components(graph))
     merged = {state: (number, rows[state]) for number, component in components for state in component}
     kept, targets = explore(name, merged[smallest.initial_state], lambda state: map(merged.__getitem__, state[1]))
     accepts = np.array([[state in smallest.final_states for state in row] for _, row in kept])

@@ -12,7 +12,6 @@ It ends as soon as the counters tell accepting transitions from the rest. If a r
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,10 +34,10 @@ def program_of(automaton: Automaton) -> Program:
     """Raises `NotDefinable` if there is none."""
     search = _Search(automaton)
     accepted = np.append(automaton.accepts, automaton.accepts_empty)
-    for depth in count():
-        if test := search.evidence.test(np.flatnonzero(accepted), np.flatnonzero(~accepted), depth):
-            break
-        if not search.deepen(depth + 1):
+    depth = 0
+    while not (test := search.evidence.test(np.flatnonzero(accepted), np.flatnonzero(~accepted), depth)):
+        depth += 1
+        if not search.deepen(depth):
             raise explain(automaton, *search.confused())
     return write(automaton, search.evidence, test)
 
@@ -52,9 +51,9 @@ class _Search:
         self._target = automaton.targets.ravel()
         self._arrival = np.zeros(states, np.intp)  # the transition at the end of a shortest word
         self._arrival[self._target[::-1]] = np.arange(len(self._target))[::-1]
-        graph = nx.condensation(nx.DiGraph(dict(enumerate(automaton.targets.tolist()))))
+        graph = nx.condensation(nx.DiGraph(zip(self._source.tolist(), self._target.tolist(), strict=True)))
         self._regions: dict[int, NDArray[np.bool_]] = {}  # by the first state of the component, in topological order
-        first = {part: min(members) for part, members in graph.nodes("members")}
+        first = {part: min(graph.nodes[part]["members"]) for part in graph}
         for part in nx.lexicographical_topological_sort(graph, first.get):
             region = self._regions[first[part]] = np.zeros(states, np.bool_)
             region[list(graph.nodes[part]["members"])] = True
@@ -77,7 +76,7 @@ class _Search:
                 continue
             checkpoint()
             inside = np.flatnonzero(region[self._source])
-            labels = known[inside] + sum(each[inside] for at, each in local.items() if self._regions[at][head])
+            labels = self._labels(head, inside, known, local)
             classes = np.unique(labels, return_inverse=True)[1]
             leaves = ~region[self._target[inside]]
             if not told_apart[head]:
@@ -96,13 +95,16 @@ class _Search:
         """Two states of the earliest region in which a class is left with several transitions."""
         for head, region in self._regions.items():
             inside = np.flatnonzero(region[self._source])
-            local = (each[inside] for at, each in self._local.items() if self._regions[at][head])
-            labels = (self._known[inside] + sum(local)).tolist()
+            labels = self._labels(head, inside, self._known, self._local).tolist()
             states: dict[int, int] = {}
             for label, state in zip(labels, self._source[inside].tolist(), strict=True):
                 if states.setdefault(label, state) != state:
                     return states[label], state
         raise AssertionError("every transition is told apart")
+
+    def _labels(self, head: int, inside: Transitions, known: _Labels, local: dict[int, _Labels]) -> _Labels:
+        """The potentials of a region hold in the regions within it, too."""
+        return sum((each[inside] for at, each in local.items() if self._regions[at][head]), known[inside])
 
     def _tells_apart(self, labels: _Labels, head: int, inside: Transitions) -> bool:
         own = self._local[head][inside] if head in self._local else np.uint64(0)

@@ -49,7 +49,7 @@ def of_expression(text: str, alphabet: str | Sequence[str] | None = None) -> Aut
     symbols = places.alphabet(alphabet)
     # One symbol stands for all those that the same classes hold.
     traits = [(_stand_in(symbol), *(bool(test.match(symbol)) for test in places.classes)) for symbol in symbols]
-    kinds = {trait: symbol for trait, symbol in zip(traits, symbols, strict=True)}
+    kinds = dict(zip(traits, symbols, strict=True))
     start: _State = (frozenset([places.start]), "")
     states, table = explore(name, start, lambda state: places.step(state, list(kinds.values())))
     accepting = [_END in places.closure(state, "") for state in states]
@@ -136,7 +136,7 @@ class _Places:
         return symbols or tuple(sorted(listed))
 
     def _listed(self, test: re.Pattern[str], alphabet: tuple[str, ...] | None) -> Iterator[str]:
-        """The symbols that a class lists. With an alphabet, only those that it names one by one, which must be in it."""
+        """The symbols that a class lists. With an alphabet, only those named one by one, which must be in it."""
         for operator, argument in self.classes[test]:
             kind = str(argument if str(operator) == "CATEGORY" else operator)
             if kind == "CATEGORY_SPACE":

@@ -22,12 +22,12 @@ def write(automaton: Automaton, evidence: Evidence, accept: Test) -> Program:
             if counter not in addends:
                 addends[counter] = []
                 for weight in sorted(set(counter.weights.tolist()) - {0}, reverse=True):
-                    sides = (counter.transitions[(counter.weights == weight) == side] for side in (True, False))
-                    test = evidence.test(*sides, depth=counter.depth - 1)
+                    chosen = counter.weights == weight
+                    test = evidence.test(counter.transitions[chosen], counter.transitions[~chosen], counter.depth - 1)
                     assert test is not None, "the weights are the same throughout a class"
                     addends[counter].append((weight, test))
                     pending.append(test)
-    writer, lines = _Writer(automaton), {}
+    writer, lines = _Writer(automaton), dict[Node, None]()
     for counter in filter(addends.__contains__, evidence.counters):
         counted = [(weight, writer.formula(test)) for weight, test in addends[counter]]
         node = term = syntax.weighted_sum((weight, syntax.count(formula)) for weight, formula in counted)

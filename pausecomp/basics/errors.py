@@ -19,7 +19,7 @@ class TooNarrow(InexactError):
 
 
 class NotDefinable(InputError):
-    """No program defines a regular language: counts confuse the states after two `prefixes`, which a `suffix` does not."""
+    """Counts confuse the states of an automaton after two `prefixes`; the `suffix` is accepted after the first only."""
 
     def __init__(self, message: str, prefixes: tuple[str, str] = ("", ""), suffix: str = "") -> None:
         super().__init__(message)

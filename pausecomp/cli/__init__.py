@@ -64,7 +64,7 @@ class _Commands(click.Group):
 def group() -> None:
     """Compile Boolean circuits and K_t[#] / C-RASP programs into transformers, run them exactly, and prove them right.
 
-    A SOURCE is a circuit file, a program file, a family such as parity:64, or --expr TEXT.
+    A SOURCE is a circuit file, a program file, a family such as parity:64, --expr TEXT or --regex TEXT.
 
     Exit status: 0 fine, 1 a difference was found, 2 bad input or usage, 3 undecided.
     """

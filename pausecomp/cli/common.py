@@ -40,7 +40,6 @@ def _set_limits(context: click.Context, _: click.Parameter, given: Sequence[str]
 limit_option = click.option(
     "--limit", metavar="NAME=N", multiple=True, expose_value=False, callback=_set_limits, help="Raise a size limit."
 )
-expr_option = click.option("--expr", metavar="TEXT", help="An expression or a formula, in place of SOURCE.")
 minimize_option = click.option("--minimize", is_flag=True, help="Circuits: run Espresso on covers first.")
 budget_option = click.option("--budget", metavar="NAME=N,...", help="Circuits: limits such as layers=20,pauses=0.")
 engine_option = click.option(
@@ -81,6 +80,24 @@ _COMPILE_OPTIONS = {
 }
 
 
+class _Regex(str):
+    """The text of `--regex`."""
+
+
+def expr_option(command: Function) -> Function:
+    """Adds `--expr` and `--regex`. Either arrives as `expr`."""
+
+    @click.option("--expr", metavar="TEXT", help="An expression or a formula, in place of SOURCE.")
+    @click.option("--regex", metavar="TEXT", help="A regular expression in Python's syntax, in place of SOURCE.")
+    @wraps(command)
+    def either(expr: str | None, regex: str | None, **arguments: Any) -> Any:
+        if expr is not None and regex is not None:
+            raise click.UsageError("give either --expr or --regex")
+        return command(expr=expr if regex is None else _Regex(regex), **arguments)
+
+    return either
+
+
 def reading_options(command: Function) -> Function:
     """Adds the options for reading a SOURCE, which arrive as keywords."""
     return reduce(lambda function, decorate: decorate(function), reversed(_READING_OPTIONS.values()), command)
@@ -95,23 +112,25 @@ def compile_options(command: Function) -> Function:
         options = {name: value for name, value in given.items() if value not in (None, ()) and value is not False}
         return command(options=options, **arguments)
 
-    decorators = [expr_option, *_COMPILE_OPTIONS.values(), limit_option]
+    decorators: list[Function] = [expr_option, *_COMPILE_OPTIONS.values(), limit_option]
     return reduce(lambda function, decorate: decorate(function), reversed(decorators), gathered)
 
 
 def all_sources(arguments: Sequence[str], expr: str | None, options: Mapping[str, Any]) -> list[Source]:
     """The sources that the arguments and `--expr` name: at least one."""
-    from pausecomp.sources import parse
+    from pausecomp.sources import parse, regular
 
     if expr is None and not arguments:
-        raise click.UsageError("give a SOURCE: a file, a family such as parity:8, or --expr TEXT")
+        raise click.UsageError("give a SOURCE: a file, a family such as parity:8, --expr TEXT or --regex TEXT")
+    if isinstance(expr, _Regex):
+        return [regular.PREFIX + expr, *arguments]
     reading = {name: options.get(name) for name in _READING_OPTIONS}
     return [*arguments] if expr is None else [parse(expr, **reading), *arguments]
 
 
 def one_source(argument: str | None, expr: str | None, options: Mapping[str, Any]) -> Source:
     if argument is not None and expr is not None:
-        raise click.UsageError("give either a SOURCE or --expr")
+        raise click.UsageError("give either a SOURCE or --" + ("regex" if isinstance(expr, _Regex) else "expr"))
     return all_sources([] if argument is None else [argument], expr, options)[0]
 
 

@@ -14,7 +14,7 @@ _STATUS = {"proved": 0, "different": common.DIFFERENT, "undecided": common.UNDEC
 @click.command("prove")
 @click.argument("source", required=False)
 @click.option("--model", metavar="MODEL", help="Prove this model file, not a new compile.")
-@click.option("--against", metavar="SOURCE", help="Compare with another circuit or program, not with a model.")
+@click.option("--against", metavar="SOURCE", help="Compare with another circuit, program or regular expression.")
 @click.option("--up-to", type=click.IntRange(0), metavar="N", help="Programs: only the words up to this length.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="After compiling; 60 by default, inf for none.")
 @common.json_option

@@ -10,6 +10,7 @@ from pausecomp import sources
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.options import check_flags, choose, whole_number
+from pausecomp.sources import regular
 
 _WRITABLE = {"circuit": formats.WRITABLE, "program": (".crasp",)}
 
@@ -27,7 +28,8 @@ def convert(
     """Write a source in the format of the path's extension. Without a path, return it as .bench or .crasp text.
 
     A program can become a pure `to="formula"` or `to="steps"`, or be unrolled to a circuit on words of one `length`.
-    The other keywords are those of `read`.
+    A `regex:TEXT` that is written in a format for circuits becomes a clocked one. The other keywords are those of
+    `read`.
     """
     check_flags(minimize=minimize)
     if to is not None:
@@ -36,6 +38,11 @@ def convert(
         length = whole_number("--length", length)
     if path is not None:
         files.check_output(path, [source, reading.get("library")])
+    if (expression := regular.expression_in(source)) is not None and to is None:
+        if length is not None:
+            source = regular.undecided(source, alphabet)
+        elif path is not None and formats.extension_of(files.name_of(path)) in formats.WRITABLE:
+            source, alphabet = regular.from_regex(expression, alphabet, clocked=True), None
     match sources.read(source, alphabet=alphabet, **reading):
         case Circuit() as circuit:
             if to is not None or length is not None:

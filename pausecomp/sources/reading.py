@@ -16,6 +16,7 @@ from pausecomp.basics import files
 from pausecomp.basics.decoding import decode
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.options import Reading
+from pausecomp.sources import regular
 from pausecomp.sources.cycles import over_cycles
 from pausecomp.sources.ports import Ports
 
@@ -26,7 +27,8 @@ Alphabet = str | Sequence[str] | None
 def read(source: Source, *, alphabet: Alphabet = None, **options: Any) -> Circuit | Program:
     """The circuit or program in a file, or the member of a family such as `parity:64`. A file comes first.
 
-    The options are those of the command line: `top`, `parameter`, `library`, `cycles` and `mux`.
+    `regex:TEXT` is the program of a regular expression. The options are those of the command line: `top`,
+    `parameter`, `library`, `cycles` and `mux`.
     """
     return read_as(source, Reading.of({"alphabet": alphabet, **options}))
 
@@ -65,6 +67,8 @@ def _read(source: Source, request: formats.ReadRequest) -> Circuit | Program:
         return source
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a path, a family, a Circuit or a Program, not {type(source).__name__}")
+    if (expression := regular.expression_in(source)) is not None:
+        return regular.from_regex(expression, alphabet)
     name = files.name_of(source)
     if "\n" in name:
         raise InputError(f"{name!r:.60} is no path; to read text, use pausecomp.parse")
@@ -100,7 +104,7 @@ def _parse(text: str, request: formats.ReadRequest) -> Circuit | Program:
 
 def evaluate(source: Source, inputs: Any, **options: Any) -> NDArray[np.bool_]:
     """Direct evaluation, with no transformer. It takes and gives what a model's `run` does: (inputs, outputs)."""
-    source = read(source, **options)
+    source = read(regular.undecided(source, options.get("alphabet")), **options)
     if isinstance(source, Program):
         return logic.evaluate(source, inputs)[:, None]
     return circuits.evaluate(source, Ports.into(source).read(inputs))

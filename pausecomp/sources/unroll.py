@@ -7,8 +7,8 @@ The inputs hold the place of each symbol in the alphabet, in binary. Numbers pas
 last symbol, so every assignment is a word and a counterexample to a circuit is one to its program.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from circuits.assembler import MAX_WEIGHT_SUM, Assembler
 from circuits.rewrite.normal import FALSE, TRUE, normalize
 from logic import Kind, Node, Program, spell, walk
 from logic.program import fresh_name
+from logic.regular import Automaton
 from logic.words import show_alphabet
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit, checkpoint
@@ -135,7 +136,9 @@ class _Unrolled:
             for i in range(1, length + 1)
         }
         for node in nodes:
-            if node.is_formula:
+            if node.kind is Kind.AUTOMATON:
+                self.wires[node] = dict(enumerate(self._automaton(node.value)))
+            elif node.is_formula:
                 self.wires[node] = {i: self._formula(node, i) for i in sorted(positions[node])}
             else:
                 self.forms[node] = {i: self._term(node, i) for i in sorted(positions[node])}
@@ -172,6 +175,21 @@ class _Unrolled:
                 return join(self.wires[arg][i] for arg in node.args)
             case _:
                 return self._comparison(self.forms[node.args[0]][i], node.value, self.forms[node.args[1]][i])
+
+    def _automaton(self, automaton: Automaton) -> Iterator[int]:
+        """Whether it accepts, at each position from 0 on. Each state that it can be in by then has a wire."""
+        yield TRUE if automaton.accepts_empty else FALSE
+        gates, states = self.gates, {0: TRUE}
+        groups = [automaton.symbols([column]) for column in range(automaton.targets.shape[1])]
+        for bits in self.inputs.values():
+            gates.spend(len(states) * len(groups))
+            tests = [gates.any(self._symbol(self.codes[symbol], bits) for symbol in group) for group in groups]
+            moves = {(q, c): gates.all([wire, test]) for q, wire in states.items() for c, test in enumerate(tests)}
+            yield gates.any(wire for move, wire in moves.items() if automaton.accepts[move])
+            arrivals = defaultdict(list)
+            for move, wire in moves.items():
+                arrivals[automaton.targets.item(move)].append(wire)
+            states = {state: gates.any(wires) for state, wires in arrivals.items()}
 
     def _symbol(self, code: int, bits: list[int]) -> int:
         if code == len(self.codes) - 1:

@@ -131,3 +131,14 @@ class _Grower:
             test = self.earlier(level - 1) if draw < 0.47 else syntax.compare(left, "<", self.term(level, 0))
             return syntax.conditional(test, left, right)
         return syntax.constant(rng.randint(-1, 4)) if draw > 0.8 else syntax.count(self.earlier(level - 1))
+
+
+def random_expression(rng, depth=4):
+    """A regular expression over a, b and c. Stars are kept small, or few of the languages would be definable."""
+    kind = rng.random()
+    if depth == 0 or kind < 0.12:
+        return "".join(rng.choices("abc", k=rng.choice([1, 1, 2, 3])))
+    if kind < 0.7:
+        return ("{}{}" if kind < 0.5 else "({}|{})").format(*(random_expression(rng, depth - 1) for _ in range(2)))
+    inner = random_expression(rng, min(depth - 1, rng.randrange(3)))
+    return f"({inner}){rng.choice(['*', '*', '*', '+', '?', '{2}', '{,2}'])}"

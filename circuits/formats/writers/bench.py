@@ -3,22 +3,26 @@
 import re
 from collections.abc import Sequence
 
-from circuits.circuit import Circuit, Op
+from circuits.circuit import Circuit, Latch, Op
 from circuits.formats.writers.gates import encoded, gates, prepare
 from circuits.formats.writers.spelling import ABC_CONSTANT, NameRules, SignalNames
+from pausecomp.basics.errors import InputError
 
 # ABC reads only ASCII here, and tells a port's line by its first five letters.
 _RULES = NameRules(re.compile(rf"[^!-~]|[=(),#]|{ABC_CONSTANT}"), reserved_prefixes=("INPUT", "OUTPU"))
 _KINDS = {op.value: op.name for op in Op} | {Op.BUF: "BUFF", Op.FALSE: "gnd", Op.TRUE: "vdd"}
 
 
-def write(circuit: Circuit) -> bytes:
+def write(circuit: Circuit, latches: Sequence[Latch]) -> bytes:
+    if any(latch.initial for latch in latches):
+        raise InputError(f"{circuit.name} has a latch that starts at 1, which .bench cannot say; use .blif, .aig or .v")
     circuit = prepare(circuit, (Op.COVER, Op.XOR, Op.XNOR))
-    spelling = SignalNames(circuit, _RULES)
+    spelling = SignalNames(circuit, _RULES, latches)
     signals = spelling.signals
     lines = [f"# {spelling.title}"]
-    lines += [f"INPUT({name})" for name in signals[: circuit.num_inputs]]
+    lines += [f"INPUT({name})" for name in spelling.inputs]
     lines += [f"OUTPUT({name})" for name in spelling.outputs]
+    lines += [f"{latch.state} = DFF({latch.following})" for latch in spelling.latches]
     inverters: dict[int, str] = {}
 
     def argument(literal: int) -> str:

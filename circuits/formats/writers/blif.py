@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from circuits.circuit import Circuit, Cover, Op
+from circuits.circuit import Circuit, Cover, Latch, Op
 from circuits.formats.writers.gates import encoded, gates, prepare
 from circuits.formats.writers.spelling import ABC_CONSTANT, NameRules, SignalNames
 
@@ -29,12 +29,13 @@ _CUBES: dict[int, tuple[str, bool]] = {
 }
 
 
-def write(circuit: Circuit) -> bytes:
+def write(circuit: Circuit, latches: Sequence[Latch]) -> bytes:
     circuit = prepare(circuit, (Op.THRESHOLD, Op.XOR, Op.XNOR))
-    spelling = SignalNames(circuit, _RULES)
+    spelling = SignalNames(circuit, _RULES, latches)
     signals = spelling.signals
-    lines = [f".model {spelling.title}", " ".join([".inputs", *signals[: circuit.num_inputs]])]
+    lines = [f".model {spelling.title}", " ".join([".inputs", *spelling.inputs])]
     lines.append(" ".join([".outputs", *spelling.outputs]))
+    lines += [f".latch {following} {state} {initial}" for state, following, initial in spelling.latches]
     for vertex, op, fanins in gates(circuit):
         if op in _CUBES:
             symbol, value = _CUBES[op]

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from circuits.circuit import Circuit
+from circuits.circuit import Circuit, Latch
 
 ABC_CONSTANT = r"(?<=^1)'(?=b[01]$)"  # ABC has nets of its own named 1'b0 and 1'b1
 
@@ -31,10 +31,19 @@ class _Port(NamedTuple):
     copy: int  # sets a repeated port apart, where the format wants that
 
 
-class SignalNames:
-    """`signals` names the vertices and `outputs` the ports; `aliases` are the ports that need a gate of their own."""
+class NamedLatch(NamedTuple):
+    state: str
+    following: str
+    initial: int
 
-    def __init__(self, circuit: Circuit, rules: NameRules) -> None:
+
+class SignalNames:
+    """`signals` names the vertices; `aliases` are the outputs and next states that need a gate of their own.
+
+    The last inputs and outputs of the circuit belong to the `latches`, and so are not among `inputs` and `outputs`.
+    """
+
+    def __init__(self, circuit: Circuit, rules: NameRules, latches: Sequence[Latch] = ()) -> None:
         self._rules = rules
         self._taken: dict[str, int] = {}  # the last suffix tried for each name
         self.title = self.legal(circuit.name) or "circuit"
@@ -44,7 +53,13 @@ class SignalNames:
         driven = ports[len(inputs) :]
         wishes = [port.name for port in inputs] + [self._unreserved(port.name) for port in driven]
         spelled = dict(zip(ports, self._claim_all(wishes), strict=True))
-        self.outputs = [spelled[port] for port in outputs]
+        primary, shown = len(inputs) - len(latches), len(outputs) - len(latches)
+        self.inputs = [spelled[port] for port in inputs[:primary]]
+        self.outputs = [spelled[port] for port in outputs[:shown]]
+        self.latches = [
+            NamedLatch(spelled[state], spelled[following], latch.initial or 0)
+            for state, following, latch in zip(inputs[primary:], outputs[shown:], latches, strict=True)
+        ]
         self.signals = [spelled[port] for port in inputs] + [""] * circuit.num_gates
         self.aliases: list[tuple[str, int]] = []
         for port in driven:

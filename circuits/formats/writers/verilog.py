@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from circuits.circuit import Circuit, Op
+from circuits.circuit import Circuit, Latch, Op
 from circuits.formats.verilog.tokens import KEYWORDS
 from circuits.formats.writers.gates import encoded, gates, prepare
 from circuits.formats.writers.spelling import NameRules, SignalNames
@@ -29,16 +29,21 @@ _RESERVED = KEYWORDS | frozenset(_MORE_WORDS.split())
 _OPERATORS: dict[int, str] = {Op.AND: " & ", Op.NAND: " & ", Op.OR: " | ", Op.NOR: " | ", Op.XOR: " ^ ", Op.XNOR: " ^ "}
 
 
-def write(circuit: Circuit) -> bytes:
+def write(circuit: Circuit, latches: Sequence[Latch]) -> bytes:
     circuit = prepare(circuit, (Op.THRESHOLD, Op.COVER))
-    spelling = SignalNames(circuit, _RULES)
+    spelling = SignalNames(circuit, _RULES, latches)
     signals, outputs = list(map(_escaped, spelling.signals)), list(map(_escaped, spelling.outputs))
-    inputs, declared = signals[: circuit.num_inputs], set(outputs)
+    clock = [spelling.fresh("clk")] if latches else []
+    inputs, declared = [*clock, *map(_escaped, spelling.inputs)], set(outputs)
     lines = [f"module {_escaped(spelling.title)} (", ",\n".join(f"  {port}" for port in inputs + outputs), ");"]
     lines += [f"  input {name};" for name in inputs] + [f"  output {name};" for name in outputs]
-    lines += [f"  wire {name};" for name in signals[circuit.num_inputs :] if name not in declared]
+    lines += [f"  reg {_escaped(latch.state)} = 1'b{latch.initial};" for latch in spelling.latches]
+    aliases = [_escaped(name) for name, _ in spelling.aliases]
+    lines += [f"  wire {name};" for name in signals[circuit.num_inputs :] + aliases if name not in declared]
     lines += [f"  {_statement(signals[vertex], op, fanins, signals)};" for vertex, op, fanins in gates(circuit)]
     lines += [f"  assign {_escaped(name)} = {_operand(literal, signals)};" for name, literal in spelling.aliases]
+    for state, following, _ in spelling.latches:
+        lines.append(f"  always @(posedge {clock[0]}) {_escaped(state)} <= {_escaped(following)};")
     return encoded([*lines, "endmodule"])
 
 

@@ -19,7 +19,7 @@ from pausecomp.basics.limits import current
 from pausecomp.basics.options import FLOATS, Options, Reading, several
 from pausecomp.experiments.sweeps import patterns
 from pausecomp.experiments.sweeps.cells import Cell, Effort, Row, Subject
-from pausecomp.sources import Source, families
+from pausecomp.sources import Source, families, regular
 
 AXES = ("layout", "lut", "radix", "precision", "lowering", "rounding", "accumulate")
 DEFAULT_LENGTH = 1024
@@ -165,7 +165,7 @@ def _with_modes(options: Options, accumulate: str, floats: Sequence[str]) -> Opt
 
 def _subjects(source: Source, how: Reading) -> Iterator[Subject]:
     """A name that means nothing is a mistake in the command. A file that cannot be read only costs its own cells."""
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike) or regular.expression_in(source) is not None:
         content = sources.read_as(source, how)
         yield _holding(content.name, content)
         return

@@ -11,6 +11,7 @@ from pausecomp.basics.limits import check_limit
 from pausecomp.lowering.program.normal import (
     Bit,
     Conjunction,
+    Count,
     Guards,
     Literal,
     Lookup,
@@ -126,6 +127,11 @@ class Booleans:
         wanted = Range(form, low, high) if inside else ~Range(form, low, high)
         if not guards and wanted.inside and wanted.high is not None:
             return ~self._gate(~wanted, ())  # a range and its opposite share one bit
+        if not guards and wanted == Range(form, 1, None) and len(form.terms) == 1:
+            counted = form.terms[0][0]
+            if isinstance(counted, Count) and isinstance(counted.bit, Conjunction) and counted.bit.rises:
+                self._inlined[self.true.bit].add(counted.bit)  # a forced value would not last, as a counted one does
+                return Literal(counted.bit)  # #[#[P] > 0] > 0 is #[P] > 0
         return self._gate(wanted, guards)
 
     def all(self, literals: Iterable[Literal]) -> Literal:

@@ -76,6 +76,13 @@ class Conjunction(Bit):
     guards: Guards
     range: "Range | None"
 
+    @property
+    def rises(self) -> bool:
+        """Whether it is a lower bound on a sum of counts, which is false at BOS and once true stays true."""
+        if self.guards or self.at_start or self.range is None or self.range.high is not None:
+            return False
+        return all(isinstance(atom, Count) and c > 0 for atom, c in self.range.form.terms)
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Atom(Part):

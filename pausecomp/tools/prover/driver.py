@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from logic import Program
 from pausecomp import sources
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.options import Options, whole_number
-from pausecomp.sources import Source
+from pausecomp.sources import Source, regular
 from pausecomp.tools.prover.netlists import prove_circuits
 from pausecomp.tools.prover.programs import prove_programs
 from pausecomp.tools.prover.proof import Proof
@@ -33,8 +34,8 @@ def prove(
     """Decide whether a circuit or a program equals a model on every input, from the model's weights.
 
     Without a `model`, the source is compiled with the `options`, a program by default in constant precision. With
-    `against`, two circuits or two programs are compared. Words are of any length, or of at most `up_to` symbols.
-    `time_limit` is in seconds, and bounds all but reading and compiling.
+    `against`, two circuits, programs or regular expressions are compared. Words are of any length, or of at most
+    `up_to` symbols. `time_limit` is in seconds, and bounds all but reading and compiling.
     """
     chosen = Options.of(options)
     if not isinstance(time_limit, Real) or not time_limit > 0:
@@ -48,7 +49,7 @@ def prove(
     if against is not None and chosen.without_reading().keywords:
         raise InputError("nothing is compiled with --against; leave out the compile options")
 
-    first, second = sources.read_both(source, against, chosen)
+    first, second = sources.read_both(*_with_automata(source, against, chosen), chosen)
     labels = _labels(_label(source, first), "" if second is None else _label(against, second))
     match first, second:
         case Program(), Program():
@@ -62,6 +63,23 @@ def prove(
         case Circuit(), None:
             return _prove_model(first, model, labels[0], time_limit, chosen.without_reading())
     raise InputError("a program cannot be compared with a circuit; unroll it first with convert --length N")
+
+
+def _with_automata(source: Source, against: Source | None, options: Options) -> tuple[Source, Source | None]:
+    """A regular expression is compared as its automaton, so it need not be definable, over the other side's symbols."""
+    if isinstance(against, str) and re.search(r"[*+?|(\[{^$]", against) and not os.path.exists(against):
+        from pausecomp.sources import families  # it imports networkx, which takes a while
+
+        if not families.find(against) and not sources.named_like_source(against):
+            against = regular.PREFIX + against.removeprefix(regular.PREFIX)
+    others = [side for side in (source, against) if side is not None and regular.expression_in(side) is None]
+    if against is None or len(others) == 2:
+        return source, against
+    alphabet = options.alphabet
+    if others and isinstance(other := sources.read_as(others[0], options), Program):
+        source, against = (other if side is others[0] else side for side in (source, against))
+        alphabet = other.alphabet
+    return regular.undecided(source, alphabet), regular.undecided(against, alphabet)
 
 
 def _prove_model(
@@ -99,7 +117,7 @@ def _prove_program_model(
 
 
 def _label(given: object, read: Circuit | Program) -> str:
-    return os.fspath(given) if isinstance(given, str | os.PathLike) else read.name
+    return os.fspath(given).removeprefix(regular.PREFIX) if isinstance(given, str | os.PathLike) else read.name
 
 
 def _labels(first: str, second: str) -> tuple[str, str]:

@@ -10,12 +10,14 @@ from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import z3
+from numpy.typing import NDArray
 
 from logic import Kind, Node, syntax, walk
+from logic.regular import Automaton
 from pausecomp.basics.limits import checkpoint
 from pausecomp.equivalence.deadline import Deadline
 from pausecomp.tools.prover.programs.linear import ONE, Forms, Linear, total
@@ -57,6 +59,7 @@ class Counters:
         self._samples: list[tuple[z3.ModelRef, list[bool]]] = []  # a state, and which tracked formulas hold in it
         self._combinations: dict[int, _Combination] = {}  # by the number of a formula that is kept alive below
         self._remainders: dict[int, Expression] = {}
+        self._automata: list[StateVariable] = []
         self._formulas: dict[Node, Expression] = {}
         self._terms: dict[Node, Linear] = {}
         self.forms, self._counted = Forms(self._context), dict.fromkeys(self._tracked)
@@ -103,7 +106,8 @@ class Counters:
             )
 
     def finite_variables(self) -> Iterator[StateVariable]:
-        """The rest of the state: the bits of the registers, and the position modulo each period."""
+        """The rest of the state: the states of automata, the bits of the registers, and the position's remainders."""
+        yield from self._automata
         for tracked in self._tracked:
             register = [self._back(tracked, k) for k in range(1, max(tracked.back, default=0) + 1)]
             for bit, newer in zip(register, [tracked.holds, *register], strict=False):
@@ -129,9 +133,24 @@ class Counters:
                 return self.forms.compare(held, ">", {})
             case Kind.COMPARE:
                 return self.forms.compare(self._terms[node.args[0]], node.value, self._terms[node.args[1]])
+            case Kind.AUTOMATON:
+                return self._automaton(node.value)
             case _:
                 join = {Kind.NOT: z3.Not, Kind.AND: z3.And, Kind.OR: z3.Or}[node.kind]
                 return join(*(self._formulas[arg] for arg in node.args))
+
+    def _automaton(self, automaton: Automaton) -> Expression:
+        state, zero = z3.Int(f"state{len(self._automata)}", self._context), z3.IntVal(0, self._context)
+        tests = [
+            z3.Or([self.symbol == self._codes[symbol] for symbol in automaton.symbols([column])])
+            for column in range(automaton.targets.shape[1])
+        ]
+
+        def entry(table: NDArray[Any]) -> Expression:
+            return z3.Sum([zero, *(z3.If(z3.And(state == q, tests[c]), table.item(q, c), 0) for q, c in _cells(table))])
+
+        self._automata.append(StateVariable(state, zero, entry(automaton.targets)))
+        return entry(automaton.accepts.astype(int)) == 1
 
     def _term(self, node: Node) -> Linear:
         forms, args = self.forms, [self._terms[arg] for arg in node.args if not arg.is_formula]
@@ -224,6 +243,13 @@ class Counters:
         if tracked is self._tracked[0]:
             return self.forms.compare(self.forms.of(self._read), ">=", {ONE: distance})
         return tracked.back.setdefault(distance, z3.Bool(f"{tracked.earlier}back{distance}", self._context))
+
+
+def _cells(table: NDArray[Any]) -> Iterator[list[int]]:
+    """The row and the column of each entry that is not 0."""
+    for cell in np.argwhere(table).tolist():
+        checkpoint()
+        yield cell
 
 
 def _behind(tracked: _Tracked, distance: int) -> tuple[_Tracked, int]:

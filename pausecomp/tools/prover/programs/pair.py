@@ -46,7 +46,9 @@ class Pair:
     @cached_property
     def codes(self) -> list[int]:
         """The symbols that are mentioned, and one that stands for all the others."""
-        mentioned = {node.value for node in walk([self.differ]) if node.kind is Kind.SYMBOL}
+        nodes = walk([self.differ])
+        mentioned = {node.value for node in nodes if node.kind is Kind.SYMBOL}
+        mentioned.update(*(node.value.alphabet for node in nodes if node.kind is Kind.AUTOMATON))
         others = [code for code, symbol in enumerate(self.alphabet) if symbol not in mentioned]
         return sorted(set(range(len(self.alphabet))) - set(others[1:]))
 

@@ -27,7 +27,9 @@ SECONDS_PER_RUN = 0.25  # of one question
 
 
 def searches(pair: Pair, deadline: Deadline) -> list[Iterator[Codes | None]]:
-    """One for each size of motif."""
+    """One for each size of motif. The state of an automaton is not linear in the exponents, so it gets none."""
+    if any(node.kind is Kind.AUTOMATON for node in walk([pair.differ])):
+        return []
     periods = {node.value[0] for node in walk([pair.differ]) if node.kind is Kind.MOD}
     sizes = {1, 2, 3, *sorted(period for period in periods if 3 < period <= LONGEST_MOTIF)[:2]}
     return [_search(pair, size, deadline) for size in sorted(sizes)]

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import logic
+import pausecomp
 from logic import Line, Program, syntax
 from pausecomp.basics.errors import InputError, LimitError, Notice
 from pausecomp.basics.limits import size_limits
@@ -210,3 +211,21 @@ def stock_layer(layer):
         state |= {f"norm{k}.weight": norm.gain, f"norm{k}.bias": norm.bias}
     stock.load_state_dict(state)
     return stock.eval()
+
+
+@pytest.mark.parametrize("precision", ["float64", "constant"])
+@pytest.mark.parametrize(
+    ("text", "layers"),
+    [
+        ('#[#[#["a"] > 0] > 0] > 0', 1),
+        ('#[#["a"] + #["b"] >= 3] = 0', 1),
+        ('#[#["a"] > 0] > 1', 2),
+        ('#[#["a"] > #["b"]] > 0', 2),
+        ('#[#["a"] = 0] > 0', 2),
+    ],
+)
+def test_a_count_that_only_repeats_its_test_takes_no_layer(text, layers, precision):
+    program = pausecomp.parse(text, alphabet="a b c")
+    model, words = pausecomp.compile(program, precision=precision), words_up_to("abc", 4)
+    assert model.info()["layers"] == layers
+    assert (model.run(words) == pausecomp.evaluate(program, words)).all()
