@@ -69,7 +69,7 @@ class Circuit:
     latches: tuple[Latch, ...] = ()
     cycles: int | None = None  # how many clock cycles it holds, if it was unrolled
     doubtful_order: bool = False  # its format leaves open which end of a bus is the least significant
-    clocked: bool = False  # it stands for the whole design, on one clock without a name, so writers keep its latches
+    clocked: bool = False  # it stands for the whole design, on one edge of one clock, so writers keep its latches
 
     def __post_init__(self) -> None:
         for array in (self.ops, self.offsets, self.fanins, self.weights, self.params, self.outputs):

@@ -22,6 +22,7 @@ def from_regex(text: str, alphabet: str | Sequence[str] | None = None, *, clocke
 
     With `clocked`, it gives a circuit that reads a symbol in each cycle, which every regular language has.
     """
+    check_flags(clocked=clocked)
     return _source(of_expression(text, alphabet), clocked)
 
 
@@ -34,6 +35,7 @@ def from_dfa(
     clocked: bool = False,
 ) -> Circuit | Program:
     """As `from_regex`, for `{state: {symbol: state}}` or `{(state, symbol): state}`. A missing transition rejects."""
+    check_flags(clocked=clocked)
     return _source(of_table(transitions, start, accepting, alphabet), clocked)
 
 
@@ -49,7 +51,6 @@ def undecided(source: Any, alphabet: str | Sequence[str] | None) -> Any:
 
 
 def _source(automaton: Automaton, clocked: bool) -> Circuit | Program:
-    check_flags(clocked=clocked)
     if clocked:
         return _clocked(automaton)
     program = program_of(automaton)

@@ -35,7 +35,8 @@ def write(circuit: Circuit, latches: Sequence[Latch]) -> bytes:
     signals = spelling.signals
     lines = [f".model {spelling.title}", " ".join([".inputs", *spelling.inputs])]
     lines.append(" ".join([".outputs", *spelling.outputs]))
-    lines += [f".latch {following} {state} {initial}" for state, following, initial in spelling.latches]
+    trigger = f"{latches[0].trigger} {spelling.clock} " if spelling.clock else ""
+    lines += [f".latch {following} {state} {trigger}{initial}" for state, following, initial in spelling.latches]
     for vertex, op, fanins in gates(circuit):
         if op in _CUBES:
             symbol, value = _CUBES[op]

@@ -41,6 +41,7 @@ class SignalNames:
     """`signals` names the vertices; `aliases` are the outputs and next states that need a gate of their own.
 
     The last inputs and outputs of the circuit belong to the `latches`, and so are not among `inputs` and `outputs`.
+    `clock` is the input that triggers the latches, if they name one.
     """
 
     def __init__(self, circuit: Circuit, rules: NameRules, latches: Sequence[Latch] = ()) -> None:
@@ -56,6 +57,8 @@ class SignalNames:
         primary, shown = len(inputs) - len(latches), len(outputs) - len(latches)
         self.inputs = [spelled[port] for port in inputs[:primary]]
         self.outputs = [spelled[port] for port in outputs[:shown]]
+        by_name = dict(zip(circuit.input_names, self.inputs, strict=False)) if latches else {}
+        self.clock = next((by_name.get(latch.clock) for latch in latches), None)
         self.latches = [
             NamedLatch(spelled[state], spelled[following], latch.initial or 0)
             for state, following, latch in zip(inputs[primary:], outputs[shown:], latches, strict=True)

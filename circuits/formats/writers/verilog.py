@@ -33,8 +33,8 @@ def write(circuit: Circuit, latches: Sequence[Latch]) -> bytes:
     circuit = prepare(circuit, (Op.THRESHOLD, Op.COVER))
     spelling = SignalNames(circuit, _RULES, latches)
     signals, outputs = list(map(_escaped, spelling.signals)), list(map(_escaped, spelling.outputs))
-    clock = [spelling.fresh("clk")] if latches else []
-    inputs, declared = [*clock, *map(_escaped, spelling.inputs)], set(outputs)
+    added = [spelling.fresh("clk")] if latches and not spelling.clock else []
+    inputs, declared = list(map(_escaped, added + spelling.inputs)), set(outputs)
     lines = [f"module {_escaped(spelling.title)} (", ",\n".join(f"  {port}" for port in inputs + outputs), ");"]
     lines += [f"  input {name};" for name in inputs] + [f"  output {name};" for name in outputs]
     lines += [f"  reg {_escaped(latch.state)} = 1'b{latch.initial};" for latch in spelling.latches]
@@ -43,7 +43,8 @@ def write(circuit: Circuit, latches: Sequence[Latch]) -> bytes:
     lines += [f"  {_statement(signals[vertex], op, fanins, signals)};" for vertex, op, fanins in gates(circuit)]
     lines += [f"  assign {_escaped(name)} = {_operand(literal, signals)};" for name, literal in spelling.aliases]
     for state, following, _ in spelling.latches:
-        lines.append(f"  always @(posedge {clock[0]}) {_escaped(state)} <= {_escaped(following)};")
+        edge = f"{'negedge' if latches[0].trigger == 'fe' else 'posedge'} {_escaped(spelling.clock or added[0])}"
+        lines.append(f"  always @({edge}) {_escaped(state)} <= {_escaped(following)};")
     return encoded([*lines, "endmodule"])
 
 

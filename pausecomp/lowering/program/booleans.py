@@ -126,7 +126,7 @@ class Booleans:
             return self.all(guards) if empty != inside else ~self.true
         wanted = Range(form, low, high) if inside else ~Range(form, low, high)
         if not guards and wanted.inside and wanted.high is not None:
-            return ~self._gate(~wanted, ())  # a range and its opposite share one bit
+            return ~self.within(~wanted)  # a range and its opposite share one bit
         if not guards and wanted == Range(form, 1, None) and len(form.terms) == 1:
             counted = form.terms[0][0]
             if isinstance(counted, Count) and isinstance(counted.bit, Conjunction) and counted.bit.rises:
