@@ -8,7 +8,8 @@ from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.options import Reading
 
 _HDL = "Verilog, BLIF and Yosys's JSON"
-_APPLIES_TO = {"top": _HDL, "parameter": "Verilog", "library": _HDL, "mux": ".bench files", "cycles": "circuits"}
+_APPLIES_TO = {"top": _HDL, "library": _HDL, "mux": ".bench files", "cycles": "circuits"}
+_APPLIES_TO |= dict.fromkeys(["parameter", "define", "include"], "Verilog")
 
 
 @dataclass
@@ -23,7 +24,10 @@ class ReadRequest:
     def __post_init__(self) -> None:
         for library in self.options.library:
             if not os.path.exists(library):
-                raise InputError(f"{library}: there is no such file for --library; check the path")
+                raise InputError(f"{library}: there is no such file or folder for --library; check the path")
+        for folder in self.options.include:
+            if not os.path.isdir(folder):
+                raise InputError(f"{folder}: there is no such folder for --include; check the path")
 
     def use(self, option: str, name: str = "") -> None:
         self._used |= {option, f"{option} {name}".strip()}

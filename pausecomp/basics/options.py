@@ -25,12 +25,14 @@ MAX_FIXED_BITS = 62
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """How a source is read. `parameter` may be given as a dictionary or as `NAME=VALUE`, and `library` as one path."""
+    """How a source is read. `parameter` and `define` take a dictionary or `NAME=VALUE`; a list of paths may be one."""
 
     alphabet: str | Sequence[str] | None = None
     top: str | None = None
     parameter: tuple[tuple[str, str], ...] = ()
+    define: tuple[tuple[str, str], ...] = ()
     library: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
     cycles: int | None = None
     mux: str | None = None
 
@@ -40,8 +42,10 @@ class Reading:
             object.__setattr__(self, name, bool(getattr(self, name)))
         if self.top is not None and not (isinstance(self.top, str) and self.top):
             raise InputError(f"--top must be the name of a module, not {self.top!r:.60}")
-        object.__setattr__(self, "parameter", _settings(self.parameter))
-        object.__setattr__(self, "library", tuple(dict.fromkeys(map(_library, several(self.library)))))
+        object.__setattr__(self, "parameter", _settings("--parameter", map(_setting, several(self.parameter))))
+        object.__setattr__(self, "define", _settings("--define", map(_macro, several(self.define))))
+        object.__setattr__(self, "library", _paths("--library", self.library))
+        object.__setattr__(self, "include", _paths("--include", self.include))
         if self.cycles is not None:
             object.__setattr__(self, "cycles", whole_number("--cycles", self.cycles, least=1))
         if self.mux is not None:
@@ -72,11 +76,11 @@ def several(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
 
 
-def _settings(given: Any) -> tuple[tuple[str, str], ...]:
+def _settings(option: str, given: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
     values: dict[str, str] = {}
-    for name, value in map(_setting, several(given)):
+    for name, value in given:
         if values.setdefault(name, value) != value:
-            raise InputError(f"--parameter sets {name:.60} to both {values[name]:.40} and {value:.40}; keep one")
+            raise InputError(f"{option} sets {name:.60} to both {values[name]:.40} and {value:.40}; keep one")
     return tuple(values.items())
 
 
@@ -89,10 +93,20 @@ def _setting(given: Any) -> tuple[str, str]:
     raise InputError(f"--parameter takes NAME=VALUE, as in W=8, not {given!r:.60}")
 
 
-def _library(given: Any) -> str:
-    if not isinstance(given, str | os.PathLike):
-        raise InputError(f"--library takes the name of a file, not {given!r:.60}")
-    return os.fspath(given)
+def _macro(given: Any) -> tuple[str, str]:
+    """A macro without a value is 1, as in a simulator."""
+    match [*given.split("=", 1), "1"][:2] if isinstance(given, str) else given:
+        case [str(name), str() | Integral() as value] if re.fullmatch(r"[A-Za-z_][\w$]*", name.strip(), re.ASCII):
+            if "\n" not in (text := value if isinstance(value, str) else str(int(value))):
+                return name.strip(), text.strip()
+    raise InputError(f"--define takes NAME or NAME=VALUE, as in WIDTH=8, not {given!r:.60}")
+
+
+def _paths(option: str, given: Any) -> tuple[str, ...]:
+    for path in (paths := several(given)):
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"{option} takes a path, not {path!r:.60}")
+    return tuple(dict.fromkeys(map(os.fspath, paths)))
 
 
 @dataclass(frozen=True)

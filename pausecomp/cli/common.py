@@ -55,7 +55,9 @@ _READING_OPTIONS = {
     "alphabet": click.option("--alphabet", metavar='"a b c"', help="Programs: the symbols, if the source has none."),
     "top": click.option("--top", metavar="NAME", help="HDL: the top module, if there is a choice."),
     "parameter": click.option("--parameter", metavar="NAME=VALUE", multiple=True, help="HDL: set one of the top's."),
-    "library": click.option("--library", metavar="FILE", multiple=True, help="HDL: cells, or another design file."),
+    "define": click.option("--define", metavar="NAME[=VALUE]", multiple=True, help="Verilog: define a macro."),
+    "library": click.option("--library", metavar="PATH", multiple=True, help="HDL: cells, a design file or a folder."),
+    "include": click.option("--include", metavar="DIR", multiple=True, help="Verilog: a folder of included files."),
     "cycles": click.option("--cycles", type=click.IntRange(1), metavar="N", help="Circuits: unroll N clock cycles."),
     "mux": click.option("--mux", type=choice(MUXES), help=".bench: what MUX(s, a, b) picks if s = 1."),
 }

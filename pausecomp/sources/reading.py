@@ -28,7 +28,7 @@ def read(source: Source, *, alphabet: Alphabet = None, **options: Any) -> Circui
     """The circuit or program in a file, or the member of a family such as `parity:64`. A file comes first.
 
     `regex:TEXT` is the program of a regular expression. The options are those of the command line: `top`,
-    `parameter`, `library`, `cycles` and `mux`.
+    `parameter`, `define`, `library`, `include`, `cycles` and `mux`.
     """
     return read_as(source, Reading.of({"alphabet": alphabet, **options}))
 
