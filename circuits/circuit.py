@@ -69,6 +69,8 @@ class Circuit:
     latches: tuple[Latch, ...] = ()
     cycles: int | None = None  # how many clock cycles it holds, if it was unrolled
     doubtful_order: bool = False  # its format leaves open which end of a bus is the least significant
+    ascending: tuple[str, ...] = ()  # the buses whose highest index is the least significant, as in Verilog's [0:3]
+    undefined: tuple[str, ...] = ()  # each `file:line` from which an undefined value, taken as 0, can be seen
     clocked: bool = False  # it stands for the whole design, on one edge of one clock, so writers keep its latches
 
     def __post_init__(self) -> None:

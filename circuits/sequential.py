@@ -58,6 +58,8 @@ def unroll(circuit: Circuit, cycles: int, clocks: Collection[int] = ()) -> Circu
         output_names=tuple(_in_cycles(circuit.output_names[:shown], cycles)),
         cycles=cycles,
         doubtful_order=circuit.doubtful_order,
+        ascending=tuple(f"{bus}_{cycle}" for cycle in range(cycles) for bus in circuit.ascending),
+        undefined=circuit.undefined,
     )
 
 

@@ -80,6 +80,8 @@ def link(netlist: Netlist, name: str) -> Circuit:
             for latch in netlist.latches
         ),
         doubtful_order=netlist.doubtful_order,
+        ascending=tuple(netlist.ascending),
+        undefined=tuple(netlist.undefined),
     )
 
 

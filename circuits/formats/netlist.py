@@ -63,7 +63,9 @@ class Netlist:
         self.inputs: list[Terminal] = []
         self.outputs: list[Terminal] = []
         self.latches: list[Register] = []
-        self.doubtful_order = False  # as in `Circuit`
+        self.doubtful_order = False  # as in `Circuit`, like the next two
+        self.ascending: list[str] = []
+        self.undefined: list[str] = []
         # Per driver:
         self.targets = array("q")
         self.ops = bytearray()

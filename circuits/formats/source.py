@@ -45,15 +45,6 @@ class SourceFile:
         return int(digits)
 
 
-def note_ascending(source: SourceFile, buses: Sequence[str]) -> None:
-    if buses:
-        source.note(
-            0,
-            f"the indices of the bus {some(buses)} ascend, and a named value takes the lowest index as its least "
-            "significant bit, so it is the mirror image of Verilog's; bit strings are not affected",
-        )
-
-
 def some(names: Sequence[str]) -> str:
     """The first name, and how many follow."""
     return quote(names[0]) + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")

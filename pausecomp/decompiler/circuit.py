@@ -110,6 +110,7 @@ def _circuit(model: CircuitModel, history: replay.History, outputs: Ints, names:
         names=tuple(labels[order]),
         outputs=image[outputs >> 1] ^ (outputs & 1),
         output_names=model.output_names,
+        ascending=model.ascending,
     )
 
 

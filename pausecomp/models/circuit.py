@@ -41,11 +41,13 @@ class Making:
     latches: tuple[Latch, ...] = ()  # the last inputs are their states, and the last outputs their next
     cycles: int | None = None
     doubtful_order: bool = False  # of the bits in a bus, as in `Circuit`
+    ascending: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, source: Circuit, options: Options) -> Self:
         radix = None if "radix" in options.ignored else options.address_radix
-        return cls(options.table_inputs, radix, options.keep_all, source.latches, source.cycles, source.doubtful_order)
+        buses = source.doubtful_order, source.ascending
+        return cls(options.table_inputs, radix, options.keep_all, source.latches, source.cycles, *buses)
 
     @classmethod
     def read(cls, described: dict[str, Any]) -> Self:
@@ -53,7 +55,7 @@ class Making:
         numbers = making.lut, making.radix, making.cycles, *(latch.initial for latch in making.latches)
         if not all(number is None or type(number) is int for number in numbers) or making.lut not in (None, *LUTS):
             raise ValueError("its options are not valid")
-        return making
+        return replace(making, ascending=tuple(map(str, making.ascending)))
 
 
 def facts_of(layout: Layout, making: Making, *, exact: bool) -> dict[str, Any]:
@@ -81,7 +83,7 @@ class CircuitModel(Model):
         super().__init__(transformer, name)
         self.layout, self._exact, self._making = layout, exact, making
         self.lut, self.keep_all, self.latches, self.cycles = making.lut, making.keep_all, making.latches, making.cycles
-        self.doubtful_order = making.doubtful_order
+        self.doubtful_order, self.ascending = making.doubtful_order, making.ascending
 
     @cached_property
     def _ports(self) -> Ports:

@@ -120,7 +120,8 @@ class ExportedCircuit(Exported):
         about = about if about["version"] >= 3 else _with_protocol(about)
         self.input_names, self.protocol = _names(about["inputs"]), Protocol.read(about["protocol"])
         self.latches = tuple(Latch(initial) for initial in about.get("latches", ()))
-        self._ports, self._layout_name = Ports(self.input_names), str(about.get("layout", "wires"))
+        self.ascending = _names(about.get("ascending", []))
+        self._ports, self._layout_name = Ports.into(self), str(about.get("layout", "wires"))
         protocol, outputs, tokens = self.protocol, len(self.output_names), stock.shape.tokens
         sizes = len(self.input_names), outputs, stock.shape.positions
         if (len(protocol.slots), len(protocol.answers.rows), protocol.length) != sizes:
@@ -167,7 +168,7 @@ class ExportedCircuit(Exported):
                 f"on input number {row + 1}, {self.name} answers neither 0 nor 1 for {self.output_names[output]}; "
                 "its weights were changed or are not exact, so export it again"
             )
-        return Ports(self.output_names).values(values) if named else values
+        return Ports.out_of(self).values(values) if named else values
 
     def _facts(self) -> dict[str, Any]:
         return {

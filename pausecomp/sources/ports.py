@@ -35,20 +35,25 @@ def by_number(row: int) -> str:
 
 
 class Ports:
-    """`a[0]`, `a[1]`, ... form the bus `a`, whose lowest index is the least significant bit."""
+    """`a[0]`, `a[1]`, ... form the bus `a`. Its lowest index is the least significant, unless it is `ascending`."""
 
-    def __init__(self, names: Sequence[str], *, doubtful_order: bool = False) -> None:
-        self.names, self._doubtful_order = tuple(names), doubtful_order
+    def __init__(self, names: Sequence[str], *, doubtful_order: bool = False, ascending: Iterable[str] = ()) -> None:
+        self.names, self._doubtful_order, self._ascending = tuple(names), doubtful_order, frozenset(ascending)
+
+    @classmethod
+    def _of(cls, subject: Any, names: Sequence[str]) -> Self:
+        doubtful_order, ascending = getattr(subject, "doubtful_order", False), getattr(subject, "ascending", ())
+        return cls(names, doubtful_order=doubtful_order, ascending=ascending)
 
     @classmethod
     def into(cls, subject: Any) -> Self:
         """The inputs of a circuit, or of its model."""
-        return cls(subject.input_names, doubtful_order=getattr(subject, "doubtful_order", False))
+        return cls._of(subject, subject.input_names)
 
     @classmethod
     def out_of(cls, subject: Any) -> Self:
         """The outputs of a circuit, or of any model."""
-        return cls(subject.output_names, doubtful_order=getattr(subject, "doubtful_order", False))
+        return cls._of(subject, subject.output_names)
 
     def _note_order(self) -> None:
         if self._doubtful_order:
@@ -241,10 +246,10 @@ class Ports:
             if match[1] not in buses:
                 groups.append((match[1], buses.setdefault(match[1], {})))
             buses[match[1]][int(match[2])] = port
-        lowest = [min(bus) for _, bus in groups]
+        least = [max(bus) if name in self._ascending else min(bus) for name, bus in groups]
         return [
-            (name, {index - low: port for index, port in bus.items()})
-            for (name, bus), low in zip(groups, lowest, strict=True)
+            (name, {abs(index - end): port for index, port in bus.items()})
+            for (name, bus), end in zip(groups, least, strict=True)
         ]
 
     @cached_property

@@ -15,7 +15,7 @@ from circuits.formats.hierarchy import (
     unused,
 )
 from circuits.formats.netlist import Netlist, Terminal
-from circuits.formats.source import SourceFile, note_ascending, quote
+from circuits.formats.source import SourceFile, quote
 from circuits.formats.verilog.bits import Bits, BitTally, Blaster, sign_error
 from circuits.formats.verilog.expressions import Constant, Expression, Operation, Operator, Reference, indices, width_of
 from circuits.formats.verilog.syntax import Assignment, Definition, Instantiation, Primitive, definitions
@@ -96,7 +96,7 @@ class _Scope:
                 line = self.definition.declarations[port].line
                 terminals.extend(Terminal(netlist.names[bit >> 1], bit, line) for bit in reversed(bits))
         declared = {port: self.definition.declarations[port].bounds for port in interface.ports}
-        note_ascending(self.source, [port for port, ends in declared.items() if ends and ends[0] < ends[1]])
+        netlist.ascending = [port for port, ends in declared.items() if ends and ends[0] < ends[1]]
 
     def resolve(self, reference: Reference, line: int) -> Bits:
         name, select = reference

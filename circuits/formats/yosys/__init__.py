@@ -22,5 +22,6 @@ def read(text: str, source: SourceFile, kind: str, reason: str, outline: Outline
         name, module = elaborate(yosys, text, kind, outline.top if outline else None)
         design = FlatModule(module, yosys, outline, lowest_first=kind == "json")
         netlist = netlist_of(Core(design), yosys, name)
+    netlist.ascending = [name for name, port in module["ports"].items() if port.get("upto")]
     source.note(0, f"read through {yosys.version}")
     return netlist

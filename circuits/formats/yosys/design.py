@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from circuits.formats.source import note_ascending, quote
+from circuits.formats.source import quote
 from circuits.formats.yosys.process import Yosys
 from pausecomp.basics.errors import InputError
 
@@ -91,8 +91,6 @@ class FlatModule:
             if port["direction"] not in ports:
                 raise self.error(port["bits"][0], "is an inout; make the port an input or an output")
             ports[port["direction"]] += _bits(name, module["netnames"][name])[:: self._step]
-        buses = module["ports"].items()
-        note_ascending(self.source, [name for name, port in buses if port.get("upto") and len(port["bits"]) > 1])
         return ports["input"], ports["output"]
 
     def _listed(self, module: dict[str, Any], outline: Outline) -> tuple[list[Port], list[Port]]:

@@ -89,7 +89,7 @@ def _compare(
             wrong = pending | (values != expected if left_open is None else (values != expected) & ~left_open)
             if wrong.any():
                 row, output = np.argwhere(wrong)[0]
-                inputs, outputs = Ports(model.input_names), Ports(model.output_names)
+                inputs, outputs = Ports.into(model), Ports.out_of(model)
                 texts, named = zip(
                     _shown(inputs, bits[row], None),
                     _shown(outputs, expected[row], None if left_open is None else left_open[row]),

@@ -24,8 +24,7 @@ from pausecomp.tools.explainer.run import UNKNOWN, CircuitRun, Entry, due, unit
 def explain_circuit(
     source: Circuit | None, model: CircuitModel | None, given: Any, signal: str | None, options: Options
 ) -> Explanation:
-    names = (source or cast(CircuitModel, model)).input_names
-    bits = Ports(names).read(given)
+    bits = Ports.into(source or model).read(given)
     if len(bits) != 1:
         raise InputError(f"explain shows one run, but these are {len(bits)} inputs; give one")
     if model is None:

@@ -43,9 +43,9 @@ def circuit_page(run: CircuitRun, signal: str | None, summary: Summary) -> dict[
         node.update(column=column, place=place, trunk=trunk)
     by_value = replace(
         summary.noting(cone.notes),
-        input=_by_value(run.model.input_names, summary.input),
-        actual=_by_value(layout.output_names, summary.actual),
-        expected=summary.expected and _by_value(layout.output_names, summary.expected),
+        input=_by_value(Ports.into(run.model), summary.input),
+        actual=_by_value(Ports.out_of(run.model), summary.actual),
+        expected=summary.expected and _by_value(Ports.out_of(run.model), summary.expected),
     )
     return {
         **by_value.for_page(),
@@ -61,9 +61,9 @@ def circuit_page(run: CircuitRun, signal: str | None, summary: Summary) -> dict[
     }
 
 
-def _by_value(names: tuple[str, ...], bits: str) -> str:
-    ports, letters = Ports(names), np.array(list(bits), dtype=str)
-    if len(ports.groups) == len(names) > MOST_NAMED_BITS:
+def _by_value(ports: Ports, bits: str) -> str:
+    letters = np.array(list(bits), dtype=str)
+    if len(ports.groups) == len(bits) > MOST_NAMED_BITS:
         return bits
     return ports.named(letters == "1", letters == "?").replace(",", ", ")
 

@@ -79,6 +79,7 @@ def _facts(model: CircuitModel, wording: Wording) -> dict[str, Any]:
         "layout": model.layout.name,
         "inputs": list(model.input_names),
         "outputs": list(model.output_names),
+        "ascending": list(model.ascending),
         "latches": [latch.initial for latch in model.latches],
         "protocol": protocol.described(),
         "length": protocol.length,

@@ -36,5 +36,5 @@ def refuted(
     name = describe_output(source, output)
     subject = name if name == source.output_names[output] else f"{name},"
     reason = f"{subject} is {values[0]} in {labels[0]} but {values[1]} in {labels[1]}"
-    named = Ports(source.input_names).named(row)
+    named = Ports.into(source).named(row)
     return Proof("different", reason + pairing.remark, bit_strings(row[None])[0], pairing.how, named)

@@ -4,7 +4,7 @@ import pytest
 
 from circuits import Op
 from circuits.formats import parse_expression
-from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.errors import InputError
 from tests.circuits.formats.tools import needs, read, refusal, simulate, table, tabulate
 
 NAND = "module nand2(input p, q, output r); assign r = ~(p & q); endmodule\n"
@@ -63,8 +63,8 @@ def test_statements(body, function):
 
 def test_ports_follow_the_header_and_buses_run_from_left_to_right():
     text = "`timescale 1ns / 10ps\nmodule m(output wire [0:1] y, input [2:1] a, b); assign y = a & ~b; endmodule"
-    with pytest.warns(Notice, match="bus 'y' ascend.*mirror image"):
-        circuit = read(text, ".v")
+    circuit = read(text, ".v")
+    assert circuit.ascending == ("y",)
     assert (circuit.input_names, circuit.output_names) == (("a[2]", "a[1]", "b[2]", "b[1]"), ("y[0]", "y[1]"))
     assert table(circuit) == tabulate(lambda a2, a1, b2, b1: [a2 and not b2, a1 and not b1], 4)
 
@@ -119,7 +119,6 @@ def connected(number, value, width):
 
 
 @needs("iverilog")
-@pytest.mark.filterwarnings("ignore:.*ascend")
 @pytest.mark.parametrize("use", [assigned, connected])
 def test_random_expressions_agree_with_icarus(tmp_path, use):
     rng = random.Random(0)

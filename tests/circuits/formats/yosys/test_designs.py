@@ -64,7 +64,7 @@ def test_ports_and_latches_keep_the_files_order(either_yosys):
     assert circuit.output_names == ("z[1]", "z[0]", "y", "first_next", "z_next[1]", "z_next[0]")
     assert [(latch.initial, latch.clock) for latch in circuit.latches] == [(None, "clk"), (0, "clk"), (1, "clk")]
     said = " ".join(str(notice.message) for notice in notices)
-    assert all(part in said for part in ("'up' ascend", "read through Yosys", "combinational core"))
+    assert all(part in said for part in ("read through Yosys", "combinational core"))
 
 
 def test_top_parameters_and_other_files(either_yosys, tmp_path):
