@@ -88,9 +88,7 @@ def read(
     positions, slots = np.unique(readings.positions, return_inverse=True)
     probe = Probe(transformer.depth, torch.from_numpy(positions), transformer.logits)
     (logits,) = run(transformer, tokens, [probe], edits, engine)
-    half = 0.5 if logits.is_floating_point() else transformer.arithmetic.one // 2
-    logits = torch.nn.functional.pad(logits, (0, 1), value=half)
-    holds = (logits[:, slots, readings.rows] > logits[:, slots, readings.against]).numpy()
+    holds = readings.hold(transformer.arithmetic, logits, slots)
     return [holds[:, start:stop] for start, stop in pairwise(cuts)]
 
 

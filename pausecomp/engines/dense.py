@@ -19,7 +19,8 @@ def seconds(transformer: Transformer, length: int, batch: int = 1) -> float:
     heads = sum(len(layer.heads) for layer in transformer.each_layer())
     calls = (heads + len(transformer.layers)) * (length if transformer.decodes else 1)
     weights = sum(tensor.numel() for tensor in transformer.layers.parameters())
-    return transformer.repeats * (call * calls + batch * length * (score * heads * length / 2 + product * weights))
+    each = length * (score * heads * length / 2 + product * weights)
+    return call + transformer.repeats * (call * calls + batch * each)
 
 
 def seconds_an_input(transformer: Transformer, length: int) -> float:

@@ -90,6 +90,11 @@ class Structure:
         entries = slice(starts[0], starts[-1])
         return np.arange(len(starts) - 1).repeat(np.diff(starts)), self.sources[entries], self.link_numbers[entries]
 
+    def sources_of(self, layer: int, queries: NDArray[np.integer]) -> NDArray[np.int32]:
+        """The keys to which some queries give a weight in a stored layer."""
+        places = (self.first_start[layer] + queries).tolist() if self.first_start[layer] >= 0 else []
+        return np.concatenate([self.sources[:0], *(self.sources[self.starts[p] : self.starts[p + 1]] for p in places)])
+
     def _marked(self, *channels: Collection[int]) -> NDArray[np.bool_]:
         marks = np.zeros(self.width, dtype=bool)
         for some in channels:

@@ -138,7 +138,7 @@ class Tracer:
     ) -> History:
         """The caller holds the lock for as long as it uses the result."""
         library.planner.budget = budget = budget or Budget()
-        horizons = self._horizons(library, *needs)
+        horizons = self.horizons(library, *needs)
         key = library, tokens.tobytes(), values, *edits, horizons.tobytes()
         return self._latest.get(key, lambda: History(library, tokens, values, edits, horizons), budget.rows)
 
@@ -150,7 +150,7 @@ class Tracer:
         budget = Budget(FREE_ROWS + ROWS_A_STATE * (states + weights), renewed=floats)
         return self.history(library, np.full(tokens.shape[1], FREE, dtype=np.int32), values, edits, needs, budget)
 
-    def _horizons(self, library: Library, times: NDArray[np.integer], positions: NDArray[np.integer]) -> Ints:
+    def horizons(self, library: Library, times: NDArray[np.integer], positions: NDArray[np.integer]) -> Ints:
         """With loops or decoding, nearly all is needed anyway. Otherwise a token can cost as much as a circuit."""
         structure, clock = self.structure, library.clock
         if structure.decodes or clock.depth > clock.layers:

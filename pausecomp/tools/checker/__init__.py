@@ -13,6 +13,7 @@ from pausecomp.models.base import Runnable, on_device
 from pausecomp.tools.checker import circuit, program
 from pausecomp.tools.checker.report import CheckOptions, Failure, Report
 from pausecomp.tools.subjects import subjects
+from pausecomp.tools.witness import Witness
 
 __all__ = ["Failure", "Report", "check"]
 
@@ -50,6 +51,7 @@ def check(
     checker: Any = {"circuit": circuit, "program": program}[checked.kind]
     choose(f"the engine for a {checked.kind}", engine, checker.ENGINES)
     request = CheckOptions(samples, seed, engine, chosen.max_length, chosen.allow_inexact)
+    witness = Witness()
     if vectors is not None:
         found = checker.against_vectors(checked, vectors, request)
     elif reference is not None:
@@ -58,5 +60,7 @@ def check(
         found = checker.against_source(parsed, checked, request)
     else:
         raise InputError("a model is checked against something; use SOURCE --model MODEL, or MODEL --vectors FILE")
+    if engine == "sparse":
+        witness.confirm(checked, found.failure and found.failure.input)
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else source.name
     return Report(**vars(found), source=name, precision=checked.precision, engine=checked.engine or engine)

@@ -10,6 +10,7 @@ from pausecomp.basics.errors import LimitError, Unsupported
 from pausecomp.basics.limits import current, size_limits, watched
 from pausecomp.decompiler.circuit import extract
 from pausecomp.engines import dense
+from pausecomp.engines.audit import Disagreement
 from pausecomp.equivalence.deadline import Deadline, OutOfTime
 from pausecomp.equivalence.driver import find_difference
 from pausecomp.equivalence.middle import find_difference_by_tables
@@ -18,28 +19,36 @@ from pausecomp.sources.pairing import Pairing, pair_ports
 from pausecomp.sources.ports import Bits, bit_strings
 from pausecomp.sources.sampling import every_input, random_batches
 from pausecomp.tools.prover.netlists import proved, refuted
-from pausecomp.tools.prover.proof import Proof
+from pausecomp.tools.prover.proof import Proof, fault
+from pausecomp.tools.witness import Witness
 
 _SAMPLES = 1 << 12
 
 
 def prove_model(source: Circuit, model: CircuitModel, label: str, seconds: float) -> Proof:
     pairing = pair_ports(source, model, (label, "the model"))
-    trial, deadline = _SideBySide(source, model, pairing, label), Deadline(seconds)
+    try:
+        return _verdict(_SideBySide(source, model, pairing, label, Witness()), Deadline(seconds))
+    except Disagreement as found:
+        return fault(str(found), pairing.how)
+
+
+def _verdict(trial: "_SideBySide", deadline: Deadline) -> Proof:
+    source, model, pairing, label = trial.source, trial.model, trial.pairing, trial.label
     try:
         with watched(deadline.check):
-            witness = _difference(source, model, pairing, deadline)
+            differing = _difference(source, model, pairing, deadline)
     except Unsupported as error:
         return trial.simulate(str(error), deadline)
     except OutOfTime as late:
         return Proof("undecided", str(late), ports=pairing.how)
-    if witness is None:
+    if differing is None:
+        trial.witness.confirm_circuit(model, None, trial.expected)
         return proved(("the model", label), source, pairing)
-    row = np.array([witness], dtype=bool)
+    row = np.array([differing], dtype=bool)
     if (refutation := trial.refute(row)) is not None:
         return refutation
-    fault = f"the extracted circuit differs from {label} on {bit_strings(row)[0]}, but the model does not"
-    return Proof("undecided", f"{fault}; this is a fault in pausecomp, so please report it", ports=pairing.how)
+    raise Disagreement(f"the extracted circuit differs from {label} on {bit_strings(row)[0]}, but the model does not")
 
 
 def _difference(source: Circuit, model: CircuitModel, pairing: Pairing, deadline: Deadline) -> list[bool] | None:
@@ -58,15 +67,22 @@ class _SideBySide:
     model: CircuitModel
     pairing: Pairing
     label: str
+    witness: Witness
+
+    def expected(self, bits: Bits) -> Bits:
+        """The source's outputs, with the inputs and the outputs in the model's order."""
+        return evaluate(self.source, bits[:, np.argsort(self.pairing.inputs)])[:, np.argsort(self.pairing.outputs)]
 
     def refute(self, rows: Bits) -> Proof | None:
         """The first of the inputs on which an output is wrong or pending."""
-        values, pending = (flags[:, self.pairing.outputs] for flags in self.model.readout(self.pairing.for_other(rows)))
+        bits = self.pairing.for_other(rows)
+        values, pending = (flags[:, self.pairing.outputs] for flags in self.model.readout(bits))
         expected = evaluate(self.source, rows)
         wrong = np.argwhere(pending | (values != expected))
         if not len(wrong):
             return None
         row, output = wrong[0]
+        self.witness.confirm_circuit(self.model, bits[row, None])
         found = int(expected[row, output]), "still pending" if pending[row, output] else int(values[row, output])
         return refuted((self.label, "the model"), self.source, self.pairing, rows[row], output, found)
 

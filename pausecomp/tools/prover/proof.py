@@ -26,3 +26,8 @@ class Proof:
         if self.ports is not None:
             lines.append(f"ports matched: {self.ports}")
         return "\n".join(lines)
+
+
+def fault(contradiction: str, ports: str | None = None) -> Proof:
+    """The verdict where two parts of pausecomp contradict each other."""
+    return Proof("undecided", f"{contradiction}; this is a fault in pausecomp, so please report it", ports=ports)

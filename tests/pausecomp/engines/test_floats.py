@@ -17,7 +17,8 @@ from pausecomp.core.weights import Weights
 from pausecomp.engines import Probe
 from tests.support.circuits import all_inputs
 
-DIGITS = {"float64": 53, "float32": 24, "float16": 11, "bfloat16": 8}
+DIGITS = {"float64": 50, "float32": 24, "float16": 11, "bfloat16": 8}
+WEIGHTED = "wires", "wide"  # the other layouts turn weights into tables
 
 
 def threshold(weights, least):
@@ -28,7 +29,7 @@ def threshold(weights, least):
 
 def hardest_exact_model(seed, precision, layout):
     """Twelve weights that are large and nearly equal, or small, with a threshold that some input just reaches."""
-    for bits in range(min(DIGITS[precision], 50), -1, -1):
+    for bits in range(DIGITS[precision] if layout in WEIGHTED else 3, -1, -1):
         rng = random.Random(seed)
         large = rng.randint(1 << bits, 2 << bits)
         weights = [rng.choice([1, -1]) * (rng.choice([0, large, large]) + rng.randint(1, 3)) for _ in range(12)]
@@ -45,7 +46,7 @@ def hardest_exact_model(seed, precision, layout):
 @pytest.mark.parametrize("precision", FLOATS)
 def test_large_and_nearly_equal_weights(precision, layout):
     inputs = all_inputs(12)
-    for seed in range(3 if layout in ("wires", "wide") else 1):  # tables hold no weights
+    for seed in range(3 if layout in WEIGHTED else 1):
         model, weights, least = hardest_exact_model(seed, precision, layout)
         margins = inputs @ np.array(weights) - least
         closest = np.argsort(np.abs(margins + 0.5))[:4]

@@ -15,13 +15,15 @@ from logic.words import Codes
 from pausecomp.basics.errors import LimitError, Notice, Unsupported
 from pausecomp.basics.limits import watched
 from pausecomp.decompiler.program import program_of
-from pausecomp.engines import stream
+from pausecomp.engines import dense, stream
+from pausecomp.engines.audit import Disagreement
 from pausecomp.equivalence.deadline import Deadline, OutOfTime
 from pausecomp.models.program import ProgramModel
 from pausecomp.tools.checker.program import EDGE_WORDS, ENGINES, SHORT_WORDS, first_failure, output_of
 from pausecomp.tools.prover.programs import compare
-from pausecomp.tools.prover.programs.pair import Pair, fault
-from pausecomp.tools.prover.proof import Proof
+from pausecomp.tools.prover.programs.pair import Pair
+from pausecomp.tools.prover.proof import Proof, fault
+from pausecomp.tools.witness import WORD_LENGTHS, Witness
 
 
 def prove_model(
@@ -29,6 +31,29 @@ def prove_model(
 ) -> Proof:
     """With `beyond`, a word longer than the model's `max_length` may refute it."""
     model.require_untouched("prove")
+    witness = Witness()
+    try:
+        proof = _verdict(source, model, label, up_to, seconds, beyond)
+        if proof.counterexample is not None:
+            witness.confirm(model, proof.counterexample)
+        elif proof:
+            _run_densely(source, model, WORD_LENGTHS[0] if up_to is None else min(up_to, WORD_LENGTHS[0]), witness)
+    except Disagreement as found:
+        return fault(str(found))
+    return proof
+
+
+def _run_densely(source: Program, model: ProgramModel, length: int, witness: Witness) -> None:
+    """Holds a proof, which rests on the decompiler, against the definition. Every prefix is compared."""
+    count = int(np.clip(witness.seconds / dense.seconds_an_input(model.transformer, length + 1), 8, 256))
+    words = np.stack([np.resize(word, length) for word in edge_words(source, max(length, 1), count)])
+    if failure := first_failure(source, model, words, "dense", True):
+        raise Disagreement(f"the decompiled program and the definition differ on the word {failure.input}")
+
+
+def _verdict(
+    source: Program, model: ProgramModel, label: str, up_to: int | None, seconds: float, beyond: bool
+) -> Proof:
     deadline, column = Deadline(seconds), output_of(source, model)
     beyond = beyond or bool(model.compiled and model.compiled.allow_inexact)
     lengths = [

@@ -10,7 +10,7 @@ from logic import EOS, Kind, Line, Node, Program, evaluate_nodes, spell, syntax,
 from logic.sampling.distance import padded
 from logic.words import Codes
 from pausecomp.basics.limits import checkpoint
-from pausecomp.tools.prover.proof import Proof
+from pausecomp.tools.prover.proof import Proof, fault
 
 MOST_CELLS = 2**27  # symbols × nodes of one word, which is evaluated without a look at the clock
 
@@ -79,10 +79,6 @@ class Pair:
                 reason = f"{does} {claim} and {does_not} does not" + "; they agree on shorter words" * shortest
                 return Proof("different", reason, spelled)
         return fault(f"the search gave {spelled}, on which the programs do not differ")
-
-
-def fault(contradiction: str) -> Proof:
-    return Proof("undecided", f"{contradiction}; this is a fault in pausecomp, so please report it")
 
 
 def _formulas(program: Program, symbols: Sequence[str], alphabet: Sequence[str]) -> tuple[Node, ...]:
