@@ -1,9 +1,18 @@
 """torch has settings that change what a float operation gives. A model's answer must not depend on them."""
 
+import os
 import threading
 from typing import Any
 
 import torch
+
+# OpenMP's threads do not survive a fork, and a child that hands them work waits for ever.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
+# torch's settings of float32 precision, each before those that inherit from it. Reading one gives what it inherits, so
+# it is known to have a value of its own only if it is still lowered once those before it are not.
+_SETTINGS = ("generic", "all"), ("mkldnn", "all"), ("cuda", "all"), ("mkldnn", "matmul"), ("cuda", "matmul")
 
 
 class _FullPrecision:
@@ -11,23 +20,22 @@ class _FullPrecision:
 
     def __init__(self) -> None:
         self._lock, self._users = threading.Lock(), 0
-        self._backends: list[Any] = [torch.backends.mkldnn.matmul, torch.backends.cuda.matmul]  # type: ignore[attr-defined]
-        self._lowered: list[tuple[Any, str]] = []
+        self._lowered: list[tuple[tuple[str, str], str]] = []
 
     def __enter__(self) -> None:
         with self._lock:
             self._users += 1
-            for backend in self._backends:
-                if backend.fp32_precision not in ("none", "ieee"):
-                    self._lowered.append((backend, backend.fp32_precision))
-                    backend.fp32_precision = "ieee"
+            for setting in _SETTINGS:
+                if (precision := torch._C._get_fp32_precision_getter(*setting)) not in ("none", "ieee"):
+                    self._lowered.append((setting, precision))
+                    torch._C._set_fp32_precision_setter(*setting, "ieee")
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             while self._lowered and not self._users:
-                backend, precision = self._lowered.pop()
-                backend.fp32_precision = precision
+                setting, precision = self._lowered.pop()
+                torch._C._set_fp32_precision_setter(*setting, precision)
 
 
 _FULL_PRECISION = _FullPrecision()

@@ -78,7 +78,7 @@ def _samples(transformer: Transformer, length: int, ends: Positions, count: int)
     Only tokens that are traced for the states at `ends` are sampled, since any other could cost a trace of its own.
     """
     rng, depth, stored = np.random.default_rng(0), transformer.depth, len(transformer.layers)
-    tracer, last_needed = engines.tracer(transformer), np.full(length, depth)
+    tracer, last_needed = engines.tracer(transformer), np.full(length, depth, dtype=np.int32)
     if tracer:
         try:
             horizons = tracer.horizons(tracer.library(), np.full(len(ends), depth), ends)

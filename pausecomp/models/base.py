@@ -231,6 +231,8 @@ class Model(Runnable):
         """A view of this model in which the named signals are held at the given values."""
         if not isinstance(signals, Mapping) or not all(isinstance(name, str) for name in signals):
             raise InputError("force takes a dictionary from names to values, as in force({'carry': 1})")
+        for name in (name for name, value in signals.items() if getattr(value, "ndim", 0)):
+            raise InputError(f"{name} is held at one value, not an array; for a value by input, use patch(donor=)")
         return self._with([edit for name, value in signals.items() for edit in self._holding(name, value)])
 
     def patch(
@@ -288,10 +290,10 @@ class Model(Runnable):
 
 
 def on_device(model: R, device: str) -> R:
-    """`model.to(device)`, with one message if there is no such device or it lacks a type that the model needs."""
+    """The model if it is there, or else a copy, with one message if the device is missing or lacks a needed type."""
     try:
-        torch.zeros(1, dtype=model._widest_type(), device=device).cpu()
+        (there := torch.zeros(1, dtype=model._widest_type(), device=device)).cpu()
     except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"the device {device!r} cannot be used ({cause}); leave out --device") from None
-    return model.to(device)
+    return model if all(x.device == there.device for x in model.parameters()) else copy.deepcopy(model).to(device)

@@ -99,7 +99,7 @@ def exactly(arithmetic: Arithmetic, value: Any) -> Tensor:
     """A user's number as the arithmetic holds it. Fixed point refuses one that it would have to change."""
     try:
         held = arithmetic.encode(float(value))
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, RuntimeError):
         raise InputError(f"{value!r} is not a number of {arithmetic.name}") from None
     if isinstance(arithmetic, Fixed) and float(arithmetic.decode(held)) != value:
         raise InputError(

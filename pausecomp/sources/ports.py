@@ -107,9 +107,13 @@ class Ports:
         if array.ndim not in (1, 2) or array.shape[-1] != len(self.names):
             raise self._wrong_array(f"have the shape {array.shape}")
         kind = array.dtype.kind
-        if kind in "iu" and array.itemsize == 1 and array.view(np.uint8).max(initial=0) <= 1:
+        if kind in "biu" and array.itemsize == 1 and array.view(np.uint8).max(initial=0) <= 1:
             array = array.view(bool)
-        elif kind != "b":
+            if min(array.strides) < 0 or not array.flags.writeable:  # which torch does not take
+                array = array.copy()
+        elif kind == "b":  # a view of bytes, in which any but 0 is true
+            array = array.view(np.uint8) != 0
+        else:
             if kind not in "iuf" or ((array != 0) & (array != 1)).any():
                 raise self._wrong_array("hold something other than 0 and 1")
             array = array.astype(bool)

@@ -73,7 +73,7 @@ class Tracer:
         self._latest = _Latest(KEPT)
 
     def read(self, tokens: Tokens, readings: Readings, cuts: Sequence[int], edits: Sequence[Edit]) -> list[Bits]:
-        """The tests between each two cuts. A part in which all are false for every input takes no memory."""
+        """The tests between each two cuts. A part after the first takes no memory if all its tests are always false."""
         values = _values(tokens)
         history, tapes = self._tapes(tokens, values, readings, cuts, edits)
         bits = _inputs(history, tokens, values)
@@ -84,8 +84,9 @@ class Tracer:
 
     def tape(self, tokens: Tokens, readings: Readings, edits: Sequence[Edit]) -> Tape:
         """For the tests on prompts of this shape, whose tokens are bits and are its inputs."""
-        history, (tape,) = self._tapes(tokens, 2, readings, (0, len(readings.rows)), edits)
-        return tape or Tape(history, np.zeros(len(readings.rows), dtype=np.int32))
+        _, (tape,) = self._tapes(tokens, 2, readings, (0, len(readings.rows)), edits)
+        assert tape is not None
+        return tape
 
     def _tapes(
         self, tokens: Tokens, values: int, readings: Readings, cuts: Sequence[int], edits: Sequence[Edit]
@@ -94,8 +95,8 @@ class Tracer:
             library = self.library(edits)
             needs = np.full(len(readings.positions), library.clock.end), readings.positions
             history = self._for_batch(library, tokens, values, edits, needs)
-            literals = history.read(readings)
-            return history, [Tape(history, part) if part.any() else None for part in np.split(literals, cuts[1:-1])]
+            parts = np.split(history.read(readings), cuts[1:-1])
+            return history, [Tape(history, part) if part.any() or not k else None for k, part in enumerate(parts)]
 
         asked = readings.positions.tobytes(), readings.rows.tobytes(), readings.against.tobytes()
         with self.lock:

@@ -1,5 +1,7 @@
 """No setting of torch changes an answer."""
 
+import subprocess
+import sys
 from contextlib import contextmanager
 
 import numpy as np
@@ -50,3 +52,26 @@ def test_the_setting_is_given_back():
     with SETTINGS["matmul precision"]():
         pausecomp.compile("or:2", precision="float32").run("10", "dense")
         assert torch.get_float32_matmul_precision() == "medium"
+
+
+def test_a_run_pins_no_setting_and_leaves_a_fork_able_to_run():
+    """In a process of its own, since the other tests here leave settings pinned, and run on one thread."""
+    job = """
+import multiprocessing, pausecomp, torch
+model, backends = pausecomp.compile("or:2", precision="float32"), torch.backends
+for parent in (backends, backends.cudnn):
+    parent.fp32_precision = "tf32"
+    model.run("10", "dense")
+    assert backends.cuda.matmul.fp32_precision == "tf32"
+    parent.fp32_precision = "none"
+    assert backends.cuda.matmul.fp32_precision == backends.mkldnn.matmul.fp32_precision == "none"
+
+def passes(source):
+    return pausecomp.check(source, samples=16).passed
+
+torch.set_num_threads(2)
+assert passes("array-multiplier:16")
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply_async(passes, ["array-multiplier:16"]).get(60)
+"""
+    subprocess.run([sys.executable, "-c", job], check=True)

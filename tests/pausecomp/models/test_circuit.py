@@ -145,3 +145,28 @@ def test_names_stay_text_in_a_notebook():
 def test_inputs_in_every_form(model):
     forms = ["110", ["1_1 0"], "a=1, B=0b1, c=0", {"a": 1, "b": True, "c": 0}, [1, 1, 0], np.array([[1.0, 1, 0]])]
     assert all(model.tokenize(form).tolist() == [[1, 1, 0]] for form in [*forms, torch.tensor([[1, 1, 0]])])
+
+
+@pytest.mark.parametrize("engine", ["sparse", "dense"])
+def test_arrays_in_any_memory(engine):
+    model, bits = pausecomp.compile("majority:3"), np.array([[0, 0, 1], [1, 1, 0], [1, 0, 0]], dtype=np.uint8)
+    views = bits[:1][::-1], bits.view(bool)[:, ::-1], np.broadcast_to(bits[1], (2, 3)), (bits * 128).view(bool)
+    for view in views:
+        assert (model.run(view, engine) == pausecomp.evaluate("majority:3", view.astype(np.uint8) != 0)).all()
+
+
+def test_constant_outputs_can_be_written_to():
+    builder = pausecomp.CircuitBuilder()
+    builder.output("y", builder.threshold(builder.inputs("x", 2), 3))
+    outputs = pausecomp.compile(builder.build()).run(["00", "11"])
+    outputs[0] = True
+    assert outputs.tolist() == [[True], [False]]
+
+
+@pytest.mark.parametrize("array", [np.array([0, 1]), torch.tensor([0, 1])])
+def test_an_array_is_no_value_to_force_or_patch(array):
+    model = pausecomp.compile("or:2")
+    with pytest.raises(InputError, match="not an array"):
+        model.force({"x[0]": array})
+    with pytest.raises(InputError, match="is not a number"):
+        model.patch(1, value=array)

@@ -192,6 +192,12 @@ def test_a_device_needs_only_the_types_that_the_model_uses(monkeypatch):
         on_device(fixed, "cpu")
 
 
+def test_the_model_of_the_caller_stays_on_its_device(monkeypatch):
+    model = pausecomp.compile("or:2")
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: tensor)
+    assert on_device(model, "meta").transformer.embedding.is_meta and model.transformer.embedding.is_cpu
+
+
 def test_files_that_are_not_models(tmp_path):
     path = tmp_path / "m.safetensors"
     with pytest.raises(InputError, match="cannot be read"):

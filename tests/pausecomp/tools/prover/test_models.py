@@ -1,7 +1,6 @@
 import itertools
 import json
 import random
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -157,7 +156,7 @@ def test_the_time_limit_stops_extraction_and_leaves_the_model_sound(monkeypatch,
     source = heavy_gate()
     model = compile(source)
     with monkeypatch.context() as patch:
-        patch.setattr(deadline, "time", SimpleNamespace(monotonic=itertools.count().__next__))  # a second a look
+        patch.setattr(deadline, "clock", itertools.count().__next__)  # a second a look
         patch.setattr(models, "find_difference", lambda *_: pytest.fail("extraction ran to its end"))
         proof = prove(source, model, time_limit=looks)
     assert proof.verdict == "undecided" and "raise --time-limit" in proof.reason
