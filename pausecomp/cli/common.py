@@ -100,9 +100,13 @@ def expr_option(command: Function) -> Function:
     return either
 
 
-def reading_options(command: Function) -> Function:
+def reading_options_but(*left_out: str) -> Function:
     """Adds the options for reading a SOURCE, which arrive as keywords."""
-    return reduce(lambda function, decorate: decorate(function), reversed(_READING_OPTIONS.values()), command)
+    decorators = [option for name, option in _READING_OPTIONS.items() if name not in left_out]
+    return lambda command: reduce(lambda function, decorate: decorate(function), reversed(decorators), command)
+
+
+reading_options = reading_options_but()
 
 
 def compile_options(command: Function) -> Function:

@@ -28,6 +28,7 @@ _SHARED: list[Callable[[Any], Any]] = [
     _list_option("--rounding", "Fixed point: zero, away, even, floor."),
     _list_option("--accumulate", "Fixed point: stepwise, exact."),
     common.budget_option,
+    _list_option("--columns", "Those of the printed table, and of .md and .tex."),
     click.option("--plot", metavar="FILE", help="A figure: .png, .svg or .pdf."),
     click.option("--axes", metavar="X,Y", multiple=True, help="The two costs of a frontier panel. Repeatable."),
     click.option("--overwrite", is_flag=True, help="Start afresh, whatever the tables hold."),
@@ -35,7 +36,6 @@ _SHARED: list[Callable[[Any], Any]] = [
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     click.option("--keep-all", is_flag=True, help="Give every signal and subformula a place of its own."),
     common.minimize_option,
-    common.reading_options,
     common.expr_option,
     common.limit_option,
 ]
@@ -49,41 +49,52 @@ def _given(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None and value != ()}
 
 
-def _print_rows(rows: Sequence[dict[str, Any]], columns: Sequence[str], outputs: Sequence[str]) -> None:
+def _print_rows(rows: Sequence[dict[str, Any]], usual: Sequence[str], settings: dict[str, Any]) -> None:
     """The table, or only a tally if it went to files."""
     from pausecomp.experiments.sweeps.cells import VERDICTS
-    from pausecomp.experiments.sweeps.notations import shown
+    from pausecomp.experiments.sweeps.notations import chosen, shown
 
-    if outputs:
+    if outputs := settings["output"]:
         verdicts = Counter(row["verdict"] for row in rows)
         tally = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS if verdicts[verdict])
         click.echo(f"{printable(', '.join(outputs))}: {counted(len(rows), 'row')} ({tally})")
     else:
+        columns = chosen(settings["columns"], "a column", list(rows[0])) or usual
         common.print_table(columns, ([shown(row, name) for name in columns] for row in rows))
 
 
 @click.command("frontier")
 @_shared
+@common.reading_options
+@_list_option("--costs", "Those that count, such as layers,extra_tokens; all six by default.")
+@click.option("--within", metavar="SHARE", help="Leave out a model if a listed one is at most, say, 10% worse.")
+@click.option("--all", "every", is_flag=True, help="Print every model, not a short list.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="For each proof; 60 by default.")
 @common.json_option
-def frontier_command(sources: tuple[str, ...], expr: str | None, as_json: bool, **settings: Any) -> None:
+def frontier_command(sources: tuple[str, ...], expr: str | None, every: bool, as_json: bool, **settings: Any) -> None:
     """List the cheapest transformers for a circuit, each one proved.
 
     No other model beats them in layers, width, pause tokens, generated tokens, bits and parameters at once. The search
-    covers layouts, table sizes, radixes, lowerings and formats; an option that you give narrows it. Sources that are
-    proved equal share one frontier.
+    covers layouts, table sizes, logic synthesis, radixes, lowerings and formats; an option that you give narrows it.
+    Sources that are proved equal share one frontier. A long list is printed in short; files and JSON have it all.
     """
     from pausecomp.experiments.sweeps.frontiers import SHOWN, frontier
 
-    rows = frontier(common.all_sources(sources, expr, settings), **_given(settings))
+    short = not (every or as_json or settings["output"])
+    rows = frontier(common.all_sources(sources, expr, settings), short=short, **_given(settings))
     if as_json:
         common.print_json(rows)
     else:
-        _print_rows(rows, SHOWN, settings["output"])
+        _print_rows(rows, SHOWN, settings)
 
 
 @click.command("sweep")
 @_shared
+@common.reading_options_but("cycles", "parameter")
+@click.option(
+    "--parameter", metavar="NAME=LIST", multiple=True, help="HDL: values for one of the top's, as in W=4..16."
+)
+@_list_option("--cycles", "Circuits: numbers of clock cycles.")
 @_list_option("--lengths", "Programs: lengths of words; 1024 by default.")
 @click.option("--scan", is_flag=True, help="Find the least format that works, or a format's shortest failing word.")
 @_list_option("--panels", "Which parts of the figure; all that apply by default.")
@@ -100,8 +111,9 @@ def sweep_command(sources: tuple[str, ...], expr: str | None, **settings: Any) -
     """
     from pausecomp.experiments.sweeps import notations, sweep
 
-    rows = sweep(common.all_sources(sources, expr, settings), **_given(settings))
-    _print_rows(rows, notations.shown_columns(rows, settings["scan"]), settings["output"])
+    unlisted = settings | {"cycles": None, "parameter": ()}  # the sweep applies each of those in turn
+    rows = sweep(common.all_sources(sources, expr, unlisted), **_given(settings))
+    _print_rows(rows, notations.shown_columns(rows, settings["scan"]), settings)
     reasons = list(dict.fromkeys((row["source"], row["note"]) for row in rows if row["verdict"] == "refused"))
     for source, reason in reasons[:_SHOWN_REFUSALS]:
         click.echo(f"note: refused {source}: {reason.removeprefix(f'{source}: ')}", err=True)

@@ -1,6 +1,7 @@
 """A cell of the grid, which is all that a worker gets, and the row that it gives back."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -56,6 +57,8 @@ COLUMNS: dict[str, type] = {
     "heads": int,
     "generated_tokens": int,
     "parameters": int,
+    "cycles": int,
+    "parameter": str,
 }
 
 
@@ -69,6 +72,7 @@ class Subject:
     family: str | None = None  # the label without the parameter n
     n: int | None = None
     problem: str | None = None  # why the file cannot be read
+    reading: dict[str, Any] = field(default_factory=dict)  # its `cycles` and `parameter`, if the grid has several
 
     def source(self, how: Reading) -> Circuit | Program:
         if self.problem is not None:
@@ -116,6 +120,7 @@ class Cell:
             "rounding": options.rounding_for(subject.kind),
             "accumulate": options.accumulate,
             **(layout_of(options) if subject.kind == "circuit" else {}),
+            **({} if subject.kind == "program" else reading_of(options.cycles, options.parameter)),
             "grid": self.grid,
             "cell": self.number,
             **measured,
@@ -126,12 +131,23 @@ class Cell:
         return self.row(**measured | {"verdict": "refused", "note": reason})
 
 
+def value_of(row: Mapping[str, Any], column: str) -> Any:
+    """A column, or `extra_tokens`, which puts pauses and chain of thought on one scale."""
+    if column != "extra_tokens":
+        return row[column]
+    return None if row["pause_tokens"] is None else row["pause_tokens"] + row["generated_tokens"]
+
+
 def layout_of(options: Options) -> Row:
     """With the defaults spelled out, except where a budget has yet to choose."""
     if options.budget:
         return {"layout": options.layout, "lut": options.lut, "radix": options.radix}
     named = {"layout": options.circuit_layout, "lut": options.table_inputs, "radix": options.address_radix}
     return named | {"lowering": options.circuit_lowering} | dict.fromkeys(options.ignored)
+
+
+def reading_of(cycles: int | None, parameter: tuple[tuple[str, str], ...]) -> Row:
+    return {"cycles": cycles, "parameter": " ".join(map("=".join, parameter)) or None}
 
 
 def _on_one_line(value: Any) -> Any:

@@ -1,7 +1,8 @@
-"""Draws one panel of a figure. Series differ in marker and dashes, so that colour is never needed."""
+"""Draws one panel of a figure."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import ceil
 from typing import Any
 
@@ -9,14 +10,17 @@ import numpy as np
 
 from pausecomp.experiments.sweeps.cells import Row
 
-Series = dict[str, list[Row]]
+Key = tuple[str, ...]  # a series' name, and then its options; one that does not apply to it is empty
+Series = dict[Key, list[Row]]
+Style = dict[str, Any]
 Curve = Callable[[Any], Any]
 
-_COLOURS = ("#000000", "#0072B2", "#D55E00", "#007A58", "#A8507F", "#8A6500", "#555555")
+_COLOURS = ("#000000", "#0072B2", "#D55E00", "#007A58", "#A8507F", "#C28E00", "#56B4E9", "#808080")
 _MARKERS = "os^Dv<>ph"
-_DASHES = ("-", (0, (5, 2)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 1.2)))
+_DASHES = ("-", (0, (5, 2)), (0, (6, 1.5, 1, 1.5)), (0, (1, 1.2)), (0, (9, 2)))
 _BAR = {"linestyle": "none", "marker": "_", "markersize": 9, "markeredgewidth": 1.4}
-MOST_SERIES, MOST_TICKS = 24, 6
+DODGE = 2  # points
+MOST_SERIES, MOST_TICKS, LONGEST_LABEL = 24, 6, 100
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,36 @@ class Panel:
     curves: dict[str, Curve] = field(default_factory=dict)
     height: float = 2.5  # inches
     finish: Callable[[Any, "Panel"], None] | None = None  # draws what depends on the final size of the axes
+    against_n: bool = True  # or else its series are compared with each other
+
+    @cached_property
+    def _factors(self) -> tuple[list[str], list[str]] | None:
+        """Where two things vary, colour follows the first and line style all the rest. These are their labels."""
+        keys = list(self.every_series)
+        cut = next((k + 1 for k, parts in enumerate(zip(*keys, strict=True)) if len(set(parts)) > 1), 0)
+        colours, lines = [_label(key[:cut]) for key in keys], [_label(key[cut:]) or "default" for key in keys]
+        sizes = len(set(colours)), len(set(lines))
+        fits = sizes[0] <= len(_COLOURS) and sizes[1] <= len(_MARKERS)
+        return (colours, lines) if fits and max(sizes) < len(keys) else None
 
     @property
     def series(self) -> Series:
-        return dict(list(self.every_series.items())[:MOST_SERIES])
+        return dict(list(self.every_series.items())[: None if self._factors else MOST_SERIES])
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The entries of the legend."""
+        if self._factors is None:
+            return tuple(map(_label, self.series))
+        return tuple(label for labels in self._factors for label in dict.fromkeys(labels))
+
+    @property
+    def styles(self) -> list[Style]:
+        """One for each series."""
+        if self._factors is None:
+            return [_style(number, number) for number in range(len(self.series))]
+        colours, lines = ([list(dict.fromkeys(labels)).index(one) for one in labels] for labels in self._factors)
+        return list(map(_style, colours, lines))
 
     @property
     def left_out(self) -> int:
@@ -46,26 +76,41 @@ class Panel:
 
     @property
     def compares(self) -> bool:
-        """Whether it has more to say than the table does."""
-        if self.contents is accuracy and self.x == "n" and all(row["accuracy"] == 1 for row in self.rows):
-            return False
-        if self.finish is not None or self.contents is reach:  # here the series are compared with each other
-            return len({(row[self.x], row[self.y]) for row in self.rows}) > 1
-        return any(len({row[self.x] for row in rows}) > 1 for rows in self.series.values())
+        """Whether anything varies in it, so that it has more to say than the table does."""
+        points = {(row[self.x], row[self.y]) for row in self.rows}
+        if not self.against_n:
+            return len(points) > 1
+        bounds = {row["bound_bits"] for row in self.rows if self.y == "bits" and row["bound_bits"]}
+        has_a_curve = any(len({row[self.x] for row in rows}) > 1 for rows in self.series.values())
+        return has_a_curve and len({y for _, y in points} | bounds) > 1
 
     def draw(self, axes: Any) -> list[Any]:
+        """Gives what the legend shows beside each of the `labels`."""
+        from matplotlib.lines import Line2D
+
         axes.set(title=self.title, xlabel=self.x_label, ylabel=self.y_label, axisbelow=True)
         axes.grid(color="0.92", linewidth=0.6)
-        return self.contents(axes, self)
+        handles = self.contents(axes, self)
+        if self._factors is None:
+            return handles
+        colours, lines = (range(len(set(labels))) for labels in self._factors)
+        swatches = [Line2D([], [], color=_COLOURS[k], linewidth=5, solid_capstyle="butt") for k in colours]
+        grey: Style = {"color": "0.35"}
+        return swatches + [Line2D([], [], **_style(0, k) | grey) for k in lines]
 
 
-def _style(number: int) -> dict[str, Any]:
+def _label(parts: Key) -> str:
+    text = ", ".join(filter(None, parts))
+    return text if len(text) <= LONGEST_LABEL else f"…{text[-LONGEST_LABEL:]}"
+
+
+def _style(colour: int, line: int) -> Style:
     return {
-        "color": _COLOURS[number % len(_COLOURS)],
-        "marker": _MARKERS[number % len(_MARKERS)],
-        "linestyle": _DASHES[number % len(_DASHES)],
+        "color": _COLOURS[colour % len(_COLOURS)],
+        "marker": _MARKERS[line % len(_MARKERS)],
+        "linestyle": _DASHES[line % len(_DASHES)],
         "linewidth": 1.1,
-        "markersize": 5.5,
+        "markersize": 5,
         "markerfacecolor": "none",  # so that series which coincide all show
     }
 
@@ -110,12 +155,17 @@ def _short(number: int) -> str:
 
 def _lines(axes: Any, panel: Panel, best: Callable[..., float] | None = None) -> list[Any]:
     """With `best`, the line goes through the best of the rows at each x, and the others are only marked."""
-    handles = []
-    for number, rows in enumerate(panel.series.values()):
+    from matplotlib.transforms import offset_copy
+
+    handles, colours = [], list(dict.fromkeys(style["color"] for style in panel.styles))
+    for rows, style in zip(panel.series.values(), panel.styles, strict=True):
+        if len(colours) < len(panel.series):  # series with one marker would hide each other, so they stand side by side
+            aside = DODGE * (colours.index(style["color"]) - (len(colours) - 1) / 2)
+            style["transform"] = offset_copy(axes.transData, axes.figure, aside, units="points")
         points = sorted((row[panel.x], row[panel.y]) for row in rows)
         line = [(x, best(b for a, b in points if a == x)) for x in dict(points)] if best else points
         unrelated = not rows[0]["family"] and len({row["source"] for row in rows}) > 1
-        style = _style(number) | ({"linestyle": "none"} if unrelated else {})
+        style |= {"linestyle": "none"} if unrelated else {}
         handles += axes.plot(*zip(*line, strict=True), **style)
         if others := set(points) - set(line):
             axes.plot(*zip(*others, strict=True), **style | {"linestyle": "none", "markersize": 3})
@@ -136,24 +186,44 @@ def growth(axes: Any, panel: Panel) -> list[Any]:
     scale(axes.xaxis, xs, 2)
     scale(axes.yaxis, ys, 10 if panel.y.endswith("_tokens") or max(ys) > 400 else None)
     for label, curve in panel.curves.items():
-        _guide(axes, label, curve, np.geomspace(max(min(xs), 1), axes.get_xlim()[1], 200), points)
+        _guide(axes, label, curve, np.geomspace(max(min(xs), 1), axes.get_xlim()[1], 200))
     return handles
 
 
-def _guide(axes: Any, label: str, curve: Curve, n: Any, points: Sequence[tuple[float, float]]) -> None:
-    """A grey curve, as far as it stays inside the panel, named at its end. It gives way to a point there."""
+def _guide(axes: Any, label: str, curve: Curve, n: Any) -> None:
+    """A grey curve, as far as it stays inside the panel, named at its end."""
     low, high = axes.get_ylim()
     ceiling = high / (high / low) ** 0.09 if axes.get_yscale() == "log" else 0.91 * high
     inside = (low < curve(n)) & (curve(n) < ceiling)
     if inside.mean() < 0.3:
         return
-    end, fractions = (n[inside][-1], curve(n)[inside][-1]), (axes.transScale + axes.transLimits).transform
-    if not inside[-1] and (abs(fractions(points) - fractions(end)) < 0.1).all(axis=1).any():
-        return
-    axes.plot(n[inside], curve(n)[inside], color="0.8", linewidth=3, zorder=1)
+    end = n[inside][-1], curve(n)[inside][-1]
+    axes.plot(n[inside], curve(n)[inside], color="0.8", linewidth=3, zorder=1, gid=label)
     place = {"xytext": (3, 0), "va": "center"} if inside[-1] else {"xytext": (0, 3), "ha": "right"}
     text = label if inside[-1] else label.replace("\n", " ")
-    axes.annotate(text, end, textcoords="offset points", color="0.3", fontsize=8, **place)
+    axes.annotate(text, end, textcoords="offset points", color="0.3", fontsize=8, gid=label, **place)
+
+
+def clear_guides(axes: Any, _: Panel) -> None:
+    """A grey curve gives way if its name would cover a point or another name."""
+    taken = marks(axes)
+    for name in list(axes.texts):
+        if (box := name.get_window_extent()).count_overlaps(taken):
+            for part in [name, *(line for line in axes.lines if line.get_gid() == name.get_gid())]:
+                part.remove()
+        else:
+            taken.append(box)
+
+
+def marks(axes: Any) -> list[Any]:
+    """The box of every marker, once the axes have their final size."""
+    from matplotlib.transforms import Bbox
+
+    marked = [line for line in axes.lines if line.get_marker() != "None"]
+    dots = (
+        (dot, line.get_markersize()) for line in marked for dot in line.get_transform().transform(line.get_xydata())
+    )
+    return [Bbox([dot, dot]).padded(size / 2 * axes.figure.dpi / 72) for dot, size in dots]
 
 
 def accuracy(axes: Any, panel: Panel) -> list[Any]:
@@ -170,8 +240,8 @@ def reach(axes: Any, panel: Panel) -> list[Any]:
     """A line for each format: what the compiler promises, and where the model was first seen to fail."""
     names = formats(panel.rows)
     handles, lengths = [], []
-    for number, rows in enumerate(panel.series.values()):
-        style = _style(number) | {"linestyle": "none"}
+    for number, (rows, style) in enumerate(zip(panel.series.values(), panel.styles, strict=True)):
+        style |= {"linestyle": "none"}
         handles += axes.plot([], [], **style)
         for row in rows:
             level = names.index(row["precision"]) + 0.7 * ((number + 0.5) / len(panel.series) - 0.5)

@@ -2,13 +2,13 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from circuits import Circuit
-from pausecomp.basics.costs import COSTS, unbeaten
+from pausecomp.basics.costs import COSTS
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.files import PathLike
 from pausecomp.basics.limits import current
@@ -17,15 +17,17 @@ from pausecomp.basics.text import counted
 from pausecomp.compiler import planner_for
 from pausecomp.experiments.sweeps import executors, grid, plots, tables
 from pausecomp.experiments.sweeps.cells import Cell, Effort, Row, Subject
+from pausecomp.experiments.sweeps.choice import Choice, Costs
 from pausecomp.experiments.sweeps.driver import check_outputs, run
-from pausecomp.experiments.sweeps.notations import Heading
+from pausecomp.experiments.sweeps.notations import Heading, chosen, shown
 from pausecomp.experiments.sweeps.panels import of_frontier
 from pausecomp.sources import Source
 from pausecomp.tools.prover import prove
 
 SHOWN = ("source", *COSTS, "verdict", "options")
-_COLUMNS = ("source", "function", "layout", "lut", "radix", "lowering", "precision", *SHOWN[1:], "cell", "grid")
+COLUMNS = ("source", "function", "layout", "lut", "radix", "lowering", "precision", *SHOWN[1:], "cell", "grid")
 SAMPLES = 8  # inputs run beside the proof, which decides
+MARK = "f"  # begins the name of a frontier's grid since 0.3.0, before which the name depended on the models' sizes
 
 
 @dataclass(frozen=True)
@@ -33,18 +35,23 @@ class _Contender:
     """A candidate for the frontier of a function, which is named after its first source."""
 
     function: str
-    costs: tuple[int, ...]
+    costs: dict[str, Any]  # and its layout
     cell: Cell
 
     def row(self, measured: Row) -> Row:
-        known = measured | {"function": self.function, "options": self.cell.options.keywords}
-        return {name: known[name] for name in _COLUMNS}
+        own = {"function": self.function, "options": self.cell.options.keywords}
+        known = measured | own | {"cell": self.cell.number, "grid": self.cell.grid}
+        return {name: known[name] for name in COLUMNS}
 
 
 def frontier(
     sources: Source | Iterable[Source],
     output: PathLike | Iterable[PathLike] | None = None,
     *,
+    costs: str | Iterable[str] | None = None,
+    within: str | float | None = None,
+    short: bool = False,
+    columns: str | Iterable[str] | None = None,
     plot: PathLike | None = None,
     axes: str | Iterable[Any] | None = None,
     time_limit: float = 60,
@@ -56,21 +63,27 @@ def frontier(
     """The proved models of a circuit that no other beats in layers, width, pauses, steps, bits and parameters.
 
     Each is a dictionary with those costs, and the `options` with which `compile` builds it from its `source`. Compile
-    options that are given here narrow the search. Sources that are proved equal share one frontier. The other
-    arguments are those of `sweep`. See docs/sweeps.md.
+    options that are given here narrow the search. Sources that are proved equal share one frontier. `costs` chooses
+    the costs that count, `within="10%"` leaves out a model if one that is kept is at most that much worse, and `short`
+    gives only each layout's best in each cost. The other arguments are those of `sweep`. See docs/sweeps.md.
     """
-    check_flags(overwrite=overwrite)
-    effort, settings = Effort.of(False, SAMPLES, 0, time_limit), grid.Axes.of(options, None).options
-    _require_provable(settings, effort)
-    subjects = grid.subjects_of(several(sources), settings[0])
+    check_flags(overwrite=overwrite, short=short)
+    effort, given, choice = (
+        Effort.of(False, SAMPLES, 0, time_limit),
+        grid.Axes.of(options, None),
+        Choice.of(costs, within),
+    )
+    for_people = chosen(columns, "a column", COLUMNS) or SHOWN
+    _require_provable(given, effort)
+    subjects = grid.subjects_of(several(sources), given)
     execute, outputs = executors.choose(jobs, scheduler), several(output)
-    check_outputs(outputs, plot, subjects.values(), settings[0])
+    check_outputs(outputs, plot, subjects.values(), given.options[0])
     figure = plots.Plot.of(plot, [], several(axes))
 
-    entries = _entries(subjects, settings, effort)
-    heading = Heading(entries[0].cell.grid, _COLUMNS, SHOWN)
-    with tables.opened(outputs, heading, overwrite) as record:
-        failed: dict[int, Row] = {}
+    name = MARK + grid.grid_name(list(subjects), [one.keywords for one in given.options], choice)[1:]
+    entries = _entries(name, subjects, given.options, choice, effort)
+    heading, failed = Heading(name, COLUMNS, for_people), dict[int, Row]()
+    with tables.opened(outputs, heading, overwrite, partial(_carried_over, entries)) as record:
 
         def take(row: Row) -> None:
             if row["verdict"] == "proved":
@@ -78,45 +91,83 @@ def frontier(
             else:
                 failed[row["cell"]] = row
 
+        def wanted() -> list[_Contender]:
+            best = _each_function([entry for entry in entries if entry.cell.number not in failed], choice.best)
+            return _each_function(best, choice.short_list) if short and not outputs and not figure else best
+
         # A model that is not proved drops out, and those that only it had beaten are tried in its place.
-        while cells := [cell for cell in _best(entries, failed) if cell.number not in record.rows]:
+        while cells := [entry.cell for entry in wanted() if entry.cell.number not in record.rows]:
             run(cells, execute, take)
-        rows = [entries[cell.number].row(record.rows[cell.number]) for cell in _best(entries, failed)]
+        rows = [entry.row(record.rows[entry.cell.number]) for entry in wanted()]
         record.add(rows, alone=True)
     _report(entries, failed, rows)
     if figure is not None:
-        figure.draw(of_frontier(rows, figure.pairs))
-    return rows
+        figure.draw(of_frontier(rows, figure.pairs, choice.costs))
+    if not short:
+        return rows
+    best = _each_function([entry for entry in entries if entry.cell.number not in failed], choice.best)
+    listed = {entry.cell.number for entry in _each_function(best, choice.short_list)}
+    if len(listed) < len(best):
+        which = f"these are {len(listed)} of {len(best):,} unbeaten models, the best of each layout in some cost"
+        rest = "--all, --json and -o give every one; --costs, --within and --budget narrow the list"
+        warnings.warn(f"{which}. {rest}", Notice, stacklevel=2)
+    return [row for row in rows if row["cell"] in listed]
 
 
-def _require_provable(settings: Sequence[Options], effort: Effort) -> None:
+def _require_provable(given: grid.Axes, effort: Effort) -> None:
+    if len(given.readings) > 1:
+        raise InputError("a frontier is of one circuit, so give --cycles and each --parameter one value; or use sweep")
     if not effort.time_limit:
         raise InputError("every model of a frontier is proved; give a --time-limit above 0")
-    if any(options.precision in FLOATS or options.allow_inexact for options in settings):
+    if any(options.precision in FLOATS or options.allow_inexact for options in given.options):
         raise InputError("every model of a frontier is proved, which takes an exact fixed-point format; use sweep")
 
 
-def _entries(subjects: dict[str, Subject], settings: Sequence[Options], effort: Effort) -> list[_Contender]:
+def _entries(
+    name: str, subjects: dict[str, Subject], settings: Sequence[Options], choice: Choice, effort: Effort
+) -> list[_Contender]:
     """Numbered in the order of the table."""
     circuits = list(_circuits(subjects.values(), settings[0]))
     from pausecomp.compiler.budget import fitting
     from pausecomp.compiler.search import search
 
+    if not choice.needs_radixes and not settings[0].budget:
+        settings = [replace(options, radix=options.address_radix) for options in settings]
     found = []
     for function, members in _functions(circuits, effort.time_limit).items():
         searches = [search(planner_for(circuit, settings[0]), settings) for _, circuit in members]
         for remark in {one.remark for one in searches} - {""}:
             warnings.warn(remark, Notice, stacklevel=3)
         within = zip(members, fitting(searches, settings[0].budget, function), strict=True)
-        own = [(tuple(one.costs.values()), subject, one.options) for (subject, _), some in within for one in some]
-        own.sort(key=lambda entry: (LAYOUTS.index(entry[2].circuit_layout), entry[0]))
+        own = [(subject, one) for (subject, _), some in within for one in some]
+        own.sort(key=lambda entry: (LAYOUTS.index(entry[1].options.circuit_layout), *entry[1].costs.values()))
         found += [(function, *entry) for entry in own]
-    name = grid.grid_name(list(subjects), [(*rest, subject.label, o.keywords) for *rest, subject, o in found])
     cell = partial(Cell, name, length=None, effort=effort, limits=current())
     return [
-        _Contender(function, costs, cell(number, subject, options))
-        for number, (function, costs, subject, options) in enumerate(found)
+        _Contender(function, one.costs | {"layout": one.options.circuit_layout}, cell(number, subject, one.options))
+        for number, (function, subject, one) in enumerate(found)
     ]
+
+
+def _carried_over(entries: Sequence[_Contender], rows: list[Row], name: str) -> list[Row] | None:
+    """The saved rows that this search finds too. The others may go only if it finds models that are as cheap.
+
+    Another version of pausecomp or of ABC finds other models. A table of 0.2.0 does not tell whether its sources have
+    changed since, so all its models are proved again.
+    """
+    is_ours = name == entries[0].cell.grid
+    if not is_ours and (name.startswith(MARK) or not rows):
+        return None
+
+    def key(row: Row) -> tuple[Any, ...]:
+        return row["source"], shown(row, "options").strip(), *(row[cost] for cost in COSTS)
+
+    found = {key(entry.row(entry.cell.row() | entry.costs)): entry for entry in entries}
+    for row in (row for row in rows if key(row) not in found):
+        rivals = (entry.costs for (source, *_), entry in found.items() if source == row["source"])
+        if not any(all(costs[cost] <= (row[cost] or 0) for cost in COSTS) for costs in rivals):
+            return None
+    return [found[key(row)].row(row) for row in rows if is_ours and key(row) in found]
 
 
 def _circuits(subjects: Iterable[Subject], how: Reading) -> Iterator[tuple[Subject, Circuit]]:
@@ -152,12 +203,12 @@ def _functions(circuits: Sequence[tuple[Subject, Circuit]], seconds: float) -> d
     return groups
 
 
-def _best(entries: Sequence[_Contender], failed: dict[int, Row]) -> list[Cell]:
+def _each_function(entries: Sequence[_Contender], pick: Callable[[Sequence[Costs]], list[int]]) -> list[_Contender]:
+    """Those that `pick` chooses among the entries of each function."""
     rivals: dict[str, list[_Contender]] = {}
     for entry in entries:
-        if entry.cell.number not in failed:
-            rivals.setdefault(entry.function, []).append(entry)
-    return [group[k].cell for group in rivals.values() for k in unbeaten([entry.costs for entry in group])]
+        rivals.setdefault(entry.function, []).append(entry)
+    return [group[place] for group in rivals.values() for place in pick([entry.costs for entry in group])]
 
 
 def _report(entries: Sequence[_Contender], failed: dict[int, Row], rows: Sequence[Row]) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import product
@@ -18,13 +19,14 @@ from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import current
 from pausecomp.basics.options import FLOATS, Options, Reading, several
 from pausecomp.experiments.sweeps import patterns
-from pausecomp.experiments.sweeps.cells import Cell, Effort, Row, Subject
+from pausecomp.experiments.sweeps.cells import Cell, Effort, Row, Subject, reading_of
 from pausecomp.sources import Source, families, regular
 
 AXES = ("layout", "lut", "radix", "precision", "lowering", "rounding", "accumulate")
 DEFAULT_LENGTH = 1024
 _NUMBERS = {
     "lengths": "a length; write --lengths 100, or 10,20,50, or 16..1024 to double",
+    "cycles": "a number of cycles; write --cycles 8, or 4,8,12, or 4..64 to double",
     "lut": "the size of a table; write --lut 4, or none,2,4, or '{2..8}' to count",
     "radix": "a radix; write --radix 8, or 2,8,64, or 2..256 to double",
 }
@@ -38,17 +40,19 @@ _ALWAYS_SPELLED = (
 class Axes:
     options: list[Options]
     lengths: list[int]
+    readings: list[dict[str, Any]]  # each pair of `cycles` and `parameter`; the `options` have the first
 
     @classmethod
     def of(cls, keywords: dict[str, Any], lengths: Any) -> "Axes":
-        """Each of the compile options in `AXES`, and `lengths`, may stand for several values."""
-        fixed = Options.of({name: value for name, value in keywords.items() if name not in AXES})
+        """Each of the compile options in `AXES`, `cycles`, `parameter` and `lengths` may stand for several values."""
+        readings = _readings(keywords.get("cycles"), keywords.get("parameter"))
+        fixed = Options.of({name: value for name, value in keywords.items() if name not in AXES} | readings[0])
         axes: dict[str, Any] = {name: _values(name, keywords[name]) for name in AXES if keywords.get(name) is not None}
         patterns.check_size(math.prod(map(len, axes.values())), "this grid")
         options = [replace(fixed, **dict(zip(axes, chosen, strict=True))) for chosen in product(*axes.values())]
         if lengths is None:
             lengths = DEFAULT_LENGTH if fixed.max_length is None else fixed.max_length
-        return cls(options, _values("lengths", lengths))
+        return cls(options, _values("lengths", lengths), readings)
 
     def for_kind(self, kind: str | None, scan: bool) -> list[tuple[Options, int | None]]:
         """The combinations that differ for a source of this kind."""
@@ -59,37 +63,47 @@ class Axes:
         return list(dict.fromkeys((_for_program(options, length, scan), length) for options, length in pairs))
 
 
-def subjects_of(given: Iterable[Source], how: Reading) -> dict[str, Subject]:
+def subjects_of(given: Iterable[Source], axes: Axes) -> dict[str, Subject]:
     """By their digests."""
-    subjects = {_digest(subject): subject for source in given for subject in _subjects(source, how)}
+    subjects: dict[str, Subject] = {}
+    for source in given:
+        each = [list(_subjects(source, replace(axes.options[0], **reading))) for reading in axes.readings]
+        for versions in zip(*each, strict=True):
+            subjects |= {_digest(subject): subject for subject in _distinct(versions, axes.readings)}
     if not subjects:
         raise InputError("there is nothing to measure; give at least one source")
     return subjects
 
 
 def lay_out(given: Iterable[Source], axes: Axes, effort: Effort) -> list[Cell]:
-    return _cells(subjects_of(given, axes.options[0]), axes, effort)
+    return _cells(subjects_of(given, axes), axes, effort)
 
 
-def carried_over(rows: Sequence[Row], cells: Sequence[Cell], axes: Axes) -> list[Row] | None:
-    """Rows under another grid's name as rows of these cells, if the grids differ only in files that could not be read.
+def carried_over(rows: Sequence[Row], grid: str, cells: Sequence[Cell], axes: Axes) -> list[Row] | None:
+    """The rows of a grid as rows of these cells, if it is theirs, or differs only in files that could not be read.
 
     Such a file may since have been mended, or be readable by a newer version. Its row has what went into the name.
     """
-    problems = {row["source"]: row["note"] or "" for row in rows if row["kind"] is None}
 
     def earlier(subject: Subject) -> Subject:
-        if subject.label not in problems:
-            return subject
-        return Subject(subject.label, None, problem=problems[subject.label].replace("\\n", "\n").replace("\\t", "\t"))
+        setting = reading_of(**subject.reading) if subject.reading else {}
+        for row in unread:
+            if row["source"] == subject.label and setting.items() <= row.items():
+                problem = (row["note"] or "").replace("\\n", "\n").replace("\\t", "\t")
+                return Subject(subject.label, None, problem=problem, reading=subject.reading)
+        return subject
 
-    subjects = map(earlier, dict.fromkeys(cell.subject for cell in cells))
-    before = _cells({_digest(subject): subject for subject in subjects}, axes, cells[0].effort)
-    if {row["grid"] for row in rows} != {before[0].grid}:
+    before, unread = cells, [row for row in rows if row["kind"] is None]
+    if grid != cells[0].grid:
+        subjects = map(earlier, dict.fromkeys(cell.subject for cell in cells))
+        before = _cells({_digest(subject): subject for subject in subjects}, axes, cells[0].effort)
+    if grid != before[0].grid:
         return None
     now = {(cell.subject, cell.options, cell.length): cell for cell in cells}
     moved = {cell.number: now.get((cell.subject, cell.options, cell.length)) for cell in before}
-    return [row | {"grid": cell.grid, "cell": cell.number} for row in rows if (cell := moved.get(row["cell"]))]
+    renewed = ("grid", "cell", "cycles", "parameter")  # the last two are new in 0.3.0
+    pairs = ((row, cell.row()) for row in rows if (cell := moved.get(row["cell"])))
+    return [row | {name: blank[name] for name in renewed} for row, blank in pairs]
 
 
 def _cells(subjects: dict[str, Subject], axes: Axes, effort: Effort) -> list[Cell]:
@@ -101,7 +115,7 @@ def _cells(subjects: dict[str, Subject], axes: Axes, effort: Effort) -> list[Cel
     grid = grid_name(list(subjects), spelled, effort)
     pairs = ((subject, setting) for subject in subjects.values() for setting in settings[subject.kind])
     return [
-        Cell(grid, number, subject, options, length, effort, current())
+        Cell(grid, number, subject, replace(options, **subject.reading), length, effort, current())
         for number, (subject, (options, length)) in enumerate(pairs)
     ]
 
@@ -130,6 +144,43 @@ def _values(name: str, given: Any) -> list[Any]:
     if name in _NUMBERS:
         return list(dict.fromkeys(_number(name, value) for value in values))
     return list(dict.fromkeys(values))
+
+
+def _readings(cycles: Any, parameters: Any) -> list[dict[str, Any]]:
+    """A parameter stands for several values if it is a list, is given again, or is whole numbers in a pattern."""
+    values: dict[str, list[Any]] = {}
+    for given in several(parameters):
+        listed = isinstance(given, tuple | list) and len(given) == 2
+        for one in [(given[0], value) for value in several(given[1]) or [None]] if listed else [given]:
+            ((name, text),) = Reading(parameter=(one,)).parameter
+            is_pattern = re.fullmatch(r"[-0-9.,{} ]+", text)  # a string or a sized constant may hold commas and braces
+            values.setdefault(name, []).extend(patterns.listed(text) if is_pattern else [text])
+    counts = [None] if cycles is None else _values("cycles", cycles)
+    patterns.check_size(len(counts) * math.prod(map(len, values.values())), "this grid")
+    settings = [tuple(zip(values, chosen, strict=True)) for chosen in product(*map(dict.fromkeys, values.values()))]
+    return [{"parameter": setting, "cycles": count} for setting in settings for count in counts]
+
+
+def _distinct(versions: Sequence[Subject], readings: Sequence[dict[str, Any]]) -> Iterator[Subject]:
+    """One source under each of the `readings` that applies to it.
+
+    A file then makes a family of its own, whose n is the first whole number that varies.
+    """
+    if len(versions) == 1 or all(subject.kind == "program" for subject in versions):
+        yield versions[0]
+        return
+    contents = {(_digest(subject), how["cycles"]) for subject, how in zip(versions, readings, strict=True)}
+    if all(subject.kind for subject in versions) and len(contents) == len({how["cycles"] for how in readings}):
+        readings = [how | {"parameter": ()} for how in readings]  # which change nothing in this source
+    named = [dict(how["parameter"], cycles=str(how["cycles"])) for how in readings]
+    varied = [name for name in named[0] if len({values[name] for values in named}) > 1]
+    size = next((name for name in varied if all(values[name].isdecimal() for values in named)), None)
+    for subject, reading, values in zip(versions, readings, named, strict=True):
+        if subject.family is None and size is not None:
+            subject = replace(subject, family=subject.label, n=int(values.pop(size)))
+        rest = [name for name in varied if name in values]
+        family = subject.family and ",".join([subject.family, *(f"{name}={values[name]}" for name in rest)])
+        yield replace(subject, family=family, reading=reading)
 
 
 def _number(name: str, text: str) -> int | None:
@@ -213,6 +264,8 @@ def _spelled(family: families.Family, arguments: Sequence[str]) -> str:
 def _digest(subject: Subject) -> str:
     """Of what the source says, so that a new comment in its file does not make it another grid."""
     content, digest = subject.content, hashlib.sha256(ascii((subject.label, subject.problem)).encode())
+    if subject.reading:
+        digest.update(ascii(subject.reading).encode())
     if isinstance(content, Program):
         digest.update(ascii(format_program(content)).encode())
     elif content is not None:

@@ -6,12 +6,13 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from pausecomp.basics.costs import cost_name
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.files import PathLike
-from pausecomp.basics.options import flags
-from pausecomp.experiments.sweeps.cells import COLUMNS, SCANNED, Row
+from pausecomp.basics.options import choose, flags, several
+from pausecomp.experiments.sweeps.cells import COLUMNS, SCANNED, Row, value_of
 
 MARK = "pausecomp sweep"
 _FORMULA_STARTS = ("=", "+", "-", "@", "'", " ")  # and the apostrophe that guards against them, to be reversible
@@ -39,6 +40,14 @@ class TableFormat(NamedTuple):
     whole: bool  # whether a row can be read back
 
 
+def chosen(given: Any, what: str, known: Sequence[str]) -> list[str]:
+    """Names of columns or costs, from a list or from text with commas. `extra_tokens` is always known."""
+    names = [cost_name(name) for item in several(given) for name in str(item).split(",") if name.strip()]
+    for name in names:
+        choose(what, name, [*known, "extra_tokens"])
+    return list(dict.fromkeys(names))
+
+
 def shown_columns(rows: Sequence[Row], scan: bool) -> list[str]:
     """The columns for people: options that vary, and what applies to these kinds of source."""
     circuits, programs = (any(row["kind"] == kind for row in rows) for kind in ("circuit", "program"))
@@ -50,7 +59,8 @@ def shown_columns(rows: Sequence[Row], scan: bool) -> list[str]:
     wanted = {
         "source": True,
         "n": programs,
-        **{option: varies(option) for option in ("layout", "lut", "radix", "lowering", "rounding", "accumulate")},
+        **{option: varies(option) for option in ("parameter", "cycles", "layout", "lut", "radix")},
+        **{option: varies(option) for option in ("lowering", "rounding", "accumulate")},
         "source_size": True,
         "source_depth": True,
         "tokens": True,
@@ -65,16 +75,16 @@ def shown_columns(rows: Sequence[Row], scan: bool) -> list[str]:
 
 
 def shown(row: Row, column: str) -> str:
-    value = row[column]
+    value = value_of(row, column)
     if value is None:
         return row["requested"] if column == "precision" else ""
     if column == "accuracy":  # only a perfect score may look like one
         return f"{value if value == 1 else min(value, 0.999):.3f}"
-    return flags(value) if column == "options" else f"{value:,}" if _is_number(column) else str(value)
+    return flags(value) if isinstance(value, dict) else f"{value:,}" if _is_number(column) else str(value)
 
 
 def _is_number(column: str) -> bool:
-    return COLUMNS.get(column) in (int, float)
+    return COLUMNS.get(column) in (int, float) or column == "extra_tokens"
 
 
 def _csv_line(row: Row, _: Heading) -> str:
@@ -111,8 +121,9 @@ def _latex_line(row: Row, heading: Heading) -> str:
 def _latex_frame(lines: Sequence[str], heading: Heading) -> list[str]:
     sides = "".join("r" if _is_number(name) else "l" for name in heading.shown)
     header = " & ".join(heading.shown).replace("_", " ")
-    top = [f"% {MARK} {heading.grid}", rf"\begin{{tabular}}{{{sides}}}", r"\hline", rf"{header} \\", r"\hline"]
-    return [*top, *lines, r"\hline", r"\end{tabular}"]
+    comments = [f"% {MARK} {heading.grid}", r"% needs \usepackage{booktabs}"]
+    top = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", rf"{header} \\", r"\midrule"]
+    return [*comments, *top, *lines, r"\bottomrule", r"\end{tabular}"]
 
 
 JSON = TableFormat(lambda row, _: json.dumps(row), _json_frame, whole=True)

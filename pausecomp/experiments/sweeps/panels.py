@@ -4,18 +4,20 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import combinations
 from operator import itemgetter
 from pathlib import PurePath
 from textwrap import fill
 
 import numpy as np
 
+from pausecomp.basics.costs import COSTS
 from pausecomp.basics.errors import Notice
-from pausecomp.experiments.sweeps.cells import Row
-from pausecomp.experiments.sweeps.drawing import Curve, Panel, Series, accuracy, formats, growth, reach
+from pausecomp.experiments.sweeps.cells import Row, value_of
+from pausecomp.experiments.sweeps.drawing import Curve, Panel, Series, accuracy, clear_guides, formats, growth, reach
 from pausecomp.experiments.sweeps.staircase import AXES, LOOKS, frontier, label
 
-FEW_SERIES, LONGEST_LABEL, TITLE_LETTERS = 8, 100, 34
+FEW_SERIES, TITLE_LETTERS = 8, 34
 _OPTIONS = {
     "layout": "{}",
     "lut": "K={}",
@@ -41,7 +43,7 @@ def _series(rows: Sequence[Row], name: Callable[[Row], str], options: Sequence[s
     """Rows with the same name and options. A label gives the options that it takes to tell the series apart."""
 
     def key(row: Row, among: Sequence[str]) -> tuple[str, ...]:
-        return name(row), *(_OPTIONS[option].format(row[option]) for option in among if row[option])
+        return name(row), *(_OPTIONS[option].format(row[option]) if row[option] else "" for option in among)
 
     needed = [option for option in options if len({row[option] for row in rows} - {None}) > 1]
     for option in reversed(options):
@@ -50,8 +52,7 @@ def _series(rows: Sequence[Row], name: Callable[[Row], str], options: Sequence[s
             needed = others
     series = defaultdict(list)
     for row in rows:
-        text = ", ".join(key(row, needed))
-        series[text if len(text) <= LONGEST_LABEL else f"…{text[-LONGEST_LABEL:]}"].append(row)
+        series[key(row, needed)].append(row)
     return dict(series)
 
 
@@ -61,20 +62,33 @@ def _by_family(rows: Sequence[Row], kind: str) -> Series:
     return _series(chosen, lambda row: row["source"] if kind == "program" else row["family"] or "files", [*_OPTIONS])
 
 
+def _meaning_of_n(rows: Sequence[Row], kind: str) -> str:
+    """The name of the parameter, or the cycles, if that is what n is in all rows."""
+
+    def names(row: Row) -> set[str]:
+        settings = [*(row["parameter"] or "").split(), f"cycles={row['cycles']}"]
+        is_a_file = (row["family"] or "").startswith(row["source"])
+        return {setting.partition("=")[0] for setting in settings if is_a_file and setting.endswith(f"={row['n']}")}
+
+    return min(set.intersection(*(names(row) for row in rows if row["kind"] == kind)), default=_N[kind])
+
+
 def _resource(column: str, title: str, rows: Sequence[Row]) -> list[Panel]:
     panels = []
     for kind in _N:
         if any(row[column] for row in rows if row["kind"] == kind):
-            curves = (
-                {} if any(row["layout"] not in (None, "wires") for row in rows) else _THEORY.get((kind, column), {})
-            )
-            panels.append(Panel(title, _N[kind], AXES[column], _by_family(rows, kind), growth, "n", column, curves))
+            n, series = _meaning_of_n(rows, kind), _by_family(rows, kind)
+            has_theory = n == _N[kind] and all(row["layout"] in (None, "wires") for row in rows)
+            curves = _THEORY.get((kind, column), {}) if has_theory else {}
+            panels.append(Panel(title, n, AXES[column], series, growth, "n", column, curves, finish=clear_guides))
     return panels
 
 
 def _accuracy_against_bits(rows: Sequence[Row]) -> list[Panel]:
     def name(row: Row) -> str:
-        return f"{row['source']}, length {row['n']:,}" if row["kind"] == "program" else str(row["source"])
+        if row["kind"] == "program":
+            return f"{row['source']}, length {row['n']:,}"
+        return ", ".join(filter(None, [row["source"], row["parameter"], row["cycles"] and f"cycles={row['cycles']}"]))
 
     def panel(chosen: Sequence[Row], options: Sequence[str]) -> Panel:
         series = _series(chosen, name, options)
@@ -86,13 +100,18 @@ def _accuracy_against_bits(rows: Sequence[Row]) -> list[Panel]:
         rows = [row for row in rows if row["n"] == largest[row["family"] or row["source"]]]
     # `constant` and `log` each bring their own lowering, which would leave every series with one point.
     modes = ["layout", "lut", "radix", "rounding", "accumulate"]
-    by_lowering = panel([row for row in rows if row["lowering"]], ["lowering", *modes]).compares
+    lowered = _series([row for row in rows if row["lowering"]], name, ["lowering", *modes])
+    by_lowering = any(len({row["bits"] for row in own}) > 1 for own in lowered.values())
     return [panel(rows, ["lowering", *modes] if by_lowering else modes)] if rows else []
 
 
 def _accuracy_against_n(rows: Sequence[Row]) -> list[Panel]:
     found = {kind: _by_family([row for row in rows if row["accuracy"] is not None], kind) for kind in _N}
-    return [Panel("Accuracy", _N[k], "accuracy", s, accuracy, "n", "accuracy") for k, s in found.items() if s]
+    return [
+        Panel("Accuracy", _meaning_of_n(rows, kind), "accuracy", series, accuracy, "n", "accuracy")
+        for kind, series in found.items()
+        if series
+    ]
 
 
 def _usable_length(rows: Sequence[Row]) -> list[Panel]:
@@ -101,14 +120,18 @@ def _usable_length(rows: Sequence[Row]) -> list[Panel]:
     chosen = [row for row in programs if row["n"] == longest]
     series = _series(chosen, itemgetter("source"), ["rounding", "accumulate"])
     height = min(1.2 + 0.1 * len(formats(chosen)) * (1 + len(series)), 9)
-    return [Panel("Usable length", "length", "", series, reach, "precision", "n", height=height)] * bool(series)
+    return [
+        Panel("Usable length", "length", "", series, reach, "precision", "n", height=height, against_n=False)
+    ] * bool(series)
 
 
 def _frontier_panel(title: str, rows: Sequence[Row], x: str, y: str) -> Panel:
-    rows = [row | {"extra_tokens": row["pause_tokens"] + row["generated_tokens"]} for row in rows]
-    series = {layout: found for layout in LOOKS if (found := [row for row in rows if row["layout"] == layout])}
+    rows = [row | {"extra_tokens": value_of(row, "extra_tokens")} for row in rows]
+    series: Series = {
+        (layout,): found for layout in LOOKS if (found := [row for row in rows if row["layout"] == layout])
+    }
     title = fill(title if len(title) <= 2 * TITLE_LETTERS else f"…{title[-2 * TITLE_LETTERS + 10 :]}", TITLE_LETTERS)
-    return Panel(title, AXES[x], AXES[y], series, frontier, x, y, height=2.9, finish=label)
+    return Panel(title, AXES[x], AXES[y], series, frontier, x, y, height=2.9, finish=label, against_n=False)
 
 
 def _frontiers(rows: Sequence[Row], pairs: Sequence[tuple[str, str]] = ()) -> list[Panel]:
@@ -123,18 +146,21 @@ def _frontiers(rows: Sequence[Row], pairs: Sequence[tuple[str, str]] = ()) -> li
     for function, by_n in sizes.items():
         n = max(by_n, key=lambda n: (len(by_n[n]), n))
         if right := [row for row in by_n[n] if row["verdict"] in ("proved", "tested")]:
-            title = f"Frontier: {short[function]}" + (f", n = {n:,}" if right[0]["family"] else "")
+            size = f", {_meaning_of_n(right, 'circuit')} = {n:,}" if right[0]["family"] else ""
+            title = f"Frontier: {short[function]}{size}"
             tokens = "extra_tokens" if any(row["generated_tokens"] for row in right) else "pause_tokens"
             panels += [_frontier_panel(title, right, *pair) for pair in pairs or [("layers", tokens)]]
     return panels
 
 
-def of_frontier(rows: Sequence[Row], pairs: Sequence[tuple[str, str]]) -> list[Panel]:
-    """Without `pairs` of axes, the usual four views of one function, or the first two of each of several."""
+def of_frontier(rows: Sequence[Row], pairs: Sequence[tuple[str, str]], costs: Sequence[str]) -> list[Panel]:
+    """Without `pairs` of axes, up to four views of one function, or two of each of several, on costs that vary."""
     functions: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         functions[row["function"]].append(row)
-    pairs = pairs or _VIEWS[: 4 if len(functions) == 1 else 2]
+    views = _VIEWS if costs == COSTS else list(combinations(costs, 2)) or _VIEWS
+    varied = [view for view in views if all(len({value_of(row, cost) for row in rows}) > 1 for cost in view)]
+    pairs = pairs or (varied or views[:1])[: 4 if len(functions) == 1 else 2]
     short, panels = _short_names(row[column] for row in rows for column in ("function", "source")), []
     for name, own in functions.items():
         title = " and ".join(dict.fromkeys([short[name], *(short[row["source"]] for row in own)]))

@@ -136,7 +136,7 @@ def _strips(panels: Sequence[Panel]) -> list[list[_PanelGroup]]:
     """From the top of the page down: one block, or two narrow ones."""
     alike: dict[tuple[str, ...], list[Panel]] = {}
     for panel in panels:
-        alike.setdefault(tuple(panel.series), []).append(panel)
+        alike.setdefault(panel.labels, []).append(panel)
     strips: list[list[_PanelGroup]] = []
     for block in (_PanelGroup(*item) for item in alike.items()):
         if block.narrow and strips and len(strips[-1]) == 1 and strips[-1][0].narrow:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pausecomp.basics.layouts import TRAITS
 from pausecomp.experiments.sweeps.cells import Row
-from pausecomp.experiments.sweeps.drawing import Panel, scale
+from pausecomp.experiments.sweeps.drawing import Panel, marks, scale
 
 Point = tuple[int, int]
 
@@ -25,7 +25,7 @@ _COLOURS, _MARKERS = ("#000000", "#0072B2", "#D55E00", "#007A58", "#B0508F", "#8
 LOOKS = dict(zip(TRAITS, cycle(zip(_COLOURS, _MARKERS, strict=True))))
 MOST_LABELS = 12
 _SIDES = [(-1, -1), (1, 1), (1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1)]  # of a point, best first
-_GAPS = (3.5, 9)  # between a point and its label, in points
+_GAPS = (3.5, 7)  # between a point and its label, in points
 
 
 def corners(points: Iterable[Point]) -> list[Point]:
@@ -47,7 +47,7 @@ def frontier(axes: Any, panel: Panel) -> list[Any]:
     edge = [(best[0][0], axes.get_ylim()[1]), *best, (axes.get_xlim()[1], best[-1][1])]
     axes.plot(*zip(*edge, strict=True), drawstyle="steps-post", color="0.85", linewidth=5, zorder=1, gid="frontier")
     handles = []
-    for layout, rows in panel.series.items():
+    for (layout,), rows in panel.series.items():
         places, (colour, marker) = _places(panel, rows), LOOKS[layout]
         style = {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 0.9, "gid": layout}
         steps = corners(places)
@@ -67,17 +67,13 @@ def _places(panel: Panel, rows: Sequence[Row]) -> dict[Point, Row]:
 def label(axes: Any, panel: Panel) -> None:
     """Names the corners by what builds them, as far as there is room. The axes must have their final size."""
     from matplotlib.patheffects import withStroke
-    from matplotlib.transforms import Bbox
 
-    best, radius = corners(_places(panel, panel.rows)), 2.5 * axes.figure.dpi / 72
+    best, taken = corners(_places(panel, panel.rows)), marks(axes)
     wanted = []
     for rows in panel.series.values():
         places = _places(panel, rows)
         steps = corners(places)
         wanted += [((at not in (steps[0], steps[-1]), at not in best), at, places[at]) for at in steps]
-    dots = axes.transData.transform([at for _, at, _ in wanted])
-    taken = [Bbox([dot - radius, dot + radius]) for dot in dots]
-    faint = axes.transData.transform(list(_places(panel, panel.rows)))
     lines = [line.get_path().transformed(axes.transData) for line in axes.lines if line.get_linestyle() != "None"]
     for _, at, row in sorted(wanted, key=lambda item: item[0])[:MOST_LABELS]:
         style = {"color": LOOKS[row["layout"]][0], "fontsize": 7, "in_layout": False, "zorder": 4}
@@ -87,7 +83,7 @@ def label(axes: Any, panel: Panel) -> None:
         for place in product(_GAPS, _SIDES):
             box = _move(note, *place).padded(1)
             if axes.bbox.count_contains(box.corners()) == 4 and not box.count_overlaps(taken):
-                hidden = box.count_contains(faint) + 2 * sum(line.intersects_bbox(box, False) for line in lines)
+                hidden = sum(line.intersects_bbox(box, False) for line in lines)
                 free.append((place[0], hidden, len(free), place))
         if free and note.get_text():
             taken.append(_move(note, *min(free)[-1]))

@@ -21,10 +21,12 @@ from pausecomp.basics.errors import InputError
 from pausecomp.experiments.sweeps.cells import COLUMNS, VERDICTS, Row
 from pausecomp.experiments.sweeps.notations import JSON, MARK, Heading, notation_of
 
-CarryOver = Callable[[list[Row]], list[Row] | None]  # makes rows of another grid those of this one, if it can
+# From saved rows and the name of their grid to rows of the grid at hand, or None if they cannot be made such.
+CarryOver = Callable[[list[Row], str], list[Row] | None]
 
 _REMEDY = "name another file, or use --overwrite"
-_RELEASED_COLUMNS = list(COLUMNS)[: list(COLUMNS).index("layout")]
+_ADDED_IN_0_2 = ("layout", "lut", "radix", "heads", "generated_tokens", "parameters")
+_ADDED_IN_0_3 = ("cycles", "parameter")
 
 
 class TableFile:
@@ -45,7 +47,7 @@ class TableFile:
                 text = notation.frame([line for _, line in sorted(lines.items())], self._heading)
                 files.write_bytes(path, "".join(f"{line}\n" for line in text).encode())
 
-    def saved(self, carry_over: CarryOver = lambda _: None) -> list[Row]:
+    def saved(self, carry_over: CarryOver) -> list[Row]:
         """The rows of this grid that are already there. A file that holds anything else is refused."""
         first, *lines = _lines_in(self._path)
         frame, grid = self._notations[self._path].frame([], self._heading), self._heading.grid
@@ -55,14 +57,12 @@ class TableFile:
         lines += [] if self._journal == self._path else _lines_in(self._journal)
         header = first.split(",") if self._path.suffix.lower() == ".csv" else None
         read = {line: self._read(line, header) for line in lines[:-1] if line not in frame}
-        opens_well = first == frame[0] or header == _RELEASED_COLUMNS
+        opens_well = first == frame[0] or self._is_known(header or [])
         if MARK not in first and not (opens_well and all(read.values())):
             raise InputError(f"{self._path} exists, and is not a sweep's table, or not this one's; {_REMEDY}")
         rows = [row for row in read.values() if row is not None]
         grids = {row["grid"] for row in rows} | set(re.findall(rf"{MARK} (\w{{{len(grid)}}})", first))
-        if grids <= {grid}:
-            return rows
-        if len(grids) > 1 or (carried := carry_over(rows)) is None:
+        if len(grids) > 1 or (carried := carry_over(rows, next(iter(grids), grid))) is None:
             raise InputError(f"{self._path} holds the rows of a different grid, or a source has changed; {_REMEDY}")
         return carried
 
@@ -73,17 +73,23 @@ class TableFile:
             return None
         if not all(type(row.get(name)) in (kind, type(None)) for name, kind in COLUMNS.items()):
             return None
-        row = _upgraded(row) if list(row) == _RELEASED_COLUMNS else row
-        return row if list(row) == list(self._heading.columns) and row["verdict"] in VERDICTS else None
+        if not self._is_known(list(row)) or row["verdict"] not in VERDICTS:
+            return None
+        return dict.fromkeys(self._heading.columns) | row | ({} if "layout" in row else _in_wires(row))
+
+    def _is_known(self, columns: Sequence[str]) -> bool:
+        """Whether these are the table's columns, as they are now or were in some release."""
+        lacking = [(), _ADDED_IN_0_3] + [_ADDED_IN_0_3 + _ADDED_IN_0_2] * ("kind" in columns)  # 0.1.0 had no frontier
+        return any(columns == [name for name in self._heading.columns if name not in later] for later in lacking)
 
 
-def _upgraded(row: Row) -> Row:
-    """A row of version 0.1.0, when there was one layout."""
+def _in_wires(row: Row) -> Row:
+    """What a row of version 0.1.0 leaves unsaid, since there was one layout."""
     new = {"layout": "wires", "radix": 2} if row["kind"] == "circuit" else {}
     if row["weights"] is not None:
         new |= {"generated_tokens": 0, "parameters": row["weights"] + (row["position_parameters"] or 0)}
         new |= {"heads": 1} if row["kind"] == "circuit" else {}
-    return dict.fromkeys(COLUMNS) | row | new
+    return new
 
 
 def _lines_in(path: Path) -> list[str]:
@@ -108,7 +114,7 @@ def field_of(column: str, text: str) -> Any:
 
 @contextmanager
 def opened(
-    paths: Sequence[files.PathLike], heading: Heading, overwrite: bool, carry_over: CarryOver = lambda _: None
+    paths: Sequence[files.PathLike], heading: Heading, overwrite: bool, carry_over: CarryOver
 ) -> Iterator["Record"]:
     tables = [TableFile(path, heading) for path in paths]
     with _locked(paths):

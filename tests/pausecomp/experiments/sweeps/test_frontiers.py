@@ -2,9 +2,11 @@ import csv
 import json
 import operator
 import shlex
+import shutil
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import pytest
 
@@ -25,6 +27,20 @@ def frontier(sources, *outputs, **settings):
 
 def beats(ours, theirs):
     return ours != theirs and all(map(operator.le, ours, theirs))
+
+
+@pytest.fixture
+def built(monkeypatch):
+    """The cells that are measured. Their rows are made up from what the search sized."""
+    cells = []
+
+    def execute(some):
+        for cell in some:
+            cells.append(cell)
+            yield cell.row(**pausecomp.compile(cell.subject.label, **cell.options.keywords).info(), verdict="proved")
+
+    monkeypatch.setattr(executors, "choose", lambda *_: execute)
+    return cells
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +96,53 @@ def test_a_table_resumes(tmp_path, monkeypatch, name):
         frontier("or:3", path, lut=3)
     with pytest.raises(ValueError, match="--overwrite"):
         pausecomp.sweep("or:3", path)
+
+
+def test_chosen_costs_give_their_own_frontier_for_less_work(rows, built):
+    def point(row):
+        return row["layers"], row["pause_tokens"] + row["generated_tokens"]
+
+    few, points = frontier(SOURCE, costs="layers,extra_tokens"), set(map(point, rows))
+    assert sorted(map(point, few)) == sorted(p for p in points if not any(beats(q, p) for q in points))
+    assert all(row["bits"] == min(other["bits"] for other in rows if point(other) == point(row)) for row in few)
+    assert len(built) == len(few)
+
+
+@pytest.mark.parametrize(("within", "factor"), [("50%", 1.5), (0.1, 1.1)])
+def test_a_thinned_list_comes_near_every_model(rows, built, within, factor):
+    few = list(map(costs, frontier(SOURCE, within=within)))
+    assert set(few) < set(map(costs, rows)) and len(built) == len(few)
+    for row in rows:
+        assert any(all(a <= factor * b for a, b in zip(kept, costs(row), strict=True)) for kept in few)
+
+
+def test_the_terminal_gets_a_short_list_that_spans_the_layouts(rows, built, monkeypatch):
+    monkeypatch.setattr("pausecomp.experiments.sweeps.choice.MOST_IN_A_SHORT_LIST", 4)
+    status, out, err = cli.pausecomp(f"frontier {SOURCE} --columns layout,parameters,cell")
+    header, *lines = map(str.split, out.replace(",", "").splitlines())
+    assert (status, header, len(built)) == (0, ["layout", "parameters", "cell"], len(lines))
+    assert f"{len(lines)} of {len(rows)} unbeaten" in err and "--all" in err and len(lines) < len(rows)
+    assert {int(line[2]) for line in lines} < {row["cell"] for row in rows}
+    for layout in {row["layout"] for row in rows}:
+        least = min(row["parameters"] for row in rows if row["layout"] == layout)
+        assert [layout, str(least)] in [line[:2] for line in lines]
+    status, out, err = cli.pausecomp(f"frontier {SOURCE} --all")
+    assert (len(out.splitlines()), err) == (len(rows) + 1, "")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".json", ".md", ".tex"])
+def test_a_table_of_the_second_release_is_taken_over_unless_a_model_would_be_lost(tmp_path, built, suffix):
+    released = Path(__file__).with_name("released")
+    path, *_ = (shutil.copy(file, tmp_path) for file in sorted(released.glob(f"0.2.0-frontier{suffix}*")))
+    before = Path(path).read_bytes()
+    for source, options in [("and:3", {}), ("or:3", {"layout": "wide"})]:
+        with pytest.raises(ValueError, match="different grid"):
+            frontier(source, path, lut=3, radix=2, **options)
+    assert Path(path).read_bytes() == before
+    rows = frontier("or:3", path, lut=3, radix=2)
+    assert frontier("or:3", path, lut=3, radix=2) == rows and len(built) == len(rows)
+    for old in json.loads((released / "0.2.0-frontier.json").read_text()):
+        assert any(all(map(operator.le, costs(row), costs(old))) for row in rows)
 
 
 def test_options_and_a_budget_narrow_the_search(rows):
@@ -156,6 +219,10 @@ def test_the_command_prints_the_costs_and_draws_the_chosen_axes(tmp_path):
         ("or:2 broken.bench", "nowhere"),
         ("or:2 --precision float32", "fixed-point"),
         ("or:2 --time-limit 0", "above 0"),
+        ("or:2 --costs layers,colour", "a cost must be one of"),
+        ("or:2 --within 10", "written as 10% or as 0.1"),
+        ("or:2 --within -5%", "written as 10% or as 0.1"),
+        ("or:2 --columns accuracy", "a column must be one of"),
         ("or:2 --lut 9", "from 2 to 8"),
         ("or:2 --layout tall", "one of wires"),
         ("or:2 -o rows.xlsx", "no kind of table"),

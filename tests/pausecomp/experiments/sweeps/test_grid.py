@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 import pausecomp
-from pausecomp.experiments.sweeps import patterns
+from pausecomp.experiments.sweeps import grid, patterns
 from tests.support.paths import DATA
 from tests.support.sweeps import cells_of
 
@@ -46,6 +46,35 @@ def test_options_multiply_only_where_they_matter():
     assert kinds.count("circuit") == (1 + 2 * 2) * 2
     assert kinds.count("program") == (1 + 2 * 2) * 3
     assert [len(cells_of("dyck", rounding="zero,even", scan=scan)) for scan in (False, True)] == [1, 2]
+
+
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+def test_cycles_and_parameters_multiply_the_sources_that_they_change(tmp_path):
+    pytest.importorskip("pyosys")
+    path = tmp_path / "any.v"
+    path.write_text("module any #(parameter W = 1) (input [W-1:0] a, output y); assign y = |a; endmodule")
+    cells = cells_of(path, "or:3", "dyck", parameter="W=2..4", cycles="1,3")
+    found = [tuple(map(cell.row().get, ("family", "n", "parameter", "cycles"))) for cell in cells]
+    assert found == [
+        *((f"{path},cycles={cycles}", width, f"W={width}", cycles) for width in (2, 4) for cycles in (1, 3)),
+        *((f"or,cycles={cycles}", 3, None, cycles) for cycles in (1, 3)),
+        ("dyck", 1024, None, None),
+    ]
+    assert [cell.subject.source(cell.options).num_inputs for cell in cells[:6]] == [2, 6, 4, 12, 3, 9]
+
+
+@pytest.mark.parametrize(
+    ("given", "values"),
+    [
+        ({"W": range(2, 4)}, ["2", "3"]),
+        (["W=2", "W={2..4}"], ["2", "3", "4"]),
+        ("W={2'b01,2'b10}", ["{2'b01,2'b10}"]),
+        ({"W": '"A,b"'}, ['"A,b"']),
+    ],
+)
+def test_only_whole_numbers_make_a_parameter_a_pattern(given, values):
+    readings = grid.Axes.of({"parameter": given}, None).readings
+    assert [reading["parameter"] for reading in readings] == [(("W", value),) for value in values]
 
 
 def test_a_cell_carries_its_source_and_the_limits(tmp_path):

@@ -9,6 +9,7 @@ from pausecomp.basics.errors import Notice
 from pausecomp.experiments.sweeps import panels, plots
 from pausecomp.experiments.sweeps.staircase import LOOKS
 from tests.support import cli
+from tests.support.paths import DATA
 
 pytest.importorskip("matplotlib")
 
@@ -29,14 +30,60 @@ def points(axes):
     return {(x, y) for line in axes.lines for x, y in line.get_xydata().tolist()}
 
 
-def test_the_figure_shows_the_rows_with_labels_and_without_relying_on_colour(rows):
+def covered(axes):
+    """The labels that have a marker under them."""
+    marked = [line for line in axes.lines if line.get_marker() != "None"]
+    dots = [dot for line in marked for dot in line.get_transform().transform(line.get_xydata())]
+    return [text for text in axes.texts if text.get_window_extent().count_contains(dots)]
+
+
+def test_colour_follows_the_family_and_line_style_the_layout(rows):
+    families, layouts = [f"f{k}" for k in range(6)], [*LOOKS, "another"]
+    made = [
+        rows[0] | {"family": family, "layout": layout, "n": n, "layers": n + 10 * i + 100 * j}
+        for i, family in enumerate(families)
+        for j, layout in enumerate(layouts)
+        for n in (2, 4)
+    ]
+    figure = figure_of(made)
+    (axes,), (legend,) = figure.subfigs[0].axes, figure.subfigs[0].legends  # nothing but the depth varies
+    key = dict(zip((text.get_text() for text in legend.get_texts()), legend.get_lines(), strict=True))
+    assert list(key) == families + layouts and len(axes.lines) == len(families) * len(layouts)
+    assert len({key[name].get_color() for name in families}) == len(families)
+    assert len({key[name].get_marker() for name in layouts}) == len(layouts)
+    for line in axes.lines:
+        layout, family = divmod(int(line.get_ydata()[0]) // 10, 10)
+        assert line.get_color() == key[families[family]].get_color()
+        assert line.get_marker() == key[layouts[layout]].get_marker()
+
+
+@pytest.mark.filterwarnings("ignore:.*no initial value")
+def test_a_curve_over_cycles_says_so():
+    rows = pausecomp.sweep(DATA / "counter3.bench", cycles="2..8", layout="chain", time_limit=0, jobs=0)
+    steps = next(axes for axes in figure_of(rows).axes if axes.get_title() == "Chain of thought")
+    assert steps.get_xlabel() == "cycles" and [row["n"] for row in rows] == [2, 4, 8]
+    assert points(steps) == {(row["cycles"], row["generated_tokens"]) for row in rows}
+
+
+def test_the_name_of_a_grey_curve_covers_no_point(rows):
+    def names(made):
+        (axes,) = figure_of(made, ["tokens"]).axes
+        assert not covered(axes)
+        return {text.get_text(): text.xy for text in axes.texts}
+
+    made = [rows[0] | {"n": n, "pause_tokens": n * n} for n in (2, 64, 256)]
+    x, y = names(made)["n³"]
+    assert "n³" not in names([*made, rows[0] | {"n": round(x * 0.93), "pause_tokens": min(round(y * 1.3), 256 * 256)}])
+
+
+def test_the_figure_shows_the_rows_with_labels(rows):
     figure = figure_of(rows)
     titles = [axes.get_title() for axes in figure.axes]
     assert {"Pause tokens", "Accuracy against precision", "Frontier: majority, n = 16", "Usable length"} < set(titles)
     assert all(axes.get_xlabel() for axes in figure.axes)
     for part in figure.subfigs:
-        markers = [line.get_marker() for line in part.legends[0].get_lines()]
-        assert len(set(markers)) == len(markers) > 0
+        looks = [(line.get_marker(), line.get_color()) for line in part.legends[0].get_lines()]
+        assert len(set(looks)) == len(looks) > 0
     width = figure.axes[titles.index("Width")]
     assert {(row["n"], row["width"]) for row in rows if row["kind"] == "circuit"} < points(width)
     (failed,) = {row["failing_length"] for row in rows} - {None}
@@ -72,6 +119,7 @@ def test_the_staircase_has_the_unbeaten_right_models_and_labels_that_do_not_coll
         assert sorted(place for line in drawn(layout) for place in line) == sorted(places)
         assert {line.get_color() for line in axes.lines if line.get_gid() == layout} == {colour}
     boxes = [text.get_window_extent() for text in axes.texts]
+    assert not covered(axes)
     assert len(boxes) >= 4
     assert all(box.count_overlaps(boxes) == 1 and axes.bbox.count_contains(box.corners()) == 4 for box in boxes)
     for text in axes.texts:

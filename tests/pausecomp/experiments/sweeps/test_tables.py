@@ -48,7 +48,7 @@ def test_a_journal_cut_anywhere_resumes_to_the_whole_one(tmp_path, measured, nam
         {*range(0, len(whole), 37), *(size for end in ends for size in range(max(end - 18, 0), end + 1))}
     ):
         journal.write_bytes(whole[:size])
-        held = table.saved()
+        held = table.saved(lambda saved, _: saved)
         assert held == rows[: len(held)]
         if size % 185 == 0:
             measured.clear()
@@ -114,6 +114,29 @@ def test_a_table_of_the_first_release_resumes(tmp_path, monkeypatch, measured, s
         )
         assert sorted(measured) == [old["cell"] for old in released if old["verdict"] == "refused"] == [2, 3]
         assert all(old.items() <= rows[old["cell"]].items() for old in released if old["verdict"] != "refused")
+
+
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_table_of_the_second_release_resumes(tmp_path, monkeypatch, measured, suffix):
+    monkeypatch.chdir(DATA)
+    path, *_ = (shutil.copy(file, tmp_path) for file in sorted(RELEASED.glob(f"0.2.0{suffix}*")))
+    options = {"layout": "wires,chain", "precision": "constant", "lengths": 8, "cycles": 2}
+    for _ in range(2):
+        rows = pausecomp.sweep(["or:3", "mux4.blif", "dyck1.crasp"], path, **options)
+        pairs = zip(json.loads((RELEASED / "0.2.0.json").read_text()), rows, strict=True)
+        assert measured == [] and all(old.items() <= row.items() for old, row in pairs)
+        assert [row["cycles"] for row in rows] == [2, 2, 2, 2, None]
+
+
+def test_tables_for_people_take_a_choice_of_columns(tmp_path, measured):
+    paths = [tmp_path / f"rows{suffix}" for suffix in SUFFIXES]
+    rows = pausecomp.sweep("or:2", paths)
+    assert pausecomp.sweep("or:2", paths, columns=["Bits, source", "extra_tokens"]) == rows and measured == [0]
+    assert paths[2].read_text().splitlines()[2::2] == ["| bits | source | extra tokens |", "| 4 | or:2 |  |"]
+    body = r"\begin{tabular}{rlr}|\toprule|bits & source & extra tokens \\|\midrule|4 & or:2 &  \\|\bottomrule"
+    assert paths[3].read_text().splitlines()[2:-1] == body.split("|")
+    assert json.loads(paths[1].read_text()) == rows
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -204,6 +227,10 @@ def test_only_a_perfect_score_looks_like_one():
         ("--plot figure.jpg", "no kind of figure"),
         ("--plot figure.png --panels colour", "a panel must be one of"),
         ("--panels bits", "--plot"),
+        ("--columns bits,colour", "a column must be one of"),
+        ("--cycles 0..4", "--cycles must be"),
+        ("--parameter W", "NAME=VALUE"),
+        ("--parameter W=8..4", "write 4..8"),
         ("--axes bits,layers", "--plot"),
         ("--plot figure.png --axes bits", "two different costs"),
         ("--plot figure.png --axes bits,colour", "an axis must be one of"),
