@@ -49,7 +49,7 @@ def extract(model: CircuitModel, numbered: Iterable[int] = ()) -> Circuit:
     try:
         tracer = replay.tracer(transformer, snapshot(transformer))
         with tracer.lock:
-            history = tracer.history(tracer.library(), tokens, 2, (), needs)
+            history = tracer.history(tracer.planner(), tokens, 2, (), needs)
             outputs, pending = np.split(history.read(readings), [len(model.output_names)])
             if pending.any():
                 name = model.output_names[np.flatnonzero(pending)[0]]
@@ -91,7 +91,7 @@ def _circuit(model: CircuitModel, history: replay.History, outputs: Ints, names:
     check_limit("gates", max(len(order), len(arguments)), model.name)
     fanins, sizes = image[arguments >> 1] ^ (arguments & 1), np.diff(offsets)
 
-    functions, covers = history.library.planner.functions.items, dict[Cover, int]()
+    functions, covers = history.planner.functions.items, dict[Cover, int]()
     all_negated = np.diff(np.append(0, np.cumsum(fanins & 1))[offsets]) == sizes
     cases, case_of = np.unique(4 * function_of + 2 * negated[gates] + all_negated, return_inverse=True)
     forms = [_form(functions[case >> 2], bool(case & 2), bool(case & 1), covers) for case in cases.tolist()]

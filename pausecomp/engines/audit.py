@@ -6,7 +6,6 @@ The tokens then attend to those that the sparse engine has them attend to, and t
 """
 
 import time
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -78,17 +77,16 @@ def _samples(transformer: Transformer, length: int, ends: Positions, count: int)
     Only tokens that are traced for the states at `ends` are sampled, since any other could cost a trace of its own.
     """
     rng, depth, stored = np.random.default_rng(0), transformer.depth, len(transformer.layers)
-    tracer, last_needed = engines.tracer(transformer), np.full(length, depth, dtype=np.int32)
-    if tracer:
-        try:
-            horizons = tracer.horizons(tracer.library(), np.full(len(ends), depth), ends)
-            last_needed = horizons if len(horizons) else last_needed
-        except Unsupported:
-            tracer = None
+    tracer = engines.tracer(transformer)
+    try:
+        needed = tracer.last_needed(tracer.planner(), np.full(len(ends), depth), ends) if tracer else ()
+    except Unsupported:
+        tracer, needed = None, ()
+    last_needed = np.array(needed) if len(needed) else np.full(length, depth)
 
     def sample(layer: int) -> _Sample:
         if not layer:  # a run of tokens, and the final states from which they are decoded
-            queries = np.arange(length)[rng.integers(max(length - QUERIES, 0) + 1) :][:QUERIES]
+            queries: Positions = np.arange(length)[rng.integers(max(length - QUERIES, 0) + 1) :][:QUERIES]
             return _Sample(0, queries, np.maximum(queries - 1, 0) if transformer.decodes else queries[:0])
         queries = _some(rng, np.flatnonzero(last_needed >= layer), QUERIES)
         others = _some(rng, np.flatnonzero(last_needed >= layer - 1), OTHER_KEYS)
@@ -99,13 +97,9 @@ def _samples(transformer: Transformer, length: int, ends: Positions, count: int)
                 return _Sample(layer, queries, keys)
             queries = queries[1::2]
 
-    def layers() -> Iterator[int]:
-        yield from range(depth, max(depth - min(stored, FEWEST_LAYERS - 1), 0), -1)
-        yield 0
-        yield from rng.integers(1, depth + 1, count if depth else 0).tolist()
-
-    rounds = 1 + (length - 1) // QUERIES  # after which a layer has little more to show
-    return [sample(layer) for layer, _ in zip(layers(), range(min(count, 1 + depth * rounds)), strict=False)]
+    last = range(depth, max(depth - min(stored, FEWEST_LAYERS - 1), 0), -1)
+    others = rng.integers(1, depth + 1, min(count, depth * (1 + length // QUERIES))).tolist()
+    return [sample(layer) for layer in [*last, 0, *others][:count]]
 
 
 def _layer(transformer: Transformer, sample: _Sample, x: Tensor) -> Tensor:

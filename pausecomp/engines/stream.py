@@ -21,10 +21,10 @@ from pausecomp.engines import kernels
 from pausecomp.engines.probes import Edit, Observer, Probe
 from pausecomp.engines.snapshot import Snapshot, snapshot
 
-CHUNK = 3 << 15  # residual entries at a time, to stay in the cache
-FEWEST_STATES = 1024  # at a time all the same, so that a wide model's weights are not read too often
-SHORTEST_CHUNK = 128  # positions; long words share a batch all the same, to spread the cost of each call
-POSITIONS = 1 << 20  # in one batch, since a head may have to keep all its values
+CHUNK = 3 << 15  # residual entries that are computed at a time, so that they stay in the cache
+FEWEST_STATES = 1024  # a chunk has this many states even in a wide model, whose weights are read once for each chunk
+SHORTEST_CHUNK = 128  # positions; long words are batched in chunks this short, so that each call serves several words
+POSITIONS = 1 << 20  # the most in one batch, since a head may have to keep all its values
 DISTINCT_VALUES = 64  # the most that stepwise uniform attention counts separately
 EVERYWHERE = range(2**62)
 

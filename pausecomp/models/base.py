@@ -24,7 +24,7 @@ from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe, stream
 from pausecomp.models import file
-from pausecomp.models.trace import Names, Numbers, Selection, Trace, exactly, record
+from pausecomp.models.trace import Names, Selection, Selector, Trace, exactly, record
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -203,8 +203,8 @@ class Model(Runnable):
         self,
         inputs: Any,
         *,
-        layers: Numbers = None,
-        tokens: Numbers = None,
+        layers: Selector = None,
+        tokens: Selector = None,
         channels: Names = None,
         stage: str = "output",
         attention: bool = False,
@@ -238,7 +238,7 @@ class Model(Runnable):
     def patch(
         self,
         layer: int,
-        tokens: Numbers = None,
+        tokens: Selector = None,
         channels: Names = None,
         *,
         value: float | None = None,

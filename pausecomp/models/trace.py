@@ -20,7 +20,7 @@ from pausecomp.engines import Edit, Probe
 from pausecomp.engines.attention import attention_weights
 from pausecomp.engines.probes import STAGES
 
-Numbers = int | Iterable[int] | None
+Selector = int | Iterable[int] | None
 Names = str | Iterable[str] | None
 FEWER = "select fewer layers, tokens or channels"
 
@@ -29,8 +29,8 @@ FEWER = "select fewer layers, tokens or channels"
 class Selection:
     """Layers and tokens by number, negative ones from the end, and channels by name. None is all of them."""
 
-    layers: Numbers
-    tokens: Numbers
+    layers: Selector
+    tokens: Selector
     channels: Names
     stage: str
 
@@ -108,7 +108,7 @@ def exactly(arithmetic: Arithmetic, value: Any) -> Tensor:
     return held
 
 
-def _numbers(what: str, given: Numbers, count: int | None) -> list[int] | None:
+def _numbers(what: str, given: Selector, count: int | None) -> list[int] | None:
     if given is None:
         return None
     try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pausecomp.engines.replay.numbers import Calculator, Matrix, Numbers
+from pausecomp.engines.replay.calculator import Array, Calculator, Matrix
 
 BLOCK = 4096  # rows transposed at a time, to stay in the cache
 Codes = NDArray[np.integer]
@@ -17,10 +17,10 @@ class Column:
     """Position i holds values[codes[i]]."""
 
     codes: Codes
-    values: Numbers
+    values: Array
 
 
-def columns(calculator: Calculator, table: Numbers, added: Numbers, channels: list[int]) -> dict[int, Column]:
+def columns(calculator: Calculator, table: Array, added: Array, channels: list[int]) -> dict[int, Column]:
     """Some channels of `table` + `added`."""
     by_channel = np.empty((table.shape[1], len(table)), dtype=table.dtype)
     for start in range(0, len(table), BLOCK):
@@ -36,7 +36,7 @@ def columns(calculator: Calculator, table: Numbers, added: Numbers, channels: li
     return result
 
 
-def coded(entries: Numbers) -> Column:
+def coded(entries: Array) -> Column:
     if not len(entries):
         return Column(np.zeros(0, dtype=np.uint8), entries)
     low, high = entries.min(), entries.max()

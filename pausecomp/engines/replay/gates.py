@@ -38,16 +38,16 @@ class TruthTable(NamedTuple):
 Function = AtLeast | TruthTable
 
 
-class Sketch:
+class GateList:
     """The gates that one token adds in one layer, over the literals of its operands. Equal gates are one node."""
 
     def __init__(self, inputs: int) -> None:
         self.inputs, self._wires = inputs, 0
-        self.gates: dict[tuple[Function, tuple[int, ...]], int] = {}  # each with its literal, in order
+        self.literals: dict[tuple[Function, tuple[int, ...]], int] = {}  # of each gate, in order
 
-    def copy(self) -> "Sketch":
-        other = Sketch(self.inputs)
-        other.gates, other._wires = dict(self.gates), self._wires
+    def copy(self) -> "GateList":
+        other = GateList(self.inputs)
+        other.literals, other._wires = dict(self.literals), self._wires
         return other
 
     def any_of(self, literals: Iterable[int]) -> int:
@@ -79,7 +79,7 @@ class Sketch:
         self._wires += len(arguments)
         if self._wires > MOST_WIRES:
             raise Unsupported("what one token computes in one layer has no small circuit")
-        return self.gates.setdefault((function, tuple(arguments)), 2 * (1 + self.inputs + len(self.gates)))
+        return self.literals.setdefault((function, tuple(arguments)), 2 * (1 + self.inputs + len(self.literals)))
 
 
 def all_rows(arity: int) -> int:

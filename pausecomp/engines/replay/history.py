@@ -13,92 +13,49 @@ from pausecomp.basics.limits import checkpoint
 from pausecomp.basics.progress import progress_bar
 from pausecomp.engines.probes import Edit, Readings
 from pausecomp.engines.replay import timelines
-from pausecomp.engines.replay.patches import Clock, Event, Patches
-from pausecomp.engines.replay.planner import TOKEN, HeadSource, Plan, StepPlanner
+from pausecomp.engines.replay.patches import Event, Patches
+from pausecomp.engines.replay.planner import TOKEN, Plan, Planner
 from pausecomp.engines.replay.states import StateShape
-from pausecomp.engines.replay.structure import Structure
-from pausecomp.engines.replay.timelines import (
-    EVENTS,
-    HEADER,
-    LITERALS,
-    HeadWiring,
-    Ints,
-    Plans,
-    Rows,
-    Scratch,
-    Timelines,
-)
+from pausecomp.engines.replay.timelines import EVENTS, LITERALS, Ints, Scratch, Setup, Timelines, grown, make_room
 
-FREE = -1  # in place of a token: any of the first few
+FREE = -1  # in place of a given token: it may be any of the first `values` of the vocabulary
 SECONDS_AN_EVENT = 1.5e-5  # in Python
 POSITIONS_AT_A_TIME = 1 << 17  # between reports of progress
-
-
-class Library:
-    """The plans of one structure and clock. They hold for all its histories."""
-
-    def __init__(self, structure: Structure, split: bool) -> None:
-        self.structure, self.planner = structure, StepPlanner(structure)
-        self.clock = Clock(len(structure.layers), structure.depth, split)
-        self.plans = Plans(_rows(64, 64), np.zeros(64, dtype=np.int64), np.zeros(64, dtype=np.int32))
-        self._used = 1
-        # No key, no list of a plan's inputs and no plan is longer.
-        self.room = HEADER + 3 * int(np.diff(structure.starts).max(initial=0))
-        self.first_start = np.array([(f, -1)[half] for f in structure.first_start for half in range(1 + split)])
-        self.recipes: list[NDArray[np.int32]] = []  # by function, for tapes
-
-    def learn(self, number: int) -> None:
-        """Works out the plan of a key."""
-        keys, split = self.plans.keys, self.clock.split
-        step, kind, patch, own, *rest = keys.items[keys.starts[number] : keys.starts[number + 1]].tolist()
-        if step == timelines.EMBEDDING:
-            plan = self.planner.embedding(kind, patch, own)
-        elif step == timelines.DECODING:
-            plan = self.planner.decoding(kind, own)
-        else:
-            sources = list(map(HeadSource, rest[::3], rest[1::3], rest[2::3]))
-            plan = self.planner.step(step >> split, not split or step % 2 == 1, kind, patch, own, sources)
-        code = plan.flat()
-        self.plans = self.plans._replace(code=_grown(self.plans.code, self._used + len(code)))
-        self.plans.code[self._used : self._used + len(code)] = code
-        self.plans.places[number] = self._used
-        self._used += len(code)
-        self.room = max(self.room, len(code))
 
 
 class History:
     """Node 0 is false. Each `FREE` token has a node for each of its values but 0, and the patches' inputs follow.
 
-    `horizons` has the last time at which each position is needed, and is empty if all are needed to the end.
+    `last_needed` has the last time at which each position is needed, and is empty if all are needed to the end.
     """
 
-    def __init__(self, library: Library, tokens: Ints, values: int, edits: Sequence[Edit], horizons: Ints) -> None:
-        self.library, structure, clock = library, library.structure, library.clock
+    def __init__(self, planner: Planner, tokens: Ints, values: int, edits: Sequence[Edit], last_needed: Ints) -> None:
+        self.planner, structure, timing = planner, planner.structure, planner.timing
         free = int(np.count_nonzero(tokens == FREE)) * (values - 1)
-        self.patches = Patches(edits, clock, structure.length, 1 + free)
+        self.patches = Patches(edits, timing, structure.length, 1 + free)
         self.inputs = free + len(self.patches.inputs)
         pause = [] if structure.pause is None else [[(0, StateShape(((TOKEN, structure.pause),)), list[int]())]]
         first_patch = len(tokens) + len(pause)
-        self._wiring = HeadWiring(
-            clock.steps,
-            clock.end,
+        self._setup = Setup(
+            timing.steps,
+            timing.end,
             given=len(tokens),
             pause=-1 if structure.decodes else len(tokens),
             first_line=first_patch + len(self.patches.timelines),
             first_gate=1 + self.inputs,
             room=0,
-            first_start=library.first_start,
+            first_start=np.array([(f, -1)[half] for f in structure.first_start for half in range(1 + timing.split)]),
             starts=structure.starts,
             sources=structure.sources,
             links=structure.link_numbers,
-            classes=structure.classes,
+            kinds=structure.kinds,
             patches=np.where(self.patches.of_position < 0, -1, self.patches.of_position + first_patch).astype(np.int32),
-            horizons=horizons,
+            last_needed=last_needed,
         )
         self._length = length = len(tokens) if structure.pause is None and not structure.decodes else structure.length
-        expected = length * (2 + min(clock.steps, 2)) + clock.steps
+        expected = length * (2 + min(timing.steps, 2)) + timing.steps
         self._lines = self._start(tokens, values, pause + self.patches.timelines, 2 * expected)
-        self.gates = _rows(length // 2, 2 * length)
+        self.gates = timelines.row_set(length // 2, 2 * length)
         self._scratch = Scratch(*(np.zeros(size, dtype=np.int32) for size in (1, 1, length + 1, length)))
         self._widest = self._sized = 0  # the most literals of any of the first so many shapes
         self._trace(length, expected)
@@ -107,27 +64,26 @@ class History:
     def events(self, times: NDArray[np.integer], positions: NDArray[np.integer]) -> Ints:
         if positions.min(initial=0) < 0 or positions.max(initial=-1) >= self._length or times.min(initial=0) < 0:
             raise Unsupported("it is read outside its run")
-        found, lines = np.empty(len(positions), dtype=np.int32), (positions + self._wiring.first_line).astype(np.int32)
+        found, lines = np.empty(len(positions), dtype=np.int32), (positions + self._setup.first_line).astype(np.int32)
         look_up = timelines.look_up.for_job(len(found) * 1e-6)
-        look_up(self._lines, self._wiring.steps, lines, times.astype(np.int32), found)
+        look_up(self._lines, self._setup.steps, lines, times.astype(np.int32), found)
         return found
 
     def by_shape(self, events: Ints) -> Iterator[tuple[StateShape, NDArray[np.intp]]]:
         """Each shape among the events, with the places of those that have it."""
         for number, alike in _alike(self._lines.shapes[events]):
-            yield self.library.planner.shapes.items[number], alike
+            yield self.planner.shapes.items[number], alike
 
     def bits(self, times: NDArray[np.integer], positions: NDArray[np.integer], channels: NDArray[np.integer]) -> Ints:
-        """For each channel of a token that takes two values, the literal of the higher; and false for any other."""
+        """For each channel of a token, the literal that holds where it has the higher of its two values, or false."""
         events, literals = self.events(times, positions), np.zeros(len(positions), dtype=np.int32)
         for shape, alike in self.by_shape(events):
             binary = {channel: (choice, table) for channel, choice, table in shape.varying if len(table) == 2}
             for channel, same in _alike(channels[alike]):
                 if channel in binary:
                     choice, (first, second) = binary[channel]
-                    literals[alike[same]] = self.literals_of(events[alike[same]], shape.offsets[choice]) ^ (
-                        first > second
-                    )
+                    found = self.literals_of(events[alike[same]], shape.offsets[choice])
+                    literals[alike[same]] = found ^ (first > second)
         return literals
 
     def cone(self, literals: NDArray[np.integer]) -> NDArray[np.bool_]:
@@ -138,7 +94,7 @@ class History:
         return needed
 
     def gates_at(self, nodes: NDArray[np.integer]) -> tuple[Ints, NDArray[np.int64], Ints]:
-        """The function of each, where its arguments start and where the last end, and the arguments."""
+        """The function of each gate, the offsets at which their arguments start and end, and the arguments."""
         starts, ends = (self.gates.starts[nodes - self.inputs - back] for back in (1, 0))
         offsets = np.append(0, np.cumsum(ends - starts - 1))
         places = np.arange(offsets[-1]) + (starts + 1 - offsets[:-1]).repeat(np.diff(offsets))
@@ -154,14 +110,11 @@ class History:
         by_position = defaultdict(list)
         for test, position in enumerate(readings.positions.tolist()):
             by_position[position].append(test)
-        positions, pairs = (
-            np.array(list(by_position), np.int64),
-            np.stack([readings.rows, readings.against], 1).tolist(),
-        )
-        events = self.events(np.full(len(positions), self._wiring.end), positions)
-        kinds, shapes = self._wiring.classes[positions].tolist(), self._lines.shapes[events].tolist()
+        positions, pairs = np.array(list(by_position), np.int64), np.c_[readings.rows, readings.against].tolist()
+        events = self.events(np.full(len(positions), self._setup.end), positions)
+        kinds, shapes = self._setup.kinds[positions].tolist(), self._lines.shapes[events].tolist()
         plans = [
-            self.library.planner.tests(kind, shape, tuple(tuple(pairs[test]) for test in tests))
+            self.planner.tests(kind, shape, tuple(tuple(pairs[test]) for test in tests))
             for tests, kind, shape in zip(by_position.values(), kinds, shapes, strict=True)
         ]
         literals = np.empty(len(pairs), dtype=np.int32)
@@ -169,23 +122,21 @@ class History:
         return literals
 
     def _carry_out(self, plans: list[Plan], events: list[int]) -> list[int]:
-        codes = [plan.flat() for plan in plans]
-        self._make_room(sum(map(len, codes)))
+        self._make_room(sum(map(len, plans)))
         lines, gates, scratch = map(kernels.plain, (self._lines, self.gates, self._scratch))
         literals = []
-        for code, event in zip(codes, events, strict=True):
+        for plan, event in zip(plans, events, strict=True):
             count = timelines.take(lines, event, scratch.made, 1)
-            count = timelines.carry_out(code, 0, count, self._wiring.first_gate, gates, scratch)  # type: ignore[arg-type]
+            count = timelines.carry_out(plan, 0, count, self._setup.first_gate, gates, scratch)  # type: ignore[arg-type]
             literals += scratch.row[:count]
         return literals
 
     def _start(self, tokens: Ints, values: int, others: list[list[Event]], spare: int) -> Timelines:
         """The timelines that come before those of the positions: one for each given token, and the others."""
-        number, events = self.library.planner.shapes.number, [event for timeline in others for event in timeline]
+        number, events = self.planner.shapes.number, [event for timeline in others for event in timeline]
         any_token = StateShape((), (values,), ((TOKEN, 0, tuple(range(values))),))
-        of_token = [number(StateShape(((TOKEN, token),))) for token in range(tokens.max(initial=-1) + 1)] + [
-            number(any_token)
-        ]
+        known = [StateShape(((TOKEN, token),)) for token in range(tokens.max(initial=-1) + 1)]
+        of_token = np.array([number(shape) for shape in (*known, any_token)])  # FREE is the last
         sizes = np.concatenate([[0], (tokens == FREE) * (values - 1), [len(event[2]) for event in events]])
         patched = [literal for _, _, literals in events for literal in literals]
         count, free = len(tokens) + len(events), self.inputs - len(self.patches.inputs)
@@ -198,28 +149,28 @@ class History:
         return Timelines(
             at=np.array([0, 0, count, free + len(patched), 0]),
             first=array(
-                self._wiring.first_line + self.library.structure.length + 1,
+                self._setup.first_line + self.planner.structure.length + 1,
                 np.cumsum([0, *[1] * len(tokens), *map(len, others)]),
             ),
             times=array(count + spare, np.zeros(len(tokens)), [time for time, _, _ in events]),
-            shapes=array(count + spare, np.array(of_token)[tokens], [number(shape) for _, shape, _ in events]),
+            shapes=array(count + spare, of_token[tokens], [number(shape) for _, shape, _ in events]),
             places=array(count + spare, sizes.cumsum()),
             literals=array(free + len(patched) + spare, np.arange(2, 2 * free + 2, 2), patched),
         )
 
     def _trace(self, length: int, expected: int) -> None:
-        library, most = self.library, (1 << 21) + 10 * expected
+        planner, most = self.planner, (1 << 21) + 10 * expected
         trace, done = timelines.trace.for_job(expected * SECONDS_AN_EVENT), 0
         with progress_bar("tracing", "token", length) as advance, np.errstate(all="ignore"):
             while done < length:
                 checkpoint()
-                self._make_room(library.room)
+                self._make_room(planner.room)
                 stop = min(done + POSITIONS_AT_A_TIME, length)
-                status = trace(self._wiring, self._lines, library.plans, self.gates, self._scratch, stop)
+                status = trace(self._setup, self._lines, planner.plans, self.gates, self._scratch, stop)
                 if self._lines.at[EVENTS] > most or self.gates.starts[self.gates.used[0]] > 8 * most:
                     raise Unsupported("its tokens do not settle into a circuit of about its own size")
                 if status == timelines.NEEDS_PLAN:
-                    library.learn(self._lines.at[timelines.PLAN])
+                    planner.learn(self._lines.at[timelines.PLAN])
                 elif status == timelines.DONE:
                     advance(stop - done)
                     done = stop
@@ -228,19 +179,19 @@ class History:
 
     def _make_room(self, room: int) -> None:
         """For one more evaluation."""
-        lines, library, shapes = self._lines, self.library, self.library.planner.shapes.items
+        lines, planner, shapes = self._lines, self.planner, self.planner.shapes.items
         self._widest, self._sized = max([self._widest, *(s.literals for s in shapes[self._sized :])]), len(shapes)
         events, literals = lines.at[EVENTS : LITERALS + 1].tolist()
         if events + 2 > len(lines.times) or literals + room > len(lines.literals):
-            by_event = {name: _grown(getattr(lines, name), events + 2) for name in ("times", "shapes", "places")}
-            self._lines = lines._replace(literals=_grown(lines.literals, literals + room), **by_event)
-        self.gates, keys = _with_room(self.gates, room, room), _with_room(library.plans.keys, 1, room)
-        library.plans = Plans(keys, _grown(library.plans.places, len(keys.starts)), library.plans.code)
+            by_event = {name: grown(getattr(lines, name), events + 2) for name in ("times", "shapes", "places")}
+            self._lines = lines._replace(literals=grown(lines.literals, literals + room), **by_event)
+        self.gates, keys = make_room(self.gates, room, room), make_room(planner.plans.keys, 1, room)
+        planner.plans = planner.plans._replace(keys=keys, places=grown(planner.plans.places, len(keys.starts)))
         row, made, *others = self._scratch
-        inputs = self._widest * min(library.room, library.structure.length + 1)
-        self._scratch = Scratch(_grown(row, room), _grown(made, 1 + room + inputs), *others)
-        if room != self._wiring.room:
-            self._wiring = self._wiring._replace(room=room)
+        inputs = self._widest * min(planner.room, planner.structure.length + 1)
+        self._scratch = Scratch(grown(row, room), grown(made, 1 + room + inputs), *others)
+        if room != self._setup.room:
+            self._setup = self._setup._replace(room=room)
 
 
 def _alike(keys: NDArray[np.integer]) -> Iterator[tuple[int, NDArray[np.intp]]]:
@@ -248,28 +199,3 @@ def _alike(keys: NDArray[np.integer]) -> Iterator[tuple[int, NDArray[np.intp]]]:
     order = np.argsort(keys, kind="stable")
     for part in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else ():
         yield int(keys[part[0]]), part
-
-
-def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
-    """At least so long. The system gives memory only to the part that is written."""
-    if len(array) >= size:
-        return array
-    longer = np.zeros(max(size, 2 * len(array)), dtype=array.dtype)
-    longer[: len(array)] = array
-    return longer
-
-
-def _rows(count: int, items: int) -> Rows:
-    slots = np.zeros(2 << count.bit_length(), dtype=np.int32)
-    return Rows(np.zeros(1, np.int64), np.zeros(len(slots) // 2, np.int64), np.zeros(items, np.int32), slots)
-
-
-def _with_room(rows: Rows, more: int, items: int) -> Rows:
-    count = int(rows.used[0])
-    if count + more >= len(rows.starts):
-        larger = _rows(count + more, 0)
-        larger.starts[: count + 1] = rows.starts[: count + 1]
-        rows = Rows(rows.used, larger.starts, rows.items, larger.slots)
-        timelines.rehash.for_job(int(rows.starts[count]) * 3e-7)(rows)
-    needed = int(rows.starts[count]) + items
-    return rows if needed <= len(rows.items) else rows._replace(items=_grown(rows.items, needed))

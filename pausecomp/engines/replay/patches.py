@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pausecomp.engines.probes import Edit
-from pausecomp.engines.replay.numbers import to_numpy
+from pausecomp.engines.replay.calculator import to_numpy
 from pausecomp.engines.replay.states import StateShape
 
 Event = tuple[int, StateShape, list[int]]  # the time, the shape and its literals
 
 
 @dataclass(frozen=True)
-class Clock:
-    """A step is a layer, or if `split`, one of its two stages."""
+class Timing:
+    """Counts time in steps. A step is a layer, or if layers are `split`, its attention or its network."""
 
     layers: int  # stored ones
     depth: int
@@ -42,11 +42,10 @@ class Clock:
 class Patches:
     """A value that differs between the inputs of the batch becomes a choice, whose literals are further inputs."""
 
-    def __init__(self, edits: Sequence[Edit], clock: Clock, length: int, first_node: int) -> None:
+    def __init__(self, edits: Sequence[Edit], timing: Timing, length: int, first_node: int) -> None:
         self.inputs: list[NDArray[np.bool_]] = []  # for each further input, its value across the batch
-        self.timelines: list[list[Event]] = []
         self.of_position = np.full(length if edits else 0, -1, dtype=np.int32)
-        self._edits, self._clock, self._first_node = edits, clock, first_node
+        self._edits, self._timing, self._first_node = edits, timing, first_node
         self._values = [to_numpy(edit.value) for edit in edits]
         self._cells: dict[tuple[int, int], tuple[tuple[Any, ...], list[int]]] = {}
         applied = defaultdict(list)
@@ -59,14 +58,14 @@ class Patches:
         self.timelines = [self._timeline(cells) for cells in known]
 
     def _timeline(self, cells: Sequence[tuple[int, int]]) -> list[Event]:
-        """Around each time at which an edit starts or stops, there is an event for every step of a loop."""
-        clock, layers = self._clock, [self._edits[number].layers for number, _ in cells]
-        edges = {0} | {max(clock.time(edge) - clock.split, 0) for span in layers for edge in (span.start, span.stop)}
-        times = sorted({time for edge in edges for time in range(edge, min(edge + clock.steps, clock.end) + 1)})
+        """A state repeats with the loop, so where an edit starts or stops, each step of one loop needs an event."""
+        timing, layers = self._timing, [self._edits[number].layers for number, _ in cells]
+        edges = {0} | {max(timing.time(edge) - timing.split, 0) for span in layers for edge in (span.start, span.stop)}
+        times = sorted({time for edge in edges for time in range(edge, min(edge + timing.steps, timing.end) + 1)})
         events = []
         for time in times:
             latest = {
-                self._edits[c[0]].channel: self._cell(*c) for c in cells if clock.applies(self._edits[c[0]], time)
+                self._edits[c[0]].channel: self._cell(*c) for c in cells if timing.applies(self._edits[c[0]], time)
             }
             constants = tuple((channel, table[0]) for channel, (table, literals) in latest.items() if not literals)
             varying = [(channel, table) for channel, (table, literals) in latest.items() if literals]

@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 
 from pausecomp.basics.errors import Unsupported
 from pausecomp.core.arithmetic import Fixed
+from pausecomp.engines.replay.calculator import Array, Calculator, FixedCalculator, FloatCalculator, Matrix, with_room
 from pausecomp.engines.replay.columns import Codes, Column, coded, group, project
-from pausecomp.engines.replay.numbers import Calculator, FixedCalculator, FloatCalculator, Matrix, Numbers, with_room
 
 UNDERFLOW = {torch.float32: 104.0, torch.float64: 746.0}  # exp(−x) is 0 from here on
 REACH = {torch.float32: 124.0, torch.float64: 1000.0}  # keys are kept this far below the best conceivable score
@@ -41,8 +41,8 @@ class Pattern:
 class _Digit(NamedTuple):
     query_codes: Codes  # (positions,)
     key_codes: Codes
-    queries: Numbers  # (dimensions, query codes)
-    keys: Numbers
+    queries: Array  # (dimensions, query codes)
+    keys: Array
 
 
 class _Matches(NamedTuple):
@@ -50,7 +50,7 @@ class _Matches(NamedTuple):
 
     starts: NDArray[np.int64]
     keys: NDArray[np.int64]  # each one's part of the packed key
-    effect: tuple[Numbers, ...]  # shift, low and high; a single number where all are equal
+    effect: tuple[Array, ...]  # shift, low and high; a single number where all are equal
     need: Any  # the least partial score after this digit from which a weight can come
     one_each: bool
 
@@ -120,7 +120,7 @@ def _determines(first: Column, second: Column) -> bool:
     return True
 
 
-def _jointly(parts: tuple[Column, ...], length: int) -> tuple[Codes, Numbers]:
+def _jointly(parts: tuple[Column, ...], length: int) -> tuple[Codes, Array]:
     varying = [column for column in parts if len(column.values) > 1] or [parts[0]]
     if len(varying) == 1:
         return varying[0].codes, np.stack(np.broadcast_arrays(*(column.values for column in parts)))
@@ -128,19 +128,19 @@ def _jointly(parts: tuple[Column, ...], length: int) -> tuple[Codes, Numbers]:
     return codes, np.stack([column.values[column.codes[some]] for column in parts])
 
 
-def _best(digit: _Digit) -> Numbers:
+def _best(digit: _Digit) -> Array:
     """In floats, the most that each query code can gain."""
     return np.array([(query @ digit.keys).max() for query in digit.queries.T])
 
 
 @np.errstate(all="ignore")
-def _wins_outright(floats: FloatCalculator, scores: Numbers, best: Numbers) -> NDArray[np.bool_]:
+def _wins_outright(floats: FloatCalculator, scores: Array, best: Array) -> NDArray[np.bool_]:
     """Which scores, once they are rounded to the format, leave no weight to any key that was dropped."""
     kind = floats.arithmetic.accumulator
     return floats.finish(scores) - floats.finish(best - REACH[kind]) >= UNDERFLOW[kind]
 
 
-def _effects(calculator: Calculator, digit: _Digit, bound: Any) -> Iterator[tuple[int, Numbers, Numbers, Numbers]]:
+def _effects(calculator: Calculator, digit: _Digit, bound: Any) -> Iterator[tuple[int, Array, Array, Array]]:
     """For blocks of query codes: the first code, and the shift, low and high for each key code."""
     step = max(1, AT_A_TIME // digit.keys.shape[1])
     for start in range(0, digit.queries.shape[1], step):

@@ -1,7 +1,7 @@
-"""Works out, once for each kind of token and each combination of its operands' shapes, what a step does to it.
+"""Works out the plans: what one step of the model does to a token, for all tokens that are alike.
 
-The operands are the token itself, the tokens that it attends to, and a patch that overwrites some channels afterwards.
-A *plan* gives the next shape, and the gates that make its literals from the operands' literals, in that order.
+A plan's *operands* are the token itself, the tokens that it attends to, and a patch that overwrites some channels
+afterwards. Its inputs are their literals, in that order. It gives the token's next shape, and gates for its literals.
 """
 
 from collections import defaultdict
@@ -16,14 +16,17 @@ from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.engines.probes import HALF
 from pausecomp.engines.replay import states
 from pausecomp.engines.replay.budget import Budget
-from pausecomp.engines.replay.gates import Function, Sketch
-from pausecomp.engines.replay.numbers import Numbers
+from pausecomp.engines.replay.calculator import Array
+from pausecomp.engines.replay.gates import Function, GateList
+from pausecomp.engines.replay.patches import Timing
 from pausecomp.engines.replay.states import State, StateShape
 from pausecomp.engines.replay.structure import Structure
+from pausecomp.engines.replay.timelines import EMBEDDING, HEADER, Ints, Plans, grown, row_set
 from pausecomp.engines.replay.values import Algebra, LiteralChoice, Tabulated
 
 T = TypeVar("T", bound=Hashable)
-TOKEN = 0  # the one channel of the shape of a token that is yet to be embedded
+Plan = list[int]  # the next shape; the count of gates; the function, size and arguments of each; the counted literals
+TOKEN = 0  # until it is embedded, a token has this one channel, which holds its number
 
 
 class Numbering(Generic[T]):
@@ -40,17 +43,6 @@ class Numbering(Generic[T]):
         return number
 
 
-class Plan(NamedTuple):
-    shape: int
-    gates: list[tuple[int, list[int]]]  # each one's function and arguments
-    literals: list[int]
-
-    def flat(self) -> list[int]:
-        """As `timelines.carry_out` reads it."""
-        gates = [number for function, arguments in self.gates for number in (function, len(arguments), *arguments)]
-        return [self.shape, len(self.gates), *gates, len(self.literals), *self.literals]
-
-
 class HeadSource(NamedTuple):
     link: int
     shape: int
@@ -58,105 +50,122 @@ class HeadSource(NamedTuple):
 
 
 class _AfterAttention(NamedTuple):
-    sketch: Sketch
+    gates: GateList
     own: list[LiteralChoice]
     outputs: list[State]  # by head
 
 
-class StepPlanner:
-    """StateShape 0 is the patch that changes nothing."""
+class Planner:
+    """Keeps its plans where the loop in `timelines` looks them up, for all histories of one structure and timing."""
 
-    def __init__(self, structure: Structure) -> None:
-        self._structure, self._numbers = structure, structure.calculator
-        self.shapes: Numbering[StateShape] = Numbering(StateShape())
+    def __init__(self, structure: Structure, split: bool) -> None:
+        self.structure, self._calculator = structure, structure.calculator
+        self.timing = Timing(len(structure.layers), structure.depth, split)
+        self.plans, self._used = Plans(row_set(64, 64), np.zeros(64, np.int64), np.zeros(64, np.int32)), 1
+        self.room = HEADER + 3 * int(np.diff(structure.starts).max(initial=0))  # the longest key or plan
+        self.recipes: list[Ints] = []  # by function, for tapes
+        self.shapes: Numbering[StateShape] = Numbering(StateShape())  # shape 0 is the patch that changes nothing
         self.functions: Numbering[Function] = Numbering()
         self.budget = Budget()
         self._attended: dict[Hashable, _AfterAttention] = {}
-        self._addend_tables: dict[Hashable, list[tuple[int, list[int], Numbers]] | None] = {}
+        self._addend_tables: dict[Hashable, list[tuple[int, list[int], Array]] | None] = {}
         self._tests: dict[Hashable, Plan] = {}
 
-    def embedding(self, kind: int, patch: int, token: int) -> Plan:
-        structure, shape = self._structure, self.shapes.items[token]
-        algebra = self._algebra(Sketch(shape.literals + self.shapes.items[patch].literals))
+    def learn(self, number: int) -> None:
+        """Works out the plan of a key."""
+        keys, split = self.plans.keys, self.timing.split
+        step, kind, patch, own, *rest = keys.items[keys.starts[number] : keys.starts[number + 1]].tolist()
+        if step < 0:
+            plan = self._embedding(kind, patch, own) if step == EMBEDDING else self._decoding(kind, own)
+        else:
+            sources = tuple(map(HeadSource, rest[::3], rest[1::3], rest[2::3]))
+            plan = self._step(step >> split, not split or step % 2 == 1, kind, patch, own, sources)
+        self.plans = self.plans._replace(code=grown(self.plans.code, self._used + len(plan)))
+        self.plans.code[self._used : self._used + len(plan)], self.plans.places[number] = plan, self._used
+        self._used, self.room = self._used + len(plan), max(self.room, len(plan))
+
+    def _embedding(self, kind: int, patch: int, token: int) -> Plan:
+        structure, shape = self.structure, self.shapes.items[token]
+        algebra = self._algebra(GateList(shape.literals + self.shapes.items[patch].literals))
         variables, tokens = State(np.zeros(1, dtype=np.int64), {}).overlaid(shape, shape.choices(1))[TOKEN]
-        table = self._numbers.finish(structure.embedding[tokens.ravel()] + structure.rows[kind])
+        table = self._calculator.finish(structure.embedding[tokens.ravel()] + structure.rows[kind])
         state = State(table[0].copy(), {})
         for channel in np.flatnonzero((table != table[0]).any(0)).tolist():
             state[channel] = Tabulated(variables, table[:, channel])
         return self._patched(algebra, state, patch)
 
-    def step(self, layer: int, computes: bool, kind: int, patch: int, own: int, sources: Sequence[HeadSource]) -> Plan:
-        """The attention of a stored layer to the sources, and if it `computes`, its network."""
-        key = (layer, self.shapes.items[patch].literals, own, tuple(sources))
+    def _step(self, layer: int, network: bool, kind: int, patch: int, own: int, sources: Sequence[HeadSource]) -> Plan:
+        """The attention of a stored layer to the sources, and then its `network`, unless that is a step of its own."""
+        key = (layer, self.shapes.items[patch].literals, own, sources)
         attended = self._attended.get(key) or self._attended.setdefault(key, self._attend(*key))
-        algebra = self._algebra(attended.sketch.copy())
-        state = State(self._structure.statics[kind], {}).overlaid(self.shapes.items[own], attended.own)
+        algebra = self._algebra(attended.gates.copy())
+        state = State(self.structure.statics[kind], {}).overlaid(self.shapes.items[own], attended.own)
         state = states.added(algebra, state, attended.outputs)
-        if computes:
-            state = states.network(algebra, self._structure.layers[layer], state)
+        if network:
+            state = states.network(algebra, self.structure.layers[layer], state)
         return self._patched(algebra, state, patch)
 
-    def decoding(self, kind: int, own: int) -> Plan:
+    def _decoding(self, kind: int, own: int) -> Plan:
         """The token that follows a final state."""
         algebra, logits = self._logits(kind, own)
-        rows = [logits[row] for row in range(len(self._structure.embedding))]
+        rows = [logits[row] for row in range(len(self.structure.embedding))]
         token = State(np.zeros(1, dtype=np.int64), {})
         token[TOKEN] = algebra.combine(lambda *tables: np.argmax(np.broadcast_arrays(*tables), axis=0), *rows)
-        return self._plan(algebra.sketch, *token.shape(algebra, np.ones(1, dtype=bool)))
+        return self._plan(algebra.gates, *token.shape(algebra, np.ones(1, dtype=bool)))
 
     def tests(self, kind: int, own: int, pairs: tuple[tuple[int, int], ...]) -> Plan:
         """A literal for each pair of rows of the readout: whether the first is above the second."""
         if (kind, own, pairs) not in self._tests:
             algebra, logits = self._logits(kind, own)
-            half = Tabulated((), np.array(self._numbers.half))
+            half = Tabulated((), np.array(self._calculator.half))
             literals = [
                 algebra.literal(algebra.combine(np.greater, logits[row], half if other == HALF else logits[other]))
                 for row, other in pairs
             ]
-            self._tests[kind, own, pairs] = self._plan(algebra.sketch, StateShape(), literals)
+            self._tests[kind, own, pairs] = self._plan(algebra.gates, StateShape(), literals)
         return self._tests[kind, own, pairs]
 
-    def _algebra(self, sketch: Sketch) -> Algebra:
-        return Algebra(self._numbers, sketch, self.budget.for_plan())
+    def _algebra(self, gates: GateList) -> Algebra:
+        return Algebra(self._calculator, gates, self.budget.for_plan())
 
     def _logits(self, kind: int, own: int) -> tuple[Algebra, State]:
         shape = self.shapes.items[own]
-        algebra = self._algebra(Sketch(shape.literals))
-        state = State(self._structure.statics[kind], {}).overlaid(shape, shape.choices(1))
-        return algebra, states.linear(algebra, self._structure.readout, state)
+        algebra = self._algebra(GateList(shape.literals))
+        state = State(self.structure.statics[kind], {}).overlaid(shape, shape.choices(1))
+        return algebra, states.linear(algebra, self.structure.readout, state)
 
     def _attend(self, layer: int, patch_literals: int, own: int, sources: Sequence[HeadSource]) -> _AfterAttention:
-        shapes, numbers = self.shapes.items, self._numbers
+        shapes, numbers = self.shapes.items, self._calculator
         operands, inputs = [shapes[own].choices(1)], shapes[own].literals
         by_head = defaultdict(list)
         for source in sources:
-            by_head[self._structure.links[source.link].head].append(source)
+            by_head[self.structure.links[source.link].head].append(source)
             if source.operand == len(operands):
                 operands.append(shapes[source.shape].choices(1 + inputs))
                 inputs += shapes[source.shape].literals
-        algebra, outputs = self._algebra(Sketch(inputs + patch_literals)), []
+        algebra, outputs = self._algebra(GateList(inputs + patch_literals)), []
         for heard in by_head.values():
-            weights = _weights(numbers.arithmetic, tuple(self._structure.links[source.link].score for source in heard))
+            weights = _weights(numbers.arithmetic, tuple(self.structure.links[source.link].score for source in heard))
             addends = defaultdict(list)
             for source, weight in zip(heard, weights, strict=True):
-                for channel, value in self._known_addends(algebra, layer, source, weight, operands[source.operand]):
+                for channel, value in self._shared_addends(algebra, layer, source, weight, operands[source.operand]):
                     addends[channel].append(value)
-            output, weight_sum = State(np.zeros(self._structure.width, dtype=numbers.dtype), {}), sum(weights)
+            output, weight_sum = State(np.zeros(self.structure.width, dtype=numbers.dtype), {}), sum(weights)
             for channel, values in addends.items():
                 variables, total = algebra.total(values, tabulated=1)
                 output[channel] = Tabulated(variables, numbers.conclude(total, weight_sum))
             outputs.append(output)
-        return _AfterAttention(algebra.sketch, operands[0], outputs)
+        return _AfterAttention(algebra.gates, operands[0], outputs)
 
-    def _known_addends(
+    def _shared_addends(
         self, algebra: Algebra, layer: int, source: HeadSource, weight: Any, choices: list[LiteralChoice]
     ) -> list[tuple[int, Tabulated]]:
-        """`_addends`, worked out once for all sources that are alike, if they are tables over its choices alone."""
+        """Addends that need no gates are tables over a source's choices, so they serve all sources that are alike."""
         key = source.link, source.shape, weight
         if key not in self._addend_tables:
             shape = self.shapes.items[source.shape]
             own = shape.choices(1)
-            found = self._addends(self._algebra(Sketch(shape.literals)), layer, source, weight, own)
+            found = self._addends(self._algebra(GateList(shape.literals)), layer, source, weight, own)
             place: dict[object, int] = {choice: k for k, choice in enumerate(own)}
             self._addend_tables[key] = (
                 [(channel, [place[v] for v in value.variables], value.table) for channel, value in found]
@@ -171,9 +180,9 @@ class StepPlanner:
         self, algebra: Algebra, layer: int, source: HeadSource, weight: Any, choices: list[LiteralChoice]
     ) -> list[tuple[int, Tabulated]]:
         """What a source adds to a head's sum: each channel with its addend."""
-        link, numbers = self._structure.links[source.link], self._numbers
+        link, numbers = self.structure.links[source.link], self._calculator
         state = State(link.static, {}).overlaid(self.shapes.items[source.shape], choices)
-        values = states.linear(algebra, self._structure.layers[layer].values[link.head], state)
+        values = states.linear(algebra, self.structure.layers[layer].values[link.head], state)
         addends = []
         for channel in (*np.flatnonzero(values.numbers).tolist(), *values.varying):
             variables, table = values[channel]
@@ -183,23 +192,22 @@ class StepPlanner:
 
     def _patched(self, algebra: Algebra, state: State, patch: int) -> Plan:
         shape = self.shapes.items[patch]
-        state = state.overlaid(shape, shape.choices(1 + algebra.sketch.inputs - shape.literals)) if patch else state
-        return self._plan(algebra.sketch, *state.shape(algebra, self._structure.dynamic))
+        state = state.overlaid(shape, shape.choices(1 + algebra.gates.inputs - shape.literals)) if patch else state
+        return self._plan(algebra.gates, *state.shape(algebra, self.structure.dynamic))
 
-    def _plan(self, sketch: Sketch, shape: StateShape, literals: list[int]) -> Plan:
+    def _plan(self, gates: GateList, shape: StateShape, literals: list[int]) -> Plan:
         """Keeps the gates that the literals need."""
         needed = {literal | 1 for literal in literals}
-        for (_, arguments), literal in reversed(sketch.gates.items()):
+        for (_, arguments), literal in reversed(gates.literals.items()):
             if literal | 1 in needed:
                 needed.update(argument | 1 for argument in arguments)
-        moved: dict[int, int] = {}
-        gates: list[tuple[int, list[int]]] = []
-        for (function, arguments), literal in sketch.gates.items():
+        moved, code = dict[int, int](), list[int]()
+        for (function, arguments), literal in gates.literals.items():
             if literal | 1 in needed:
-                new = 2 * (1 + sketch.inputs + len(gates))
-                gates.append((self.functions.number(function), [moved.get(x, x) for x in arguments]))
+                code += [self.functions.number(function), len(arguments), *(moved.get(x, x) for x in arguments)]
+                new = 2 * (1 + gates.inputs) + len(moved)
                 moved[literal], moved[literal + 1] = new, new + 1
-        return Plan(self.shapes.number(shape), gates, [moved.get(literal, literal) for literal in literals])
+        return [self.shapes.number(shape), len(moved) // 2, *code, len(literals), *(moved.get(x, x) for x in literals)]
 
 
 @lru_cache(maxsize=1 << 10)

@@ -9,7 +9,7 @@ SEARCHED = 4  # for so few arguments, every way to split a function is tried
 
 
 def recipe(function: Function) -> list[int]:
-    """The number of operations, the three literals of each, and the result. Nodes are numbered as in a sketch."""
+    """The number of operations, the three literals of each, and the result. Nodes are numbered as in a `GateList`."""
     steps = _Operations(function.arity if isinstance(function, TruthTable) else len(function.weights))
     result = steps.lookup(function.truth) if isinstance(function, TruthTable) else steps.at_least(function)
     return [len(steps.made), *(literal for operation in steps.made for literal in operation), result]

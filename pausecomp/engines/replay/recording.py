@@ -12,8 +12,9 @@ from torch import Tensor
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines.probes import Probe
-from pausecomp.engines.replay.history import History, Library
-from pausecomp.engines.replay.numbers import Numbers, to_numpy
+from pausecomp.engines.replay.calculator import Array, to_numpy
+from pausecomp.engines.replay.history import History
+from pausecomp.engines.replay.planner import Planner
 from pausecomp.engines.replay.tape import Bits, Tape
 from pausecomp.engines.replay.timelines import Ints
 
@@ -29,16 +30,16 @@ class _Group:
     probes: list[int]
     channels: Indices
     event_of: Indices = field(init=False)  # for the probes' positions, one probe after another
-    constants: Numbers = field(init=False)  # (events, channels), with 0 where one varies
+    constants: Array = field(init=False)  # (events, channels), with 0 where one varies
     # For each literal: the event, the channel's place, the number there if it holds, and its column of the replay.
-    varying: list[tuple[Indices, int, Numbers, slice]] = field(default_factory=list)
+    varying: list[tuple[Indices, int, Array, slice]] = field(default_factory=list)
 
 
 class Recorder:
-    def __init__(self, transformer: Transformer, library: Library, probes: Sequence[Probe], length: int) -> None:
-        self._transformer, self._structure, self._probes = transformer, library.structure, probes
+    def __init__(self, transformer: Transformer, planner: Planner, probes: Sequence[Probe], length: int) -> None:
+        self._transformer, self._structure, self._probes = transformer, planner.structure, probes
         self._positions = [np.arange(length) if p.positions is None else p.positions.numpy() for p in probes]
-        self._times = [library.clock.time(probe.layer, probe.stage) for probe in probes]
+        self._times = [planner.timing.time(probe.layer, probe.stage) for probe in probes]
         alike = defaultdict(list)
         for number, probe in enumerate(probes):
             alike[tuple(range(transformer.width) if probe.channels is None else probe.channels)].append(number)
@@ -89,7 +90,7 @@ class Recorder:
         times = np.repeat(np.array([self._times[probe] for probe in probes], dtype=np.int32), list(map(len, positions)))
         return times, np.concatenate([np.zeros(0, dtype=np.int32), *positions])
 
-    def _statics(self, positions: Indices, channels: Indices) -> Numbers:
+    def _statics(self, positions: Indices, channels: Indices) -> Array:
         structure, table = self._structure, self._transformer.positions
         assert table is not None
         x = np.zeros((len(positions), len(channels)), dtype=structure.calculator.dtype)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pausecomp.engines.replay.numbers import Matrix, Numbers
+from pausecomp.engines.replay.calculator import Array, Matrix
 from pausecomp.engines.replay.structure import SparseLayer
 from pausecomp.engines.replay.values import (
     MOST_ARGUMENTS,
@@ -48,7 +48,7 @@ class StateShape:
 
 @dataclass
 class State:
-    numbers: Numbers  # (channels,), with 0 where a channel varies
+    numbers: Array  # (channels,), with 0 where a channel varies
     varying: dict[int, Tabulated]
 
     def __getitem__(self, channel: int) -> Tabulated:
@@ -94,7 +94,7 @@ def _in_rising_order(algebra: Algebra, value: Tabulated) -> tuple[tuple[int, ...
 
 
 def linear(algebra: Algebra, matrix: Matrix, state: State, spare: int = 1) -> State:
-    """Only rows that read a varying channel are worked out, as tables over a gate's arguments and `spare` more."""
+    """A row that reads more variables than a gate has arguments, and `spare` more, becomes a table over a count."""
     numbers, result = algebra.calculator, State(matrix(state.numbers[:, None])[:, 0], {})
     varies = np.zeros(len(state.numbers), dtype=bool)
     varies[list(state.varying)] = True
@@ -128,7 +128,8 @@ def network(algebra: Algebra, layer: SparseLayer, state: State) -> State:
     cells = rows_of(variables[: MOST_VARIABLES + 1]) * max(len(state.numbers), len(layer.hidden.bias))
     if len(variables) <= MOST_VARIABLES and cells <= MOST_CELLS:
         return _tabulated(state, lambda x: numbers.sum(x, layer.output(np.maximum(layer.hidden(x), 0))[None]))
-    # The output needs room for one variable more, which the channel held. Counted, a step's two units would not cancel.
+    # The two units of a step cancel only as tables over the same variables, so the output must not become a count where
+    # the units did not. It is therefore allowed one variable more, for what the channel held before.
     units = linear(algebra, layer.hidden, state, spare=0)
     np.maximum(units.numbers, 0, out=units.numbers)
     for unit, value in list(units.varying.items()):
@@ -136,7 +137,7 @@ def network(algebra: Algebra, layer: SparseLayer, state: State) -> State:
     return added(algebra, state, [linear(algebra, layer.output, units)])
 
 
-def _tabulated(state: State, function: Callable[[Numbers], Numbers]) -> State:
+def _tabulated(state: State, function: Callable[[Array], Array]) -> State:
     """`function` maps (channels, rows) to the same."""
     variables = tuple(variables_of(list(state.varying.values())))
     sizes = [variable.size for variable in variables]

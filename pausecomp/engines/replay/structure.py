@@ -9,33 +9,28 @@ from numpy.typing import NDArray
 from pausecomp.basics.errors import Unsupported
 from pausecomp.core.transformer import Layer, Transformer
 from pausecomp.engines.replay import pattern
+from pausecomp.engines.replay.calculator import Array, Calculator, Matrix, calculator, to_numpy
 from pausecomp.engines.replay.columns import Column, columns, group
-from pausecomp.engines.replay.numbers import Calculator, Matrix, Numbers, calculator, to_numpy
 from pausecomp.engines.replay.pattern import Pattern, starts_of
 
 
-@dataclass(frozen=True)
 class SparseLayer:
-    values: list[Matrix]  # by head
-    hidden: Matrix
-    output: Matrix
+    def __init__(self, numbers: Calculator, layer: Layer) -> None:
+        self.values = [Matrix(numbers, head.value) for head in layer.each_head()]
+        self.hidden, self.output = (Matrix(numbers, part.weight, part.bias) for part in (layer.hidden, layer.output))
 
 
 @dataclass(frozen=True)
 class Link:
-    """All that matters about a token's attention to a source, apart from the source's changing channels."""
+    """What a plan must know of one attention weight, besides the shape of the token that is attended to."""
 
     head: int
     score: int | float
-    static: Numbers  # (width,): the source's static channels, as far as the values read them
+    static: Array  # (width,): the source's static channels, as far as the values read them
 
 
 class Structure:
-    """Raises `Unsupported` unless attention is sparse and the same for every input.
-
-    The `edited` channels will be overwritten from outside. Positions of one *class* have the same row of the position
-    table, but for channels that only queries and keys read.
-    """
+    """Raises `Unsupported` unless attention is sparse and the same for all inputs and `edited` channels."""
 
     def __init__(self, transformer: Transformer, edited: Collection[int] = ()) -> None:
         stored = transformer.each_layer()
@@ -48,7 +43,7 @@ class Structure:
         self.length, self.width = transformer.positions.shape
         self.depth, self.pause, self.decodes = transformer.depth, transformer.pause, transformer.decodes
         self.embedding = to_numpy(transformer.embedding).astype(numbers.dtype)
-        self.layers = [_sparse(numbers, layer) for layer in stored]
+        self.layers = [SparseLayer(numbers, layer) for layer in stored]
         self.readout = Matrix(numbers, transformer.readout.weight, transformer.readout.bias)
         addressing = [
             [(Matrix(numbers, head.query), Matrix(numbers, head.key), head.window) for head in layer.each_head()]
@@ -61,25 +56,26 @@ class Structure:
         addresses = self._marked(*(matrix.channels for layer in addressing for head in layer for matrix in head[:2]))
         if (addresses & self.dynamic).any():
             raise Unsupported("its queries or keys read a channel that can change")
-        offered = self._marked(*(value.channels for value in values)) & ~self.dynamic
-        live = self._marked(self.readout.channels, *(layer.hidden.channels for layer in self.layers)) | self.dynamic
+        in_values = self._marked(*(value.channels for value in values)) & ~self.dynamic
+        in_networks = self._marked(self.readout.channels, *(layer.hidden.channels for layer in self.layers))
+        in_networks |= self.dynamic
 
         rows = to_numpy(transformer.positions)
         added = np.where(self.dynamic, 0, self.embedding[0])
-        table = columns(numbers, rows, added, np.flatnonzero(live | offered | addresses).tolist())
+        table = columns(numbers, rows, added, np.flatnonzero(in_networks | in_values | addresses).tolist())
         read = range(transformer.first_read, self.length)
         patterns = [
             [pattern.find(numbers, table, q, k, read, window) for q, k, window in layer] for layer in addressing
         ]
-        some, classes = group((table[channel] for channel in np.flatnonzero(live).tolist()), self.length)
-        self.classes = classes.astype(np.int32)
-        self.rows = rows[some].astype(numbers.dtype)  # (classes, width), of the position table
-        self.statics = self.static_part(self.rows)
-        some, offers = group((table[channel] for channel in np.flatnonzero(offered).tolist()), self.length)
+        some, kinds = group((table[channel] for channel in np.flatnonzero(in_networks).tolist()), self.length)
+        self.kinds = kinds.astype(np.int32)
+        self.rows = rows[some].astype(numbers.dtype)  # (kinds, width), of the position table
+        self.statics = self._static_part(self.rows)
+        some, alike = group((table[channel] for channel in np.flatnonzero(in_values).tolist()), self.length)
         del table
-        self._link(patterns, offers, self.static_part(rows[some].astype(numbers.dtype)))
+        self._link(patterns, alike, self._static_part(rows[some].astype(numbers.dtype)))
 
-    def static_part(self, rows: Numbers) -> Numbers:
+    def _static_part(self, rows: Array) -> Array:
         """The states that have these rows of the position table, with 0 in the channels that change."""
         return np.where(self.dynamic, 0, self.calculator.finish(rows + self.embedding[0]))
 
@@ -101,8 +97,8 @@ class Structure:
             marks[np.asarray(some, dtype=np.intp)] = True
         return marks
 
-    def _link(self, by_layer: list[list[Pattern]], offers: NDArray[np.integer], statics: Numbers) -> None:
-        """Merges each layer's heads.
+    def _link(self, by_layer: list[list[Pattern]], alike: NDArray[np.integer], statics: Array) -> None:
+        """Merges each layer's heads. As a source, position p has the static channels `statics[alike[p]]`.
 
         In a layer whose `first_start` is f ≥ 0, position p has the entries from starts[f + p] to starts[f + p + 1] of
         `sources` and `link_numbers`, by head and then by source.
@@ -115,7 +111,7 @@ class Structure:
             if not patterns:
                 continue
             queries, keys = (np.concatenate([getattr(p, part) for p in patterns]) for part in ("queries", "keys"))
-            links = np.concatenate([self._links(head, found, offers, statics) for head, found in enumerate(patterns)])
+            links = np.concatenate([self._links(head, found, alike, statics) for head, found in enumerate(patterns)])
             order = np.argsort(queries, kind="stable") if len(patterns) > 1 else slice(None)
             starts.append((starts_of(queries, self.length) + sum(map(len, sources))).astype(np.int32))
             sources.append(keys[order])
@@ -124,17 +120,9 @@ class Structure:
             raise Unsupported("its attention is spread over too many tokens")
         self.starts, self.sources, self.link_numbers = map(np.concatenate, (starts, sources, numbers))
 
-    def _links(self, head: int, found: Pattern, offers: NDArray[np.integer], statics: Numbers) -> NDArray[np.int32]:
-        offer = Column(offers[found.keys], statics)
-        some, numbers = group((found.scores, offer), len(found.keys))
+    def _links(self, head: int, found: Pattern, alike: NDArray[np.integer], statics: Array) -> NDArray[np.int32]:
+        source = Column(alike[found.keys], statics)
+        some, numbers = group((found.scores, source), len(found.keys))
         first, scores = len(self.links), found.scores.values[found.scores.codes[some]].tolist()
-        self.links += [Link(head, score, statics[code]) for score, code in zip(scores, offer.codes[some], strict=True)]
+        self.links += [Link(head, score, statics[code]) for score, code in zip(scores, source.codes[some], strict=True)]
         return numbers.astype(np.int32) + first
-
-
-def _sparse(numbers: Calculator, layer: Layer) -> SparseLayer:
-    return SparseLayer(
-        [Matrix(numbers, head.value) for head in layer.each_head()],
-        Matrix(numbers, layer.hidden.weight, layer.hidden.bias),
-        Matrix(numbers, layer.output.weight, layer.output.bias),
-    )

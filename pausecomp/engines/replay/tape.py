@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pausecomp.basics.kernels import Rent, kernel
 from pausecomp.engines.replay.history import History
 from pausecomp.engines.replay.recipes import recipe
-from pausecomp.engines.replay.timelines import Ints, Longs, Rows
+from pausecomp.engines.replay.timelines import Ints, Longs, RowSet
 
 Bits = NDArray[np.bool_]
 PYTHON_LANES = 1 << 14  # inputs at a time in Python's integers
@@ -30,13 +30,13 @@ class _Expansions(NamedTuple):
 
 class Tape:
     def __init__(self, history: History, literals: Ints) -> None:
-        library, gates = history.library, history.gates
+        planner, gates = history.planner, history.gates
         self.inputs, count = history.inputs, int(gates.used[0])
-        functions = library.planner.functions.items
-        library.recipes += [np.array(recipe(new), dtype=np.int32) for new in functions[len(library.recipes) :]]
-        code = np.concatenate([np.zeros(0, dtype=np.int32), *library.recipes])
-        starts = np.cumsum([0, *map(len, library.recipes)])
-        recipes = _Expansions(starts, code, np.zeros(library.room + len(code) + 2, dtype=np.int32))
+        functions = planner.functions.items
+        planner.recipes += [np.array(recipe(new), dtype=np.int32) for new in functions[len(planner.recipes) :]]
+        code = np.concatenate([np.zeros(0, dtype=np.int32), *planner.recipes])
+        starts = np.cumsum([0, *map(len, planner.recipes)])
+        recipes = _Expansions(starts, code, np.zeros(planner.room + len(code) + 2, dtype=np.int32))
         most = int(code[starts[gates.items[gates.starts[:count]]]].sum(dtype=np.int64))
 
         operations, self.outputs = np.zeros(4 * most, dtype=np.int32), literals.copy()
@@ -78,7 +78,7 @@ class Tape:
 
 
 @kernel
-def _expand(gates: Rows, recipes: _Expansions, inputs: int, image: Ints, outputs: Ints, operations: Ints) -> int:
+def _expand(gates: RowSet, recipes: _Expansions, inputs: int, image: Ints, outputs: Ints, operations: Ints) -> int:
     """Writes the recipe of each gate that is marked in `image`, with a new slot for each operation."""
     code, made, first, size = recipes.code, recipes.made, 1 + inputs, 0
     for node in range(first):

@@ -1,9 +1,8 @@
-"""The inner loop of tracing: every token's history, one token after another, as attention is causal.
+"""The inner loop of tracing, which fills in the timelines one token after another, since attention is causal.
 
-Time counts steps, with loops unrolled; the embedding is at time 0. A *timeline* lists the *events* of one token: the
-times at which its state differs from that of one loop before, each with a shape and its literals. So a token is
-evaluated again only when it, a source or its patch has changed. An evaluation looks its plan up by the shapes of the
-operands, and makes the plan's gates. A plan that is not yet known interrupts the loop.
+Time counts steps, with loops unrolled; the embedding is at time 0. A token has an event only where its state differs
+from that of one loop before, so it is evaluated again only when it, a source or its patch has changed. An evaluation
+looks its plan up and makes the plan's gates. If the plan is not yet known, the loop returns and is called again.
 """
 
 from typing import NamedTuple
@@ -19,11 +18,11 @@ Longs = NDArray[np.int64]
 DONE, NEEDS_ROOM, NEEDS_PLAN = range(3)
 POSITION, TIME, EVENTS, LITERALS, PLAN = range(5)  # the entries of `Timelines.at`
 EMBEDDING, DECODING = -1, -2  # in place of the number of a step
-HEADER = 4  # a plan's key is the step, the class, and the shapes of the patch and the token; then 3 for each source
+HEADER = 4  # a plan's key is the step, the kind, and the shapes of the patch and the token; then 3 for each source
 NEVER = 2**31 - 1
 
 
-class Rows(NamedTuple):
+class RowSet(NamedTuple):
     """Numbers distinct rows of integers. Row r is items[starts[r]:starts[r + 1]]."""
 
     used: Longs  # one entry: how many rows there are
@@ -41,7 +40,7 @@ class Timelines(NamedTuple):
     literals: Ints
 
 
-class HeadWiring(NamedTuple):
+class Setup(NamedTuple):
     steps: int  # in one loop
     end: int  # the time of the last step
     given: int  # position p below this has its token on timeline p
@@ -53,13 +52,13 @@ class HeadWiring(NamedTuple):
     starts: Ints
     sources: Ints
     links: Ints
-    classes: Ints
+    kinds: Ints
     patches: Ints  # by position: a timeline or −1; empty if there are none
-    horizons: Ints  # by position: the last time that is needed; empty if all are
+    last_needed: Ints  # by position: the last time that is needed; empty if all are
 
 
 class Plans(NamedTuple):
-    keys: Rows
+    keys: RowSet
     places: Longs  # by key: where its plan starts, or 0
     code: Ints
 
@@ -71,8 +70,31 @@ class Scratch(NamedTuple):
     operand_of: Ints  # by position; valid where `operands` agrees
 
 
+def row_set(count: int, items: int) -> RowSet:
+    slots = np.zeros(2 << count.bit_length(), dtype=np.int32)
+    return RowSet(np.zeros(1, np.int64), np.zeros(len(slots) // 2, np.int64), np.zeros(items, np.int32), slots)
+
+
+def make_room(rows: RowSet, more: int, items: int) -> RowSet:
+    count = int(rows.used[0])
+    if count + more >= len(rows.starts):
+        larger = row_set(count + more, 0)._replace(used=rows.used, items=rows.items)
+        larger.starts[: count + 1] = rows.starts[: count + 1]
+        _rehash.for_job(int(rows.starts[count]) * 3e-7)(rows := larger)
+    return rows._replace(items=grown(rows.items, int(rows.starts[count]) + items))
+
+
+def grown(array: NDArray, size: int) -> NDArray:
+    """The array, or a longer copy if it has fewer entries. The system gives memory only to the part that is written."""
+    if len(array) >= size:
+        return array
+    longer = np.zeros(max(size, 2 * len(array)), dtype=array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
 @helper
-def _slot(rows: Rows, items: Ints, start: int, stop: int) -> int:
+def _slot(rows: RowSet, items: Ints, start: int, stop: int) -> int:
     mixed = 0
     for place in range(start, stop):
         mixed = ((mixed ^ (items[place] & 0x7FFFFFFF)) * 0x5BD1E995 >> 11) & 0xFFFFFFFF
@@ -80,7 +102,7 @@ def _slot(rows: Rows, items: Ints, start: int, stop: int) -> int:
 
 
 @helper
-def _number(rows: Rows, row: Ints, size: int) -> int:
+def _number(rows: RowSet, row: Ints, size: int) -> int:
     slot = _slot(rows, row, 0, size)
     while rows.slots[slot]:
         found = rows.slots[slot] - 1
@@ -101,7 +123,7 @@ def _number(rows: Rows, row: Ints, size: int) -> int:
 
 
 @kernel
-def rehash(rows: Rows) -> None:
+def _rehash(rows: RowSet) -> None:
     for row in range(rows.used[0]):
         slot = _slot(rows, rows.items, rows.starts[row], rows.starts[row + 1])
         while rows.slots[slot]:
@@ -110,7 +132,7 @@ def rehash(rows: Rows) -> None:
 
 
 @kernel
-def mark_arguments(gates: Rows, first_gate: int, needed: NDArray[np.bool_]) -> None:
+def mark_arguments(gates: RowSet, first_gate: int, needed: NDArray[np.bool_]) -> None:
     """Extends the marked nodes to all that they depend on."""
     for gate in range(gates.used[0] - 1, -1, -1):
         if needed[first_gate + gate]:
@@ -119,7 +141,7 @@ def mark_arguments(gates: Rows, first_gate: int, needed: NDArray[np.bool_]) -> N
 
 
 @helper
-def _is_full(rows: Rows, more: int, items: int) -> bool:
+def _is_full(rows: RowSet, more: int, items: int) -> bool:
     count = rows.used[0]
     return count + more >= len(rows.starts) or rows.starts[count] + items > len(rows.items)
 
@@ -168,7 +190,7 @@ def take(lines: Timelines, event: int, made: Ints, count: int) -> int:
 
 
 @helper
-def carry_out(code: Ints, at: int, count: int, first_gate: int, gates: Rows, scratch: Scratch) -> int:
+def carry_out(code: Ints, at: int, count: int, first_gate: int, gates: RowSet, scratch: Scratch) -> int:
     """Makes the gates of the plan at `at`, and leaves its literals in `scratch.row`. Returns how many there are."""
     row, made = scratch.row, scratch.made
     at += 2
@@ -184,33 +206,33 @@ def carry_out(code: Ints, at: int, count: int, first_gate: int, gates: Rows, scr
 
 
 @helper
-def _gather(wiring: HeadWiring, lines: Timelines, scratch: Scratch, position: int, time: int) -> tuple[int, int]:
+def _gather(setup: Setup, lines: Timelines, scratch: Scratch, position: int, time: int) -> tuple[int, int]:
     """Writes the key of a plan into `scratch.row`, and its inputs into `scratch.made`. Returns both sizes."""
-    line, key, size = wiring.first_line + position, scratch.row, HEADER
+    line, key, size = setup.first_line + position, scratch.row, HEADER
     if time == 0:
-        token = position if position < wiring.given else wiring.pause if wiring.pause >= 0 else line - 1
+        token = position if position < setup.given else setup.pause if setup.pause >= 0 else line - 1
         step, own = EMBEDDING, lines.first[token + 1] - 1
     else:
-        step = _phase(time - 1, wiring.steps) if time <= wiring.end else DECODING
-        own = _event_at(lines, line, time - 1, wiring.steps)
-    key[0], key[1], key[2], key[3] = step, wiring.classes[position], 0, lines.shapes[own]
+        step = _phase(time - 1, setup.steps) if time <= setup.end else DECODING
+        own = _event_at(lines, line, time - 1, setup.steps)
+    key[0], key[1], key[2], key[3] = step, setup.kinds[position], 0, lines.shapes[own]
     count = take(lines, own, scratch.made, 1)
-    if step >= 0 and wiring.first_start[step] >= 0:
-        at, operands = wiring.first_start[step] + position, 1
+    if step >= 0 and setup.first_start[step] >= 0:
+        at, operands = setup.first_start[step] + position, 1
         scratch.operands[0], scratch.operand_of[position] = position, 0
-        for entry in range(wiring.starts[at], wiring.starts[at + 1]):
-            source = wiring.sources[entry]
-            event = _event_at(lines, wiring.first_line + source, time - 1, wiring.steps)
+        for entry in range(setup.starts[at], setup.starts[at + 1]):
+            source = setup.sources[entry]
+            event = _event_at(lines, setup.first_line + source, time - 1, setup.steps)
             operand = scratch.operand_of[source]
             if operand >= operands or scratch.operands[operand] != source:
                 operand = scratch.operand_of[source] = operands
                 scratch.operands[operand] = source
                 operands += 1
                 count = take(lines, event, scratch.made, count)
-            key[size], key[size + 1], key[size + 2] = wiring.links[entry], lines.shapes[event], operand
+            key[size], key[size + 1], key[size + 2] = setup.links[entry], lines.shapes[event], operand
             size += 3
-    if step != DECODING and len(wiring.patches) and wiring.patches[position] >= 0:
-        patch = _event_at(lines, wiring.patches[position], time, wiring.steps)
+    if step != DECODING and len(setup.patches) and setup.patches[position] >= 0:
+        patch = _event_at(lines, setup.patches[position], time, setup.steps)
         key[2], count = lines.shapes[patch], take(lines, patch, scratch.made, count)
     return size, count
 
@@ -224,46 +246,46 @@ def _repeats(lines: Timelines, event: int, shape: int, literals: Ints, count: in
 
 
 @helper
-def _next_change(wiring: HeadWiring, lines: Timelines, position: int, time: int) -> int:
+def _next_change(setup: Setup, lines: Timelines, position: int, time: int) -> int:
     """The first time after `time` at which a source or the patch differs from one loop before."""
     soonest = NEVER
-    if len(wiring.patches) and wiring.patches[position] >= 0:
-        event = _after(lines, wiring.patches[position], time)
-        if event < lines.first[wiring.patches[position] + 1]:
+    if len(setup.patches) and setup.patches[position] >= 0:
+        event = _after(lines, setup.patches[position], time)
+        if event < lines.first[setup.patches[position] + 1]:
             soonest = lines.times[event]
-    for step in range(wiring.steps):
-        if wiring.first_start[step] >= 0:
-            at = wiring.first_start[step] + position
-            for entry in range(wiring.starts[at], wiring.starts[at + 1]):
-                line = wiring.first_line + wiring.sources[entry]
+    for step in range(setup.steps):
+        if setup.first_start[step] >= 0:
+            at = setup.first_start[step] + position
+            for entry in range(setup.starts[at], setup.starts[at + 1]):
+                line = setup.first_line + setup.sources[entry]
                 for event in range(_after(lines, line, time - 1), lines.first[line + 1]):
-                    if _phase(lines.times[event], wiring.steps) == step:
+                    if _phase(lines.times[event], setup.steps) == step:
                         soonest = min(soonest, lines.times[event] + 1)
                         break
     return soonest
 
 
 @kernel
-def trace(wiring: HeadWiring, lines: Timelines, plans: Plans, gates: Rows, scratch: Scratch, stop: int) -> int:
+def trace(setup: Setup, lines: Timelines, plans: Plans, gates: RowSet, scratch: Scratch, stop: int) -> int:
     """Goes on from where `lines.at` says, up to the position `stop`."""
     at = lines.at
     while at[POSITION] < stop:
         position, time, event = at[POSITION], at[TIME], at[EVENTS]
-        if event + 2 > len(lines.times) or at[LITERALS] + wiring.room > len(lines.literals):
+        if event + 2 > len(lines.times) or at[LITERALS] + setup.room > len(lines.literals):
             return NEEDS_ROOM
-        if _is_full(gates, wiring.room, wiring.room) or _is_full(plans.keys, 1, wiring.room):
+        if _is_full(gates, setup.room, setup.room) or _is_full(plans.keys, 1, setup.room):
             return NEEDS_ROOM
-        line = wiring.first_line + position
+        line = setup.first_line + position
         lines.first[line + 1] = event
-        size, count = _gather(wiring, lines, scratch, position, time)
+        size, count = _gather(setup, lines, scratch, position, time)
         at[PLAN] = _number(plans.keys, scratch.row, size)
         plan = plans.places[at[PLAN]]
         if not plan:
             return NEEDS_PLAN
-        shape, count = plans.code[plan], carry_out(plans.code, plan, count, wiring.first_gate, gates, scratch)
+        shape, count = plans.code[plan], carry_out(plans.code, plan, count, setup.first_gate, gates, scratch)
 
-        changed = time < wiring.steps or time > wiring.end
-        if changed or not _repeats(lines, _event_at(lines, line, time, wiring.steps), shape, scratch.row, count):
+        changed = time < setup.steps or time > setup.end
+        if changed or not _repeats(lines, _event_at(lines, line, time, setup.steps), shape, scratch.row, count):
             changed = True
             for place in range(count):
                 lines.literals[at[LITERALS] + place] = scratch.row[place]
@@ -271,12 +293,12 @@ def trace(wiring: HeadWiring, lines: Timelines, plans: Plans, gates: Rows, scrat
             lines.times[event], lines.shapes[event], lines.places[event + 1] = time, shape, at[LITERALS]
             at[EVENTS] = lines.first[line + 1] = event + 1
 
-        horizon = wiring.horizons[position] if len(wiring.horizons) else wiring.end
-        following = time + 1 if changed or time >= horizon else _next_change(wiring, lines, position, time)
-        if following <= horizon:
+        last = setup.last_needed[position] if len(setup.last_needed) else setup.end
+        following = time + 1 if changed or time >= last else _next_change(setup, lines, position, time)
+        if following <= last:
             at[TIME] = following
-        elif wiring.pause < 0 and time <= wiring.end and position + 1 >= wiring.given:
-            at[TIME] = wiring.end + 1
+        elif setup.pause < 0 and time <= setup.end and position + 1 >= setup.given:
+            at[TIME] = setup.end + 1
         else:
             at[POSITION], at[TIME] = position + 1, 0
     return DONE

@@ -1,4 +1,4 @@
-"""Answers probes and readings from histories, and keeps the latest histories and tapes for the next call."""
+"""Answers probes and readings by tracing, and keeps the latest histories and tapes for the next call."""
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
@@ -15,7 +15,8 @@ from pausecomp.core.arithmetic import Float
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines.probes import Edit, Probe, Readings
 from pausecomp.engines.replay.budget import Budget, NotWorthIt
-from pausecomp.engines.replay.history import FREE, History, Library
+from pausecomp.engines.replay.history import FREE, History
+from pausecomp.engines.replay.planner import Planner
 from pausecomp.engines.replay.recording import Recorder
 from pausecomp.engines.replay.structure import Structure
 from pausecomp.engines.replay.tape import Bits, Tape
@@ -39,13 +40,13 @@ class _Refusal(NamedTuple):
 
 
 class _Latest:
-    """A few results, or the refusals in their place."""
+    """A cache of the `most` recent results. A refusal is kept too, and raised again."""
 
     def __init__(self, most: int) -> None:
         self._most, self._kept = most, dict[Hashable, Any]()
 
     def get(self, key: Hashable, work_out: Callable[[], T], rows: float = inf) -> T:
-        """What was not worth so many `rows` is tried again for twice as many."""
+        """`rows` is the budget. What ran out of its budget is tried again only with more than twice as much."""
         found = self._kept.pop(key, None)
         if found is None or (isinstance(found, _Refusal) and rows > found.holds_up_to):
             try:
@@ -69,7 +70,7 @@ class Tracer:
 
     def __init__(self, structure: Structure) -> None:
         self.structure, self.lock = structure, threading.RLock()
-        self._libraries: dict[bool, Library] = {}
+        self._planners: dict[bool, Planner] = {}
         self._latest = _Latest(KEPT)
 
     def read(self, tokens: Tokens, readings: Readings, cuts: Sequence[int], edits: Sequence[Edit]) -> list[Bits]:
@@ -92,9 +93,9 @@ class Tracer:
         self, tokens: Tokens, values: int, readings: Readings, cuts: Sequence[int], edits: Sequence[Edit]
     ) -> tuple[History, list[Tape | None]]:
         def work_out() -> tuple[History, list[Tape | None]]:
-            library = self.library(edits)
-            needs = np.full(len(readings.positions), library.clock.end), readings.positions
-            history = self._for_batch(library, tokens, values, edits, needs)
+            planner = self.planner(edits)
+            needs = np.full(len(readings.positions), planner.timing.end), readings.positions
+            history = self._for_batch(planner, tokens, values, edits, needs)
             parts = np.split(history.read(readings), cuts[1:-1])
             return history, [Tape(history, part) if part.any() or not k else None for k, part in enumerate(parts)]
 
@@ -110,27 +111,27 @@ class Tracer:
         edits: Sequence[Edit],
         alone: bool = False,
     ) -> list[Tensor]:
-        """With `alone` there is one input, and it is traced as it is, which needs no tables over many variables."""
-        values, library = _values(tokens), self.library([*probes, *edits])
-        recorder = Recorder(transformer, library, probes, transformer.length(tokens.shape[1]))
+        """With `alone`, one input is traced with its tokens as constants, which works where tables grow too large."""
+        values, planner = _values(tokens), self.planner([*probes, *edits])
+        recorder = Recorder(transformer, planner, probes, transformer.length(tokens.shape[1]))
         with self.lock:
             if alone:
-                history = self.history(library, tokens[0].astype(np.int32), values, edits, recorder.needs)
+                history = self.history(planner, tokens[0].astype(np.int32), values, edits, recorder.needs)
                 bits = np.zeros((1, 0), dtype=bool)
             else:
-                history = self._for_batch(library, tokens, values, edits, recorder.needs)
+                history = self._for_batch(planner, tokens, values, edits, recorder.needs)
                 bits = _inputs(history, tokens, values)
             literals = recorder.literals(history)
             tape = self._latest.get((history, literals.tobytes()), lambda: Tape(history, literals))
         return recorder.results(tape, bits)
 
-    def library(self, items: Sequence[Probe | Edit] = ()) -> Library:
+    def planner(self, items: Sequence[Probe | Edit] = ()) -> Planner:
         split = any(item.stage == "attention" for item in items)
-        return self._libraries.get(split) or self._libraries.setdefault(split, Library(self.structure, split))
+        return self._planners.get(split) or self._planners.setdefault(split, Planner(self.structure, split))
 
     def history(
         self,
-        library: Library,
+        planner: Planner,
         tokens: Ints,
         values: int,
         edits: Sequence[Edit],
@@ -138,35 +139,38 @@ class Tracer:
         budget: Budget | None = None,
     ) -> History:
         """The caller holds the lock for as long as it uses the result."""
-        library.planner.budget = budget = budget or Budget()
-        horizons = self.horizons(library, *needs)
-        key = library, tokens.tobytes(), values, *edits, horizons.tobytes()
-        return self._latest.get(key, lambda: History(library, tokens, values, edits, horizons), budget.rows)
+        planner.budget = budget = budget or Budget()
+        last_needed = self.last_needed(planner, *needs)
+        key = planner, tokens.tobytes(), values, *edits, last_needed.tobytes()
+        return self._latest.get(key, lambda: History(planner, tokens, values, edits, last_needed), budget.rows)
 
-    def _for_batch(self, library: Library, tokens: Tokens, values: int, edits: Sequence[Edit], needs: Needs) -> History:
+    def _for_batch(self, planner: Planner, tokens: Tokens, values: int, edits: Sequence[Edit], needs: Needs) -> History:
         """In floats the routes can differ in the last place, so neither the batch nor earlier calls may choose one."""
         floats = isinstance(self.structure.calculator.arithmetic, Float)
         weights = sum(len(layer.hidden.rows) for layer in self.structure.layers)
         states = (FLOAT_BATCH if floats else len(tokens)) * self.structure.length
         budget = Budget(FREE_ROWS + ROWS_A_STATE * (states + weights), renewed=floats)
-        return self.history(library, np.full(tokens.shape[1], FREE, dtype=np.int32), values, edits, needs, budget)
+        return self.history(planner, np.full(tokens.shape[1], FREE, dtype=np.int32), values, edits, needs, budget)
 
-    def horizons(self, library: Library, times: NDArray[np.integer], positions: NDArray[np.integer]) -> Ints:
-        """With loops or decoding, nearly all is needed anyway. Otherwise a token can cost as much as a circuit."""
-        structure, clock = self.structure, library.clock
-        if structure.decodes or clock.depth > clock.layers:
+    def last_needed(self, planner: Planner, times: NDArray[np.integer], positions: NDArray[np.integer]) -> Ints:
+        """The last time at which each token is needed, or nothing if there are loops or decoding, where all are.
+
+        It matters in `wide`, where every token would compute the whole circuit, although only the last one is read.
+        """
+        structure, timing = self.structure, planner.timing
+        if structure.decodes or timing.depth > timing.layers:
             return np.zeros(0, dtype=np.int32)
-        horizons = np.zeros(structure.length, dtype=np.int32)
-        np.maximum.at(horizons, positions, times)
-        for layer in reversed(range(clock.layers)):
+        last_needed = np.zeros(structure.length, dtype=np.int32)
+        np.maximum.at(last_needed, positions, times)
+        for layer in reversed(range(timing.layers)):
             if structure.first_start[layer] >= 0:
-                before, (queries, keys, _) = clock.time(layer), structure.attention(layer)
-                sources = keys[horizons[queries] > before]
-                horizons[sources] = np.maximum(horizons[sources], before)
-        beyond_one_token = int(horizons.sum()) - clock.end - 4 * structure.length
+                before, (queries, keys, _) = timing.time(layer), structure.attention(layer)
+                sources = keys[last_needed[queries] > before]
+                last_needed[sources] = np.maximum(last_needed[sources], before)
+        beyond_one_token = int(last_needed.sum()) - timing.end - 4 * structure.length
         if beyond_one_token * structure.width > 1 << 14:
             raise NotWorthIt("too many of its tokens are asked for")
-        return horizons
+        return last_needed
 
 
 def tracer(transformer: Transformer, snapshot: Snapshot, edits: Sequence[Edit] = ()) -> Tracer:
@@ -183,7 +187,7 @@ def tracer(transformer: Transformer, snapshot: Snapshot, edits: Sequence[Edit] =
 
 
 def _values(tokens: Tokens) -> int:
-    """How many of the first tokens of the vocabulary are left free."""
+    """How many tokens, from the start of the vocabulary, the batch can have in any place."""
     return max(2, int(tokens.max(initial=0)) + 1)
 
 

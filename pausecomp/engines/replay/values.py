@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from pausecomp.basics.errors import Unsupported
 from pausecomp.core.arithmetic.fixed import SAFE
 from pausecomp.engines.replay.budget import Budget
-from pausecomp.engines.replay.gates import Sketch
-from pausecomp.engines.replay.numbers import Calculator, FloatCalculator, Numbers, with_room
+from pausecomp.engines.replay.calculator import Array, Calculator, FloatCalculator, with_room
+from pausecomp.engines.replay.gates import GateList
 
 MOST_COUNTS = 1 << 20  # values of a weighted count
 MOST_ROWS = 1 << 22  # of a table
@@ -36,9 +36,9 @@ class LiteralChoice:
     def __init__(self, literals: Sequence[int]) -> None:
         self.literals, self.size, self.serial = literals, len(literals) + 1, next(_serials)
 
-    def among(self, sketch: Sketch, chosen: NDArray[np.bool_]) -> int:
+    def among(self, gates: GateList, chosen: NDArray[np.bool_]) -> int:
         first, *others = chosen.tolist()
-        return sketch.any_of(x for x, other in zip(self.literals, others, strict=True) if other != first) ^ first
+        return gates.any_of(x for x, other in zip(self.literals, others, strict=True) if other != first) ^ first
 
 
 class LiteralCount:
@@ -48,11 +48,11 @@ class LiteralCount:
         self._literals, self._weights, self.counts = literals, weights, _sums(weights, budget)
         self.size, self.serial = len(self.counts), next(_serials)
 
-    def among(self, sketch: Sketch, chosen: NDArray[np.bool_]) -> int:
+    def among(self, gates: GateList, chosen: NDArray[np.bool_]) -> int:
         steps = self.counts[1:][chosen[1:] != chosen[:-1]].tolist()
-        reached = [*(sketch.at_least(self._literals, self._weights, step) for step in steps), 0]
-        between = (sketch.all_of([start, end ^ 1]) for start, end in zip(reached[::2], reached[1::2], strict=False))
-        return sketch.any_of(between) ^ bool(chosen[0])
+        reached = [*(gates.at_least(self._literals, self._weights, step) for step in steps), 0]
+        between = (gates.all_of([start, end ^ 1]) for start, end in zip(reached[::2], reached[1::2], strict=False))
+        return gates.any_of(between) ^ bool(chosen[0])
 
 
 Variable = LiteralChoice | LiteralCount
@@ -60,12 +60,12 @@ Variable = LiteralChoice | LiteralCount
 
 class Tabulated(NamedTuple):
     variables: tuple[Variable, ...]  # in the order of their making
-    table: Numbers  # an axis for each
+    table: Array  # an axis for each
 
-    def map(self, function: Callable[[Numbers], Numbers]) -> "Tabulated":
+    def map(self, function: Callable[[Array], Array]) -> "Tabulated":
         return Tabulated(self.variables, np.asarray(function(self.table)))
 
-    def over(self, variables: Sequence[Variable]) -> Numbers:
+    def over(self, variables: Sequence[Variable]) -> Array:
         """The table, ready to be broadcast to that of more variables."""
         return self.table.reshape([variable.size if variable in self.variables else 1 for variable in variables])
 
@@ -91,13 +91,13 @@ def rows_of(variables: Sequence[Variable]) -> int:
 
 
 class Algebra:
-    """Computes with values. The gates that it needs go into the sketch."""
+    """Computes with tabulated numbers, and adds the gates that this takes to those of a plan."""
 
-    def __init__(self, calculator: Calculator, sketch: Sketch, budget: Budget) -> None:
-        self.calculator, self.sketch, self.budget = calculator, sketch, budget
+    def __init__(self, calculator: Calculator, gates: GateList, budget: Budget) -> None:
+        self.calculator, self.gates, self.budget = calculator, gates, budget
         self._counts: dict[tuple[tuple[int, ...], ...], LiteralCount] = {}
 
-    def combine(self, function: Callable[..., Numbers], *values: Tabulated) -> Tabulated:
+    def combine(self, function: Callable[..., Array], *values: Tabulated) -> Tabulated:
         variables = variables_of(values)
         if len(variables) > MOST_VARIABLES or rows_of(variables) > MOST_ROWS:
             values = tuple(map(self.as_choice, values))
@@ -108,7 +108,7 @@ class Algebra:
         return Tabulated(tuple(variables), np.asarray(function(*(value.over(variables) for value in values))))
 
     def total(self, addends: Sequence[Tabulated], tabulated: int) -> Tabulated:
-        """A sum before its last clamp. It becomes a count if it can, and has more than `tabulated` variables."""
+        """A sum before its last clamp. If it has more than `tabulated` variables, it becomes a count where it can."""
         if len(addends) > MOST_ADDENDS or len(variables_of(addends)) > tabulated:
             addends = [self.as_choice(addend) if len(addend.variables) > 1 else addend for addend in addends]
             if (counted := self._counted(addends)) is not None:
@@ -131,17 +131,17 @@ class Algebra:
         """For a table of Booleans."""
         variables, table = test.squeezed()
         if len(variables) < 2:
-            return variables[0].among(self.sketch, table) if variables else int(table)
+            return variables[0].among(self.gates, table) if variables else int(table)
         if len(variables) <= MOST_ARGUMENTS and table.size == 1 << len(variables):
             truth = int.from_bytes(np.packbits(table.T.ravel(), bitorder="little").tobytes(), "little")
-            return self.sketch.lookup([variable.among(self.sketch, _SECOND) for variable in variables], truth)
+            return self.gates.lookup([variable.among(self.gates, _SECOND) for variable in variables], truth)
         axis = int(np.argmax(table.shape))
         others, by_state = variables[:axis] + variables[axis + 1 :], np.moveaxis(table, axis, 0)
         cases, case_of = np.unique(by_state, axis=0, return_inverse=True)
         self.budget.spend(10 * table.size)
-        return self.sketch.any_of(
-            self.sketch.all_of(
-                [variables[axis].among(self.sketch, case_of.ravel() == k), self.literal(Tabulated(others, x))]
+        return self.gates.any_of(
+            self.gates.all_of(
+                [variables[axis].among(self.gates, case_of.ravel() == k), self.literal(Tabulated(others, x))]
             )
             for k, x in enumerate(cases)
             if x.any()
@@ -181,7 +181,7 @@ class Algebra:
                 terms = [(x, gain) for x, gain in zip(variable.literals, gains[variable][1:], strict=True) if gain]
             else:
                 by_state = np.array(gains[variable])
-                terms = [(variable.among(self.sketch, by_state == g), g) for g in sorted(set(gains[variable]) - {0})]
+                terms = [(variable.among(self.gates, by_state == g), g) for g in sorted(set(gains[variable]) - {0})]
             literals += [literal for literal, _ in terms]
             weights += [gain for _, gain in terms]
         unit = gcd(*weights) * (1 if weights[0] > 0 else -1)

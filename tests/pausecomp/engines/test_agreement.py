@@ -151,6 +151,18 @@ def test_readings(seed, style):
     assert np.hstack(engines.read(transformer, tokens, readings, engine="dense")).tolist() == expected
 
 
+def test_the_example_that_opens_the_replay_package():
+    model = pausecomp.compile("and:2")
+    tracer = engines.tracer(model.transformer)
+    tape = tracer.tape(np.zeros((1, 2), dtype=int), model.protocol.answers, ())
+    assert [
+        tracer.structure.sources_of(0, np.array([2, 3])).tolist(),
+        tracer.structure.sources_of(1, np.array([4])).tolist(),
+    ] == [[0, 1], [2, 3]]
+    assert [gate.is_or for gate in tracer.planner().functions.items] == [True]
+    assert tape.operations.tolist()[1:] == [2, 4, 0]
+
+
 def test_a_batch_is_split_without_changing_the_result(monkeypatch):
     monkeypatch.setattr(recording, "ACTIVATIONS", 5)
     assert_agree(*compiled(1))

@@ -10,7 +10,7 @@ from pausecomp.basics.options import LAYOUTS
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import audit, stream
 from pausecomp.engines.audit import Disagreement
-from pausecomp.engines.replay import numbers, pattern, structure
+from pausecomp.engines.replay import calculator, pattern, structure
 from pausecomp.tools import witness
 from pausecomp.tools.prover import models
 from pausecomp.tools.prover.programs import models as program_models
@@ -28,9 +28,9 @@ def both_ways(request, monkeypatch):
 
 def hide_damage(model, monkeypatch):
     """Clears the last network's output, while the tracer goes on reading the weights that were there."""
-    layer, sparse = model.transformer.each_layer()[-1], structure._sparse
-    sound = sparse(numbers.calculator(model.transformer.arithmetic), layer)
-    monkeypatch.setattr(structure, "_sparse", lambda how, each: sound if each is layer else sparse(how, each))
+    layer, sparse = model.transformer.each_layer()[-1], structure.SparseLayer
+    sound = sparse(calculator.calculator(model.transformer.arithmetic), layer)
+    monkeypatch.setattr(structure, "SparseLayer", lambda how, each: sound if each is layer else sparse(how, each))
     layer.output.weight.data.zero_()
 
 

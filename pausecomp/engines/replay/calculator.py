@@ -15,27 +15,27 @@ from torch import Tensor
 from pausecomp.core.arithmetic import Arithmetic, Fixed, Float
 from pausecomp.core.arithmetic.fixed import SAFE
 
-Numbers = NDArray[Any]
+Array = NDArray[Any]
 SHORT = 12  # a stepwise sum of so many addends is simply done step by step
 
 
-def to_numpy(x: Tensor) -> Numbers:
+def to_numpy(x: Tensor) -> Array:
     return (x.float() if x.dtype == torch.bfloat16 else x).detach().cpu().numpy()
 
 
-def with_room(x: Numbers, bound: int) -> Numbers:
+def with_room(x: Array, bound: int) -> Array:
     """As Python's integers, if a result up to `bound` would not fit int64."""
     return x if bound < SAFE else x.astype(object)
 
 
-def _exactly(function: Callable[..., Numbers], bound: int, *arrays: Numbers) -> Numbers:
+def _exactly(function: Callable[..., Array], bound: int, *arrays: Array) -> Array:
     """An extra axis keeps NumPy from handing back bare integers, which it would take for int64 in the next step."""
     if bound < SAFE:
         return function(*(x.astype(np.int64, copy=False) for x in arrays))
     return function(*(x.astype(object)[None] for x in arrays))[0, ...]
 
 
-def _magnitude(x: Numbers) -> int:
+def _magnitude(x: Array) -> int:
     return int(np.abs(x.ravel()).max(initial=1))
 
 
@@ -46,17 +46,17 @@ class FixedCalculator:
         self.arithmetic, self.stepwise, self.largest, self.half = fixed, fixed.stepwise, fixed.largest, fixed.one // 2
         self._narrow = fixed.bits <= 31
 
-    def finish(self, total: Numbers) -> Numbers:
+    def finish(self, total: Array) -> Array:
         """The result of a sum."""
         if total.dtype == object:
             return total[None].clip(-self.largest, self.largest)[0, ...].astype(np.int64)
         return np.asarray(np.minimum(np.maximum(total, -self.largest), self.largest))
 
-    def accumulate(self, total: Numbers, addend: Numbers) -> Numbers:
+    def accumulate(self, total: Array, addend: Array) -> Array:
         """The next partial sum."""
         return self.finish(total + addend) if self.stepwise else _exactly(np.add, self.largest << 24, total, addend)
 
-    def sum(self, start: Numbers, addends: Numbers) -> Numbers:
+    def sum(self, start: Array, addends: Array) -> Array:
         """Along the first axis."""
         if not self.stepwise:
             return self.finish(with_room(addends, self.largest * (len(addends) + 1)).sum(0) + start)
@@ -69,17 +69,17 @@ class FixedCalculator:
             np.minimum(np.maximum(start, -self.largest, out=start), self.largest, out=start)
         return start
 
-    def multiply(self, a: Numbers, b: Numbers, whole: bool = False) -> Numbers:
+    def multiply(self, a: Array, b: Array, whole: bool = False) -> Array:
         """`whole` promises that b has no fraction."""
         fixed, places = self.arithmetic, 0 if whole else self.arithmetic.fraction_bits
         b = b >> fixed.fraction_bits if whole else b
         bound = 0 if self._narrow else _magnitude(a) * _magnitude(b)
         return self.finish(_exactly(lambda a, b: fixed.shift(a * b, places), bound, a, b))
 
-    def is_whole(self, x: Numbers) -> bool:
+    def is_whole(self, x: Array) -> bool:
         return not (x & (self.arithmetic.one - 1)).any()
 
-    def conclude(self, total: Numbers, weight_sum: int) -> Numbers:
+    def conclude(self, total: Array, weight_sum: int) -> Array:
         """A head's output, from the sum of its addends and the sum of its weights."""
         if self.stepwise:
             return self.finish(total)
@@ -94,24 +94,24 @@ class FloatCalculator:
     def __init__(self, floats: Float) -> None:
         self.arithmetic, self.largest = floats, floats.largest
 
-    def finish(self, total: Numbers) -> Numbers:
+    def finish(self, total: Array) -> Array:
         if self.arithmetic.name == "bfloat16":  # which NumPy lacks
             return torch.from_numpy(np.array(total, dtype=np.float64)).bfloat16().double().numpy()
         return np.asarray(total).astype(self.arithmetic.name).astype(np.float64)
 
-    def accumulate(self, total: Numbers, addend: Numbers) -> Numbers:
+    def accumulate(self, total: Array, addend: Array) -> Array:
         return total + addend
 
-    def sum(self, start: Numbers, addends: Numbers) -> Numbers:
+    def sum(self, start: Array, addends: Array) -> Array:
         return self.finish(addends.sum(0) + start)
 
-    def multiply(self, a: Numbers, b: Numbers, whole: bool = False) -> Numbers:
+    def multiply(self, a: Array, b: Array, whole: bool = False) -> Array:
         return a * b
 
-    def is_whole(self, x: Numbers) -> bool:
+    def is_whole(self, x: Array) -> bool:
         return False
 
-    def conclude(self, total: Numbers, weight_sum: float) -> Numbers:
+    def conclude(self, total: Array, weight_sum: float) -> Array:
         return self.finish(total / weight_sum)
 
 
@@ -148,7 +148,7 @@ class Matrix:
         """The rows that can give anything but 0."""
         return np.union1d(self.rows, np.flatnonzero(self.bias))
 
-    def __call__(self, x: Numbers) -> Numbers:
+    def __call__(self, x: Array) -> Array:
         """(channels, n) gives (rows, n)."""
         result = self.bias[:, None].repeat(x.shape[1], axis=1)
         for rows, channels, weights, bias in self._blocks:
