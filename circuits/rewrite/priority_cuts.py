@@ -3,7 +3,8 @@
 A *cut* of a node is a set of at most K nodes, its *leaves*, that every path to an input meets; one table computes the
 node from them. A round forms each node's cuts from those of its fan-ins, and keeps the best few. The first rounds find
 the least depth. Later ones keep it and lower the area: first by its flow, which shares a table's cost among its
-readers, then by counting the tables that a cut would really add.
+readers, then by counting the tables that a cut would really add. Where depth costs nothing, further rounds lower the
+area without keeping it.
 """
 
 from typing import NamedTuple
@@ -20,6 +21,7 @@ _Ints = NDArray[np.int64]
 
 DEPTH, DEPTH_THEN_FLOW, FLOW, AREA = range(4)  # what a round ranks cuts by
 ROUNDS = (DEPTH, DEPTH_THEN_FLOW, FLOW, AREA, AREA)
+ROUNDS_AT_ANY_DEPTH = (FLOW, FLOW, AREA, AREA)
 KEPT = 8  # cuts of a node
 _BLOCK = KEPT + 1  # and room for a candidate, where in the end the node itself goes
 _UNIT = 256  # the flow of one table
@@ -61,7 +63,7 @@ class _Cuts(NamedTuple):
     free: NDArray[np.int32]  # blocks
 
 
-def choose_cuts(graph: TwoInput, size: int, wanted: NDArray[np.integer]) -> Mapping:
+def choose_cuts(graph: TwoInput, size: int, wanted: NDArray[np.integer], any_depth: bool) -> Mapping:
     """Cover the `wanted` nodes. The tables are the gates that have `readers`."""
     count, false = len(graph.ops), graph.source.num_inputs
     fanouts = np.bincount(np.concatenate([graph.left, graph.right]) >> 1, minlength=count).astype(np.int32)
@@ -78,7 +80,8 @@ def choose_cuts(graph: TwoInput, size: int, wanted: NDArray[np.integer]) -> Mapp
     # Blocks are reused, so few of these pages are ever touched.
     blocks = zeros(np.int32, _BLOCK * size), zeros(np.uint8, _BLOCK), zeros(np.int64, _BLOCK), zeros(np.int64, _BLOCK)
     run_round = _round.for_job(count * len(ROUNDS) * size**2 * _SECONDS_A_NODE)
-    for goal in ROUNDS:
+
+    def improve(goal: int) -> None:
         checkpoint()
         run_round(mapping, _Cuts(*blocks, zeros(np.int32), zeros(np.int32), fanouts.copy(), zeros(np.int32)), goal)
         depth = mapping.levels[graph.outputs >> 1].max(initial=0)
@@ -86,7 +89,20 @@ def choose_cuts(graph: TwoInput, size: int, wanted: NDArray[np.integer]) -> Mapp
         mapping.readers[:] = wants
         _cover.for_job(count * 1e-6)(mapping)
         mapping.shares[:] = np.maximum((mapping.shares + 2 * _UNIT * mapping.readers.astype(np.int64)) // 3, _UNIT)
-    return mapping
+
+    def as_it_is() -> Mapping:
+        changing = "leaves", "widths", "levels", "readers"
+        return mapping._replace(**{name: getattr(mapping, name).copy() for name in changing})
+
+    for goal in ROUNDS:
+        improve(goal)
+    if not any_depth:
+        return mapping
+    shallow = as_it_is()
+    for goal in ROUNDS_AT_ANY_DEPTH:
+        mapping.required[:] = _NEVER
+        improve(goal)
+    return min(shallow, mapping, key=lambda one: int(np.count_nonzero(one.readers[false:])))
 
 
 @kernel

@@ -1,7 +1,7 @@
-"""Any circuit as lookup tables of at most K inputs, in as few levels as the search finds, and then few tables."""
+"""A circuit as lookup tables of at most K inputs: any circuit by a search for cuts, or small covers one for one."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,29 +16,24 @@ from circuits.rewrite.two_input import TwoInput, to_two_input
 class Tables:
     """The vertices are the source's inputs and then the tables, level by level. A table of no leaves is a constant."""
 
-    graph: TwoInput  # what the tables cover
-    roots: NDArray[np.int32]  # (vertices,): the literal of `graph` that each equals
+    source: Circuit
+    origin: NDArray[np.int32]  # (vertices,): the source vertex that each was made for
     leaves: NDArray[np.int32]  # (tables, K) vertices; spare columns repeat the first, and a constant has itself
     widths: NDArray[np.uint8]  # (tables,): the columns that are not spare
     truth: NDArray[np.bool_]  # (tables, 2^K); bit k of an entry's number is the value of leaf k
     levels: NDArray[np.int32]  # (vertices,)
-    outputs: NDArray[np.int32]  # (outputs,) literals; of a table, negated only if the plain one is an output too
+    outputs: NDArray[np.int32]  # (outputs,) literals
     literals: NDArray[np.int32]  # (source vertices,): the literal equal to each, or −1 if there is none
     own: NDArray[np.bool_]  # (source vertices,): whether all its readers and no others read it from that vertex
 
     @property
     def inputs(self) -> int:
-        return self.graph.source.num_inputs
-
-    @property
-    def origin(self) -> NDArray[np.int32]:
-        """(vertices,): the source vertex that each was made for."""
-        return self.graph.origin[self.roots >> 1]
+        return self.source.num_inputs
 
     @cached_property
     def circuit(self) -> Circuit:
         """The same vertices and outputs, with an irredundant cover for each table."""
-        source, size = self.graph.source, self.leaves.shape[1]
+        source, size = self.source, self.leaves.shape[1]
         described = np.column_stack([np.packbits(self.truth, axis=1), self.widths])
         _, examples, cover_of = np.unique(described, axis=0, return_index=True, return_inverse=True)
         fanins = 2 * self.leaves[np.arange(size) < self.widths[:, None]]
@@ -60,18 +55,29 @@ class Tables:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class CutTables(Tables):
+    """Tables that were cut out of a graph. An output is a negated table only if the plain one is an output too."""
+
+    graph: TwoInput
+    roots: NDArray[np.int32]  # (vertices,): the literal of `graph` that each equals
+
+
 def _smaller_cover(truth: NDArray[np.bool_]) -> Cover:
     """Of the true rows or of the false ones, whichever takes fewer literals and cubes."""
     covers = Cover(irredundant_cubes(truth)), Cover(irredundant_cubes(~truth), value=False)
     return min(covers, key=lambda cover: sum(1 + len(cube) - cube.count("-") for cube in cover.cubes))
 
 
-def to_tables(circuit: Circuit, size: int, *, keep_all: bool = False) -> Tables:
-    """Tables of at most `size` leaves. With `keep_all` each gate of the source, dead ones too, is a table's root."""
+def to_tables(circuit: Circuit, size: int, *, keep_all: bool = False, any_depth: bool = False) -> CutTables:
+    """Tables of at most `size` leaves: in the fewest levels and then the fewest tables, or the fewest at `any_depth`.
+
+    With `keep_all` each gate of the source, dead ones too, is a table's root.
+    """
     graph = to_two_input(circuit, 2 if size % 3 else 3, keep_all)  # so that whole groups fill a table
     inputs, count = circuit.num_inputs, len(graph.ops)
     wanted = np.concatenate([graph.outputs, graph.literals]) if keep_all else graph.outputs
-    mapping = choose_cuts(graph, size, wanted >> 1)
+    mapping = choose_cuts(graph, size, wanted >> 1, any_depth)
     tables = inputs + np.flatnonzero(mapping.readers[inputs:])
     tables = tables[np.argsort(mapping.levels[tables], kind="stable")]
     nodes = np.concatenate([np.arange(inputs), tables])
@@ -92,8 +98,10 @@ def to_tables(circuit: Circuit, size: int, *, keep_all: bool = False) -> Tables:
         vertices = vertex_of[literals >> 1]
         return np.where(vertices < 0, -1, 2 * vertices + (literals & 1 ^ negated[literals >> 1]))
 
-    return Tables(
-        graph,
+    return CutTables(
+        circuit,
+        origin=graph.origin[nodes],
+        graph=graph,
         roots=(2 * nodes + negated[nodes]).astype(np.int32),
         leaves=vertex_of[leaves],
         widths=widths,
@@ -103,6 +111,60 @@ def to_tables(circuit: Circuit, size: int, *, keep_all: bool = False) -> Tables:
         literals=moved(graph.literals),
         own=graph.own & (vertex_of[graph.literals >> 1] >= 0) & ~inside[graph.literals >> 1],
     )
+
+
+def as_tables(circuit: Circuit, size: int) -> Tables:
+    """A table for each cover of a circuit that has only constants and covers, of at most `size` fan-ins.
+
+    Buffers and inverters are folded into their readers, and equal tables are merged.
+    """
+    inputs, rows = circuit.num_inputs, np.arange(1 << size)
+    entries = cache(lambda cover: _entries(cover, rows))
+    literals, levels, origin = list(range(0, 2 * inputs, 2)), [0] * inputs, list(range(inputs))
+    made: dict[tuple[tuple[int, ...], bytes], int] = {}  # by leaves and entries, a vertex
+    for vertex in range(inputs, len(circuit.ops)):
+        args = [literals[fanin >> 1] ^ (fanin & 1) for fanin in circuit.fanins[circuit.wires(vertex)].tolist()]
+        cover = circuit.covers[circuit.params[vertex]] if args else Cover(("",), bool(circuit.ops[vertex] == Op.TRUE))
+        truth = entries(cover)[rows ^ sum((arg & 1) << k for k, arg in enumerate(args))]
+        if len(args) == 1 and truth[0] != truth[1]:
+            literals.append(args[0] & -2 | int(truth[0]))
+            continue
+        cut = tuple(arg >> 1 for arg in args)
+        literals.append(2 * made.setdefault((cut, truth.tobytes()), len(origin)))
+        if literals[-1] == 2 * len(origin):
+            origin.append(vertex)
+            levels.append(max((levels[leaf] + 1 for leaf in cut), default=0))
+
+    by_level = np.argsort(levels, kind="stable")
+    moved, tables = np.argsort(by_level).astype(np.int32), by_level[inputs:] - inputs
+    padded = [(cut + (cut[:1] or (table,)) * size)[:size] for (cut, _), table in made.items()]
+    leaves = moved[np.array(padded, dtype=np.int32).reshape(-1, size)[tables]]
+    widths = np.array([len(cut) for cut, _ in made], dtype=np.uint8)[tables]
+    truth = np.frombuffer(b"".join(table for _, table in made), dtype=bool).reshape(-1, len(rows))[tables]
+    used = np.arange(size) < widths[:, None]
+    order, truth = _in_standard_order(truth, used)
+    leaves = np.take_along_axis(leaves, order, axis=1)
+    signals = np.array(literals, dtype=np.int32)
+    signals = 2 * moved[signals >> 1] + (signals & 1)
+    return Tables(
+        circuit,
+        origin=np.array(origin, dtype=np.int32)[by_level],
+        leaves=np.where(used, leaves, leaves[:, :1]),
+        widths=widths,
+        truth=truth,
+        levels=np.array(levels, dtype=np.int32)[by_level],
+        outputs=signals[circuit.outputs >> 1] ^ (circuit.outputs & 1),
+        literals=signals,
+        own=np.isin(np.arange(len(signals)), origin),
+    )
+
+
+def _entries(cover: Cover, rows: NDArray[np.integer]) -> NDArray[np.bool_]:
+    matched = np.zeros(len(rows), dtype=bool)
+    for cube in cover.cubes:
+        cared, ones = (sum(1 << k for k, symbol in enumerate(cube) if symbol in symbols) for symbols in ("01", "1"))
+        matched |= rows & cared == ones
+    return matched == cover.value
 
 
 def _in_standard_order(truth: NDArray[np.bool_], used: NDArray[np.bool_]) -> tuple[NDArray, NDArray[np.bool_]]:

@@ -10,6 +10,7 @@ class Traits(NamedTuple):
     lut: int | None = None  # the size of its tables by default, if it holds nothing but tables
     splits_tables: bool = False  # whether --lut ends in threshold gates again, so that --lowering still matters
     has_addresses: bool = True  # whether --radix matters
+    any_depth: bool = False  # whether the circuit's depth costs nothing, so that it is mapped for the fewest tables
 
     def load(self, part: str) -> Any:
         return resolve_name(getattr(self, part))
@@ -20,6 +21,6 @@ DEFAULT_LAYOUT = "wires"
 TRAITS = {
     "wires": Traits(f"{_LAYOUT}.wires:WiresLayout", f"{_DESIGN}.wires:WiresDesign", splits_tables=True),
     "gates": Traits(f"{_LAYOUT}.gates:GatesLayout", f"{_DESIGN}.lookup:GatesDesign", lut=4),
-    "chain": Traits(f"{_LAYOUT}.chain:ChainLayout", f"{_DESIGN}.lookup:ChainDesign", lut=4),
+    "chain": Traits(f"{_LAYOUT}.chain:ChainLayout", f"{_DESIGN}.lookup:ChainDesign", lut=4, any_depth=True),
     "wide": Traits(f"{_LAYOUT}.wide:WideLayout", f"{_DESIGN}.wide:WideDesign", has_addresses=False),
 }

@@ -6,17 +6,16 @@ The source is mapped again, and nothing of that is trusted. It gives two circuit
 """
 
 from circuits import Circuit, evaluate
-from circuits.rewrite import to_tables
+from circuits.rewrite.tables import CutTables
 from pausecomp.equivalence.cones import equals_cones
 from pausecomp.equivalence.deadline import Deadline
 from pausecomp.equivalence.driver import find_difference
 
 
 def find_difference_by_tables(
-    source: Circuit, target: Circuit, size: int, keep_all: bool, deadline: Deadline
+    source: Circuit, target: Circuit, tables: CutTables, deadline: Deadline
 ) -> list[bool] | None:
-    """As `find_difference`. `size` and `keep_all` are hints: with wrong ones it only takes longer."""
-    tables = to_tables(source, size, keep_all=keep_all)
+    """As `find_difference`. The `tables` are a hint: with wrong ones it only takes longer."""
     fine, coarse = tables.graph.circuit, tables.circuit
     witness = find_difference(coarse, target, deadline)
     if witness is not None:

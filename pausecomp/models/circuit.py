@@ -42,12 +42,13 @@ class Making:
     cycles: int | None = None
     doubtful_order: bool = False  # of the bits in a bus, as in `Circuit`
     ascending: tuple[str, ...] = ()
+    any_depth: bool = False  # whether it was mapped for the fewest tables, and not for the fewest levels
 
     @classmethod
     def of(cls, source: Circuit, options: Options) -> Self:
         radix = None if "radix" in options.ignored else options.address_radix
-        buses = source.doubtful_order, source.ascending
-        return cls(options.table_inputs, radix, options.keep_all, source.latches, source.cycles, *buses)
+        ports = source.latches, source.cycles, source.doubtful_order, source.ascending
+        return cls(options.table_inputs, radix, options.keep_all, *ports, any_depth=options.traits.any_depth)
 
     @classmethod
     def read(cls, described: dict[str, Any]) -> Self:
@@ -81,7 +82,7 @@ class CircuitModel(Model):
 
     def __init__(self, transformer: Transformer, name: str, layout: Layout, exact: bool, making: Making) -> None:
         super().__init__(transformer, name)
-        self.layout, self._exact, self._making = layout, exact, making
+        self.layout, self._exact, self.making = layout, exact, making
         self.lut, self.keep_all, self.latches, self.cycles = making.lut, making.keep_all, making.latches, making.cycles
         self.doubtful_order, self.ascending = making.doubtful_order, making.ascending
 
@@ -284,13 +285,13 @@ class CircuitModel(Model):
         return [edit for vertex, bit in held for edit in layout.holding(self.transformer, vertex, bit)]
 
     def _facts(self) -> dict[str, Any]:
-        return facts_of(self.layout, self._making, exact=self._exact and not self.altered)
+        return facts_of(self.layout, self.making, exact=self._exact and not self.altered)
 
     def _describe(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         protocol = np.frombuffer(json.dumps(self.layout.protocol.described()).encode(), np.uint8).copy()
         tensors = {name: torch.from_numpy(x) for name, x in (self.layout.arrays() | {"protocol": protocol}).items()}
         described = {"layout": self.layout.name, "inputs": self.layout.inputs, "exact": self._exact}
-        return described | {"making": asdict(self._making)}, tensors
+        return described | {"making": asdict(self.making)}, tensors
 
     @classmethod
     def _restore(cls, transformer: Transformer, name: str, described: Any, tensors: dict[str, Tensor]) -> Self:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from circuits import Circuit
+from circuits.rewrite import Tables
 from pausecomp.basics.errors import InputError, Notice, TooNarrow
 from pausecomp.basics.options import Options
 from pausecomp.core import arithmetic
@@ -49,8 +50,8 @@ class Blueprint:
 class Planner:
     """Plans one circuit under any number of options, and makes each of its rewritten forms only once."""
 
-    def __init__(self, circuit: Circuit) -> None:
-        self._circuit, self._rewrites = circuit, Rewrites(circuit)
+    def __init__(self, circuit: Circuit, tables: Tables | None = None) -> None:
+        self._circuit, self._rewrites = circuit, Rewrites(circuit, tables)
 
     def plan(self, options: Options) -> Blueprint:
         """Refuses whatever `compile` would."""

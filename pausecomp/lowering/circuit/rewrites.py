@@ -1,6 +1,7 @@
 """A circuit's rewritten forms, each made once however many layouts and formats ask for it."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,8 +17,9 @@ T = TypeVar("T")
 
 
 class Rewrites:
-    def __init__(self, circuit: Circuit) -> None:
-        self.circuit = circuit
+    def __init__(self, circuit: Circuit, tables: Tables | None = None) -> None:
+        """The circuit's `tables`, if it comes with any, are taken as they are."""
+        self.circuit, self._tables = circuit, tables
         self._made: dict[Hashable, Any] = {}
         self._fitted: dict[Hashable, list[tuple[dict[tuple[tuple[int, ...], int], bool], ThresholdVertices]]] = {}
 
@@ -27,9 +29,10 @@ class Rewrites:
         return self._made[key]
 
     def tables(self, options: Options) -> Tables:
-        size, keep_all = options.table_inputs, options.keep_all
+        size, keep_all, any_depth = options.table_inputs, options.keep_all, options.traits.any_depth
         assert size is not None
-        return self.once(("tables", size, keep_all), lambda: to_tables(self.circuit, size, keep_all=keep_all))
+        mapped = partial(to_tables, self.circuit, size, keep_all=keep_all, any_depth=any_depth)
+        return self._tables or self.once(("tables", size, keep_all, any_depth), mapped)
 
     def thresholds(self, options: Options, fits: Fits) -> ThresholdVertices:
         """Only the lowering `fit` asks `fits`. Its result serves every other `fits` that gives the same answers."""

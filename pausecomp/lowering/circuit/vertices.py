@@ -65,23 +65,59 @@ def arrange_thresholds(source: Circuit, lowered: Thresholds) -> ThresholdVertice
 def arrange_tables(source: Circuit, tables: Tables) -> TableVertices:
     plain = _plain_tables(source, tables)
     wiring, _ = _twinned(plain.wiring)
-    return _extended(plain, wiring, plain.leaves[wiring.twinned], ~plain.truth[wiring.twinned])
+    twins = plain.wiring.vertices + np.arange(len(wiring.twinned))
+    leaves = np.where((np.diff(wiring.offsets)[twins] == 0)[:, None], twins[:, None], plain.leaves[wiring.twinned])
+    return TableVertices(
+        wiring, np.vstack([plain.leaves, leaves]), np.vstack([plain.truth, ~plain.truth[wiring.twinned]])
+    )
 
 
 def arrange_steps(source: Circuit, tables: Tables) -> TableVertices:
-    """In place of twins, one more vertex for each output, in port order."""
+    """The last vertices are the outputs, in port order. Each is its own table if that can wait, and else a copy."""
     plain = _plain_tables(source, tables)
-    before, literals = plain.wiring, plain.wiring.outputs
+    before, literals, size = plain.wiring, plain.wiring.outputs, plain.leaves.shape[1]
+    steps = _steps(plain)
+    vertex = np.append(np.arange(before.vertices), literals >> 1)[steps]  # that each step computes or copies
+    is_copy, place = steps >= before.vertices, np.argsort(steps)[: before.vertices].astype(np.int32)
+
+    widths = np.where(is_copy, 1, np.diff(before.offsets)[vertex])
+    leaves = place[np.where(is_copy[:, None], vertex[:, None], plain.leaves[vertex])]
+    truth = plain.truth[vertex]
+    truth[is_copy] = _identity(size) ^ (literals[steps[is_copy] - before.vertices, None] & 1 == 1)
+    wires = 2 * leaves
+    wires[is_copy, 0] += truth[is_copy, 0]
     wiring = replace(
         before,
-        offsets=np.concatenate([before.offsets, len(before.wires) + 1 + np.arange(len(literals))]),
-        wires=np.concatenate([before.wires, literals]),
-        levels=np.concatenate([before.levels, before.levels[literals >> 1] + 1]),
-        origin=np.concatenate([before.origin, before.origin[literals >> 1]]),
-        outputs=before.vertices + np.arange(len(literals)),
+        signals=np.where(before.signals == NOWHERE, NOWHERE, 2 * place[before.signals >> 1] + (before.signals & 1)),
+        offsets=np.concatenate([[0], np.cumsum(widths)]),
+        wires=wires[np.arange(size) < widths[:, None]],
+        levels=before.levels[vertex] + is_copy,
+        origin=before.origin[vertex],
+        outputs=np.arange(len(steps) - len(literals), len(steps)),
     )
-    leaves = np.repeat(literals[:, None] >> 1, plain.leaves.shape[1], axis=1)
-    return _extended(plain, wiring, leaves, _identity(plain.leaves.shape[1]) ^ (literals[:, None] & 1 == 1))
+    return TableVertices(wiring, leaves, truth)
+
+
+def _steps(plain: TableVertices) -> Numbers:
+    """The vertices in the order in which they are written. The copy for output k is numbered k past the last vertex.
+
+    A table can wait for the turn of its first output if that is not negated, and all its readers come later still.
+    """
+    wiring, literals = plain.wiring, plain.wiring.outputs
+    driving, turns = np.unique(literals >> 1, return_index=True)
+    may_wait = (driving >= wiring.inputs) & (literals[turns] & 1 == 0)
+    is_early = np.ones(wiring.vertices, dtype=bool)
+    is_early[driving[may_wait]] = False
+    needed_by = np.full(wiring.vertices, len(literals))  # the first turn that reads it, or −1 for a table before those
+    needed_by[wiring.wires[np.repeat(is_early, np.diff(wiring.offsets))] >> 1] = -1
+    last = wiring.vertices + np.arange(len(literals))
+    for table, turn in reversed(list(zip(driving[may_wait].tolist(), turns[may_wait].tolist(), strict=True))):
+        if turn < needed_by[table]:
+            last[turn] = table
+        else:
+            is_early[table], turn = True, -1
+        needed_by[plain.leaves[table]] = np.minimum(needed_by[plain.leaves[table]], turn)
+    return np.concatenate([np.flatnonzero(is_early), last])
 
 
 def _plain_tables(source: Circuit, tables: Tables) -> TableVertices:
@@ -98,12 +134,6 @@ def _plain_tables(source: Circuit, tables: Tables) -> TableVertices:
 
 def _identity(size: int) -> NDArray[np.bool_]:
     return np.arange(1 << size) & 1 == 1
-
-
-def _extended(plain: TableVertices, wiring: Wiring, leaves: Numbers, truth: NDArray[np.bool_]) -> TableVertices:
-    added = plain.wiring.vertices + np.arange(len(leaves))
-    leaves = np.where((np.diff(wiring.offsets)[added] == 0)[:, None], added[:, None], leaves)
-    return TableVertices(wiring, np.concatenate([plain.leaves, leaves]), np.concatenate([plain.truth, truth]))
 
 
 def _wiring(source: Circuit, signals: Numbers, own: NDArray[np.bool_], *arrays: Numbers) -> Wiring:

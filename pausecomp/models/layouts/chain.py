@@ -1,6 +1,7 @@
 """`chain`: the model writes out the value of each lookup table as a token, and then the outputs in port order.
 
-The token before a vertex's own computes it, in the channel `next`. The last vertices are the outputs' steps.
+The token before a vertex's own computes it, in the channel `next`. The last vertices are the outputs' steps. Such
+a step is the output's own table, or else it copies an earlier token; no signal lives in a copy.
 """
 
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit
@@ -34,7 +36,12 @@ class ChainLayout(Layout):
 
     @cached_property
     def depth(self) -> int:
-        return int(self.levels[self.outputs].max(initial=1)) - 1  # an output's step only copies
+        return int((self.levels[self.outputs] - self._copies).max(initial=0))
+
+    @cached_property
+    def _copies(self) -> NDArray[np.bool_]:
+        """(outputs,): whether each one's step is a copy."""
+        return ~np.isin(self.outputs, self.signals >> 1)
 
     def position(self, vertices: Any) -> Any:
         return vertices + (not self.inputs)
@@ -47,7 +54,7 @@ class ChainLayout(Layout):
         return super().site(place) + f", generated in step {step}" * (step > 0)
 
     def port(self, output: int) -> int:
-        return int(self.wires[self.offsets[self.outputs[output]]])
+        return int(self.wires[self.offsets[self.outputs[output]]]) if self._copies[output] else super().port(output)
 
     def reader(self, vertex: int, wire: int) -> tuple[int, int]:
         return self.position(vertex) - 1, 1
@@ -82,4 +89,4 @@ class ChainLayout(Layout):
     def is_consistent(self) -> bool:
         steps = np.arange(self.vertices - len(self.outputs), self.vertices)
         in_order = super().is_consistent() and np.array_equal(self.outputs, steps)
-        return in_order and bool((np.diff(self.offsets)[steps] == 1).all())
+        return in_order and bool((np.diff(self.offsets)[steps[self._copies]] == 1).all())

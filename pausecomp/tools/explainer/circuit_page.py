@@ -143,6 +143,7 @@ def _make_output(node: Node, entry: Entry) -> Node:
     if node.get("gate") == "NOT":
         node["reads"][0][1] ^= 1
     node.update(name=entry.name, kind="output", gate="", serves=None, expected=entry.expected, first=entry.first)
+    node["port"] = entry.output
     return node
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from circuits import Circuit, Op, evaluate
+from circuits.rewrite import to_tables
 from pausecomp.basics.errors import LimitError, Unsupported
 from pausecomp.basics.limits import current, size_limits, watched
 from pausecomp.decompiler.circuit import extract
@@ -56,7 +57,8 @@ def _difference(source: Circuit, model: CircuitModel, pairing: Pairing, deadline
     extracted = pairing.aligned(extract(model, numbered=np.flatnonzero(source.ops == Op.THRESHOLD).tolist()))
     if model.lut is None:
         return find_difference(source, extracted, deadline)
-    return find_difference_by_tables(source, extracted, model.lut, model.keep_all, deadline)
+    tables = to_tables(source, model.lut, keep_all=model.keep_all, any_depth=model.making.any_depth)
+    return find_difference_by_tables(source, extracted, tables, deadline)
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,8 @@ def test_changed_weights_change_the_extracted_circuit_as_they_change_the_model()
 def test_a_table_comes_back_as_one_gate(layout):
     """In `wide` a table can be held on two rails, which are one signal and not two."""
     circuit = pausecomp.read("array-multiplier:4")
-    assert extract(pausecomp.compile(circuit, layout=layout, lut=5)).num_gates == len(to_tables(circuit, 5).leaves)
+    tables = to_tables(circuit, 5, any_depth=layout == "chain")
+    assert extract(pausecomp.compile(circuit, layout=layout, lut=5)).num_gates == len(tables.leaves)
 
 
 def test_floats_are_refused():

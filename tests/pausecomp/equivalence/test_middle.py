@@ -42,7 +42,7 @@ def test_cones_accept_a_mapping_and_no_change_that_matters():
 
 
 @pytest.mark.parametrize("fault", ["gates", "tables", "target"])
-def test_a_wrong_mapping_changes_no_verdict(monkeypatch, fault):
+def test_a_wrong_mapping_changes_no_verdict(fault):
     """The lowering and the prover map alike, so with a fault in the mapping the model equals the wrong tables."""
     verdicts = []
     for seed in range(40):
@@ -51,8 +51,7 @@ def test_a_wrong_mapping_changes_no_verdict(monkeypatch, fault):
         if fault == "tables":
             vars(tables)["circuit"] = mutated(tables.circuit, seed)
         target = source if fault == "target" else tables.circuit
-        monkeypatch.setattr(middle, "to_tables", lambda *_, tables=tables, **__: tables)
-        witness = middle.find_difference_by_tables(source, target, 4, False, Deadline(60))
+        witness = middle.find_difference_by_tables(source, target, tables, Deadline(60))
         assert (witness is None) == same(source, target), seed
         assert witness is None or (evaluate(source, [witness]) != evaluate(target, [witness])).any()
         verdicts.append(witness is None)
@@ -68,4 +67,5 @@ def test_a_time_limit_stops_the_mapping():
 def test_wide_gates_reach_their_tables_without_a_sweep(monkeypatch, name, size):
     monkeypatch.setattr(driver, "sweep", lambda *_: pytest.fail("an output was left"))
     source = read(name)
-    assert middle.find_difference_by_tables(source, to_tables(source, size).circuit, size, False, Deadline(60)) is None
+    tables = to_tables(source, size)
+    assert middle.find_difference_by_tables(source, tables.circuit, tables, Deadline(60)) is None

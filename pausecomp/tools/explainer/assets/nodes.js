@@ -15,7 +15,8 @@ const aliases = nodes.flatMap((node) => {
   return node.aliases;
 });
 learnNames([...nodes, ...aliases, ...(data.stays ?? [])].map(({ name }) => name));
-const ofKind = (kind, among = nodes) => [...among].filter((node) => node.kind === kind);
+const ofKind = (kind, among = nodes) =>
+  [...among].filter((node) => node.kind === kind).sort((a, b) => (a.port ?? 0) - (b.port ?? 0));
 const firstWrong = nodes.find((node) => node.first) ?? null;
 
 // `history` has [step, bit] for each change. The bit is null while the node is pending.

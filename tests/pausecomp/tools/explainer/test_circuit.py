@@ -17,7 +17,8 @@ ADDER, INPUT = DATA / "adder4.bench", "101101101"
 
 
 def outputs_of(data, values):
-    return [value for node, value in zip(data["nodes"], values, strict=True) if node["kind"] == "output"]
+    by_port = {node["port"]: value for node, value in zip(data["nodes"], values, strict=True) if "port" in node}
+    return [by_port[port] for port in range(len(by_port))]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
