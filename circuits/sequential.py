@@ -69,6 +69,11 @@ def suffixed(name: str, suffix: str) -> str:
     return f"{name[: index.start()]}{suffix}{index[0]}" if index else name + suffix
 
 
+def of_one_cycle(names: Sequence[str], cycles: int) -> list[str]:
+    """The design's own names for the inputs, or the outputs, of a circuit that was unrolled."""
+    return [re.sub(r"_0(?=(\[-?[0-9]+\])?\Z)", "", name) for name in names[: len(names) // cycles]]
+
+
 def clock_of(circuit: Circuit) -> int | None:
     """The input that triggers every latch on the same edge. None if the file names no clock, or leaves it undriven."""
     vertices = {name: vertex for vertex, name in enumerate(circuit.names)}

@@ -51,12 +51,14 @@ def run_command(
         extra = {"positions": positions, "allow_inexact": chosen.allow_inexact}
     elif positions:
         raise click.UsageError(f"--positions is for programs, but {model.name} is a circuit")
-    outputs = model.run(read_inputs(model, given, inputs_file), engine, **extra)
+    read = read_inputs(model, given, inputs_file)
+    outputs, ports = model.run(read.inputs, engine, **extra), Ports.out_of(model)
+    if read.runs:
+        outputs, ports = read.runs.by_row(outputs), read.runs.ports[1]
     if positions:
         common.print_lines(" ".join(bit_strings(bits.T)) for bits in outputs)
     else:
-        named_lines = map(printable, Ports.out_of(model).named_rows(outputs))
-        common.print_lines(named_lines if named else bit_strings(outputs))
+        common.print_lines(map(printable, ports.named_rows(outputs)) if named else bit_strings(outputs))
 
 
 @click.command("generate")

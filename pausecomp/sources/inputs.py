@@ -4,21 +4,25 @@ import os
 import re
 import warnings
 from abc import ABC, abstractmethod
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, compress, count
 from typing import Any
 
 import numpy as np
 
+from circuits.sequential import of_one_cycle
 from logic import read_word
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError, Notice
-from pausecomp.basics.text import counted
+from pausecomp.basics.text import counted, pieces
 from pausecomp.sources.ports import Bits, Ports, TooFewBits, Where, bit_strings, by_number
-from pausecomp.sources.sheets import SEPARATORS, Sheet
+from pausecomp.sources.runs import Runs, read_runs
+from pausecomp.sources.sheets import SEPARATORS, Block, Sheet
 
-Rows = list[tuple[int, list[Any]]]  # a line's number, its input, and in a vector its output
+Lines = Iterator[tuple[list[int], list[str]]]  # block by block, the numbers and the text of those that hold something
 
 _COMMENT = re.compile(r"(?<!\S)#.*")  # inside a name, # is a letter
 _PLAIN_BITS = re.compile(r"[01\s_]+|(?!sep=)[^\"=]*=[^\"]*", re.IGNORECASE)
@@ -27,42 +31,41 @@ _PLAIN_BITS = re.compile(r"[01\s_]+|(?!sep=)[^\"=]*=[^\"]*", re.IGNORECASE)
 @dataclass(frozen=True)
 class Vectors:
     inputs: Any  # as `model.run` takes them
-    expected: Bits
+    expected: Bits  # (inputs, outputs), with no rows if only inputs were read
     where: Where
     summary: str
+    runs: Runs | None = None  # if the file has a row for each cycle, so that an input is a whole run
 
 
-def read_inputs(model: Any, given: Sequence[str], path: files.PathLike | None) -> Any:
-    """Those that are given and then those of a file, as `model.run` takes them. A bad one is reported with its line."""
+def read_inputs(model: Any, given: Sequence[str], path: files.PathLike | None) -> Vectors:
+    """Those that are given and then those of a file. A bad one is reported with its line."""
     reader = _reader(model)
-    rows = [] if path is None else reader.rows(path, sides=1)
-    if path is not None and not rows:
+    first = reader.inputs(given, by_number)
+    if path is None:
+        return Vectors(first, reader.outputs([], by_number), by_number, "")
+    found = reader.read(path, sides=1)
+    if not len(found.inputs):
         warnings.warn(f"{_name(path)} holds no inputs", Notice, stacklevel=2)
-
-    def where(row: int) -> str:
-        return by_number(row) if row < len(given) else f"{_name(path)}:{rows[row - len(given)][0]}"
-
-    with _lost_zeros_explained(path):
-        return reader.inputs([*given, *(entry for _, (entry,) in rows)], where)
+    if found.runs and given:
+        raise InputError(f"{_name(path)} has a row for each cycle, and gets a line for each; give no INPUT beside it")
+    return replace(found, inputs=reader.joined([first, found.inputs])) if given else found
 
 
 def read_vectors(model: Any, vectors: Any) -> Vectors:
     """From a file, from pairs of an input and its output, or from a dictionary of them."""
-    reader, outputs = _reader(model), Ports.out_of(model)
+    reader = _reader(model)
     if isinstance(vectors, str | os.PathLike):
-        rows, place, origin = reader.rows(vectors, sides=2), f"{_name(vectors)}:", f"of {vectors}"
-        if not rows:
+        found = reader.read(vectors, sides=2)
+        if not len(found.inputs):
             raise InputError(f"{vectors}: there are no vectors; write one INPUT OUTPUT pair on each line")
-    else:
-        rows, place, origin = _pairs(vectors), "vector number ", "given"
+        return found
 
     def where(row: int) -> str:
-        return f"{place}{rows[row][0]}"
+        return f"vector number {row + 1}"
 
-    with _lost_zeros_explained(vectors):
-        inputs = reader.inputs([given for _, (given, _) in rows], where)
-        expected = _bits(outputs, [wanted for _, (_, wanted) in rows], lambda row: f"{where(row)}: output")
-    return Vectors(inputs, expected, where, f"the {counted(len(rows), 'vector')} {origin}")
+    inputs, outputs = zip(*_pairs(vectors), strict=True)
+    summary = f"the {counted(len(inputs), 'vector')} given"
+    return Vectors(reader.inputs(inputs, where), reader.outputs(outputs, where), where, summary)
 
 
 @contextmanager
@@ -75,61 +78,102 @@ def _lost_zeros_explained(path: Any) -> Iterator[None]:
         raise
 
 
-def _pairs(vectors: Any) -> Rows:
+def _pairs(vectors: Any) -> list[Any]:
     if isinstance(vectors, bytes) or not isinstance(vectors, Iterable):
         raise InputError(f"{vectors!r:.60} is not a path or a list of vectors; give pairs of an input and its output")
-    rows: list[Any] = list(enumerate(vectors.items() if isinstance(vectors, Mapping) else vectors, 1))
-    if not rows:
+    pairs = list(vectors.items() if isinstance(vectors, Mapping) else vectors)
+    if not pairs:
         raise InputError("there are no vectors; give pairs of an input and its output")
-    for number, pair in rows:
+    for number, pair in enumerate(pairs, 1):
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError(f"vector number {number} is {pair!r:.60}; give a pair of an input and its output")
-    return rows
+    return pairs
 
 
 class _InputReader(ABC):
     """What differs between the inputs of a circuit and those of a program."""
 
     def __init__(self, model: Any) -> None:
-        self.model = model
+        self.model, self.output_ports = model, Ports.out_of(model)
 
     @abstractmethod
     def inputs(self, entries: Sequence[Any], where: Where) -> Any: ...
 
     @abstractmethod
-    def of_sheet(self, name: str, text: str, lines: dict[int, str], sides: int) -> Rows | None:
-        """None if the first of the `lines` shows that this is a plain file."""
+    def joined(self, parts: list[Any]) -> Any:
+        """Several results of `inputs` as one."""
 
-    def rows(self, path: files.PathLike, sides: int) -> Rows:
+    @abstractmethod
+    def of_sheet(self, sheet: Sheet, first: str, sides: int) -> Iterator[Block] | Runs | None:
+        """None if the `first` line that holds something shows that this is a plain file."""
+
+    def outputs(self, entries: Sequence[Any], where: Where) -> Bits:
+        return _bits(self.output_ports, entries, lambda row: f"{where(row)}: output")
+
+    def read(self, path: files.PathLike, sides: int) -> Vectors:
+        sheet = Sheet(_name(path), files.read_text(path))
+        first = next((lines[0] for _, lines in self._lines(sheet.text)), "")
+        found = self.of_sheet(sheet, first, sides) or self._plain(sheet, sides)
+        if isinstance(found, Runs):
+            flat = [side.reshape(len(side), side.shape[1] * side.shape[2]) for side in found.sides]
+            expected = flat[1] if sides > 1 else self.outputs([], by_number)
+            where = sheet.where(found.lines[:, :1].ravel().tolist())
+            return Vectors(flat[0], expected, where, f"the {found.summary} of {path}", found)
+        lines, inputs, outputs = array("q"), [self.inputs([], by_number)], [self.outputs([], by_number)]
+        with _lost_zeros_explained(path):
+            for block in found:
+                lines.extend(block.lines)
+                inputs.append(self.inputs(block.sides[0], sheet.where(block.lines)))
+                outputs += [self.outputs(side, sheet.where(block.lines)) for side in block.sides[1:]]
+        summary = f"the {counted(len(lines), 'vector')} of {path}"
+        return Vectors(self.joined(inputs), np.concatenate(outputs), sheet.where(lines), summary)
+
+    def _lines(self, text: str) -> Lines:
         """Blank lines are skipped, and so is a comment from `#` on, unless that can begin a symbol."""
-        text = content = files.read_text(path)
-        if "#" in text and not any(symbol.startswith("#") for symbol in getattr(self.model, "alphabet", ())):
-            content = _COMMENT.sub("", text)
-        lines = {number: line for number, line in enumerate(map(str.strip, content.split("\n")), 1) if line}
-        if lines and (rows := self.of_sheet(_name(path), text, lines, sides)) is not None:
-            return rows
-        if sides == 1:
-            return [(number, [line]) for number, line in lines.items()]
-        rows = [(number, ["", *line.rsplit(None, 1)]) for number, line in lines.items()]
-        for number, fields in rows:
-            if len(fields) < 3 and getattr(self.model, "input_names", True):
-                raise InputError(f"{_name(path)}:{number}: expected INPUT OUTPUT, with a blank between them")
-        return [(number, fields[-2:]) for number, fields in rows]
+        has_comments = not any(symbol.startswith("#") for symbol in getattr(self.model, "alphabet", ()))
+        for first, piece in pieces(text):
+            content = _COMMENT.sub("", piece) if has_comments and "#" in piece else piece
+            lines = list(map(str.strip, content.split("\n")))
+            if any(lines):
+                yield list(compress(count(first), lines)), list(filter(None, lines))
+
+    def _plain(self, sheet: Sheet, sides: int) -> Iterator[Block]:
+        for numbers, lines in self._lines(sheet.text):
+            if sides == 1:
+                yield Block(numbers, [lines])
+                continue
+            fields = [line.rsplit(None, 1) for line in lines]
+            if 1 in map(len, fields):
+                if getattr(self.model, "input_names", True):
+                    line = numbers[list(map(len, fields)).index(1)]
+                    raise InputError(f"{sheet.name}:{line}: expected INPUT OUTPUT, with a blank between them")
+                fields = [["", *pair][-2:] for pair in fields]
+            yield Block(numbers, list(zip(*fields, strict=True)))
 
 
 class _BitsReader(_InputReader):
-    def inputs(self, entries: Sequence[Any], where: Where) -> Bits:
-        return _bits(Ports.into(self.model), entries, where)
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self.ports = Ports.into(model), self.output_ports
 
-    def of_sheet(self, name: str, text: str, lines: dict[int, str], sides: int) -> Rows | None:
-        first, sheet = next(iter(lines.values())), Sheet(name, text)
+    def inputs(self, entries: Sequence[Any], where: Where) -> Bits:
+        return _bits(self.ports[0], entries, where)
+
+    def joined(self, parts: list[Bits]) -> Bits:
+        return np.concatenate(parts)
+
+    def of_sheet(self, sheet: Sheet, first: str, sides: int) -> Iterator[Block] | Runs | None:
         if _PLAIN_BITS.fullmatch(first):
             return None
-        inputs, outputs = Ports.into(self.model), Ports.out_of(self.model)
-        if (rows := sheet.by_ports(inputs, outputs, sides)) is not None:
-            return rows
+        header = sheet.header(*self.ports)
+        if cycles := getattr(self.model, "cycles", None):
+            inputs, outputs = (Ports(of_one_cycle(side.names, cycles)) for side in self.ports)
+            if (by_cycle := sheet.header(inputs, outputs)) and by_cycle.ports > (header.ports if header else 0):
+                return read_runs(sheet, by_cycle, (inputs, outputs), sides, cycles)
+        if header:
+            return sheet.by_ports(header, self.ports, sides)
         if re.search(r"[,;|\"']", first) or sheet.has_titles():
-            return sheet.by_columns(sides, (inputs, outputs))
+            return sheet.by_columns(sides, self.ports)
         return None
 
 
@@ -145,15 +189,18 @@ class _WordsReader(_InputReader):
                 raise InputError(f"{where(row)}: {error}{remedy}") from None
         return words
 
-    def of_sheet(self, name: str, text: str, lines: dict[int, str], sides: int) -> Rows | None:
-        first, letters = next(iter(lines.values())), set("".join(self.model.alphabet))
-        sheet = Sheet(name, text, "".join(mark for mark in SEPARATORS if mark not in letters))
+    def joined(self, parts: list[list[Any]]) -> list[Any]:
+        return list(chain.from_iterable(parts))
+
+    def of_sheet(self, sheet: Sheet, first: str, sides: int) -> Iterator[Block] | None:
+        letters = set("".join(self.model.alphabet))
         fields = first.rsplit(None, 1) if sides > 1 else [first]
-        if len(fields) == sides and self._is_word(fields[0]):
-            if sides == 1:
-                _note_labels(name, lines)
+        if first and len(fields) == sides and self._is_word(fields[0]):
+            if sides == 1 and "\t" in sheet.text:
+                _note_labels(sheet, self._lines(sheet.text))
             return None
-        marked = (set(first) - letters) & set(',;|"')
+        separators = "".join(mark for mark in SEPARATORS if mark not in letters)
+        sheet, marked = replace(sheet, separators=separators, is_word=self._is_word), set(first) & set(',;|"') - letters
         return sheet.by_columns(sides) if "#" not in letters and (marked or sheet.has_titles()) else None
 
     def _is_word(self, text: str) -> bool:
@@ -168,17 +215,19 @@ def _reader(model: Any) -> _InputReader:
     return _BitsReader(model) if model.kind == "circuit" else _WordsReader(model)
 
 
-def _note_labels(name: str, lines: dict[int, str]) -> None:
-    for number, line in lines.items():
+def _note_labels(sheet: Sheet, blocks: Lines) -> None:
+    for number, line in chain.from_iterable(zip(*block, strict=True) for block in blocks):
         word, _, label = line.partition("\t")
         if word and len(label.split()) == 1:
-            message = f"{name}:{number}: {label.strip()!r:.40} after the tab is read as part of the word"
-            warnings.warn(f"{message}; if it is a label, use check --vectors", Notice, stacklevel=2)
+            message = f"{label.strip()!r:.40} after the tab is read as part of the word"
+            sheet.note(number, f"{message}; if it is a label, use check --vectors")
             return
 
 
 def _bits(ports: Ports, entries: Sequence[Any], where: Where) -> Bits:
     """Beside what `Ports.read` takes, an entry may be a number, if the ports form one bus."""
+    if isinstance(entries, np.ndarray) or set(map(type, entries)) <= {str}:
+        return ports.read(entries, where)
     rows = list(entries)
     for row, entry in enumerate(entries):
         if isinstance(entry, int | np.integer | np.bool_) and len(ports.groups) == 1:

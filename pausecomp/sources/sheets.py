@@ -2,129 +2,201 @@
 
 A sheet has *sides*: the inputs, and in a file of vectors also the outputs. Either a header names the ports of each side
 and the cells hold numbers, or each side is one column that holds what a line of a plain file would.
+Rows are read a block at a time, and a block column by column, which is what makes a million of them cheap.
 """
 
 import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
+from itertools import accumulate, chain, compress, islice, zip_longest
+from typing import Any, NamedTuple
 
 from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.text import pieces
 from pausecomp.sources.ports import Ports
 
-Entry = str | dict[str, str]  # one side of a row
-Row = tuple[int, list[str]]  # a line's number and its cells
+Rows = tuple[Sequence[int], list[list[str]]]  # the lines' numbers, and the cells of each
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # lines
 LONGEST_HEADER = csv.field_size_limit()
+_BLOCK = 2000  # rows
 _TITLES = (
     re.compile(r"(?i)(input|word|vector|pattern|bit|string|(input|bit)[ _-]?(string|bit|vector))s?|in|stimulus"),
     re.compile(r"(?i)(output|label|result|answer|expected[ _-]?output)s?|out|expected|accept(ed)?"),
 )
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # #N/A and #REF! are cells that went wrong
+_VALUE = re.compile(r"(?i)[-+−'=\"]*[0-9]\S*|true|false|\S+=\S+|#N/A|#\S+[!?]")
 _AS_TEXT = re.compile(r"=\"(.*)\"|'(.*)")  # how a spreadsheet is made to keep leading zeros
 _FLOAT = re.compile(r"-?[0-9]+[.,]00?|-?[0-9](\.[0-9]+)?[eE]\+?[0-9]{1,2}")  # 1.000 could be a thousand
 _BLANKS_AFTER_QUOTE = re.compile(r'" ++(?=[,;\t|\n]|\Z)')
 _TRUTH = {"true": "1", "false": "0"}
 
 
+class Header(NamedTuple):
+    line: int
+    separator: str
+    titles: list[str]
+    ports: int = 0  # how many of the titles name one
+
+
 @dataclass(frozen=True)
+class Block:
+    """Some rows of a file."""
+
+    lines: Sequence[int]
+    sides: list[Any]  # each has an entry for every row: its text, or its bits
+    others: dict[str, Sequence[str]] = field(default_factory=dict)  # the columns that are no port, by title
+
+
+@dataclass
 class Sheet:
     name: str
     text: str
     separators: str = SEPARATORS  # a symbol of a program's alphabet is none
+    is_word: Callable[[str], bool] = lambda _: False
+    repeated_headers: list[int] = field(default_factory=list)  # the lines of those that have been passed
 
-    def by_ports(self, inputs: Ports, outputs: Ports, sides: int) -> list[tuple[int, list[Entry]]] | None:
-        """Each row's line and entries, if a header names ports."""
-        found = self._header(inputs, outputs)
-        if found is None:
-            return None
-        line, separator, titles = found
-        columns = [_columns(titles, inputs, outputs, first=True), _columns(titles, outputs, inputs, first=False)]
-        for ports, chosen in zip((inputs, outputs), columns[:sides], strict=False):
-            try:
-                ports.require_all([titles[column] for column in chosen])
-            except InputError as error:
-                raise InputError(f"{self.name}:{line}: in the header, {error}") from None
-        rows = []
-        for number, cells in self._rows(separator):
-            if number < line:
-                self._note(number, "this line stands above the header, and is not read")
-            elif number > line and cells != titles:
-                if len(cells) > len(titles):
-                    raise InputError(f"{self.name}:{number}: more cells than the header has; write numbers as in 1234")
-                cells += [""] * (len(titles) - len(cells))
-                entries: list[Entry] = [{titles[k]: _number(cells[k]) for k in side} for side in columns[:sides]]
-                rows.append((number, entries))
-        if others := [title for k, title in enumerate(titles) if title and not any(k in side for side in columns)]:
-            self._note(line, f"no port is called {', '.join(map(repr, others)):.200}, so that is not read")
-        return rows
-
-    def by_columns(self, sides: int, ports: Sequence[Ports] = ()) -> list[tuple[int, list[Entry]]]:
-        """Each row's line and entries, where a side is one column. With `ports`, it may be a column for each bit."""
-        start = self.text[:10_000]
-        rows = list(self._rows(max(self.separators, key=start.count)))
-        for place, (_, titles) in enumerate(rows[:HEADER_WITHIN]):
-            columns = [k for title in _TITLES[:sides] for k in _matching(title, titles)[:1]]
-            if len(columns) == sides:
-                for number, _ in rows[:place]:
-                    self._note(number, "this line stands above the header, and is not read")
-                padded = ((number, cells + [""] * len(titles)) for number, cells in rows[place + 1 :])
-                rows = [(number, [cells[k] for k in columns]) for number, cells in padded]
-                break
-        return [(number, self._sides(number, cells, sides, ports)) for number, cells in rows]
-
-    def has_titles(self) -> bool:
-        """Whether a line near the top calls a column `input`, `word` or the like."""
-        lines = self.text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
-        return any(_matching(_TITLES[0], re.split(f'[{self.separators}"]', line.strip())) for line in lines)
-
-    def _sides(self, number: int, cells: list[str], sides: int, ports: Sequence[Ports]) -> list[Entry]:
-        widths = [len(side.names) for side in ports[:sides]]
-        if len(cells) == sides:
-            return [_number(cells[0]) if ports else cells[0], *map(_number, cells[1:])]
-        if widths and len(cells) == sum(widths) and set(cells) <= {"0", "1"}:
-            return ["".join(bits) for bits in (cells[: widths[0]], cells[widths[0] :])[:sides]]
-        wanted = "one column" if sides == 1 else "two columns, INPUT and OUTPUT"
-        header = f", or put a header of {' and '.join(side.listing for side in ports[:sides])} first" if ports else ""
-        raise InputError(f"{self.name}:{number}: cannot tell what the cells are; keep to {wanted}{header}")
-
-    def _header(self, inputs: Ports, outputs: Ports) -> tuple[int, str, list[str]] | None:
+    def header(self, inputs: Ports, outputs: Ports) -> Header | None:
         """The line near the top, and the separator, that give the most ports and then the fewest other cells."""
         best, found = (0, False, 0), None
-        for line, text in enumerate(self.text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN], 1):
+        for line, text in enumerate(self._head, 1):
             for separator in self.separators + " ":
-                cells = csv.reader(
-                    [text.removeprefix("# ")[:LONGEST_HEADER]], delimiter=separator, skipinitialspace=True
-                )
-                titles = _trimmed(next(cells, []))
+                titles = _cells(text.removeprefix("# "), separator)
                 known = {title for title in titles if inputs.bus(title) or outputs.bus(title)}
                 # Ports may be called 1 and 10, and a comment or a title may mention some.
                 by_chance = not "".join(known).strip("01") or separator == " " or text.startswith("# ")
                 if by_chance and len(known) < max(len(titles), len(inputs.groups)):
                     continue
                 if known and (score := (len(known), not text.startswith("#"), -len(titles))) > best:
-                    best, found = score, (line, separator, titles)
+                    best, found = score, Header(line, separator, titles, len(known))
         return found
 
-    def _rows(self, separator: str) -> Iterator[Row]:
-        """Without empty rows, comments, and the `sep=;` by which a file can tell Excel its separator."""
-        text = _BLANKS_AFTER_QUOTE.sub('"', self.text)
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    def by_ports(
+        self, header: Header, ports: tuple[Ports, Ports], sides: int, expected: re.Pattern[str] | None = None
+    ) -> Iterator[Block]:
+        """The bits under a header that names ports. Any other column gets a note, unless its title is `expected`."""
+        titles, (inputs, outputs) = header.titles, ports
+        chosen = [_columns(titles, inputs, outputs, first=True), _columns(titles, outputs, inputs, first=False)]
+        names = [[titles[k] for k in side] for side in chosen]
+        for side in range(sides):
+            try:
+                ports[side].require_all(names[side])
+            except InputError as error:
+                raise InputError(f"{self.name}:{header.line}: in the header, {error}") from None
+        others = {titles[k]: k for k in sorted(set(range(len(titles))).difference(*chosen)) if titles[k]}
+        for lines, rows in self._rows_under(header):
+            columns, where = _transposed(rows, len(titles)), self.where(lines)
+            if any(any(map(str.strip, column)) for column in columns[len(titles) :]):
+                row = next(row for row, cells in enumerate(rows) if len(_trimmed(cells)) > len(titles))
+                raise InputError(f"{where(row)}: more cells than the header has; write numbers as in 1234")
+            bits = [
+                ports[side].of_columns(names[side], [columns[k] for k in chosen[side]], len(rows), where, _number)
+                for side in range(sides)
+            ]
+            yield Block(lines, bits, {title: columns[k] for title, k in others.items()})
+        if unread := [repr(title) for title in others if not (expected and expected.fullmatch(title))]:
+            self.note(header.line, f"no port is called {', '.join(unread):.200}, so that is not read")
+
+    def by_columns(self, sides: int, ports: Sequence[Ports] = ()) -> Iterator[Block]:
+        """The text of each side, which is one column. With `ports`, it may be a column for each bit."""
+        separator = max(self.separators, key=self.text[:10_000].count)
+        header, chosen = Header(int(self.text[:4].lower() == "sep="), separator, []), list(range(sides))
+        for line, text in enumerate(self._head, 1):
+            titles = _cells(text, separator)
+            if len(found := [k for title in _TITLES[:sides] for k in _matching(title, titles)[:1]]) == sides:
+                header, chosen = Header(line, separator, titles), found
+                break
+        for lines, rows in self._rows_under(header):
+            if not header.titles and set(map(len, rows)) != {sides}:
+                rows = [self._sides(line, _trimmed(row), sides, ports) for line, row in zip(lines, rows, strict=True)]
+            columns = _transposed(rows, len(header.titles))
+            cleaners = (_number if ports else str.strip, _number)
+            yield Block(lines, [list(map(clean, columns[k])) for clean, k in zip(cleaners, chosen, strict=False)])
+
+    def has_titles(self) -> bool:
+        """Whether a line near the top calls a column `input`, `word` or the like."""
+        return any(_matching(_TITLES[0], re.split(f'[{self.separators}"]', line.strip())) for line in self._head)
+
+    def where(self, lines: Sequence[int]) -> Callable[[int], str]:
+        name = self.name  # and not the sheet, whose text would be kept in memory
+        return lambda row: f"{name}:{lines[row]}"
+
+    def note(self, line: int, message: str) -> None:
+        warnings.warn(f"{self.name}:{line}: {message}", Notice, stacklevel=2)
+
+    @cached_property
+    def _head(self) -> list[str]:
+        lines = chain.from_iterable(piece.removesuffix("\n").split("\n") for _, piece in pieces(self.text))
+        return list(islice(lines, HEADER_WITHIN))
+
+    def _sides(self, line: int, cells: list[str], sides: int, ports: Sequence[Ports]) -> list[str]:
+        widths = [len(side.names) for side in ports[:sides]]
+        if len(cells) == sides:
+            return cells
+        if widths and len(cells) == sum(widths) and set(cells) <= {"0", "1"}:
+            return ["".join(bits) for bits in (cells[: widths[0]], cells[widths[0] :])[:sides]]
+        wanted = "one column" if sides == 1 else "two columns, INPUT and OUTPUT"
+        header = f", or put a header of {' and '.join(side.listing for side in ports[:sides])} first" if ports else ""
+        raise InputError(f"{self.name}:{line}: cannot tell what the cells are; keep to {wanted}{header}")
+
+    def _rows_under(self, header: Header) -> Iterator[Rows]:
+        """Without empty rows, comments, and repetitions of the header."""
+        for line, text in enumerate(self._head[: max(header.line - 1, 0)], 1):
+            cells = _cells(text, header.separator)
+            if cells and not cells[0].lower().startswith(("#", "sep=")):  # sep=; tells Excel the separator
+                self.note(line, "this line stands above the header, and is not read")
+        title = header.titles[0] if header.titles else ""
+        for lines, rows in self._records(header):
+            kept = [
+                (row and (first := row[0].strip())[:1] not in ("", "#") and first != title)
+                or self._is_data(header, line, _trimmed(row))
+                for line, row in zip(lines, rows, strict=True)
+            ]
+            if any(kept):
+                yield (lines, rows) if all(kept) else (list(compress(lines, kept)), list(compress(rows, kept)))
+
+    def _is_data(self, header: Header, line: int, cells: list[str]) -> bool:
+        """A row that starts with `#` is a comment only if it holds no value, since `#2` may be a row's label."""
+        if cells and cells == header.titles:
+            self.repeated_headers.append(line)
+            return False
+        if not cells or not _COMMENT.match(cells[0]):
+            return bool(cells)
+        if header.separator == " " and len(cells) != len(header.titles):  # the words of a comment are no cells
+            return False
+        return any(_VALUE.fullmatch(cell) or self.is_word(cell) for cell in cells[1:] if cell)
+
+    def _records(self, header: Header) -> Iterator[Rows]:
+        start = sum(len(line) + 1 for line in self._head[: header.line])
+        texts = (io.StringIO(_BLANKS_AFTER_QUOTE.sub('"', piece)) for _, piece in pieces(self.text, start))
+        reader = csv.reader(chain.from_iterable(texts), delimiter=header.separator, skipinitialspace=True, strict=True)
+        last = header.line
         try:
-            for cells in map(_trimmed, reader):
-                if cells and not _COMMENT.match(cells[0]) and cells[0][:4].lower() != "sep=":
-                    yield reader.line_num, cells
+            while rows := list(islice(reader, _BLOCK)):
+                first, last = last + 1, header.line + reader.line_num
+                if last - first + 1 == len(rows):
+                    yield range(first, last + 1), rows
+                else:  # a cell in quotes goes on over several lines
+                    yield list(accumulate((1 + "".join(row).count("\n") for row in rows[:-1]), initial=first)), rows
         except csv.Error as error:
             message = f"this is not CSV ({error}); look for a stray quotation mark"
-            raise InputError(f"{self.name}:{reader.line_num}: {message}") from None
+            raise InputError(f"{self.name}:{header.line + reader.line_num}: {message}") from None
 
-    def _note(self, line: int, message: str) -> None:
-        warnings.warn(f"{self.name}:{line}: {message}", Notice, stacklevel=2)
+
+def _cells(line: str, separator: str) -> list[str]:
+    return _trimmed(next(csv.reader([line[:LONGEST_HEADER]], delimiter=separator, skipinitialspace=True), []))
+
+
+def _transposed(rows: list[list[str]], least: int) -> list[tuple[str, ...]]:
+    """At least so many columns, in which missing cells are empty."""
+    columns = list(zip_longest(*rows, fillvalue=""))
+    return columns + [("",) * len(rows)] * (least - len(columns))
 
 
 def _columns(titles: Sequence[str], ports: Ports, others: Ports, first: bool) -> list[int]:

@@ -14,6 +14,7 @@ from pausecomp.basics.progress import progress_bar
 from pausecomp.sources.inputs import read_vectors
 from pausecomp.sources.pairing import describe_output, pair_ports
 from pausecomp.sources.ports import Bits, Ports, bit_strings
+from pausecomp.sources.runs import Runs
 from pausecomp.sources.sampling import sample_inputs, sample_values
 from pausecomp.tools.checker import effort
 from pausecomp.tools.checker.effort import Checked, Coverage
@@ -42,7 +43,10 @@ def against_vectors(model: Checked, given: Any, request: CheckOptions) -> Findin
     def where(row: int, _: Bits, output: str) -> str:
         return f"output {output} ({vectors.where(row)})"
 
-    outcome = _compare(model, selection, lambda rows, _: (vectors.expected[rows], None), request.engine, where)
+    def answers(rows: slice, _: Bits) -> tuple[Bits, Bits | None]:
+        return vectors.expected[rows], vectors.runs.after_the_end(rows) if vectors.runs else None
+
+    outcome = _compare(model, selection, answers, request.engine, where, vectors.runs)
     return Finding(selection.method, selection.summary, *outcome)
 
 
@@ -74,10 +78,12 @@ def _compare(
     answers: Callable[[slice, Bits], tuple[Bits, Bits | None]],
     engine: str,
     where: Callable[[int, Bits, str], str],
+    runs: Runs | None = None,
 ) -> tuple[int, Failure | None]:
     """How many inputs were run, and the first that fails. Batches grow, so that a broken model is found out early.
 
-    `answers` gives the expected outputs, and those that are left open, if any.
+    `answers` gives the expected outputs, and those that are left open, if any. Where the inputs are `runs`, a failure
+    is shown by the ports of its cycle.
     """
     done, (step, largest) = 0, REPLAYED_BATCHES if selection.replayed else OTHER_BATCHES
     with progress_bar(model.name, "input", selection.count) as advance:
@@ -96,7 +102,10 @@ def _compare(
                     _shown(outputs, values[row], pending[row]),
                     strict=True,
                 )
-                return rows.stop, Failure(*texts, where(done + row, bits[row], describe_output(model, output)), *named)
+                place = where(done + row, bits[row], describe_output(model, output))
+                if runs:
+                    place, named = runs.place(done + row, output), runs.named(output, *texts)
+                return rows.stop, Failure(*texts, place, *named)
             done, step = rows.stop, min(4 * step, largest)
             advance(len(bits))
     return done, None

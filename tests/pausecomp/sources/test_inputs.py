@@ -1,16 +1,24 @@
+import random
+import warnings
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from pausecomp.basics.errors import InputError
-from pausecomp.sources.inputs import read_inputs, read_vectors
+from pausecomp.sources import inputs
+from pausecomp.sources.inputs import read_vectors
 from pausecomp.sources.ports import bit_strings
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def circuit(inputs, outputs):
-    return SimpleNamespace(kind="circuit", input_names=inputs.split(), output_names=outputs.split())
+def read_inputs(*arguments):
+    return inputs.read_inputs(*arguments).inputs
+
+
+def circuit(given, outputs):
+    return SimpleNamespace(kind="circuit", input_names=given.split(), output_names=outputs.split())
 
 
 def program(alphabet):
@@ -110,6 +118,8 @@ def test_what_is_not_read_gets_a_notice(text, notice, rows, saved):
         ("a,b,cin\n11,2,1", "for binary, write 0b11"),
         ("a,b,cin\n1,0,2,1", "t.csv:2: more cells"),
         ('a,b,cin,why\n1,2,1,"so\n2,0,0,on', "quotation mark"),
+        ("a,b,cin\n1,2,1\n# 1,2,1", "t.csv:3: '# 1' is no value for a; a row that holds values is no comment"),
+        ('why,a,b,cin\n"two\nlines",1,2,1\n\nthen,0010,2,1', "t.csv:5: a=0010 could be binary"),
         ("1,2,1", r"a header of a \(2 bits\), b \(2 bits\), cin"),
         ("10011\n1000", "t.csv:2: .* drops leading zeros"),
         pytest.param("a=1," * 250_000 + '"', "quotation mark", id="a line that is read only once"),
@@ -118,6 +128,43 @@ def test_what_is_not_read_gets_a_notice(text, notice, rows, saved):
 def test_a_doubtful_sheet_is_refused(text, message, saved):
     with pytest.raises(InputError, match=message):
         read_inputs(ADDER, [], saved(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "note,a,b,cin,s,cout\n#1,1,2,1,0,1\n# prose, with a comma,,,\n# two,2,0,0,2,0",
+        '#;a;b;cin;s;cout\n"#1";1;2;TRUE;0;1\n#2;2;0;FALSE;2;0',
+        "note\tinput\toutput\n#1\t10011\t001\n# part 2\n#\t01000\t010",
+        "#,input,output\n#1,10011,001\n#2,01000,010",
+        "a b cin s cout\n# the first 2\n1 2 1 0 1\n2 0 0 2 0",
+    ],
+)
+def test_a_row_that_starts_with_a_hash_is_a_comment_only_if_it_holds_no_value(text, saved):
+    warnings.filterwarnings("ignore", ".*no port is called")
+    vectors = read_vectors(ADDER, saved(text))
+    assert (bit_strings(vectors.inputs), bit_strings(vectors.expected)) == (INPUTS, OUTPUTS)
+
+
+def test_a_word_after_a_hash_is_read(saved):
+    assert [len(word) for word in read_inputs(program("ab"), [], saved("id,word\n#1,ab\n# so, far\n#2,b"))] == [2, 1]
+
+
+@pytest.mark.parametrize("form", ["a,b,cin,s,cout\n|{},{},{},{},{}", "|a={},b={},cin={} s={},cout={}"])
+def test_many_blocks_keep_their_order_and_their_lines(form, saved):
+    header, row = form.split("|")
+    rng = random.Random(0)
+    numbers = [[rng.getrandbits(width) for width in (2, 2, 1, 2, 1)] for _ in range(5000)]
+    lines = (header + "\n".join("\n" * (place % 999 == 5) + row.format(*x) for place, x in enumerate(numbers))).split(
+        "\n"
+    )
+    vectors = read_vectors(ADDER, saved("\n".join(lines)))
+    assert (np.hstack([vectors.inputs, vectors.expected]) @ (1 << np.arange(8))).tolist() == [
+        a + 4 * b + 16 * cin + 32 * s + 128 * cout for a, b, cin, s, cout in numbers
+    ]
+    assert vectors.where(4999) == f"t.csv:{len(lines)}"
+    with pytest.raises(InputError, match=f"t.csv:{len(lines) + 1}: output: cout has 1 bit|:{len(lines) + 1}: cout has"):
+        read_vectors(ADDER, saved("\n".join([*lines, row.format(0, 0, 0, 0, 2)])))
 
 
 def test_words_in_a_sheet(saved):

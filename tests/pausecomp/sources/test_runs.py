@@ -1,0 +1,107 @@
+"""Spreadsheets with a row for each cycle, against a Python model of an accumulator."""
+
+import random
+
+import pytest
+
+import pausecomp
+from tests.support.cli import pausecomp as cli
+from tests.support.paths import DATA
+
+pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+
+# q is the sum of all earlier d, modulo 4. y is the opposite of e_0, whose name ends like that of a cycle.
+DESIGN = """.inputs clk d[0] d[1] e_0\n.outputs q[0] q[1] y
+.latch n0 q[0] re clk 0\n.latch n1 q[1] re clk 0
+.names q[0] d[0] n0\n10 1\n01 1\n.names q[0] d[0] c\n11 1
+.names q[1] d[1] c n1\n100 1\n010 1\n001 1\n111 1\n.names e_0 y\n0 1
+"""
+HEADER = "d,e_0,q,y"
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("runs") / "sum.safetensors"
+    pausecomp.compile(pausecomp.parse(DESIGN, cycles=6)).save(path)
+    return path
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def trace(cycles, seed=0):
+    rng, total, rows = random.Random(seed), 0, []
+    for _ in range(cycles):
+        d, e = rng.randrange(1, 4), rng.randrange(2)
+        rows.append(f"{d},{e},{total},{1 - e}")
+        total = (total + d) % 4
+    return rows
+
+
+def save(*lines):
+    with open("t.csv", "w") as file:
+        file.write("\n".join(lines))
+
+
+RUNS = [trace(5, 1), trace(6, 2), trace(2, 3)]
+SHEETS = {
+    "one whole run": ([HEADER, *trace(6)], "6 cycles of"),
+    "a short run": ([HEADER, *trace(3)], "3 cycles of"),
+    "a clock": ([f"CLK,{HEADER}", *(f"1,{row}" for row in trace(6))], "6 cycles of"),
+    "repeated headers": ([line for run in RUNS for line in (HEADER, *run)], "13 cycles, in 3 runs, of"),
+    "runs": ([f"Run,{HEADER}", *(f"#{k},{row}" for k, run in enumerate(RUNS) for row in run)], "in 3 runs"),
+    "cycles": ([f"cycle,{HEADER}", *(f"{k},{row}" for run in RUNS for k, row in enumerate(run, 1))], "in 3 runs"),
+}
+
+
+@pytest.mark.parametrize(("lines", "summary"), SHEETS.values(), ids=SHEETS)
+def test_a_row_for_each_cycle(lines, summary, model):
+    save(*lines)
+    checked, ran = cli("check --vectors t.csv", model), cli("run --inputs t.csv --named", model)
+    assert (checked.status, checked.err, ran.err) == (0, "", "") and summary in checked.out
+    assert ran.out.split() == ["q={},y={}".format(*line.split(",")[-2:]) for line in lines if HEADER not in line]
+
+
+def test_a_failure_names_its_cycle_and_its_port(model):
+    rows = trace(6, 2)
+    d, e, q, y = rows[4].split(",")
+    rows[4] = f"{d},{e},{int(q) ^ 2},{y}"
+    save(HEADER, *trace(3), "", HEADER, *rows)
+    report = pausecomp.check(model, vectors="t.csv")
+    assert report.failure.where == "output q[1] in cycle 4 (t.csv:11)"
+    assert f"d={d},e_0={e} gives q={q},y={y}, not q={int(q) ^ 2},y={y}" in str(report)
+
+
+def test_a_row_for_each_run_is_still_read():
+    save("enable_0,enable_1,wrap_0,wrap_1", "1,1,0,0", "0,1,0,0", "0,0,0,0")
+    assert "3 vectors" in pausecomp.check(DATA / "counter3.bench", vectors="t.csv", cycles=2).summary
+
+
+def test_a_design_without_inputs():
+    toggle = pausecomp.parse(".outputs q\n.latch n q 0\n.names q n\n0 1\n", cycles=4)
+    for last, passed in (("1", True), ("0", False)):
+        save("clock,q", "1,0", "1,1", "1,0", f"1,{last}")
+        assert pausecomp.check(toggle, vectors="t.csv").passed == passed
+
+
+def test_a_clock_that_moves_gets_a_notice(model):
+    save(f"clk,{HEADER}", *(f"{cycle % 2},{row}" for cycle, row in enumerate(trace(6))))
+    result = cli("check --vectors t.csv", model)
+    assert result.status == 0 and "each row is a whole cycle" in result.err
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ([HEADER, *trace(7)], "t.csv:8: this run has 7 cycles, but the model holds 6; compile with --cycles 7"),
+        (["cycle,d,e_0,q,y", "0,1,1,0,0", "2,1,1,1,0"], "t.csv:3: cycle 2 follows cycle 0"),
+        (["d,q,y", "1,0,0"], "in the header, no value for e_0"),
+        ([HEADER], "there are no vectors"),
+    ],
+)
+def test_refusals(lines, message, model):
+    save(*lines)
+    result = cli("check --vectors t.csv", model)
+    assert result.status == 2 and message in result.err
