@@ -20,6 +20,7 @@ LAYOUTS = tuple(TRAITS)
 LUTS = range(2, 9)
 ENGINES = ("sparse", "dense")
 MUXES = ("first", "last")
+PAIRINGS = ("name", "order")
 MAX_FIXED_BITS = 62
 
 
@@ -199,6 +200,11 @@ class Options(Reading):
 def choose(what: str, value: object, choices: Sequence[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{what} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_pairing(pair_by: object) -> None:
+    if pair_by is not None:
+        choose("--pair-by", pair_by, PAIRINGS)
 
 
 def check_flags(**values: object) -> None:

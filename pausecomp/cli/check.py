@@ -14,6 +14,7 @@ from pausecomp.cli import common
 @click.option("--vectors", metavar="FILE", help="Compare with INPUT OUTPUT lines or a CSV, not with the source.")
 @click.option("--samples", type=click.IntRange(1), metavar="N", help="How many inputs to try.")
 @common.seed_option
+@common.pair_option
 @common.json_option
 @common.engine_option
 @common.device_option

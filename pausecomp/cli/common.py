@@ -13,7 +13,7 @@ import click
 
 from pausecomp.basics.layouts import TRAITS
 from pausecomp.basics.limits import size_limits
-from pausecomp.basics.options import ACCUMULATIONS, ENGINES, LOWERINGS, MUXES, ROUNDINGS, Options
+from pausecomp.basics.options import ACCUMULATIONS, ENGINES, LOWERINGS, MUXES, PAIRINGS, ROUNDINGS, Options
 from pausecomp.basics.text import printable
 
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ device_option = click.option("--device", metavar="DEVICE", default="cpu", help="
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), metavar="S", default=0, help="For what is drawn; 0 by default."
 )
+pair_option = click.option("--pair-by", type=choice(PAIRINGS), help="Circuits: how two sides' ports are matched.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 _READING_OPTIONS = {

@@ -13,12 +13,14 @@ from pausecomp.cli import common
 @click.option("-o", "--output", metavar="PAGE", help="Also write a page, as one .html file.")
 @click.option("--signal", metavar="NAME", help="Show only what this signal or line depends on.")
 @click.option("--model", metavar="MODEL", help="Explain this model file against SOURCE, not a new compile.")
+@common.pair_option
 @common.compile_options
 def explain_command(
     arguments: tuple[str, ...],
     output: str | None,
     signal: str | None,
     model: str | None,
+    pair_by: str | None,
     expr: str | None,
     options: dict[str, Any],
 ) -> None:
@@ -33,7 +35,7 @@ def explain_command(
         raise click.UsageError("give exactly one INPUT; put one that has blanks in quotes")
     if output is not None:
         check_output(output, [source, model, options.get("library")])
-    explanation = explain(source, inputs[0], model, signal=signal, **options)
+    explanation = explain(source, inputs[0], model, signal=signal, pair_by=pair_by, **options)
     if output is not None:
         explanation.save(output)
     click.echo(str(explanation))

@@ -17,6 +17,7 @@ _STATUS = {"proved": 0, "different": common.DIFFERENT, "undecided": common.UNDEC
 @click.option("--against", metavar="SOURCE", help="Compare with another circuit, program or regular expression.")
 @click.option("--up-to", type=click.IntRange(0), metavar="N", help="Programs: only the words up to this length.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="After compiling; 60 by default, inf for none.")
+@common.pair_option
 @common.json_option
 @common.compile_options
 def prove_command(source: str | None, as_json: bool, expr: str | None, options: dict[str, Any], **settings: Any) -> int:

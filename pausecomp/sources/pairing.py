@@ -1,20 +1,20 @@
 """Pairs the ports of a source with those of the other side: by name if the names agree, otherwise by order.
 
+Where the order would contradict the names that do agree, the user has to say which counts.
 A next state is named after whatever drives it, so it goes with its latch and not with its name.
 """
 
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from circuits import Circuit, Latch
-from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.errors import InputError
 from pausecomp.basics.text import counted
 from pausecomp.sources.ports import Bits
 
@@ -62,13 +62,13 @@ class Pairing:
         return rows[:, self.inputs]
 
 
-def pair_ports(source: Ported, other: Ported, labels: tuple[str, str]) -> Pairing:
+def pair_ports(source: Ported, other: Ported, labels: tuple[str, str], pair_by: str | None = None) -> Pairing:
     latches = _shared_latches(source, other, labels)
     (our_inputs, our_states), (their_inputs, their_states) = (_split(x.input_names, latches) for x in (source, other))
     (our_outputs, _), (their_outputs, _) = (_split(x.output_names, latches) for x in (source, other))
-    inputs, first = _places(their_inputs, our_inputs, "input", labels)
-    outputs, second = _places(our_outputs, their_outputs, "output", labels)
-    states, third = _places(our_states, their_states, "latch", labels)
+    inputs, first = _places(their_inputs, our_inputs, "input", labels, pair_by)
+    outputs, second = _places(our_outputs, their_outputs, "output", labels, pair_by)
+    states, third = _places(our_states, their_states, "latch", labels, pair_by)
     how = first if first == second else f"inputs {first}, outputs {second}"
     if latches and not first == second == third:
         how = f"inputs {first}, outputs {second}, latches {third}"
@@ -113,30 +113,44 @@ def _split(names: Sequence[str], latches: int) -> tuple[Sequence[str], Sequence[
 
 
 def _places(
-    names: Sequence[str], among: Sequence[str], kind: str, labels: tuple[str, str]
+    names: Sequence[str], among: Sequence[str], kind: str, labels: tuple[str, str], pair_by: str | None
 ) -> tuple[NDArray[np.intp], str]:
-    """Where each name is in the other list. A name that is repeated pairs off in order."""
-    places = np.arange(len(names))
+    """Where each name's partner is in the other list."""
+    in_order = np.arange(len(names))
+    if pair_by == "order":
+        return in_order, "by order"
+    by_name = _by_name(names, among)
     if sorted(names) == sorted(among):
-        places[sorted(range(len(names)), key=names.__getitem__)] = sorted(range(len(among)), key=among.__getitem__)
-        return places, "by name"
-    shared = set(names) & set(among)
-    crosswise = (name for name, partner in zip(names, among, strict=True) if name in shared and name != partner)
-    if (name := next(crosswise, None)) is not None:
-        warnings.warn(
-            f"{labels[0]} and {labels[1]} are matched by order, since not all their names agree, so the {kind} {name} "
-            f"of one is paired with {among[names.index(name)]} of the other; name them alike to match by name",
-            Notice,
-            stacklevel=4,
+        return by_name, "by name"
+    both = f"{labels[0]} and {labels[1]}"
+    if bus := _falling_bus(names, among) or _falling_bus(among, names):
+        raise InputError(
+            f"{both} can only be matched by order, in which {bus} runs from its highest bit, whereas Yosys and ABC "
+            "write a bus from its lowest; keep the names in the file, as with write_aiger -symbols, or give "
+            "--pair-by order"
         )
-    elif (bus := _falling_bus(names, among) or _falling_bus(among, names)) is not None:
-        warnings.warn(
-            f"{labels[0]} and {labels[1]} are matched by order, in which {bus} runs from its highest bit, whereas "
-            "Yosys and ABC write a bus from its lowest; keep the names in the file, as with write_aiger -symbols",
-            Notice,
-            stacklevel=4,
-        )
-    return places, "by order"
+    crosswise = [place for place, name in enumerate(names) if among[by_name[place]] == name != among[place]]
+    if not crosswise:
+        return in_order, "by order"
+    if pair_by == "name":
+        return by_name, "by name where they have the same, and otherwise by order"
+    raise InputError(
+        f"{both} share only some names, and their order would pair the {kind} {names[crosswise[0]]} of one with "
+        f"{among[crosswise[0]]} of the other; give --pair-by name to pair equal names first, or --pair-by order"
+    )
+
+
+def _by_name(names: Sequence[str], among: Sequence[str]) -> NDArray[np.intp]:
+    """Equal names are partners, and the others pair off in order. So does a name that is repeated."""
+    places = np.full(len(names), -1)
+    free: dict[str, list[int]] = {}
+    for place in reversed(range(len(among))):
+        free.setdefault(among[place], []).append(place)
+    for place, name in enumerate(names):
+        if free.get(name):
+            places[place] = free[name].pop()
+    places[places < 0] = sorted(chain.from_iterable(free.values()))
+    return places
 
 
 def _falling_bus(names: Sequence[str], others: Sequence[str]) -> str | None:

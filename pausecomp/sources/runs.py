@@ -50,13 +50,15 @@ class Runs:
         cycle, port = divmod(output, len(self.ports[1].names))
         return f"output {self.ports[1].names[port]} in cycle {cycle} ({self.filename}:{self.lines[run, cycle]})"
 
-    def named(self, output: int, inputs: str, *outputs: str) -> tuple[str, ...]:
+    def named(self, output: int, inputs: str, expected: str, actual: str) -> tuple[str, str, str]:
         """Of a run's bit strings, in which `?` is unknown, the named values in the cycle of one output."""
-        cycle, named = output // len(self.ports[1].names), []
-        for ports, text in [(self.ports[0], inputs), *((self.ports[1], text) for text in outputs)]:
+        cycle = output // len(self.ports[1].names)
+
+        def in_cycle(ports: Ports, text: str) -> str:
             letters = np.array(list(text[cycle * len(ports.names) :][: len(ports.names)]), dtype=str)
-            named.append(ports.named(letters == "1", letters == "?"))
-        return tuple(named)
+            return ports.named(letters == "1", letters == "?")
+
+        return in_cycle(self.ports[0], inputs), in_cycle(self.ports[1], expected), in_cycle(self.ports[1], actual)
 
 
 def read_runs(sheet: Sheet, header: Header, ports: tuple[Ports, Ports], sides: int, cycles: int | None = None) -> Runs:

@@ -7,7 +7,7 @@ from typing import Any
 from pausecomp import sources
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.options import Options, choose, whole_number
+from pausecomp.basics.options import Options, check_pairing, choose, whole_number
 from pausecomp.compiler import build
 from pausecomp.models.base import Runnable, on_device
 from pausecomp.tools.checker import circuit, program
@@ -28,6 +28,7 @@ def check(
     seed: int = 0,
     engine: str = "sparse",
     device: str | None = None,
+    pair_by: str | None = None,
     **options: Any,
 ) -> Report:
     """Check `model`, or without one a new compile of the source. The report is true only if the check passed.
@@ -43,6 +44,7 @@ def check(
         if vectors is not None:
             raise InputError("every line of --vectors is tried; leave out --samples")
     chosen = Options.of(options)
+    check_pairing(pair_by)
     parsed, checked = subjects(source, model, chosen)
     if parsed is not None and checked is None:
         checked = build(parsed, chosen)
@@ -50,7 +52,7 @@ def check(
     checked = on_device(checked, device) if device else checked
     checker: Any = {"circuit": circuit, "program": program}[checked.kind]
     choose(f"the engine for a {checked.kind}", engine, checker.ENGINES)
-    request = CheckOptions(samples, seed, engine, chosen.max_length, chosen.allow_inexact)
+    request = CheckOptions(samples, seed, engine, chosen.max_length, chosen.allow_inexact, pair_by)
     witness = Witness()
     if vectors is not None:
         found = checker.against_vectors(checked, vectors, request)

@@ -26,7 +26,7 @@ REPLAYED_BATCHES, OTHER_BATCHES = (1 << 12, 1 << 16), (1, 64)  # the sizes of th
 
 
 def against_source(circuit: Circuit, model: Checked, request: CheckOptions) -> Finding:
-    circuit, remark = _in_order_of(model, circuit)
+    circuit, remark = _in_order_of(model, circuit, request.pair_by)
     selection = effort.choose(model, request, effort.evaluating(circuit), partial(sample_inputs, circuit))
 
     def answers(_: slice, bits: Bits) -> tuple[Bits, None]:
@@ -51,7 +51,7 @@ def against_vectors(model: Checked, given: Any, request: CheckOptions) -> Findin
 
 
 def against_reference(circuit: Circuit | None, model: Checked, function: Any, request: CheckOptions) -> Finding:
-    circuit = circuit and _in_order_of(model, circuit)[0]
+    circuit = circuit and _in_order_of(model, circuit, request.pair_by)[0]
     reference = PythonReference(function, Ports.into(model), Ports.out_of(model))
     selection = effort.choose(model, request, effort.CALLING, partial(sample_values, reference.inputs, circuit))
     outcome = _compare(
@@ -62,9 +62,9 @@ def against_reference(circuit: Circuit | None, model: Checked, function: Any, re
     return Finding(selection.method, f"{selection.summary}, against {reference.name}", *outcome)
 
 
-def _in_order_of(model: Checked, circuit: Circuit) -> tuple[Circuit, str]:
+def _in_order_of(model: Checked, circuit: Circuit, pair_by: str | None) -> tuple[Circuit, str]:
     """The circuit with its ports paired to the model's, as `prove` pairs them, and a remark for the verdict."""
-    pairing = pair_ports(model, circuit, ("the model", circuit.name))
+    pairing = pair_ports(model, circuit, ("the model", circuit.name), pair_by)
     if pairing.keeps_order:
         return circuit, pairing.remark
     message = f"{circuit.name} lists its ports in another order; they are matched {pairing.how}"

@@ -14,6 +14,7 @@ class CheckOptions:
     engine: str
     length: int | None  # for a program, one more to try
     beyond: bool  # whether to go past a program's `max_length`
+    pair_by: str | None = None  # how a circuit's ports are matched with the model's
 
 
 @dataclass(frozen=True)

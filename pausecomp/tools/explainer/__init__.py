@@ -6,7 +6,7 @@ from typing import Any, cast
 from logic import Program
 from pausecomp import sources
 from pausecomp.basics import files
-from pausecomp.basics.options import Options
+from pausecomp.basics.options import Options, check_pairing
 from pausecomp.compiler import with_transformer
 from pausecomp.models.base import Model
 from pausecomp.models.program import ProgramModel
@@ -24,6 +24,7 @@ def explain(
     model: Model | files.PathLike | None = None,
     *,
     signal: str | None = None,
+    pair_by: str | None = None,
     **options: Any,
 ) -> Explanation:
     """Run `model`, or without one the source's own, on one input. `signal` narrows the view to what that depends on.
@@ -31,10 +32,11 @@ def explain(
     A model in place of the source is shown without expected values.
     """
     chosen = Options.of(options)
+    check_pairing(pair_by)
     parsed, found = subjects(source, model, chosen)
     shown = None if found is None else with_transformer(found)
     if shown is not None and shown.transformer.embedding.device.type != "cpu":
         shown = deepcopy(shown).cpu()  # the page tries single gates on made-up values, and the caller's model stays put
     if isinstance(parsed or shown, Program | ProgramModel):
         return explain_program(cast(Any, parsed), cast(Any, shown), input, signal, chosen, "keep_all" not in options)
-    return explain_circuit(cast(Any, parsed), cast(Any, shown), input, signal, chosen)
+    return explain_circuit(cast(Any, parsed), cast(Any, shown), input, signal, chosen, pair_by)

@@ -22,7 +22,12 @@ from pausecomp.tools.explainer.run import UNKNOWN, CircuitRun, Entry, due, unit
 
 
 def explain_circuit(
-    source: Circuit | None, model: CircuitModel | None, given: Any, signal: str | None, options: Options
+    source: Circuit | None,
+    model: CircuitModel | None,
+    given: Any,
+    signal: str | None,
+    options: Options,
+    pair_by: str | None,
 ) -> Explanation:
     bits = Ports.into(source or model).read(given)
     if len(bits) != 1:
@@ -30,7 +35,7 @@ def explain_circuit(
     if model is None:
         model = cast(CircuitModel, build(cast(Circuit, source), options))
     elif source is not None:
-        pairing = pair_ports(model, source, ("the model", source.name))
+        pairing = pair_ports(model, source, ("the model", source.name), pair_by)
         source, bits = pairing.aligned(source), bits[:, np.argsort(pairing.inputs)]
 
     run, layout = CircuitRun(model, source, bits), model.layout

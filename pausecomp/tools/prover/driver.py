@@ -12,7 +12,7 @@ from circuits import Circuit
 from logic import Program
 from pausecomp import sources
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.options import Options, whole_number
+from pausecomp.basics.options import Options, check_pairing, whole_number
 from pausecomp.sources import Source, regular
 from pausecomp.tools.prover.netlists import prove_circuits
 from pausecomp.tools.prover.programs import prove_programs
@@ -29,6 +29,7 @@ def prove(
     against: Source | None = None,
     up_to: int | None = None,
     time_limit: float = 60,
+    pair_by: str | None = None,
     **options: Any,
 ) -> Proof:
     """Decide whether a circuit or a program equals a model on every input, from the model's weights.
@@ -38,6 +39,7 @@ def prove(
     `up_to` symbols. `time_limit` is in seconds, and bounds all but reading and compiling.
     """
     chosen = Options.of(options)
+    check_pairing(pair_by)
     if not isinstance(time_limit, Real) or not time_limit > 0:
         raise InputError(f"--time-limit must be a positive number of seconds, not {time_limit!r}")
     if up_to is not None:
@@ -59,9 +61,9 @@ def prove(
         case Circuit(), Circuit() | None if up_to is not None:
             raise InputError("a circuit is proved on all its inputs; leave out --up-to, which is for programs")
         case Circuit(), Circuit():
-            return prove_circuits(first, second, labels, time_limit)
+            return prove_circuits(first, second, labels, time_limit, pair_by)
         case Circuit(), None:
-            return _prove_model(first, model, labels[0], time_limit, chosen.without_reading())
+            return _prove_model(first, model, labels[0], time_limit, chosen.without_reading(), pair_by)
     raise InputError("a program cannot be compared with a circuit; unroll it first with convert --length N")
 
 
@@ -83,7 +85,12 @@ def _with_automata(source: Source, against: Source | None, options: Options) -> 
 
 
 def _prove_model(
-    source: Circuit, model: Model | str | os.PathLike[str] | None, label: str, seconds: float, options: Options
+    source: Circuit,
+    model: Model | str | os.PathLike[str] | None,
+    label: str,
+    seconds: float,
+    options: Options,
+    pair_by: str | None,
 ) -> Proof:
     from pausecomp import compiler
     from pausecomp.models.circuit import CircuitModel
@@ -92,7 +99,7 @@ def _prove_model(
     model = compiler.build(source, options) if model is None else compiler.saved_model(model, options)
     if not isinstance(model, CircuitModel):
         raise InputError(f"{label} is a circuit, but the model is a program's; give the model that was made from it")
-    return prove_model(source, model, label, seconds)
+    return prove_model(source, model, label, seconds, pair_by)
 
 
 def _prove_program_model(

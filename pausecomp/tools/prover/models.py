@@ -26,8 +26,8 @@ from pausecomp.tools.witness import Witness
 _SAMPLES = 1 << 12
 
 
-def prove_model(source: Circuit, model: CircuitModel, label: str, seconds: float) -> Proof:
-    pairing = pair_ports(source, model, (label, "the model"))
+def prove_model(source: Circuit, model: CircuitModel, label: str, seconds: float, pair_by: str | None) -> Proof:
+    pairing = pair_ports(source, model, (label, "the model"), pair_by)
     try:
         return _verdict(_SideBySide(source, model, pairing, label, Witness()), Deadline(seconds))
     except Disagreement as found:

@@ -10,8 +10,10 @@ from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.tools.prover.proof import Proof
 
 
-def prove_circuits(first: Circuit, second: Circuit, labels: tuple[str, str], seconds: float) -> Proof:
-    pairing = pair_ports(first, second, labels)
+def prove_circuits(
+    first: Circuit, second: Circuit, labels: tuple[str, str], seconds: float, pair_by: str | None
+) -> Proof:
+    pairing = pair_ports(first, second, labels, pair_by)
     try:
         witness = find_difference(first, pairing.aligned(second), Deadline(seconds))
     except OutOfTime as late:

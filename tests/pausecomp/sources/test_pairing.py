@@ -1,9 +1,11 @@
 import dataclasses
+from functools import partial
 
 import pytest
 
 import pausecomp
-from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.errors import InputError
+from tests.support.cli import pausecomp as cli
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*combinational core")
 
@@ -49,10 +51,29 @@ def test_cores_with_different_numbers_of_latches_are_refused():
         pausecomp.prove(registers(*STRAIGHT), against=other)
 
 
-def test_shared_names_that_pair_crosswise_get_a_notice():
-    with pytest.warns(Notice, match="the input b of one is paired with a of the other"):
-        proof = pausecomp.prove(pausecomp.parse("a & ~b & c"), against=pausecomp.parse("b & ~a & d"))
-    assert (proof.verdict, proof.ports) == ("proved", "inputs by order, outputs by name")
+@pytest.mark.filterwarnings("ignore:.*another order")
+def test_shared_names_that_would_pair_crosswise_are_refused_until_told(tmp_path):
+    source, other = pausecomp.parse("a & ~b & c"), pausecomp.parse("b & ~a & d")
+    model = pausecomp.compile(other)
+    for compare in (
+        partial(pausecomp.prove, source, against=other),
+        partial(pausecomp.prove, source, model),
+        partial(pausecomp.check, source, model),
+        partial(pausecomp.explain, source, "101", model),
+    ):
+        with pytest.raises(InputError, match=r"pair the input . of one with . of the other; give --pair-by name"):
+            compare()
+        assert compare(pair_by="order") and not compare(pair_by="name")
+    model.save(saved := tmp_path / "model.safetensors")
+    for command in ("prove", "check", "explain 101"):
+        assert cli(f"{command} --expr 'x & ~a & b' --model {saved}").status == 2
+        assert cli(f"{command} --expr 'x & ~a & b' --model {saved} --pair-by name").status == 0
+
+
+def test_order_can_override_names_that_all_agree():
+    source, other = pausecomp.parse("a & ~b"), pausecomp.parse("b & ~a")
+    assert pausecomp.prove(source, against=other, pair_by="order") and not pausecomp.prove(source, against=other)
+    assert pausecomp.prove(source, against=pausecomp.parse("a & ~c")).ports.startswith("inputs by order")
 
 
 @pytest.mark.parametrize(("latches", "verdict"), [(SWAPPED, "different"), (REORDERED, "proved")])
@@ -66,7 +87,9 @@ def test_a_saved_model_keeps_its_initial_values(tmp_path):
     assert "q starts at 0" in pausecomp.prove(registers("a p 0", "b q 0"), saved).reason
 
 
-def test_a_bus_paired_with_numbered_ports_gets_a_notice():
+def test_a_falling_bus_is_paired_with_numbered_ports_only_when_told():
     design = pausecomp.parse("module m(input [1:0] a, output y); assign y = a[0]; endmodule")
-    with pytest.warns(Notice, match="a runs from its highest bit"):
-        assert not pausecomp.prove(design, against=pausecomp.parse("aag 2 2 0 1 0\n2\n4\n2\n"))
+    numbered = pausecomp.parse("aag 2 2 0 1 0\n2\n4\n2\n")
+    with pytest.raises(InputError, match="a runs from its highest bit"):
+        pausecomp.prove(design, against=numbered)
+    assert pausecomp.prove(design, against=numbered, pair_by="order").verdict == "different"

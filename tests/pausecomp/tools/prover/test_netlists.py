@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from circuits import CircuitBuilder
-from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.errors import InputError
 from pausecomp.cli import main
 from pausecomp.sources import evaluate, parse, read
 from pausecomp.tools.prover import prove
@@ -31,8 +31,7 @@ def test_ports_go_by_name_when_the_names_agree():
 
 
 def test_ports_go_by_order_otherwise():
-    with pytest.warns(Notice, match="matched by order"):
-        proof = prove(FIRST, against=circuit("baq", u=lambda b, a, q: b & ~a | q, v=lambda b, a, q: a & q))
+    proof = prove(FIRST, against=circuit("baq", u=lambda b, a, q: b & ~a | q, v=lambda b, a, q: a & q), pair_by="order")
     assert (proof.verdict, proof.ports) == ("proved", "by order")
 
 
