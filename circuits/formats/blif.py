@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from circuits.circuit import Cover, Op
-from circuits.formats import yosys
+from circuits.formats import rtl, yosys
 from circuits.formats.hierarchy import Instance, Module, choose_top, flatten, leaves_first, parameters_for, unused
 from circuits.formats.netlist import Netlist, Register
-from circuits.formats.source import NeedsYosys, SourceFile, quote
+from circuits.formats.source import BeyondReader, SourceFile, quote
 
 # Timing, area and annotations: none changes what the circuit computes.
 _IGNORED = {
@@ -46,8 +46,8 @@ def read(text: str, source: SourceFile) -> Netlist:
     top = _top(source, uses)
     try:
         order = list(leaves_first(source, top, uses, "model"))
-    except NeedsYosys as beyond:
-        return _through_yosys(text, source, models[top], str(beyond))
+    except BeyondReader:
+        return _through_yosys(text, source, models[top])
     ports = {name: _ports(models[name].netlist) for name in order[:-1]}
     modules = {name: Module(models[name].netlist) for name in order}
     for name, module in modules.items():
@@ -67,7 +67,7 @@ def _top(source: SourceFile, uses: Mapping[str, Sequence[_Subckt]]) -> str:
     return top
 
 
-def _through_yosys(text: str, source: SourceFile, model: _BlifModel, reason: str) -> Netlist:
+def _through_yosys(text: str, source: SourceFile, model: _BlifModel) -> Netlist:
     """Yosys gets each statement on one line, less those that it does not know and we skip."""
     plain, in_exdc = [""] * (text.count("\n") + 1), False
     for line, (first, *words) in _statements(text):
@@ -80,8 +80,8 @@ def _through_yosys(text: str, source: SourceFile, model: _BlifModel, reason: str
     lines |= {latch.state.name: latch.state.line for latch in netlist.latches}
     inputs, outputs = ([port.name for port in ports] for ports in (netlist.inputs, netlist.outputs))
     ending = "" if ".end" in next(filter(None, reversed(plain))) else "\n.end"
-    outline = yosys.Outline(netlist.name, inputs, outputs, lines)
-    return yosys.read("\n".join(plain) + ending + "\n", source, "blif", reason, outline)
+    outline = rtl.Outline(netlist.name, lines, (inputs, outputs))
+    return rtl.read(yosys.as_verilog("\n".join(plain) + ending + "\n", source, "blif"), source, outline)
 
 
 def _statements(text: str) -> Iterator[tuple[int, list[str]]]:

@@ -1,28 +1,31 @@
 """Hand a file to the reader of its format."""
 
-import re
-
 from circuits.circuit import Circuit
-from circuits.formats import aiger, bench, blif, bristol, eqn, pla, truth, verilog, yosys
+from circuits.formats import aiger, bench, blif, bristol, eqn, pla, rtl, truth, verilog, yosys_json
 from circuits.formats.link import link
-from circuits.formats.netlist import Netlist
+from circuits.formats.netlist import UNKNOWN
 from circuits.formats.recognition import recognise, unzipped
 from circuits.formats.request import ReadRequest
-from circuits.formats.source import NeedsYosys, SourceFile
+from circuits.formats.source import BeyondReader, SourceFile
 from pausecomp.basics.decoding import decode
+from pausecomp.basics.errors import InputError
 
 
-def _verilog(text: str, source: SourceFile) -> Netlist:
+def _verilog(text: str, source: SourceFile) -> Circuit:
+    """The quick reader takes plain netlists. It cannot judge x and z, nor what a library defines."""
+    for option in ("define", "include"):
+        source.request.use(option)
+    netlist = None
     try:
-        return verilog.read(text, source)
-    except NeedsYosys as beyond:
-        reason = str(beyond)
-    return yosys.read(text, source, "verilog", reason)
-
-
-def _json(text: str, source: SourceFile) -> Netlist:
-    text = re.sub(r"(?m)^[ \t]*+/\* *+[0-9]++ \*/", "", text)  # write_json -aig numbers its lines, which JSON forbids
-    return yosys.read(text, source, "json", f"{source.filename}: this is a netlist in JSON; give it as BLIF")
+        if "translate_off" not in text:
+            netlist = verilog.read(text, source)
+            return link(netlist, netlist.name)
+    except InputError as error:
+        has_unknowns = netlist is not None and UNKNOWN in netlist.ops
+        if not (isinstance(error, BeyondReader) or has_unknowns or source.request.options.library):
+            raise
+    netlist = rtl.read(text, source)
+    return link(netlist, netlist.name)
 
 
 _TEXT_READERS = {
@@ -30,10 +33,9 @@ _TEXT_READERS = {
     "blif": blif.read,
     "bristol": bristol.read,
     "eqn": eqn.read,
-    "json": _json,
+    "json": yosys_json.read,
     "pla": pla.read,
     "truth": truth.read,
-    "verilog": _verilog,
 }
 
 
@@ -46,5 +48,7 @@ def parse(data: bytes, filename: str = "<circuit>", request: ReadRequest | None 
             "this is no circuit file that can be read; "
             "give .bench, AIGER, BLIF, PLA, Verilog, Yosys's JSON, Bristol Fashion, .eqn or .truth",
         )
+    if kind == "verilog":
+        return _verilog(decode(data, filename), source)
     netlist = aiger.read(data, source) if kind == "aiger" else _TEXT_READERS[kind](decode(data, filename), source)
     return link(netlist, netlist.name or unzipped(filename).stem)

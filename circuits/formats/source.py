@@ -1,7 +1,6 @@
 """What every reader knows about its file, and how it refuses it."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from circuits.formats.request import ReadRequest
@@ -11,8 +10,8 @@ from pausecomp.basics.limits import check_limit, current
 MAX_DIGITS = 100  # far above any limit, and far below the length at which int() gives up
 
 
-class NeedsYosys(InputError):
-    """What our own readers do not support, as against a mistake in the file."""
+class BeyondReader(InputError):
+    """What a reader of plain netlists leaves to `rtl`, as against a mistake in the file."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,8 @@ class SourceFile:
     def error(self, line: int, message: str) -> InputError:
         return InputError(f"{self.place(line)}: {message}")
 
-    def beyond(self, line: int, message: str) -> NeedsYosys:
-        return NeedsYosys(f"{self.place(line)}: {message}")
+    def beyond(self, line: int, message: str) -> BeyondReader:
+        return BeyondReader(f"{self.place(line)}: {message}")
 
     def note(self, line: int, message: str) -> None:
         warnings.warn(f"{self.place(line)}: {message}", Notice, stacklevel=4)
@@ -43,11 +42,6 @@ class SourceFile:
         if len(digits) > MAX_DIGITS:
             raise self.error(line, f"{what} has {len(digits):,} digits, which is too large; write a smaller number")
         return int(digits)
-
-
-def some(names: Sequence[str]) -> str:
-    """The first name, and how many follow."""
-    return quote(names[0]) + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
 
 
 def quote(text: str) -> str:

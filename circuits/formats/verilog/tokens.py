@@ -69,7 +69,7 @@ class Tokens:
         return self.take().removeprefix("\\")
 
     def error(self, message: str) -> InputError:
-        """What does not parse here may be a part of the language that we lack, so Yosys gets to judge it."""
+        """What does not parse here may be a part of the language that we lack, so slang gets to judge it."""
         return self.source.beyond(self.line, message)
 
     def unexpected(self, wanted: str) -> InputError:
@@ -83,8 +83,7 @@ class Tokens:
         if token[0] == "`":
             return self.error(f"the macro or directive {quote(token)} is not supported; preprocess the file first")
         if token in self._keywords and token not in STRUCTURAL:
-            refuse = self.source.error if token in _REMEDIES else self.source.beyond
-            return refuse(self.line, f"{quote(token)} is not supported; {_REMEDIES.get(token, SYNTHESISE)}")
+            return self.error(f"{quote(token)} is not supported; {SYNTHESISE}")
         if token in ARITHMETIC:
             return self.error(f"the arithmetic operator {quote(token)} is not supported; use ~ & ^ | ! && || == != ?:")
         return self.error(f"{quote(token)} is out of place; write {wanted} here")
@@ -104,7 +103,3 @@ _WORDS = """
     weak1 while wor always_comb always_ff always_latch
 """
 KEYWORDS = STRUCTURAL | frozenset(_WORDS.split())
-# Yosys would not help with these.
-_REMEDIES = {"inout": "make the port an input or an output"} | dict.fromkeys(
-    ["bufif0", "bufif1", "notif0", "notif1"], "replace the tri-state gate by a multiplexer"
-)

@@ -89,7 +89,6 @@ def test_a_latch_inside_an_instance():
         (".outputs z\nw", 6, "'w' follows .outputs"),
         (".gate nand2 A=a B=b O=y", 5, "'nand2' is not defined in this file; give its file with --library"),
         *((f"{word}\n.end", 5, word) for word in (".mlatch", ".table", ".search", ".start_kiss", ".other")),
-        (".subckt $_AND_ A=a B=b Y=y", 5, "'$_AND_' is not defined"),
         (".subckt top a=a", 5, "'top' contains itself"),
         (f".subckt nand p=a s=b r=y\n{NAND}", 5, "'s=b' is no free port of the model 'nand'"),
         (f".subckt nand p=a p=b r=y\n{NAND}", 5, "'p=b' is no free port"),

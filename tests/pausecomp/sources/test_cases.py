@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from circuits.formats.yosys.process import find_yosys
+from circuits.formats.yosys import find_yosys
 from tests.support.cli import pausecomp
 from tests.support.paths import shared
 

@@ -3,7 +3,6 @@ import dataclasses
 import pytest
 
 import pausecomp
-from circuits.formats.yosys.process import find_yosys
 from pausecomp.basics.errors import InputError
 
 SHIFT_REGISTER = """
@@ -24,8 +23,6 @@ SHIFT_REGISTER = """
 @pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
 @pytest.mark.parametrize("ending", [".blif", ".aag", ".aig", ".v"])
 def test_a_clocked_design_keeps_its_latches_their_initial_values_and_its_clock(ending, tmp_path):
-    if ending == ".v" and find_yosys() is None:
-        pytest.skip("neither pyosys nor yosys is installed")
     design, path = dataclasses.replace(pausecomp.parse(SHIFT_REGISTER), clocked=True), tmp_path / f"shift{ending}"
     pausecomp.convert(design, path)
     assert pausecomp.prove(design, against=path, cycles=6)

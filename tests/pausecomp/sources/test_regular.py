@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import pausecomp
-from circuits.formats.yosys.process import find_yosys
 from pausecomp.basics.errors import InputError, NotDefinable, Notice
 from tests.support import cli
 from tests.support.paths import DATA
@@ -67,8 +66,6 @@ def test_a_mistyped_path_or_family_is_not_taken_for_an_expression():
 @pytest.mark.parametrize("ending", ["blif", "bench", "aag", "aig", "v"])
 @pytest.mark.parametrize("text", ["(a|b(a|c)*b)*c?", "[abc]*"])
 def test_clocked_circuits_accept_each_beginning_as_re_does(text, ending, tmp_path):
-    if ending == "v" and find_yosys() is None:
-        pytest.skip("neither pyosys nor yosys is installed")
     path = tmp_path / f"automaton.{ending}"
     assert cli.pausecomp("convert --regex", text, "-o", path).status == 0
     codes = np.array([word for word in words_up_to(range(4), 4) if len(word) == 4])  # 3 stands for c too

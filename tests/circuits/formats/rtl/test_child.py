@@ -1,12 +1,9 @@
-"""Finding Yosys, its limits, and that no text of the user's becomes a command."""
-
-import shutil
+"""The child process: its limits, and that no text of the user's becomes a command."""
 
 import pytest
 
 import pausecomp
-from circuits.formats.yosys import process
-from pausecomp.basics.errors import InputError, LimitError
+from pausecomp.basics.errors import InputError, LimitError, Notice
 from tests.circuits.formats.tools import read, refusal, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
@@ -14,13 +11,24 @@ pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice"
 ADD = "module m #(parameter K = 1) (input a, output y); assign y = a + K; endmodule\n"
 
 
-def test_without_yosys_the_message_says_how_to_get_it(monkeypatch):
-    monkeypatch.setattr(process, "find_spec", lambda name: None)
-    monkeypatch.setattr(shutil, "which", lambda name: None)
-    assert 'pip install ".[hdl]", or put yosys on the PATH' in refusal(ADD, ".v")
+@pytest.fixture(autouse=True)
+def without_a_child():
+    """Here it is wanted."""
 
 
-def test_file_names_stay_text(either_yosys, tmp_path):
+def test_notices_and_the_use_of_options_come_back():
+    with pytest.warns(Notice) as notices:
+        pausecomp.parse(ADD.replace("a + K", "K / a"), parameter="K=1")
+    assert [str(notice.message)[:34] for notice in notices] == ["circuit: what Verilog leaves undef"]
+
+
+def test_long_paths_and_long_expressions():
+    chain = "always @* begin y = 0; for (int k = 0; k < 6000; k++) y = (y ^ a) & b; end"
+    text = f"module m(input a, b, output reg y, output z); {chain} assign z = {' + '.join('a' * 901)}; endmodule"
+    assert table(read(text, ".sv")) == [[0, 0], [0, 0], [0, 1], [0, 1]]
+
+
+def test_file_names_stay_text(tmp_path):
     """Each name, taken for a script, would fail to read or leave a file in this folder."""
     (folder := tmp_path / 'a "b" !c;').mkdir()
     design, library = folder / "a; shell ls.v", folder / "-b #[*]; write_json made.v"
@@ -50,15 +58,18 @@ def test_a_module_whose_name_is_a_command_can_be_the_top():
 
 ENDLESS = "module m(output reg y); integer k; always @* for (k = 0; k < 1; k = k * 2) y = 0; endmodule"
 HUGE = "module m(input a, output y); reg [999999:0] t [0:9999]; always @* t[a] = a + 1; assign y = t[a]; endmodule"
+WIDE = "module m(input [2999:0] a, output y); assign y = ^(a * a); endmodule"
 
 
-@pytest.mark.parametrize(("text", "limit"), [(ENDLESS, {"yosys_seconds": 1}), (HUGE, {"yosys_bytes": 2**28})])
-def test_limits(text, limit, either_yosys):
+@pytest.mark.parametrize(
+    ("text", "limit"), [(ENDLESS, {"yosys_seconds": 1}), (HUGE, {"gates": 10**6}), (WIDE, {"yosys_bytes": 2**28})]
+)
+def test_limits(text, limit):
     with pausecomp.size_limits(**limit), pytest.raises(LimitError, match=f"--limit {next(iter(limit))}=N"):
         read(text, ".v")
 
 
-def test_an_error_names_the_file_that_has_it(either_yosys, tmp_path):
+def test_an_error_names_the_file_that_has_it(tmp_path):
     (library := tmp_path / "cells.v").write_text("module m(input a, output y);\n\nassign y = ;\nendmodule\n")
     with pytest.raises(InputError, match=r"cells\.v:3: "):
         read("module top(input a, output y); m u(a, y); endmodule", ".v", library=library)

@@ -6,9 +6,9 @@ import shlex
 import pytest
 
 import pausecomp
-from circuits.formats.yosys import process
+from circuits.formats import yosys
 from pausecomp.basics.errors import InputError
-from tests.circuits.formats.tools import needs, read, refusal, run
+from tests.circuits.formats.tools import needs, read, refusal, run, table, tabulate
 from tests.support.paths import ROOT
 
 pytestmark = [needs("yosys"), needs("berkeley-abc"), pytest.mark.filterwarnings("ignore::UserWarning")]
@@ -67,18 +67,18 @@ def written(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "name",
-    ["words.json", "nested.v", "cells.v", "cells.blif", "gates.json", "mapped.v", "mapped.blif", "abc.v"],
+    ["words.json", "cells.v", "cells.blif", "gates.json", "mapped.v", "mapped.blif", "abc.v"],
 )
-def test_a_netlist_is_proved_equal_to_its_design(name, written):
+def test_a_netlist_is_proved_equal_to_its_design(name, written, either_yosys):
     folder, design = written
     library = folder / "cells.lib" if name.startswith("mapped") else None
     assert pausecomp.prove(design, against=folder / name, cycles=4, library=library)
 
 
-@pytest.mark.parametrize("name", ["design.blif", "gates.aig", "abc.blif", "abc.bench"])
+@pytest.mark.parametrize("name", ["design.blif", "nested.v", "gates.aig", "abc.blif", "abc.bench"])
 def test_these_need_no_yosys(name, written, monkeypatch):
     folder, design = written
-    monkeypatch.setattr(process, "find_yosys", lambda: None)
+    monkeypatch.setattr(yosys, "find_yosys", lambda: None)
     assert pausecomp.prove(design, against=folder / name, cycles=4)
 
 
@@ -92,7 +92,7 @@ def test_cores_are_paired_by_the_names_of_their_registers(written):
     ("name", "message"),
     [
         ("words.blif", "have Yosys run synth before it writes the file"),
-        ("mapped.v", "give its file with --library"),
+        ("mapped.v", "with --library"),
         *((f"other.{kind}", "this is no circuit file that can be read") for kind in ("il", "edif", "smt2")),
     ],
 )
@@ -107,3 +107,32 @@ def test_json_lists_a_bus_from_its_lowest_bit(written):
     for spelled in ("größe", "gr\\u00f6\\u00dfe", "gr\\uFFFFFFC3\\uFFFFFFB6\\uFFFFFFC3\\uFFFFFF9Fe"):
         assert read(text.replace('"enable"', f'"{spelled}"'), "").input_names[3] == "größe"
     assert "damaged or truncated" in refusal(text[: len(text) // 2], "")
+
+
+def test_without_yosys_the_message_says_how_to_get_it(written, monkeypatch):
+    monkeypatch.setattr(yosys, "find_yosys", lambda: None)
+    assert 'pip install ".[hdl]", or put yosys on the PATH' in refusal((written[0] / "words.json").read_text(), "")
+
+
+def test_a_tri_state_cell_is_no_buffer(either_yosys, tmp_path):
+    (library := tmp_path / "a; shell ls.lib").write_text(
+        LIBERTY.replace(
+            "  cell (INV)",
+            """cell (TBUF) { pin (A) { direction: input; } pin (E) { direction: input; }
+                pin (Y) { direction: output; function: "A"; three_state: "!E"; } }
+            cell (INV)""",
+        )
+    )
+    header = "module m(input a, b, s, output y);"
+    assert table(read(f"{header} INV n(.A(s), .Y(y)); endmodule", ".v", library=library)) == [[1], [0]] * 4
+    alone = f"{header} TBUF p(.A(a), .E(s), .Y(y)); endmodule"
+    fault = "a z value reaches" if either_yosys == "pyosys" else "cannot read a tri-state cell"
+    assert fault in refusal(alone, ".v", library=library)
+    if either_yosys == "pyosys":
+        both = alone.replace("endmodule", "TBUF q(.A(b), .E(!s), .Y(y)); endmodule")
+        assert table(read(both, ".v", library=library)) == tabulate(lambda a, b, s: [a if s else b], 3)
+
+
+def test_a_latch_without_a_clock_beside_a_cell(either_yosys):
+    text = ".model m\n.inputs a\n.outputs q\n.subckt $_XOR_ A=a B=q Y=d\n.latch d q 1\n.end\n"
+    assert [(latch.initial, latch.clock) for latch in read(text, ".blif").latches] == [(1, "")]

@@ -4,16 +4,17 @@ import pytest
 
 import pausecomp
 from pausecomp.basics.errors import Notice
+from tests.circuits.formats.rtl import random_rtl
 from tests.circuits.formats.tools import needs, read, refusal, table, tabulate
-from tests.circuits.formats.yosys import rtl
 
 pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
 
 
 @needs("iverilog")
-@pytest.mark.parametrize(("make", "cycles"), [(rtl.combinational, None), (rtl.clocked, 6)])
-def test_random_rtl_agrees_with_icarus(make, cycles, either_yosys, tmp_path):
-    rtl.assert_agrees_with_icarus(make(seed=either_yosys), tmp_path, cycles)
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("make", "cycles"), [(random_rtl.combinational, None), (random_rtl.clocked, 6)])
+def test_random_rtl_agrees_with_icarus(make, cycles, seed, tmp_path):
+    random_rtl.assert_agrees_with_icarus(make(seed), tmp_path, cycles)
 
 
 IDIOMS = """
@@ -48,11 +49,11 @@ endmodule
 
 @needs("iverilog")
 def test_idioms_agree_with_icarus(tmp_path):
-    design = rtl.Design(IDIOMS, {"a": 4, "b": 4}, dict.fromkeys("uvwxyz", 8))
-    rtl.assert_agrees_with_icarus(design, tmp_path, cycles=10)
+    design = random_rtl.Design(IDIOMS, {"a": 4, "b": 4}, dict.fromkeys("uvwxyz", 8))
+    random_rtl.assert_agrees_with_icarus(design, tmp_path, cycles=10)
 
 
-def test_ports_and_latches_keep_the_files_order(either_yosys):
+def test_ports_and_latches_keep_the_files_order():
     text = """module m(z, \\a[0] , up, clk, down, y);
         input clk, \\a[0] ; input [2:1] down; input [0:1] up; output y; output reg [1:0] z = 1; reg first;
         always @(posedge clk) {z, first} <= up + down;
@@ -64,10 +65,10 @@ def test_ports_and_latches_keep_the_files_order(either_yosys):
     assert circuit.output_names == ("z[1]", "z[0]", "y", "first_next", "z_next[1]", "z_next[0]")
     assert [(latch.initial, latch.clock) for latch in circuit.latches] == [(None, "clk"), (0, "clk"), (1, "clk")]
     said = " ".join(str(notice.message) for notice in notices)
-    assert all(part in said for part in ("read through Yosys", "combinational core"))
+    assert all(part in said for part in ("combinational core",))
 
 
-def test_top_parameters_and_other_files(either_yosys, tmp_path):
+def test_top_parameters_and_other_files(tmp_path):
     (tmp_path / "step.vh").write_text("`define STEP 1\n")
     (tmp_path / "add.v").write_text("module add(input [7:0] p, q, output [7:0] r); assign r = p + q; endmodule")
     (tmp_path / "all.v").write_text("""`include "step.vh"
@@ -87,11 +88,6 @@ def test_a_module_is_no_top_wherever_it_is_instantiated():
     assert "the top is ambiguous" in refusal(leaves + top.replace("q #(1) v();", "/* q v(); */ begin end"), ".v")
 
 
-def test_a_division_that_may_be_by_zero_gets_a_notice():
-    with pytest.warns(Notice, match="f.v:2: if this divisor can be 0"):
-        read("module m(input [1:0] a, b, output [1:0] y);\nassign y = a / b; endmodule", ".v")
-
-
 @pytest.mark.parametrize(
     ("body", "message"),
     [
@@ -99,10 +95,8 @@ def test_a_division_that_may_be_by_zero_gets_a_notice():
         ("assign y = a + 1; assign y = a - 1;", "the signal 'y' has two drivers"),
         ("wire [1:0] t = a + t; assign y = t[0];", "depends on itself"),
         ("wire ghost; assign y = a + ghost;", "the signal 'ghost' is used but nothing drives it"),
-        ("assign y = a > 2 ? 1'bx : 1'b0;", "an x or z value (or a select beyond its range) reaches the output 'y'"),
-        ("wire [2:0] t = 5; assign y = t[a];", "a select beyond its range"),
-        ("missing #(2) u(a, y);", "give its file with --library"),
-        ("assign y = a + ;", "(says Yosys); correct the design"),
+        ("missing #(2) u(a, y);", "with --library"),
+        ("assign y = a + ;", "(says slang); correct the design"),
     ],
 )
 def test_refusals(body, message):
@@ -124,30 +118,21 @@ endmodule
 """
 
 
-@pytest.mark.parametrize("either_yosys", ["pyosys"], indirect=True)
-class TestWhatOnlySlangReads:
-    def test_values_and_ports(self, either_yosys):
-        with pytest.warns(Notice, match="with slang"):
-            circuit = read(RECENT, ".v", parameter="W=2")
-        assert circuit.input_names == ("a[2]", "a[1]", "clk", "one[0]", "y")
-        assert (circuit.output_names, circuit.latches[0].initial) == (("z", "y", "y_next"), 1)
-        assert table(circuit) == tabulate(lambda a2, a1, clk, one, y: [z := a2 == a1 and one, y, z], 5)
+def test_system_verilog_in_a_file_that_ends_in_v():
+    circuit = read(RECENT, ".v", parameter="W=2")
+    assert circuit.input_names == ("a[2]", "a[1]", "clk", "one[0]", "y")
+    assert (circuit.output_names, circuit.latches[0].initial) == (("z", "y", "y_next"), 1)
+    assert table(circuit) == tabulate(lambda a2, a1, clk, one, y: [z := a2 == a1 and one, y, z], 5)
 
-    @pytest.mark.parametrize(
-        ("text", "options", "message"),
-        [
-            (RECENT, {"parameter": "K=2"}, "'m' has no parameter 'K'; set 'W'"),
-            (RECENT, {"top": "n"}, "there is no module 'n'; give --top 'm'"),
-            (RECENT.replace("& one", "& two"), {}, "f.v:8: use of undeclared identifier 'two'"),
-        ],
-        ids=["parameter", "top", "mistake"],
-    )
-    def test_refusals(self, text, options, message, either_yosys):
-        assert message in refusal(text, ".v", **options)
 
-    @needs("iverilog")
-    @pytest.mark.parametrize(("make", "cycles"), [(rtl.combinational, None), (rtl.clocked, 6)])
-    def test_random_rtl_agrees_with_icarus(self, make, cycles, either_yosys, tmp_path):
-        design = make(seed="slang")
-        text = design.text.replace("endmodule", "function automatic int same(int x); return x; endfunction endmodule")
-        rtl.assert_agrees_with_icarus(design._replace(text=text), tmp_path, cycles, ".sv")
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (RECENT, {"parameter": "K=2"}, "'m' has no parameter 'K'; set 'W'"),
+        (RECENT, {"top": "n"}, "there is no module 'n'; give --top 'm'"),
+        (RECENT.replace("& one", "& two"), {}, "f.v:8: use of undeclared identifier 'two'"),
+    ],
+    ids=["parameter", "top", "mistake"],
+)
+def test_refusals_of_options(text, options, message):
+    assert message in refusal(text, ".v", **options)

@@ -1,0 +1,386 @@
+"""Run a block's statements on gates in place of values.
+
+What the block has done to a bit so far is a pair of gates: whether it has assigned the bit, and if so, what. Each
+branch runs on its own, and multiplexers then merge the outcomes. After `if (c) y = a;` the pair of y is (c, a). In a
+clocked block c is an enable, and in any other it makes a latch unless it is always 1.
+
+Loops are unrolled and calls inlined. `break`, `continue`, `return` and `disable` set a flag, and what follows them runs
+as a branch in which no flag is set.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import count, product
+
+from pyslang import ast
+
+from circuits.formats.rtl import tables
+from circuits.formats.rtl.design import LATCH, Design, Node, indices_of, width_of
+from circuits.formats.rtl.expressions import Evaluator
+from circuits.formats.rtl.graph import FALSE, TRUE, Bits
+from circuits.formats.rtl.words import constant, number_of, resized
+
+Assigned = dict[int, tuple[int, int]]  # by net for =, and by net + 1 for <=. Locals and flags have negative keys.
+Action = Callable[[], object]
+
+_UNASSIGNED = FALSE, FALSE
+_WILD = {"Normal": "", "WildcardJustZ": "z", "WildcardXOrZ": "xz"}
+_STOPS = ("$finish", "$stop", "$fatal")
+_FULL_CASE = re.compile(r"(?://|/\*)\s*(?:synopsys|synthesis|pragma)\b[\w\s]*\bfull_case\b")
+
+
+class Process(Evaluator):
+    def __init__(self, design: Design, where: Node, kind: str = "combinational") -> None:
+        """The other kinds are "clocked" and "initial"."""
+        super().__init__(design)
+        self.where, self.kind = where, kind
+        self.tested: list[int] = []  # the conditions of its ifs
+        self.has_skipped = False
+        self._assigned: Assigned = {}
+        self._before: Assigned | None = None  # within a branch, what it has overwritten
+        self._flags: list[tuple[object, int]] = []  # what can be left from here, with the key of its flag
+        self._function: Node = None
+        self._lowest_key = 0
+
+    def results(self) -> Assigned:
+        """By net. A non-blocking assignment comes after all others."""
+        results: Assigned = {}
+        for key, (enable, value) in sorted(self._assigned.items()):
+            if key > 0 and enable != FALSE:
+                results[key & ~1] = self._over(enable, value, results.get(key & ~1, _UNASSIGNED))
+        return results
+
+    def held(self, net: int) -> int:
+        """What a net has where the block leaves it alone."""
+        return self.design.unknown(self.where, LATCH, net) if self.kind == "combinational" else net
+
+    # Reading and writing
+
+    def read(self, nets: range) -> list[int]:
+        bits = list(nets)
+        for place, net in enumerate(nets if self._assigned else ()):
+            enable, value = self._assigned.get(net, _UNASSIGNED)
+            if enable != FALSE:
+                bits[place] = value if enable == TRUE else self.graph.mux(enable, value, self.held(net))
+        return bits
+
+    def _set(self, key: int, pair: tuple[int, int]) -> None:
+        if self._before is not None and key not in self._before:
+            self._before[key] = self._assigned.get(key, _UNASSIGNED)
+        self._assigned[key] = pair
+
+    def _over(self, enable: int, value: int, earlier: tuple[int, int]) -> tuple[int, int]:
+        was_assigned, old = earlier
+        return self.graph.or_(enable, was_assigned), self.graph.mux(enable, value, old) if was_assigned else value
+
+    def store(self, nets: Sequence[int | None], bits: Bits, when: int = TRUE, later: bool = False) -> None:
+        for net, bit in zip(nets, bits, strict=True):
+            if net is not None:
+                key = net + (later and net > 0)
+                earlier = self._assigned.get(key, _UNASSIGNED)
+                if bit != net or earlier[0] != FALSE:  # y = y assigns nothing
+                    self._set(key, (TRUE, bit) if when == TRUE else self._over(when, bit, earlier))
+
+    def assign(self, target: Node, bits: Bits, later: bool = False) -> None:
+        parts = [(part, self.places(part)) for part in _parts(target)]  # every index is read before anything changes
+        for part, places in reversed(parts):
+            width = width_of(part.type)
+            for when, nets in places:
+                self.store(nets, resized(bits, width), when, later)
+            bits = bits[width:]
+
+    def places(self, target: Node) -> list[tuple[int, Sequence[int | None]]]:
+        """The nets that a target can mean, each with its condition. None is a bit beyond the end."""
+        if isinstance(target, ast.ValueExpressionBase) and isinstance(nets := self.symbol(target.symbol), range):
+            return [(TRUE, nets)]
+        if not isinstance(target, ast.ElementSelectExpression | ast.RangeSelectExpression | ast.MemberAccessExpression):
+            raise self.design.unsupported(target, "an assignment to this")
+        index, low, valid, start, width = self.selection(target)
+        places: list[tuple[int, Sequence[int | None]]] = []
+        for outer, whole in self.places(target.value):
+            for when, number in self.graph.decode(index, valid, outer, low):
+                first = start(number)
+                part = whole[max(first, 0) : first + width]
+                padded = [*[None] * -first, *part, *[None] * (first + width - len(whole))]
+                places.append((when, part if len(part) == width else padded))
+        return places
+
+    def _fresh(self, width: int) -> range:
+        self._lowest_key -= 2 * width
+        return range(self._lowest_key, self._lowest_key + 2 * width, 2)
+
+    def _declare(self, symbol: Node, bits: Bits | None = None) -> None:
+        width = width_of(symbol.type)
+        if bits is None:
+            bits = [self.design.unknown(symbol) if symbol.type.isFourState else FALSE] * width
+        self.locals[symbol] = self._fresh(width)
+        self.store(self.locals[symbol], resized(bits, width))
+
+    def effect(self, expression: Node) -> Bits:
+        if isinstance(expression, ast.CallExpression):
+            return self._call(expression)
+        if isinstance(expression, ast.AssignmentExpression):
+            return self.connect(expression, self.value(expression.left) if expression.isCompound else ())
+        old, name = self.value(expression.operand), expression.op.name
+        new = self.graph.add(old, constant(1 if "increment" in name else -1, len(old)))
+        self.assign(expression.operand, new)
+        return new if name.startswith("Pre") else old
+
+    def connect(self, assignment: Node, implied: Bits) -> Bits:
+        """For a port or an argument that is an output, slang makes an assignment whose right side is `implied`."""
+        outer, self.implied = self.implied, implied
+        bits = self.value(assignment.right)
+        self.implied = outer
+        self.assign(assignment.left, bits, assignment.isNonBlocking)
+        return bits
+
+    def _call(self, call: Node) -> Bits:
+        routine = call.subroutine
+        if not isinstance(routine.body, ast.Statement) or routine.syntax.kind.name == "DPIImport":
+            raise self.design.unsupported(call, f"the call of {routine.name}")
+        pairs = list(zip(routine.arguments, call.arguments, strict=True))
+        if any(formal.direction == ast.ArgumentDirection.Ref for formal, _ in pairs):
+            raise self.design.unsupported(call, "an argument by ref")
+        given = {
+            formal: self.value(actual.left if formal.direction.name == "InOut" else actual)
+            for formal, actual in pairs
+            if formal.direction.name != "Out"
+        }
+        outer = self.locals, self._flags, self._function
+        self.locals, self._flags, self._function = {}, [], routine
+        result = routine.returnValVar
+        for symbol in (*routine.arguments, *[result] * (result is not None)):
+            self._declare(symbol, given.get(symbol))
+        with self._leavable(routine):
+            self.run(routine.body)
+        returned = [FALSE] if result is None else self.read(self.locals[result])
+        outputs = [
+            (actual, self.read(self.locals[formal])) for formal, actual in pairs if formal.direction.name != "In"
+        ]
+        self.locals, self._flags, self._function = outer
+        for actual, bits in outputs:
+            self.connect(actual, bits)
+        return returned
+
+    # Branches
+
+    def value_if(self, condition: int, expression: Node) -> Bits:
+        values: list[Bits] = []
+        self._choose([(condition, lambda: values.append(self.value(expression)))])
+        return values[0] if values else ()
+
+    def _outcome(self, action: Action) -> Assigned:
+        """What an action changes. The changes are then undone."""
+        outer, self._before = self._before, {}
+        action()
+        changes = {key: self._assigned[key] for key in self._before}
+        self._assigned |= self._before
+        self._before = outer
+        return changes
+
+    def _choose(self, arms: list[tuple[int, Action]], complete: Node = None) -> None:
+        """Take the first arm whose condition holds. A `complete` statement has promised that there is one."""
+        conditions = [condition for condition, _ in arms]
+        certain = conditions.index(TRUE) + 1 if TRUE in conditions else None
+        possible = [arm for arm in arms[:certain] if arm[0] != FALSE]
+        if len(possible) == 1 and certain:
+            possible[0][1]()
+            return
+        outcomes = [(condition, self._outcome(action)) for condition, action in possible]
+        if not certain:
+            unlisted: Assigned = {}
+            if complete is not None and self.kind == "combinational":  # what would be a latch is undefined
+                for key in {key for _, changes in outcomes for key in changes}:
+                    unlisted[key] = self._over(
+                        *self._assigned.get(key, _UNASSIGNED), (TRUE, self.design.unknown(complete))
+                    )
+            outcomes.append((TRUE, unlisted))
+        for key, pair in self._merge(outcomes)[1].items():
+            self._set(key, pair)
+
+    def _merge(self, outcomes: list[tuple[int, Assigned]]) -> tuple[int, Assigned]:
+        """Whether one of these arms is taken, and what the first of them does. Halving keeps a long case shallow."""
+        if len(outcomes) == 1:
+            return outcomes[0]
+        half, mux, merged = len(outcomes) // 2, self.graph.mux, {}
+        (early, first), (late, second) = self._merge(outcomes[:half]), self._merge(outcomes[half:])
+        for key in first | second:
+            unchanged = self._assigned.get(key, _UNASSIGNED)
+            (has_a, a), (has_b, b) = first.get(key, unchanged), second.get(key, unchanged)
+            merged[key] = mux(early, has_a, has_b), b if has_a == FALSE else a if has_b == FALSE else mux(early, a, b)
+        return self.graph.or_(early, late), merged
+
+    def _branches(self, arms: list[tuple[int, Node]], default: Node, complete: Node) -> None:
+        arms += [(TRUE, default)] * (default is not None)
+        conditions = [condition for condition, _ in arms]
+        self.has_skipped |= FALSE in conditions or TRUE in conditions[:-1]
+        self._choose([(condition, partial(self.run, body)) for condition, body in arms], complete)
+
+    def _if(self, statement: Node) -> None:
+        arms: list[tuple[int, Node]] = []
+        rest = statement
+        while isinstance(rest, ast.ConditionalStatement) and not (arms and (arms[-1][0] == TRUE or _has_effects(rest))):
+            arms.append((self.condition(rest), rest.ifTrue))
+            rest = rest.ifFalse
+        self.tested += [condition for condition, _ in arms]
+        self._branches(arms, rest, statement if statement.check.name in ("Unique", "Priority") else None)
+
+    def _case(self, statement: Node) -> None:
+        bits, wild = self.value(statement.expr), _WILD.get(statement.condition.name)
+        letters, listed = self.design.letters, set()
+
+        def matches(label: Node) -> int:
+            if wild is None:
+                return self.inside(bits, label)
+            pattern = self.value(label)
+            if any(letters[bit] not in wild for bit in pattern if bit in letters):
+                return FALSE  # no signal is ever x or z here
+            match = self.equal(bits, pattern, wild)
+            if match != FALSE and (number := number_of(pattern)) is not None:
+                listed.add(number)
+            return match
+
+        arms = [(self.graph.any([matches(label) for label in item.expressions]), item.stmt) for item in statement.items]
+        if len(listed) >> len({bit >> 1 for bit in bits if bit > TRUE}) and max(bits) > TRUE:  # every value is listed
+            last = max(place for place, (condition, _) in enumerate(arms) if condition != FALSE)
+            return self._branches(arms[:last], arms[last][1], None)
+        return self._branches(arms, statement.defaultCase, statement if self._is_full(statement) else None)
+
+    def _is_full(self, case: Node) -> bool:
+        if case.defaultCase is not None or not case.items:
+            return False
+        attributes = self.design.elaborated.compilation.getAttributes(case)
+        comments = "".join(trivia.getRawText() for trivia in case.syntax.items[0].getFirstToken().trivia)
+        promised = case.check.name in ("Unique", "Priority") or any(one.name == "full_case" for one in attributes)
+        return promised or bool(_FULL_CASE.search(comments))
+
+    # Sequences and loops
+
+    @contextmanager
+    def _leavable(self, target: object) -> Iterator[None]:
+        (key,) = self._fresh(1)
+        self._flags.append((target, key))
+        self._set(key, (TRUE, FALSE))
+        yield
+        self._flags.pop()
+
+    def _leave(self, target: object, when: int = TRUE) -> None:
+        self._set(next(key for known, key in reversed(self._flags) if known is target), (TRUE, when))
+
+    def _in_turn(self, steps: Iterator[object]) -> None:
+        """The iterator does the work, one step for each item."""
+        for _ in steps:
+            leaving = self.graph.any([self._assigned[key][1] for _, key in self._flags]) if self._flags else FALSE
+            if leaving != FALSE:
+                return self._choose([(leaving ^ 1, partial(self._resume, steps))])
+        return None
+
+    def _resume(self, steps: Iterator[object]) -> None:
+        for _, key in self._flags:
+            self._set(key, (TRUE, FALSE))
+        self._in_turn(steps)
+
+    def _rounds(self, loop: Node) -> Iterator[int]:
+        """Before each round, the condition for it."""
+        match loop:
+            case ast.ForLoopStatement():
+                for step in loop.initializers:
+                    self.value(step)
+                while True:
+                    yield TRUE if loop.stopExpr is None else self.truth(loop.stopExpr)
+                    for step in loop.steps:
+                        self.value(step)
+            case ast.ForeachLoopStatement():
+                dimensions = [dimension for dimension in loop.loopDims if dimension.loopVar is not None]
+                for numbers in product(*(indices_of(dimension.range)[::-1] for dimension in dimensions)):
+                    for dimension, number in zip(dimensions, numbers, strict=True):
+                        self._declare(dimension.loopVar, constant(number, 32))
+                    yield TRUE
+            case ast.RepeatLoopStatement():
+                times = resized(bits := self.value(loop.count), len(bits) + 1, loop.count.type.isSigned)
+                yield from (self.graph.less(constant(done, len(times)), times, signed=True) for done in count())
+            case _:
+                yield TRUE if isinstance(loop, ast.DoWhileLoopStatement) else self.truth(loop.cond)
+                while True:
+                    yield self.truth(loop.cond)
+
+    def _unrolled(self, loop: Node) -> Iterator[None]:
+        for condition in self._rounds(loop):
+            self._leave(ast.BreakStatement, condition ^ 1)
+            yield
+            with self._leavable(ast.ContinueStatement):
+                self.run(loop.body)
+            yield
+
+    def run(self, statement: Node) -> None:
+        match statement:
+            case ast.ExpressionStatement():
+                self._expression(statement.expr)
+            case ast.ConditionalStatement():
+                self._if(statement)
+            case ast.CaseStatement():
+                self._case(statement)
+            case ast.StatementList():
+                self._in_turn(map(self.run, statement.list))
+            case ast.BlockStatement() if statement.blockKind == ast.StatementBlockKind.Sequential:
+                with self._leavable(statement.blockSymbol):
+                    self.run(statement.body)
+            case ast.VariableDeclStatement():
+                symbol = statement.symbol
+                if self._function is not None or symbol.lifetime == ast.VariableLifetime.Automatic:
+                    self._declare(symbol, None if symbol.initializer is None else self.value(symbol.initializer))
+            case (
+                ast.ForLoopStatement()
+                | ast.ForeachLoopStatement()
+                | ast.RepeatLoopStatement()
+                | ast.WhileLoopStatement()
+                | ast.DoWhileLoopStatement()
+            ):
+                with self._leavable(ast.BreakStatement):
+                    self._in_turn(self._unrolled(statement))
+            case ast.BreakStatement() | ast.ContinueStatement():
+                self._leave(type(statement))
+            case ast.ReturnStatement():
+                if statement.expr is not None:
+                    result = self.locals[self._function.returnValVar]
+                    self.store(result, resized(self.value(statement.expr), len(result)))
+                self._leave(self._function)
+            case ast.DisableStatement() if statement.target.getSymbolReference() in dict(self._flags):
+                self._leave(statement.target.getSymbolReference())
+            case ast.TimedStatement() if isinstance(statement.timing, ast.DelayControl) and self.kind != "initial":
+                self.run(statement.stmt)
+            case ast.EmptyStatement() | ast.ImmediateAssertionStatement() | ast.ConcurrentAssertionStatement():
+                pass
+            case _:
+                raise self.design.unsupported(statement, "this statement")
+
+    def _expression(self, expression: Node) -> None:
+        """A system task only talks to the simulator, unless it has an output or stops the design before it starts."""
+        if not (isinstance(expression, ast.CallExpression) and expression.isSystemCall):
+            self.value(expression)
+        elif (name := expression.subroutineName) in ("$readmemh", "$readmemb"):
+            memory = expression.arguments[1].left
+            whole = self.locate(memory)
+            for first, bits in tables.load(self, expression):
+                self.store(whole[first : first + len(bits)], bits)
+        elif name in _STOPS and self.kind == "initial" and self._before is None:
+            remedy = "check its parameters, or if this is a test bench, choose the design with --top"
+            raise self.design.error(expression, f"{name} stops the design as it starts; {remedy}")
+        elif any(isinstance(argument, ast.AssignmentExpression) for argument in expression.arguments):
+            raise self.design.unsupported(expression, name)
+
+
+def _parts(target: Node) -> list[Node]:
+    if isinstance(target, ast.ConcatenationExpression):
+        return [part for operand in target.operands for part in _parts(operand)]
+    return [target]
+
+
+def _has_effects(choice: Node) -> bool:
+    """Whether the condition of an `if` may assign something, and so must wait until the arms before it have failed."""
+    found: list[Node] = []
+    kinds = ast.ExpressionKind.Assignment, ast.ExpressionKind.Call
+    choice.conditions[0].expr.visit(lookup_table=dict.fromkeys(kinds, found.append))
+    return bool(found)

@@ -1,0 +1,178 @@
+"""Have slang preprocess, parse and elaborate the texts of a design."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from pyslang import Bag, Diagnostic, DiagnosticEngine, SourceManager, TimeScale, ast, parsing, syntax
+
+from circuits.formats.hierarchy import choose_top, parameters_for
+from circuits.formats.recognition import extension_of
+from circuits.formats.rtl.library import Folders, Text, in_ascii, in_order
+from circuits.formats.source import SourceFile, quote
+from pausecomp.basics.errors import InputError
+from pausecomp.basics.text import printable
+
+Node = Any  # a symbol, type, statement or expression of slang's
+
+_NUMBER = re.compile(r"[+-]?(?:[0-9][0-9_]*(?:\.[0-9]+)?|[0-9]*'s?[bodh][0-9a-f_]+)", re.IGNORECASE)
+_PREFIXED = re.compile(r"-?0(?:x[0-9a-f]+|b[01]+)", re.IGNORECASE)
+_LENIENT = (
+    ast.CompilationFlags.AllowUseBeforeDeclare
+    | ast.CompilationFlags.AllowHierarchicalConst
+    | ast.CompilationFlags.AllowMergingAnsiPorts
+    | ast.CompilationFlags.AllowUnnamedGenerate
+    | ast.CompilationFlags.RelaxEnumConversions
+    | ast.CompilationFlags.RelaxStringConversions
+    | ast.CompilationFlags.DisableInstanceCaching  # each instance needs symbols of its own
+)
+_REMEDIES = {
+    "unknown module": "give its file or folder with --library",
+    "unknown package": "give its file or folder with --library",
+    "unknown class or package": "give its file or folder with --library",
+    "unknown macro": "set it with --define, or give its file with --library",
+    "No such file": "give its folder with --include",
+}
+
+
+class Elaborated:
+    def __init__(self, source: SourceFile, main: Text, libraries: Sequence[Text], top: str | None) -> None:
+        self.source, self._main = source, main
+        options = source.request.options
+        self._search = [*options.include, os.path.dirname(main.filename), *filter(os.path.isdir, options.library), ""]
+        self._tree: Node = self._parse_with_folders(list(libraries))
+        self._refuse(self._tree.diagnostics)
+        self.compilation = self._compile(in_ascii(top) if top else self._choose_top())
+        if not (tops := self.compilation.getRoot().topInstances):
+            lacking = "the top has a parameter without a value, or a port that is an interface"
+            raise source.error(0, f"{lacking}; give it a --parameter, or wrap it in a module")
+        self.top: Node = tops[0]
+        parameters_for(source, self.top.name, [one.name for one in self.top.body.parameters if not one.isLocalParam])
+        self._refuse(self.compilation.getAllDiagnostics())
+
+    # Places
+
+    def locate(self, where: Node) -> tuple[str, int]:
+        location = where.sourceRange.start if hasattr(where, "sourceRange") else where.location
+        location = self._manager.getFullyExpandedLoc(location)
+        name, line = self._manager.getFileName(location), self._manager.getLineNumber(location)
+        text = self._texts.get(location.buffer.id)
+        if text is None:
+            return (os.path.relpath(name), line) if os.path.isfile(name) else (self.source.filename, 0)
+        return text.filename, 0 if text.is_converted else min(line, text.text.count("\n") + 1)
+
+    def place(self, where: Node) -> str:
+        filename, line = self.locate(where)
+        return SourceFile(filename).place(line)
+
+    def find(self, filename: str, where: Node) -> str:
+        """A file that the design names is looked for as an include is."""
+        for folder in (os.path.dirname(self.locate(where)[0]), *self._search):
+            if os.path.isfile(path := os.path.join(folder, filename)):
+                return path
+        missing = f"there is no file {quote(filename)}" if filename else "this file name is empty"
+        raise InputError(f"{self.place(where)}: {missing}; correct the name, or give its folder with --include")
+
+    def _refuse(self, diagnostics: Iterable[Diagnostic]) -> None:
+        for error in filter(Diagnostic.isError, diagnostics):
+            message = printable(DiagnosticEngine(self._manager).formatMessage(error)[:500])
+            remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in message), "correct the design")
+            raise InputError(f"{self.place(error)}: {message} (says slang); {remedy}")
+
+    # Parsing
+
+    def _parse_with_folders(self, libraries: list[Text]) -> syntax.SyntaxTree:
+        options = self.source.request.options
+        folders = Folders(options.library, [self._main, *libraries])
+        while True:
+            texts = in_order(self._main, libraries)
+            tree = self._parse(texts, ())
+            if errors := self._failing(tree):  # Verilog may use a keyword of SystemVerilog as a name
+                old = {name for name in errors if extension_of(name) not in (".sv", ".svh")}
+                retried = self._parse(texts, old)
+                tree = retried if len(self._failing(retried)) < len(errors) else self._parse(texts, ())
+            wanted = _mentions(tree.root) | {options.top or ""} if folders else set()
+            if not (more := folders.take(wanted - {name for text in texts for name in text.definitions}, texts)):
+                return tree
+            libraries += more
+
+    def _failing(self, tree: syntax.SyntaxTree) -> list[str]:
+        return [self.locate(error)[0] for error in tree.diagnostics if error.isError()]
+
+    def _parse(self, texts: Sequence[Text], old: Collection[str]) -> syntax.SyntaxTree:
+        """As one unit, so that macros carry over. The `old` files have only the keywords of Verilog."""
+        self._manager, self._texts, buffers = SourceManager(), dict[int, Text](), []
+        self._manager.setDisableProximatePaths(True)
+        for number, text in enumerate(texts):
+            body = in_ascii(text.text) if text.is_converted else text.text
+            body = f'`begin_keywords "1364-2005" {body}\n`end_keywords' if text.filename in old else body
+            path = os.path.join(os.path.dirname(os.path.abspath(text.filename)), f"<{number}>")
+            buffers.append(self._manager.assignText(path, f"{body}\n`default_nettype wire\n"))
+            self._texts[buffers[-1].id.id] = text
+        macros, comments = parsing.PreprocessorOptions(), parsing.LexerOptions()
+        macros.predefines = ["SYNTHESIS=1", *("=".join(macro) for macro in self.source.request.options.define)]
+        macros.additionalIncludePaths = list(map(os.path.abspath, self._search))
+        skip = {"translate_off": syntax.CommentHandler(syntax.CommentHandler.Kind.TranslateOff, "translate_on")}
+        comments.commentHandlers = dict.fromkeys(["synopsys", "synthesis", "pragma"], skip)
+        return syntax.SyntaxTree.fromBuffers(buffers, self._manager, Bag([macros, comments]))
+
+    # Elaboration
+
+    def _choose_top(self) -> str:
+        """Without `--top`, it is the module of the main file that no other instantiates."""
+        modules = [one for one in self._tree.root.members if one.kind == syntax.SyntaxKind.ModuleDeclaration]
+        names = [module.header.name.valueText for module in modules]
+        own = {name: module for name, module in zip(names, modules, strict=True) if self._is_in_main(module)}
+        used = {other for name, module in own.items() for other in _instantiated(module) if other != name}
+        roots = [name for name in own if name not in used] or list(own)[:1]
+        if len(roots) > 1:
+            marked = [name for name in roots if re.search(r"\btop\b", "".join(map(str, own[name].attributes)))]
+            roots = marked or sorted(set(roots) - _instantiated(self._tree.root), key=roots.index) or roots
+        return choose_top(self.source, list(dict.fromkeys(names)), roots, "module")
+
+    def _is_in_main(self, module: Node) -> bool:
+        location = self._manager.getFullyExpandedLoc(module.header.name.location)
+        while self._manager.isIncludedFileLoc(location):
+            location = self._manager.getFullyExpandedLoc(self._manager.getIncludedFrom(location.buffer))
+        return self._texts.get(location.buffer.id) is self._main
+
+    def _compile(self, top: str) -> ast.Compilation:
+        options = ast.CompilationOptions()
+        options.topModules, options.flags = {top}, _LENIENT
+        options.defaultTimeScale = TimeScale.fromString("1ns/1ns")
+        options.paramOverrides = [f"{name}={_literal(value)}" for name, value in self.source.request.options.parameter]
+        compilation = ast.Compilation(Bag([options]))
+        compilation.addSyntaxTree(self._tree)
+        return compilation
+
+
+def _instantiated(root: Node) -> set[str]:
+    names: set[str] = set()
+    root.visit(lookup_table={syntax.SyntaxKind.HierarchyInstantiation: lambda use: names.add(use.type.valueText)})
+    return names
+
+
+def _mentions(root: Node) -> set[str]:
+    """The names that may be those of modules, interfaces or packages."""
+    names, kind = _instantiated(root), syntax.SyntaxKind
+    kinds = kind.PackageImportItem, kind.ScopedName, kind.InterfacePortHeader, kind.NamedType
+
+    def note(node: Node) -> None:
+        if node.kind != kind.ScopedName or node.separator.rawText == "::":
+            names.add(node.getFirstToken().valueText)
+
+    root.visit(lookup_table=dict.fromkeys(kinds, note))
+    return names
+
+
+def _literal(value: str) -> str:
+    """A parameter's value in Verilog: a number, or a string in double quotes."""
+    if _PREFIXED.fullmatch(value) or re.fullmatch(r"-?[0-9]{10,4000}", value):  # a bare number may have only 32 bits
+        number = int(value, 0 if _PREFIXED.fullmatch(value) else 10)
+        return f"{'-' * (number < 0)}{max(32, number.bit_length() + 1)}'sh{abs(number):x}"
+    if _NUMBER.fullmatch(value):
+        return value
+    if len(value) > 1 and value[0] == value[-1] == '"':
+        return '"' + "".join(f"\\{byte:03o}" for byte in value[1:-1].encode(errors="replace")) + '"'
+    raise InputError(f'--parameter: {quote(value)} is no value; write a number such as 8 or 4\'b1010, or a "string"')

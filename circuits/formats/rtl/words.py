@@ -1,0 +1,136 @@
+"""Verilog's operators on words, as gates. Both operands have the width of the result, unless it says otherwise."""
+
+from collections.abc import Callable, Iterator
+from itertools import zip_longest
+
+from circuits.formats.rtl.graph import FALSE, TRUE, Bits, Graph
+
+
+def constant(number: int, width: int) -> list[int]:
+    return [digit & 1 for digit in f"{number % (1 << width):0{width}b}".encode()[::-1]]
+
+
+def number_of(bits: Bits, signed: bool = False) -> int | None:
+    """None unless every bit is a constant."""
+    if max(bits) > TRUE:
+        return None
+    return int(bytes(bits[::-1]).hex()[1::2], 2) - ((signed and bits[-1]) << len(bits))
+
+
+def resized(bits: Bits, width: int, signed: bool = False) -> list[int]:
+    return [*bits[:width], *[bits[-1] if signed else FALSE] * (width - len(bits))]
+
+
+def inverted(bits: Bits) -> list[int]:
+    return [bit ^ 1 for bit in bits]
+
+
+class Words(Graph):
+    def choice(self, select: int, then: Bits, otherwise: Bits) -> list[int]:
+        return [self.mux(select, a, b) for a, b in zip_longest(then, otherwise, fillvalue=FALSE)]
+
+    def add(self, a: Bits, b: Bits, carry: int = FALSE) -> list[int]:
+        if carry <= TRUE and (x := number_of(a)) is not None and (y := number_of(b)) is not None:
+            return constant(x + y + carry, len(a))
+        odd = list(map(self.xor, a, b))
+        carries = self._carries([carry, *map(self.and_, a[:-1], b)], [FALSE, *odd[:-1]])
+        return list(map(self.xor, odd, carries))
+
+    def _carries(self, generates: Bits, propagates: Bits) -> list[int]:
+        """The carry out of each place, by Brent and Kung's tree: solve for pairs of places, then fill in the rest."""
+        carries, places = list(generates), range(1, len(generates), 2)
+        if places:
+            carries[1::2] = self._carries(
+                [self.or_(generates[k], self.and_(propagates[k], generates[k - 1])) for k in places],
+                [self.and_(propagates[k], propagates[k - 1]) for k in places],
+            )
+        for k in range(2, len(carries), 2):
+            carries[k] = self.or_(generates[k], self.and_(propagates[k], carries[k - 1]))
+        return carries
+
+    def subtract(self, a: Bits, b: Bits) -> list[int]:
+        return self.add(a, inverted(b), TRUE)
+
+    def negated_if(self, negative: int, bits: Bits) -> list[int]:
+        return self.add([self.xor(bit, negative) for bit in bits], [FALSE] * len(bits), negative)
+
+    def less(self, a: Bits, b: Bits, signed: bool = False) -> int:
+        if signed:
+            a, b = [*a[:-1], b[-1]], [*b[:-1], a[-1]]
+        if (x := number_of(a)) is not None and (y := number_of(b)) is not None:
+            return int(x < y)
+        return self._carries(list(map(self.and_, inverted(a), b)), list(map(self.or_, inverted(a), b)))[-1]
+
+    def multiply(self, a: Bits, b: Bits) -> list[int]:
+        if (x := number_of(a)) is not None and (y := number_of(b)) is not None:
+            return constant(x * y, len(a))
+        return self.sum([[self.and_(a[k], b[place - k]) for k in range(place + 1)] for place in range(len(a))])
+
+    def sum(self, columns: list[list[int]]) -> list[int]:
+        """Column k holds bits of the weight 2^k. Rounds of full adders bring each down to two bits."""
+        columns = [[bit for bit in column if bit != FALSE] for column in columns]
+        while max(map(len, columns)) > 2:
+            lower: list[list[int]] = [[] for _ in range(len(columns) + 1)]
+            for place, column in enumerate(columns):
+                lower[place] += column[len(column) // 3 * 3 :]
+                for a, b, c in zip(column[::3], column[1::3], column[2::3], strict=False):
+                    lower[place].append(self.xor(odd := self.xor(a, b), c))
+                    lower[place + 1].append(self.or_(self.and_(a, b), self.and_(odd, c)))
+            columns = lower[:-1]
+        first, second = zip(*(resized(column, 2) for column in columns), strict=True)
+        return self.add(first, second)
+
+    def divide(self, a: Bits, b: Bits, signed: bool) -> tuple[list[int], list[int]]:
+        """The quotient, rounded toward 0, and the remainder, by long division. The divisor must not be 0."""
+        if signed:
+            quotient, rest = self.divide(self.negated_if(a[-1], a), self.negated_if(b[-1], b), False)
+            return self.negated_if(self.xor(a[-1], b[-1]), quotient), self.negated_if(a[-1], rest)
+        if (x := number_of(a)) is not None and (y := number_of(b)):
+            return constant(x // y, len(a)), constant(x % y, len(a))
+        width = 1 + max((place for place, bit in enumerate(b) if bit != FALSE), default=0)
+        quotient, rest = [], [FALSE] * width
+        for bit in reversed(a):
+            *difference, borrow = self.subtract([bit, *rest, FALSE], resized(b, width + 2))
+            quotient.append(borrow ^ 1)
+            rest = self.choice(borrow, [bit, *rest[:-1]], difference[:-1])
+        return quotient[::-1], resized(rest, len(a))
+
+    def power(self, base: Bits, exponent: Bits) -> list[int]:
+        """The exponent is unsigned, and has any width."""
+        result = constant(1, len(base))
+        for place, bit in enumerate(exponent):
+            if bit != FALSE:
+                result = self.choice(bit, self.multiply(result, base), result)
+            if any(exponent[place + 1 :]):
+                base = self.multiply(base, base)
+        return result
+
+    def shifted_down(self, bits: Bits, amount: Bits, fill: int = FALSE) -> list[int]:
+        """The amount is unsigned, and has any width."""
+        stages = (len(bits) - 1).bit_length()
+        for stage, select in enumerate(amount[:stages]):
+            if select != FALSE:
+                bits = self.choice(select, [*bits[1 << stage :], *[fill] * (1 << stage)], bits)
+        return self.choice(self.any(amount[stages:]), [fill] * len(bits), bits)
+
+    def look_up(self, index: Bits, valid: range, word: Callable[[int], Bits], low: int) -> tuple[int, Bits]:
+        """Whether `low` + the unsigned index is valid, and if so, its word."""
+        if low >= valid.stop or low + (1 << len(index)) <= valid.start:
+            return FALSE, ()
+        if (number := number_of([*index, FALSE])) is not None:
+            return (TRUE, word(low + number)) if low + number in valid else (FALSE, ())
+        *rest, top = index
+        in_high, high = self.look_up(rest, valid, word, low + (1 << len(rest))) if top != FALSE else (FALSE, ())
+        in_low, lower = self.look_up(rest, valid, word, low) if top != TRUE else (FALSE, ())
+        return self.mux(top, in_high, in_low), self.choice(top, high, lower) if high and lower else high or lower
+
+    def decode(self, index: Bits, valid: range, when: int, low: int) -> Iterator[tuple[int, int]]:
+        """Each valid number that `low` + the unsigned index can be, after the condition under which it is."""
+        if when == FALSE or low >= valid.stop or low + (1 << len(index)) <= valid.start:
+            return
+        if (number := number_of([*index, FALSE])) is not None:
+            yield from [(when, low + number)] * (low + number in valid)
+            return
+        *rest, top = index
+        yield from self.decode(rest, valid, self.and_(when, top ^ 1), low)
+        yield from self.decode(rest, valid, self.and_(when, top), low + (1 << len(rest)))
