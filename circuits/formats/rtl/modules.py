@@ -90,14 +90,8 @@ def _declare(design: Design, symbol: Node, start: Process) -> None:
         process.store(nets, resized(process.value(symbol.initializer), len(nets)))
         if is_net:
             _drive(process)
-    _take_init(start, symbol, nets)
-
-
-def _take_init(start: Process, symbol: Node, nets: range) -> None:
-    """Yosys gives the initial value of a flip-flop cell as an attribute of the wire or the port that it drives."""
-    for attribute in start.design.elaborated.compilation.getAttributes(symbol):
-        if attribute.name == "init":
-            start.design.initial |= zip(nets, start.constant(attribute.value.value, symbol), strict=False)
+    if (init := design.elaborated.init_of(symbol)) is not None:
+        design.initial |= zip(nets, start.constant(init, symbol), strict=False)
 
 
 def _primitive(process: Process, gate: Node) -> None:
@@ -136,10 +130,8 @@ def _connect(design: Design, instance: Node, start: Process) -> None:
             continue
         outside = None if instance is design.elaborated.top else instance.getPortConnection(port).expression
         process = Process(design, instance)
-        if port.direction.name == "Out":
-            _take_init(start, port, port_nets(process, port))
-            if port.initializer is not None:
-                start.store(port_nets(process, port), start.value(port.initializer))
+        if port.direction.name == "Out" and port.initializer is not None:
+            start.store(port_nets(process, port), start.value(port.initializer))
         if outside is None:
             continue
         if port.direction.name == "In":

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
-from pyslang import Bag, Diagnostic, DiagnosticEngine, SourceManager, TimeScale, ast, parsing, syntax
+from pyslang import Bag, Diagnostic, DiagnosticEngine, SourceManager, SVInt, TimeScale, ast, parsing, syntax
 
 from circuits.formats.hierarchy import choose_top, parameters_for
 from circuits.formats.recognition import extension_of
@@ -50,6 +51,25 @@ class Elaborated:
         self.top: Node = tops[0]
         parameters_for(source, self.top.name, [one.name for one in self.top.body.parameters if not one.isLocalParam])
         self._refuse(self.compilation.getAllDiagnostics())
+
+    def init_of(self, symbol: Node) -> SVInt | None:
+        """The attribute in which Yosys gives the initial value of the flip-flop cell that drives a wire."""
+        return self._inits.get((getattr(symbol.declaringDefinition, "name", ""), symbol.name)) if self._inits else None
+
+    @cached_property
+    def _inits(self) -> dict[tuple[str, str], SVInt]:
+        """From the syntax, since slang drops the attributes of a port that is declared as a wire too."""
+        inits = {}
+
+        def note(attribute: Node) -> None:
+            declaration, value = attribute.parent.parent, str(attribute.value).strip("= ")
+            module = getattr(declaration.parent, "header", None)
+            if attribute.name.valueText == "init" and module and re.fullmatch(r"[0-9]+('[bdh][0-9a-fx]+)?", value):
+                for declarator in list(getattr(declaration, "declarators", []))[::2]:
+                    inits[module.name.valueText, declarator.name.valueText] = SVInt(value)
+
+        self._tree.root.visit(lookup_table={syntax.SyntaxKind.AttributeSpec: note})
+        return inits
 
     # Places
 
