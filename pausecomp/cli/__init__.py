@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 import click
 
+from pausecomp.basics.collector import collect_seldom
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.text import printable
 
@@ -72,6 +73,8 @@ def group() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and turn whatever stops it into one message and an exit status."""
+    if arguments is None:
+        collect_seldom()
     _replace_closed_streams()
     _keep_text_whole()
     with warnings.catch_warnings():

@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from pausecomp.basics.options import Options
-from pausecomp.basics.text import printable
 from pausecomp.cli import common
 
 _UNFINISHED = {
@@ -58,7 +57,7 @@ def run_command(
     if positions:
         common.print_lines(" ".join(bit_strings(bits.T)) for bits in outputs)
     else:
-        common.print_lines(map(printable, ports.named_rows(outputs)) if named else bit_strings(outputs))
+        common.print_lines(ports.named_rows(outputs) if named else bit_strings(outputs))
 
 
 @click.command("generate")

@@ -16,6 +16,7 @@ import numpy as np
 from circuits.sequential import of_one_cycle
 from logic import read_word
 from pausecomp.basics import files
+from pausecomp.basics.collector import uncollected
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.text import counted, pieces
 from pausecomp.sources.ports import Bits, Ports, TooFewBits, Where, bit_strings, by_number
@@ -48,7 +49,12 @@ def read_inputs(model: Any, given: Sequence[str], path: files.PathLike | None) -
         warnings.warn(f"{_name(path)} holds no inputs", Notice, stacklevel=2)
     if found.runs and given:
         raise InputError(f"{_name(path)} has a row for each cycle, and gets a line for each; give no INPUT beside it")
-    return replace(found, inputs=reader.joined([first, found.inputs])) if given else found
+    if not given:
+        return found
+    inputs = reader.collection()
+    inputs.extend(first)
+    inputs.extend(found.inputs)
+    return replace(found, inputs=inputs[:])
 
 
 def read_vectors(model: Any, vectors: Any) -> Vectors:
@@ -90,6 +96,20 @@ def _pairs(vectors: Any) -> list[Any]:
     return pairs
 
 
+class _BitRows:
+    """Rows that arrive block by block. A bytearray grows in place, where joining arrays would hold each bit twice."""
+
+    def __init__(self, ports: Ports) -> None:
+        self._bytes, self._rows, self._width = bytearray(), 0, len(ports.names)
+
+    def extend(self, bits: Bits) -> None:
+        self._bytes += bits.tobytes()
+        self._rows += len(bits)
+
+    def __getitem__(self, rows: slice) -> Bits:
+        return np.frombuffer(self._bytes, dtype=bool).reshape(self._rows, self._width)[rows]
+
+
 class _InputReader(ABC):
     """What differs between the inputs of a circuit and those of a program."""
 
@@ -100,8 +120,8 @@ class _InputReader(ABC):
     def inputs(self, entries: Sequence[Any], where: Where) -> Any: ...
 
     @abstractmethod
-    def joined(self, parts: list[Any]) -> Any:
-        """Several results of `inputs` as one."""
+    def collection(self) -> Any:
+        """Something empty to `extend` by results of `inputs`. A slice of it is like one of those."""
 
     @abstractmethod
     def of_sheet(self, sheet: Sheet, first: str, sides: int) -> Iterator[Block] | Runs | None:
@@ -110,6 +130,7 @@ class _InputReader(ABC):
     def outputs(self, entries: Sequence[Any], where: Where) -> Bits:
         return _bits(self.output_ports, entries, lambda row: f"{where(row)}: output")
 
+    @uncollected()
     def read(self, path: files.PathLike, sides: int) -> Vectors:
         sheet = Sheet(_name(path), files.read_text(path))
         first = next((lines[0] for _, lines in self._lines(sheet.text)), "")
@@ -119,14 +140,14 @@ class _InputReader(ABC):
             expected = flat[1] if sides > 1 else self.outputs([], by_number)
             where = sheet.where(found.lines[:, :1].ravel().tolist())
             return Vectors(flat[0], expected, where, f"the {found.summary} of {path}", found)
-        lines, inputs, outputs = array("q"), [self.inputs([], by_number)], [self.outputs([], by_number)]
+        lines, inputs, outputs = array("q"), self.collection(), _BitRows(self.output_ports)
         with _lost_zeros_explained(path):
             for block in found:
                 lines.extend(block.lines)
-                inputs.append(self.inputs(block.sides[0], sheet.where(block.lines)))
-                outputs += [self.outputs(side, sheet.where(block.lines)) for side in block.sides[1:]]
-        summary = f"the {counted(len(lines), 'vector')} of {path}"
-        return Vectors(self.joined(inputs), np.concatenate(outputs), sheet.where(lines), summary)
+                inputs.extend(self.inputs(block.sides[0], sheet.where(block.lines)))
+                if sides > 1:
+                    outputs.extend(self.outputs(block.sides[1], sheet.where(block.lines)))
+        return Vectors(inputs[:], outputs[:], sheet.where(lines), f"the {counted(len(lines), 'vector')} of {path}")
 
     def _lines(self, text: str) -> Lines:
         """Blank lines are skipped, and so is a comment from `#` on, unless that can begin a symbol."""
@@ -159,8 +180,8 @@ class _BitsReader(_InputReader):
     def inputs(self, entries: Sequence[Any], where: Where) -> Bits:
         return _bits(self.ports[0], entries, where)
 
-    def joined(self, parts: list[Bits]) -> Bits:
-        return np.concatenate(parts)
+    def collection(self) -> _BitRows:
+        return _BitRows(self.ports[0])
 
     def of_sheet(self, sheet: Sheet, first: str, sides: int) -> Iterator[Block] | Runs | None:
         if _PLAIN_BITS.fullmatch(first):
@@ -189,8 +210,8 @@ class _WordsReader(_InputReader):
                 raise InputError(f"{where(row)}: {error}{remedy}") from None
         return words
 
-    def joined(self, parts: list[list[Any]]) -> list[Any]:
-        return list(chain.from_iterable(parts))
+    def collection(self) -> list[Any]:
+        return []
 
     def of_sheet(self, sheet: Sheet, first: str, sides: int) -> Iterator[Block] | None:
         letters = set("".join(self.model.alphabet))

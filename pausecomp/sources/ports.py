@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from pausecomp.basics.errors import InputError, Notice
-from pausecomp.basics.text import counted
+from pausecomp.basics.text import counted, printable
 from pausecomp.sources.values import Bits, Bus, Where, some, to_bits, to_numbers
 
 _MEMBER = re.compile(r"(.+)\[(-?[0-9]{1,6})\]", re.DOTALL)
@@ -219,9 +219,9 @@ class Ports:
         return ",".join(fields)
 
     def named_rows(self, bits: Bits) -> Iterator[str]:
-        """Each row as named values."""
+        """Each row as named values, fit for a terminal."""
         self._note_order()
-        template = ",".join(f"{name.replace('%', '%%')}=%s" for name, _ in self.groups)
+        template = printable(",".join(f"{name.replace('%', '%%')}=%s" for name, _ in self.groups))
         step = _BLOCK // max(len(self.names), 64) + 1
         for block in (bits[start : start + step] for start in range(0, len(bits), step)):
             columns = [

@@ -20,7 +20,7 @@ from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.text import pieces
 from pausecomp.sources.ports import Ports
 
-Rows = tuple[Sequence[int], list[list[str]]]  # the lines' numbers, and the cells of each
+_Cells = tuple[Sequence[int], list[list[str]]]  # the lines' numbers, and the cells of each
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # lines
@@ -116,8 +116,8 @@ class Sheet:
             if not header.titles and set(map(len, rows)) != {sides}:
                 rows = [self._sides(line, _trimmed(row), sides, ports) for line, row in zip(lines, rows, strict=True)]
             columns = _transposed(rows, len(header.titles))
-            cleaners = (_number if ports else str.strip, _number)
-            yield Block(lines, [list(map(clean, columns[k])) for clean, k in zip(cleaners, chosen, strict=False)])
+            inputs, *outputs = (columns[k] for k in chosen)
+            yield Block(lines, [_numbers(inputs) if ports else list(map(str.strip, inputs)), *map(_numbers, outputs)])
 
     def has_titles(self) -> bool:
         """Whether a line near the top calls a column `input`, `word` or the like."""
@@ -145,7 +145,7 @@ class Sheet:
         header = f", or put a header of {' and '.join(side.listing for side in ports[:sides])} first" if ports else ""
         raise InputError(f"{self.name}:{line}: cannot tell what the cells are; keep to {wanted}{header}")
 
-    def _rows_under(self, header: Header) -> Iterator[Rows]:
+    def _rows_under(self, header: Header) -> Iterator[_Cells]:
         """Without empty rows, comments, and repetitions of the header."""
         for line, text in enumerate(self._head[: max(header.line - 1, 0)], 1):
             cells = _cells(text, header.separator)
@@ -153,13 +153,15 @@ class Sheet:
                 self.note(line, "this line stands above the header, and is not read")
         title = header.titles[0] if header.titles else ""
         for lines, rows in self._records(header):
-            kept = [
-                (row and (first := row[0].strip())[:1] not in ("", "#") and first != title)
-                or self._is_data(header, line, _trimmed(row))
-                for line, row in zip(lines, rows, strict=True)
-            ]
-            if any(kept):
-                yield (lines, rows) if all(kept) else (list(compress(lines, kept)), list(compress(rows, kept)))
+            firsts = [row[0].strip() if row else "" for row in rows]
+            if title in firsts or not all(firsts) or "#" in "".join(firsts):
+                kept = [True] * len(rows)
+                for row, first in enumerate(firsts):
+                    if first[:1] in ("", "#") or first == title:
+                        kept[row] = self._is_data(header, lines[row], _trimmed(rows[row]))
+                lines, rows = list(compress(lines, kept)), list(compress(rows, kept))
+            if rows:
+                yield lines, rows
 
     def _is_data(self, header: Header, line: int, cells: list[str]) -> bool:
         """A row that starts with `#` is a comment only if it holds no value, since `#2` may be a row's label."""
@@ -172,7 +174,7 @@ class Sheet:
             return False
         return any(_VALUE.fullmatch(cell) or self.is_word(cell) for cell in cells[1:] if cell)
 
-    def _records(self, header: Header) -> Iterator[Rows]:
+    def _records(self, header: Header) -> Iterator[_Cells]:
         start = sum(len(line) + 1 for line in self._head[: header.line])
         texts = (io.StringIO(_BLANKS_AFTER_QUOTE.sub('"', piece)) for _, piece in pieces(self.text, start))
         reader = csv.reader(chain.from_iterable(texts), delimiter=header.separator, skipinitialspace=True, strict=True)
@@ -217,6 +219,10 @@ def _trimmed(row: Sequence[str]) -> list[str]:
 
 def _matching(title: re.Pattern[str], cells: Sequence[str]) -> list[int]:
     return [k for k, cell in enumerate(cells) if title.fullmatch(cell)]
+
+
+def _numbers(cells: Sequence[str]) -> Sequence[str]:
+    return cells if "".join(cells).encode(errors="replace").isdigit() else list(map(_number, cells))
 
 
 def _number(cell: str) -> str:

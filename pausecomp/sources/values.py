@@ -19,6 +19,7 @@ Bus = dict[int, int]  # for each binary place, a port number
 Where = Callable[[int], str]  # names a row in a message
 
 _LOOKS_BINARY = re.compile(r"0*1[01]+")
+_ODD_START = re.compile(rb",(?:,|0[0-9])")
 _REMEDIES = {  # for what a spreadsheet makes of a long number, and for what was meant as a comment
     r"-?[0-9.,]+E\+[0-9]+": "it was rounded, so save the column as text",
     r"-?[0-9]{1,3}([.,'\s][0-9]{3})+": "write it without thousands separators or decimals",
@@ -31,11 +32,12 @@ def to_bits(name: str, bus: Bus, column: Sequence[Any], where: Where, clean: Cal
     width = len(bus)
     if width == 1 and (flags := _flags(column)) is not None:
         return flags
-    numbers = None if _has_gaps(bus) else _plain_numbers(column)
-    if not numbers or min(numbers) < -(1 << width - 1) or max(numbers) >= 1 << width:
-        numbers = _one_by_one(name, bus, column, where, clean)
-    if width < 64:
-        octets = np.array(numbers, dtype="<i8").view(np.uint8).reshape(-1, 8)
+    dtype = np.dtype("<i8" if width < 63 else object)
+    numbers = None if _has_gaps(bus) else _plain_numbers(column, dtype)
+    if numbers is None or numbers.min(initial=0) < -(1 << width - 1) or numbers.max(initial=0) >= 1 << width:
+        numbers = np.array(_one_by_one(name, bus, column, where, clean), dtype)
+    if not dtype.hasobject:
+        octets = numbers.view(np.uint8).reshape(-1, 8)
     else:
         size = width // 8 + 1
         packed = b"".join([number.to_bytes(size, "little", signed=True) for number in numbers])
@@ -72,10 +74,16 @@ def _flags(column: Sequence[Any]) -> Bits | None:
     return None
 
 
-def _plain_numbers(column: Sequence[Any]) -> list[int] | None:
+def _plain_numbers(column: Sequence[Any], dtype: np.dtype) -> np.ndarray | None:
     """If the cells are all integers, or all text as Python writes those, which has no leading zeros."""
-    with suppress(ValueError, TypeError, IndexError):
-        return list(map(int, column, repeat(0)) if isinstance(column[0], str) else map(operator.index, column))
+    with suppress(ValueError, TypeError, IndexError, OverflowError):
+        if not isinstance(column[0], str):
+            return np.array(list(map(operator.index, column)), dtype)
+        text = f",{','.join(column)},".encode()
+        is_decimal = text.translate(None, b"0123456789") == b"," * (len(column) + 1) and not _ODD_START.search(text)
+        if is_decimal and not dtype.hasobject:  # a number that is too large becomes the largest, which fits no bus here
+            return np.fromstring(text[1:-1], dtype, sep=",")
+        return np.array(list(map(int, column, repeat(0))), dtype)
     return None
 
 

@@ -115,6 +115,8 @@ def test_what_is_not_read_gets_a_notice(text, notice, rows, saved):
         ("a,b,cin\n#N/A,2,1", "'#N/A' is no value for a"),
         ("a,b,cin\n1.000,2,1", "'1.000' is no value for a; write it without thousands separators"),
         ("a,b,cin\n1.23457E+11,2,1", "it was rounded"),
+        ("a,b,cin\n1,2,1\n18446744073709551617,2,1", "t.csv:3: a has 2 bits and cannot hold 18446744073709551617"),
+        ('a,b,cin\n"1,2",2,1', "'1,2' is no value for a"),
         ("a,b,cin\n11,2,1", "for binary, write 0b11"),
         ("a,b,cin\n1,0,2,1", "t.csv:2: more cells"),
         ('a,b,cin,why\n1,2,1,"so\n2,0,0,on', "quotation mark"),
