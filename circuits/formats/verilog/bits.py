@@ -4,19 +4,17 @@ Three loops over the postfix nodes do it: widths go up, the number of bits wante
 Bits are literals, least significant first.
 """
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from circuits.circuit import Op
 from circuits.formats.netlist import UNKNOWN, Netlist
-from circuits.formats.source import SourceFile, quote
+from circuits.formats.source import SourceFile
 from circuits.formats.verilog.expressions import Constant, Expression, Node, Operation, Operator, Reference
-from pausecomp.basics.errors import InputError
 
 Bits = Sequence[int]
 
 UNSIZED_WIDTH = 32
-_FROM_OUTSIDE = -1  # in place of a width, it marks the nodes that take theirs from the expression's context
 _NEGATIONS = {Op.AND: Op.NAND, Op.OR: Op.NOR, Op.XOR: Op.XNOR}
 _BITWISE = (Operation.INVERT, Operation.BITWISE)
 
@@ -34,10 +32,8 @@ class BitTally:
 
 
 class Blaster:
-    def __init__(
-        self, netlist: Netlist, resolve: Callable[[Reference, int], Bits], budget: BitTally, signed: Container[str] = ()
-    ) -> None:
-        self.netlist, self.resolve, self.budget, self.signed = netlist, resolve, budget, signed
+    def __init__(self, netlist: Netlist, resolve: Callable[[Reference, int], Bits], budget: BitTally) -> None:
+        self.netlist, self.resolve, self.budget = netlist, resolve, budget
         self.constants: dict[str, int] = {}
         self.line = 0
 
@@ -53,8 +49,6 @@ class Blaster:
         for node, count in zip(expression, wanted, strict=True):
             if isinstance(node, Reference):
                 value = self.resolve(node, line)[:count]
-                if len(value) < count and node.name in self.signed and not node.select:
-                    raise sign_error(self.netlist.source, line, node.name)
             elif isinstance(node, Constant):
                 value = self.constant(node, count)
             else:
@@ -65,22 +59,12 @@ class Blaster:
         return stack[0]
 
     def port(self, expression: Expression, line: int, width: int) -> Bits:
-        """The value on an instance's input: it has its own width, and only then is padded."""
-        self.line = line
-        if width > 1:
-            widths, operand_widths = self.widths(expression)
-            widened = zip(expression, _wanted(expression, operand_widths, _FROM_OUTSIDE), strict=True)
-            if widths[-1] < width and not all(
-                self.keeps_sign(node) for node, count in widened if count == _FROM_OUTSIDE
-            ):
-                self.budget.spend(line, "the file, as far as this instance,", width)
-                return self.widen(self.bits(expression, line), width)
-        return self.bits(expression, line, width)  # a signed value is the same whenever it is widened
-
-    def keeps_sign(self, node: Node) -> bool:
-        if isinstance(node, Reference):
-            return node.name in self.signed and not node.select
-        return node.signed if isinstance(node, Constant) else node.kind in (*_BITWISE, Operation.CHOOSE)
+        """The value on an instance's input. Tools disagree on what a narrower bitwise expression gives there."""
+        self.line, last = line, expression[-1]
+        takes_the_width = isinstance(last, Operator) and last.kind in (*_BITWISE, Operation.CHOOSE)
+        if width > 1 and takes_the_width and self.widths(expression)[0][-1] < width:
+            raise self.netlist.source.beyond(line, "this expression is narrower than its port")
+        return self.bits(expression, line, width)
 
     def lowest_bit(self, expression: Expression) -> int:
         """A short cut for nearly every line of a large netlist: with only `~ & | ^`, widths play no part in bit 0."""
@@ -158,11 +142,6 @@ class Blaster:
         if len(fanins) == 1:
             return fanins[0] ^ negated
         return self.netlist.gate(_NEGATIONS[op] if negated else op, fanins, self.line)
-
-
-def sign_error(source: SourceFile, line: int, name: str) -> InputError:
-    """`signed` matters only where a value is widened, so only that needs Yosys."""
-    return source.beyond(line, f"the signed {quote(name)} is widened here; extend its sign by replication")
 
 
 def _is_bitwise(node: Node) -> bool:

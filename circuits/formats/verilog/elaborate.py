@@ -16,7 +16,7 @@ from circuits.formats.hierarchy import (
 )
 from circuits.formats.netlist import Netlist, Terminal
 from circuits.formats.source import SourceFile, quote
-from circuits.formats.verilog.bits import Bits, BitTally, Blaster, sign_error
+from circuits.formats.verilog.bits import Bits, BitTally, Blaster
 from circuits.formats.verilog.expressions import Constant, Expression, Operation, Operator, Reference, indices, width_of
 from circuits.formats.verilog.syntax import Assignment, Definition, Instantiation, Primitive, definitions
 from pausecomp.basics.limits import current
@@ -31,7 +31,6 @@ class _Interface:
     ports: list[str]
     inputs: dict[str, Bits]
     outputs: dict[str, Bits]
-    signed: set[str]
 
 
 def read(text: str, source: SourceFile) -> Netlist:
@@ -64,7 +63,7 @@ class _Scope:
     def __init__(self, definition: Definition, budget: BitTally) -> None:
         self.definition, self.source, self.budget = definition, budget.source, budget
         self.netlist = Netlist(self.source, definition.name)
-        self.blaster = Blaster(self.netlist, self.resolve, budget, definition.signed)
+        self.blaster = Blaster(self.netlist, self.resolve, budget)
         self.buses = {
             name: (indices(declared), self.netlist.add_nets(f"{name}[{index}]" for index in indices(declared)))
             for name, (declared, _) in definition.declarations.items()
@@ -86,7 +85,7 @@ class _Scope:
             {port: self.resolve(Reference(port), 0) for port in ports if directions[port] == direction}
             for direction in ("input", "output")
         )
-        return _Interface(ports, inputs, outputs, self.definition.signed)
+        return _Interface(ports, inputs, outputs)
 
     def add_terminals(self) -> None:
         """Make this module the top: its ports are the circuit's, each bus from its left index to its right."""
@@ -169,8 +168,6 @@ class _Scope:
             if value and port in interface.outputs:
                 nets, targets = interface.outputs[port], self.targets(value, line)
                 self.budget.spend(line, "the file, as far as this instance,", len(targets))
-                if len(nets) < len(targets) and port in interface.signed:
-                    raise sign_error(self.source, line, port)
                 outputs += zip(nets, targets, strict=False)
                 for spare in targets[len(nets) :]:
                     self.netlist.join(spare, self.blaster.bit("0"), line)

@@ -34,7 +34,6 @@ class Reference(NamedTuple):
 class Constant(NamedTuple):
     bits: str  # of 0, 1 and x, least significant first; an x at the top fills the remaining width
     width: int | None  # None if unsized
-    signed: bool = False  # a bare decimal
 
 
 class Operator(NamedTuple):
@@ -141,7 +140,7 @@ def _constant(tokens: Tokens) -> Constant:
             f"cannot read the number {quote(tokens.current)}; write an unsigned one with a size, as 4'h9"
         )
     tokens.take()
-    return Constant(bits[::-1], width, signed=not number[2])
+    return Constant(bits[::-1], width)
 
 
 def _bits(base: str, digits: str) -> str | None:

@@ -15,7 +15,7 @@ from circuits.formats.verilog.expressions import (
     bounds,
     expression,
 )
-from circuits.formats.verilog.tokens import END, KEYWORDS, NET_TYPES, PRIMITIVES, SYNTHESISE, Tokens
+from circuits.formats.verilog.tokens import END, KEYWORDS, NET_TYPES, PRIMITIVES, Tokens
 
 _DIRECTIONS = ("input", "output")
 _SUPPLIES: dict[str, Expression] = {  # 1'b0 and ~1'b0, which fill any width
@@ -29,7 +29,6 @@ class _Type(NamedTuple):
 
     direction: str
     net_type: str
-    signed: bool
     bounds: Range | None
 
 
@@ -64,7 +63,6 @@ class Definition:
     ports: list[str] = field(default_factory=list)
     directions: dict[str, str] = field(default_factory=dict)
     declarations: dict[str, Declaration] = field(default_factory=dict)
-    signed: set[str] = field(default_factory=set)
     drivers: list[Assignment | Primitive] = field(default_factory=list)
     instantiations: list[Instantiation] = field(default_factory=list)
 
@@ -92,7 +90,6 @@ def _module(tokens: Tokens) -> Definition:
     line = tokens.line
     tokens.expect("module")
     module = Definition(tokens.name(), line)
-    _refuse_parameters(tokens, module.name)
     if tokens.accept("(") and not tokens.accept(")"):
         _header(tokens, module)
     tokens.expect(";")
@@ -125,7 +122,6 @@ def _item(tokens: Tokens, module: Definition) -> None:
             _declare(tokens, module, kind)
     elif tokens.at_name():
         name = tokens.name()
-        _refuse_parameters(tokens, name)
         module.instantiations.extend(_instantiation(tokens, name) for _ in _each(tokens, ";"))
     elif not tokens.accept(";"):
         raise tokens.unexpected("a declaration, an assign, an instance or 'endmodule'")
@@ -134,24 +130,20 @@ def _item(tokens: Tokens, module: Definition) -> None:
 def _kind(tokens: Tokens) -> _Type:
     direction = tokens.take() if tokens.current in _DIRECTIONS else ""
     net_type = tokens.take() if tokens.current in NET_TYPES else ""
-    signed, declared = tokens.accept("signed"), bounds(tokens)
+    declared = bounds(tokens)
     _skip_delay(tokens)
-    return _Type(direction, net_type, signed, declared)
+    return _Type(direction, net_type, declared)
 
 
 def _declare(tokens: Tokens, module: Definition, kind: _Type) -> str:
-    direction, net_type, signed, declared = kind
+    direction, net_type, declared = kind
     line, name = tokens.line, tokens.name()
     earlier = module.declarations.setdefault(name, Declaration(declared, line))
     if earlier.bounds != declared or (direction and module.directions.setdefault(name, direction) != direction):
         raise tokens.source.error(
             line, f"{quote(name)} was declared otherwise on line {earlier.line}; make the two agree"
         )
-    if signed:
-        module.signed.add(name)
-    if tokens.current == "[":
-        raise tokens.error(f"the array {quote(name)} is not supported; {SYNTHESISE}")
-    if tokens.accept("="):
+    if net_type != "reg" and tokens.accept("="):  # a reg's is only its initial value
         module.drivers.append(Assignment((Reference(name),), expression(tokens), line))
     if net_type in _SUPPLIES:
         module.drivers.append(Assignment((Reference(name),), _SUPPLIES[net_type], line))
@@ -175,8 +167,6 @@ def _primitive(tokens: Tokens, kind: str) -> Primitive:
 
 def _instantiation(tokens: Tokens, module: str) -> Instantiation:
     line = tokens.line
-    if not tokens.at_name() and tokens.current != "(":
-        raise tokens.unexpected(f"the name of an instance of the module {quote(module)}")
     name = _instance_name(tokens)
     if tokens.accept(")"):
         return Instantiation(module, name, [], line)
@@ -186,8 +176,6 @@ def _instantiation(tokens: Tokens, module: str) -> Instantiation:
 def _instance_name(tokens: Tokens) -> str:
     """The name, if any, and the bracket after it."""
     name = tokens.name() if tokens.at_name() else ""
-    if tokens.current == "[":
-        raise tokens.error(f"the array of instances {quote(name)} is not supported; write one instance for each bit")
     tokens.expect("(")
     return name
 
@@ -212,11 +200,6 @@ def _skip_delay(tokens: Tokens) -> None:
         depth += {"(": 1, ")": -1}.get(tokens.take(), 0)
         if depth <= 0:
             return
-
-
-def _refuse_parameters(tokens: Tokens, module: str) -> None:
-    if tokens.current == "#":
-        raise tokens.error(f"the parameters (#) of the module {quote(module)} are not supported; {SYNTHESISE}")
 
 
 def _check_ports(source: SourceFile, module: Definition) -> None:

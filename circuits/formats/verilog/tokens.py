@@ -80,26 +80,20 @@ class Tokens:
             return self.source.error(
                 self.line, f"this {_UNCLOSED[token]} never ends, so the text may be truncated; close it"
             )
-        if token[0] == "`":
-            return self.error(f"the macro or directive {quote(token)} is not supported; preprocess the file first")
-        if token in self._keywords and token not in STRUCTURAL:
-            return self.error(f"{quote(token)} is not supported; {SYNTHESISE}")
         if token in ARITHMETIC:
             return self.error(f"the arithmetic operator {quote(token)} is not supported; use ~ & ^ | ! && || == != ?:")
         return self.error(f"{quote(token)} is out of place; write {wanted} here")
 
 
-SYNTHESISE = "synthesise the design to gates first"
 ARITHMETIC = frozenset(["+", "-", "*", "/", "%", "**", "<", ">", "<=", ">=", "<<", ">>", "<<<", ">>>", "===", "!=="])
 PRIMITIVES = frozenset(["and", "nand", "or", "nor", "xor", "xnor", "buf", "not"])
 NET_TYPES = frozenset(["wire", "tri", "reg", "supply0", "supply1"])
-STRUCTURAL = PRIMITIVES | NET_TYPES | {"module", "endmodule", "input", "output", "signed", "assign"}
 _WORDS = """
     always begin bufif0 bufif1 case casex casez cmos deassign default defparam disable edge else end endcase endfunction
     endgenerate endprimitive endspecify endtable endtask event for force forever fork function generate genvar highz0
     highz1 if initial inout integer join localparam macromodule negedge nmos notif0 notif1 parameter pmos posedge
     primitive pull0 pull1 pulldown pullup rcmos real realtime release repeat rnmos rpmos rtran rtranif0 rtranif1
     specify specparam strong0 strong1 table task time tran tranif0 tranif1 tri0 tri1 triand trior trireg wait wand weak0
-    weak1 while wor always_comb always_ff always_latch
+    weak1 while wor always_comb always_ff always_latch module endmodule input output signed assign
 """
-KEYWORDS = STRUCTURAL | frozenset(_WORDS.split())
+KEYWORDS = PRIMITIVES | NET_TYPES | frozenset(_WORDS.split())

@@ -83,6 +83,7 @@ def test_connections_pair_bits_from_the_right():
     assert table(read(text, ".v")) == tabulate(lambda a2, a1, a0: [0, a1, a0, a2], 3)
 
 
+@pytest.mark.filterwarnings("ignore:.*narrower than its port")
 @pytest.mark.parametrize(("value", "top"), [("~0", 1), ("~'h0", 0), ("~a", 0), ("a ? ~1 : ~2", 1), ("~0 | a", 0)])
 def test_only_a_signed_value_fills_a_wide_port(value, top):
     inner = "module high(input [39:0] p, output q); assign q = p[39]; endmodule\n"
@@ -119,6 +120,7 @@ def connected(number, value, width):
 
 
 @needs("iverilog")
+@pytest.mark.filterwarnings("ignore:.*narrower than its port")
 @pytest.mark.parametrize("use", [assigned, connected])
 def test_random_expressions_agree_with_icarus(tmp_path, use):
     rng = random.Random(0)
