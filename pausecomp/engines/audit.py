@@ -26,6 +26,7 @@ Positions = NDArray[np.integer]
 QUERIES, OTHER_KEYS = 48, 128  # tokens that are sampled in one layer
 MOST_SCORES = 1 << 15  # of one head on one input, unless a single query has more
 SECONDS_A_LAYER, FEWEST_LAYERS, MOST_LAYERS = 0.005, 4, 128
+ENTRIES_A_LAYER = 1 << 15  # of one input's states; larger layers leave time for fewer
 DENSE_ANYWAY = 0.06  # seconds that a dense run may take, however little time was given
 FEW_INPUTS = 2  # where layers are sampled
 FLOAT_TOLERANCE = {"rtol": 0.02, "atol": 0.25}  # well above rounding, and below the distance between two bits
@@ -99,7 +100,12 @@ def _samples(transformer: Transformer, length: int, ends: Positions, count: int)
 
     last = range(depth, max(depth - min(stored, FEWEST_LAYERS - 1), 0), -1)
     others = rng.integers(1, depth + 1, min(count, depth * (1 + length // QUERIES))).tolist()
-    return [sample(layer) for layer in [*last, 0, *others][:count]]
+    samples: list[_Sample] = []
+    for layer in [*last, 0, *others][:count]:
+        if len(samples) > len(last) and sum(len(s.keys) for s in samples) * transformer.width > count * ENTRIES_A_LAYER:
+            break
+        samples.append(sample(layer))
+    return samples
 
 
 def _layer(transformer: Transformer, sample: _Sample, x: Tensor) -> Tensor:

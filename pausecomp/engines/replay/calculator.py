@@ -45,6 +45,8 @@ class FixedCalculator:
     def __init__(self, fixed: Fixed) -> None:
         self.arithmetic, self.stepwise, self.largest, self.half = fixed, fixed.stepwise, fixed.largest, fixed.one // 2
         self._narrow = fixed.bits <= 31
+        # The least type in which a product can be rounded. In 4 bits that is one byte, which speeds up large tables.
+        self.product_type: Any = np.min_scalar_type(-2 * max(fixed.largest, 3) ** 2) if self._narrow else np.int64
 
     def finish(self, total: Array) -> Array:
         """The result of a sum."""
@@ -61,7 +63,7 @@ class FixedCalculator:
         if not self.stepwise:
             return self.finish(with_room(addends, self.largest * (len(addends) + 1)).sum(0) + start)
         if len(addends) > SHORT and self._narrow:
-            partial = addends.cumsum(0) + start
+            partial = addends.cumsum(0, np.min_scalar_type(-(len(addends) + 2) * self.largest)) + start
             if np.abs(partial).max(initial=0) <= self.largest:
                 return partial[-1]
         for addend in addends:
@@ -73,8 +75,9 @@ class FixedCalculator:
         """`whole` promises that b has no fraction."""
         fixed, places = self.arithmetic, 0 if whole else self.arithmetic.fraction_bits
         b = b >> fixed.fraction_bits if whole else b
-        bound = 0 if self._narrow else _magnitude(a) * _magnitude(b)
-        return self.finish(_exactly(lambda a, b: fixed.shift(a * b, places), bound, a, b))
+        if self._narrow:
+            return self.finish(fixed.shift(a * b, places) if places else a * b)
+        return self.finish(_exactly(lambda a, b: fixed.shift(a * b, places), _magnitude(a) * _magnitude(b), a, b))
 
     def is_whole(self, x: Array) -> bool:
         return not (x & (self.arithmetic.one - 1)).any()
@@ -89,6 +92,7 @@ class FixedCalculator:
 
 class FloatCalculator:
     dtype: Any = np.float64
+    product_type: Any = np.float64
     stepwise, half = False, 0.5
 
     def __init__(self, floats: Float) -> None:
@@ -141,7 +145,8 @@ class Matrix:
             places = np.arange(lengths[rows].max())[:, None]
             entries = np.minimum(self.starts[rows] + places, len(self.weights) - 1)
             weights = np.where(places < lengths[rows], self.weights[entries], 0)
-            self._blocks.append((rows, self.channels[entries], weights[..., None], self.bias[rows, None]))
+            small = (x.astype(calculator.product_type) for x in (weights[..., None], self.bias[rows, None]))
+            self._blocks.append((rows, self.channels[entries], *small))
 
     @property
     def written(self) -> NDArray[np.intp]:
@@ -150,7 +155,7 @@ class Matrix:
 
     def __call__(self, x: Array) -> Array:
         """(channels, n) gives (rows, n)."""
-        result = self.bias[:, None].repeat(x.shape[1], axis=1)
+        result, x = self.bias[:, None].repeat(x.shape[1], axis=1), x.astype(self._calculator.product_type, copy=False)
         for rows, channels, weights, bias in self._blocks:
             result[rows] = self._calculator.sum(bias, self._calculator.multiply(x[channels], weights, self.whole))
         return result

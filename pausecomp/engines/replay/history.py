@@ -55,10 +55,11 @@ class History:
         self._length = length = len(tokens) if structure.pause is None and not structure.decodes else structure.length
         expected = length * (2 + min(timing.steps, 2)) + timing.steps
         self._lines = self._start(tokens, values, pause + self.patches.timelines, 2 * expected)
-        self.gates = timelines.row_set(length // 2, 2 * length)
+        self.gates = timelines.row_set(max(length // 2, planner.gates_made), 2 * length + 3 * planner.gates_made)
         self._scratch = Scratch(*(np.zeros(size, dtype=np.int32) for size in (1, 1, length + 1, length)))
         self._widest = self._sized = 0  # the most literals of any of the first so many shapes
         self._trace(length, expected)
+        planner.gates_made = int(self.gates.used[0])
         self._scratch = self._scratch._replace(operands=self._scratch.row, operand_of=self._scratch.row)
 
     def events(self, times: NDArray[np.integer], positions: NDArray[np.integer]) -> Ints:

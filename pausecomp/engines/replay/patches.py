@@ -62,20 +62,17 @@ class Patches:
         timing, layers = self._timing, [self._edits[number].layers for number, _ in cells]
         edges = {0} | {max(timing.time(edge) - timing.split, 0) for span in layers for edge in (span.start, span.stop)}
         times = sorted({time for edge in edges for time in range(edge, min(edge + timing.steps, timing.end) + 1)})
-        events = []
-        for time in times:
-            latest = {
-                self._edits[c[0]].channel: self._cell(*c) for c in cells if timing.applies(self._edits[c[0]], time)
-            }
-            constants = tuple((channel, table[0]) for channel, (table, literals) in latest.items() if not literals)
-            varying = [(channel, table) for channel, (table, literals) in latest.items() if literals]
-            shape = StateShape(
-                constants,
-                tuple(len(table) for _, table in varying),
-                tuple((channel, choice, table) for choice, (channel, table) in enumerate(varying)),
-            )
-            events.append((time, shape, [literal for _, literals in latest.values() for literal in literals]))
-        return events
+        applying = [tuple(cell for cell in cells if timing.applies(self._edits[cell[0]], time)) for time in times]
+        overlays = {some: self._overlay(some) for some in dict.fromkeys(applying)}
+        return [(time, *overlays[some]) for time, some in zip(times, applying, strict=True)]
+
+    def _overlay(self, cells: Sequence[tuple[int, int]]) -> tuple[StateShape, list[int]]:
+        latest = {self._edits[edit].channel: self._cell(edit, slot) for edit, slot in cells}
+        constants = tuple((channel, table[0]) for channel, (table, literals) in latest.items() if not literals)
+        varying = [(channel, table) for channel, (table, literals) in latest.items() if literals]
+        sizes = tuple(len(table) for _, table in varying)
+        shape = StateShape(constants, sizes, tuple((channel, k, table) for k, (channel, table) in enumerate(varying)))
+        return shape, [literal for _, literals in latest.values() for literal in literals]
 
     def _cell(self, edit: int, slot: int) -> tuple[tuple[Any, ...], list[int]]:
         """The distinct values that an edit writes at one position, and a literal for each but the first."""

@@ -5,8 +5,8 @@ afterwards. Its inputs are their literals, in that order. It gives the token's n
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache, partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from pausecomp.engines.probes import HALF
 from pausecomp.engines.replay import states
 from pausecomp.engines.replay.budget import Budget
 from pausecomp.engines.replay.calculator import Array
+from pausecomp.engines.replay.counts import Samples
 from pausecomp.engines.replay.gates import Function, GateList
 from pausecomp.engines.replay.patches import Timing
 from pausecomp.engines.replay.states import State, StateShape
@@ -63,26 +64,51 @@ class Planner:
         self.timing = Timing(len(structure.layers), structure.depth, split)
         self.plans, self._used = Plans(row_set(64, 64), np.zeros(64, np.int64), np.zeros(64, np.int32)), 1
         self.room = HEADER + 3 * int(np.diff(structure.starts).max(initial=0))  # the longest key or plan
+        self.gates_made = 0  # by the latest history, which the next one is likely to match
         self.recipes: list[Ints] = []  # by function, for tapes
         self.shapes: Numbering[StateShape] = Numbering(StateShape())  # shape 0 is the patch that changes nothing
         self.functions: Numbering[Function] = Numbering()
-        self.budget = Budget()
+        self.budget, self._samples = Budget(), Samples(allowed=isinstance(structure.calculator.arithmetic, Fixed))
         self._attended: dict[Hashable, _AfterAttention] = {}
         self._addend_tables: dict[Hashable, list[tuple[int, list[int], Array]] | None] = {}
         self._tests: dict[Hashable, Plan] = {}
+        self._unpatched: dict[Hashable, Plan] = {}
 
     def learn(self, number: int) -> None:
         """Works out the plan of a key."""
-        keys, split = self.plans.keys, self.timing.split
+        keys = self.plans.keys
         step, kind, patch, own, *rest = keys.items[keys.starts[number] : keys.starts[number + 1]].tolist()
-        if step < 0:
-            plan = self._embedding(kind, patch, own) if step == EMBEDDING else self._decoding(kind, own)
-        else:
-            sources = tuple(map(HeadSource, rest[::3], rest[1::3], rest[2::3]))
-            plan = self._step(step >> split, not split or step % 2 == 1, kind, patch, own, sources)
+        key = step, kind, own, tuple(map(HeadSource, rest[::3], rest[1::3], rest[2::3]))
+        plan = None
+        if self.timing.depth == self.timing.layers:  # in a loop, a token that changes its shape late wakes all others
+            plan = self._unpatched.get(key) or self._settled(partial(self._work_out, *key, 0))
+            self._unpatched[key] = plan
+            plan = _held(plan, self.shapes.items[plan[0]], self.shapes.items[patch])
+        plan = plan or self._settled(partial(self._work_out, *key, patch))
         self.plans = self.plans._replace(code=grown(self.plans.code, self._used + len(plan)))
         self.plans.code[self._used : self._used + len(plan)], self.plans.places[number] = plan, self._used
         self._used, self.room = self._used + len(plan), max(self.room, len(plan))
+
+    def tests(self, kind: int, own: int, pairs: tuple[tuple[int, int], ...]) -> Plan:
+        """A literal for each pair of rows of the readout: whether the first is above the second."""
+        if (kind, own, pairs) not in self._tests:
+            self._tests[kind, own, pairs] = self._settled(partial(self._comparing, kind, own, pairs))
+        return self._tests[kind, own, pairs]
+
+    def _settled(self, work_out: Callable[[], Plan]) -> Plan:
+        """Works a plan out again until its counts are sampled closely enough."""
+        plan = work_out()
+        while self._samples.refine():
+            self._attended.clear()
+            self._addend_tables.clear()
+            plan = work_out()
+        return plan
+
+    def _work_out(self, step: int, kind: int, own: int, sources: tuple[HeadSource, ...], patch: int) -> Plan:
+        if step < 0:
+            return self._embedding(kind, patch, own) if step == EMBEDDING else self._decoding(kind, own)
+        split = self.timing.split
+        return self._step(step >> split, not split or step % 2 == 1, kind, patch, own, sources)
 
     def _embedding(self, kind: int, patch: int, token: int) -> Plan:
         structure, shape = self.structure, self.shapes.items[token]
@@ -113,20 +139,17 @@ class Planner:
         token[TOKEN] = algebra.combine(lambda *tables: np.argmax(np.broadcast_arrays(*tables), axis=0), *rows)
         return self._plan(algebra.gates, *token.shape(algebra, np.ones(1, dtype=bool)))
 
-    def tests(self, kind: int, own: int, pairs: tuple[tuple[int, int], ...]) -> Plan:
-        """A literal for each pair of rows of the readout: whether the first is above the second."""
-        if (kind, own, pairs) not in self._tests:
-            algebra, logits = self._logits(kind, own)
-            half = Tabulated((), np.array(self._calculator.half))
-            literals = [
-                algebra.literal(algebra.combine(np.greater, logits[row], half if other == HALF else logits[other]))
-                for row, other in pairs
-            ]
-            self._tests[kind, own, pairs] = self._plan(algebra.gates, StateShape(), literals)
-        return self._tests[kind, own, pairs]
+    def _comparing(self, kind: int, own: int, pairs: tuple[tuple[int, int], ...]) -> Plan:
+        algebra, logits = self._logits(kind, own)
+        half = Tabulated((), np.array(self._calculator.half))
+        literals = [
+            algebra.literal(algebra.combine(np.greater, logits[row], half if other == HALF else logits[other]))
+            for row, other in pairs
+        ]
+        return self._plan(algebra.gates, StateShape(), literals)
 
     def _algebra(self, gates: GateList) -> Algebra:
-        return Algebra(self._calculator, gates, self.budget.for_plan())
+        return Algebra(self._calculator, gates, self._samples, self.budget.for_plan())
 
     def _logits(self, kind: int, own: int) -> tuple[Algebra, State]:
         shape = self.shapes.items[own]
@@ -153,7 +176,7 @@ class Planner:
             output, weight_sum = State(np.zeros(self.structure.width, dtype=numbers.dtype), {}), sum(weights)
             for channel, values in addends.items():
                 variables, total = algebra.total(values, tabulated=1)
-                output[channel] = Tabulated(variables, numbers.conclude(total, weight_sum))
+                output[channel] = Tabulated(variables, numbers.conclude(total, weight_sum)).checked()
             outputs.append(output)
         return _AfterAttention(algebra.gates, operands[0], outputs)
 
@@ -185,9 +208,9 @@ class Planner:
         values = states.linear(algebra, self.structure.layers[layer].values[link.head], state)
         addends = []
         for channel in (*np.flatnonzero(values.numbers).tolist(), *values.varying):
-            variables, table = values[channel]
-            if (table := np.asarray(numbers.multiply(table, np.array(weight, dtype=numbers.dtype)))).any():
-                addends.append((channel, Tabulated(variables, table)))
+            addend = values[channel].map(partial(numbers.multiply, b=np.array(weight, dtype=numbers.dtype)))
+            if addend.table.any():
+                addends.append((channel, addend))
         return addends
 
     def _patched(self, algebra: Algebra, state: State, patch: int) -> Plan:
@@ -197,6 +220,8 @@ class Planner:
 
     def _plan(self, gates: GateList, shape: StateShape, literals: list[int]) -> Plan:
         """Keeps the gates that the literals need."""
+        if self._samples.too_wide:  # it will be worked out again, and every tape would pay for its functions
+            return []
         needed = {literal | 1 for literal in literals}
         for (_, arguments), literal in reversed(gates.literals.items()):
             if literal | 1 in needed:
@@ -208,6 +233,26 @@ class Planner:
                 new = 2 * (1 + gates.inputs) + len(moved)
                 moved[literal], moved[literal + 1] = new, new + 1
         return [self.shapes.number(shape), len(moved) // 2, *code, len(literals), *(moved.get(x, x) for x in literals)]
+
+
+def _held(plan: Plan, shape: StateShape, patch: StateShape) -> Plan | None:
+    """The plan with a patch applied, if that only holds some choices of its `shape` in one of their states.
+
+    Their literals become constants and the shape stays as it is, so the steps that follow need no new plans.
+    """
+    values, first = dict(patch.constants), len(plan) - shape.literals
+    choice_of = {channel: choice for channel, choice, _ in shape.varying if channel in values}
+    if patch.varying or len(choice_of) < len(values):
+        return None
+    plan = list(plan)
+    for choice in set(choice_of.values()):
+        tables = [(values.get(channel), table) for channel, other, table in shape.varying if other == choice]
+        state, *others = {table.index(value) if value in table else None for value, table in tables}
+        if state is None or others:
+            return None
+        start, stop = (first + offset for offset in shape.offsets[choice : choice + 2])
+        plan[start:stop] = [int(k + 1 == state) for k in range(stop - start)]
+    return plan
 
 
 @lru_cache(maxsize=1 << 10)

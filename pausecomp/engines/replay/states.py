@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pausecomp.engines.replay.calculator import Array, Matrix
+from pausecomp.engines.replay.counts import LiteralCount
 from pausecomp.engines.replay.structure import SparseLayer
 from pausecomp.engines.replay.values import (
     MOST_ARGUMENTS,
@@ -103,7 +104,8 @@ def linear(algebra: Algebra, matrix: Matrix, state: State, spare: int = 1) -> St
         for entry in range(matrix.starts[row], matrix.starts[row + 1]):
             if varies[channel := matrix.channels[entry]] or state.numbers[channel]:
                 variables, table = state[channel]
-                addends.append(Tabulated(variables, numbers.multiply(table, matrix.weights[entry, ...], matrix.whole)))
+                product = numbers.multiply(table, matrix.weights[entry, ...], matrix.whole)
+                addends.append(Tabulated(variables, product).checked())
         result[row] = algebra.total(addends, MOST_ARGUMENTS + spare).map(numbers.finish)
     return result
 
@@ -126,7 +128,8 @@ def network(algebra: Algebra, layer: SparseLayer, state: State) -> State:
     """As a whole where the state has few variables, and otherwise channel by channel, each over its own few."""
     numbers, variables = algebra.calculator, variables_of(list(state.varying.values()))
     cells = rows_of(variables[: MOST_VARIABLES + 1]) * max(len(state.numbers), len(layer.hidden.bias))
-    if len(variables) <= MOST_VARIABLES and cells <= MOST_CELLS:
+    sampled = any(isinstance(variable, LiteralCount) and variable.sampled for variable in variables)
+    if len(variables) <= MOST_VARIABLES and cells <= MOST_CELLS and not sampled:
         return _tabulated(state, lambda x: numbers.sum(x, layer.output(np.maximum(layer.hidden(x), 0))[None]))
     # The two units of a step cancel only as tables over the same variables, so the output must not become a count where
     # the units did not. It is therefore allowed one variable more, for what the channel held before.

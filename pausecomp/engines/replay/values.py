@@ -18,9 +18,9 @@ from pausecomp.basics.errors import Unsupported
 from pausecomp.core.arithmetic.fixed import SAFE
 from pausecomp.engines.replay.budget import Budget
 from pausecomp.engines.replay.calculator import Array, Calculator, FloatCalculator, with_room
+from pausecomp.engines.replay.counts import LiteralCount, Samples
 from pausecomp.engines.replay.gates import GateList
 
-MOST_COUNTS = 1 << 20  # values of a weighted count
 MOST_ROWS = 1 << 22  # of a table
 MOST_STATES = 1 << 12  # values of one channel of one token
 MOST_ARGUMENTS = 8  # of a lookup gate
@@ -41,20 +41,6 @@ class LiteralChoice:
         return gates.any_of(x for x, other in zip(self.literals, others, strict=True) if other != first) ^ first
 
 
-class LiteralCount:
-    """Σ weight × literal. State k is the k-th smallest value that it can have."""
-
-    def __init__(self, literals: Sequence[int], weights: Sequence[int], budget: Budget) -> None:
-        self._literals, self._weights, self.counts = literals, weights, _sums(weights, budget)
-        self.size, self.serial = len(self.counts), next(_serials)
-
-    def among(self, gates: GateList, chosen: NDArray[np.bool_]) -> int:
-        steps = self.counts[1:][chosen[1:] != chosen[:-1]].tolist()
-        reached = [*(gates.at_least(self._literals, self._weights, step) for step in steps), 0]
-        between = (gates.all_of([start, end ^ 1]) for start, end in zip(reached[::2], reached[1::2], strict=False))
-        return gates.any_of(between) ^ bool(chosen[0])
-
-
 Variable = LiteralChoice | LiteralCount
 
 
@@ -63,7 +49,14 @@ class Tabulated(NamedTuple):
     table: Array  # an axis for each
 
     def map(self, function: Callable[[Array], Array]) -> "Tabulated":
-        return Tabulated(self.variables, np.asarray(function(self.table)))
+        return Tabulated(self.variables, np.asarray(function(self.table))).checked()
+
+    def checked(self) -> "Tabulated":
+        """Every result of an operation passes through here, since a count that is only sampled must see them all."""
+        for axis, variable in enumerate(self.variables):
+            if isinstance(variable, LiteralCount) and variable.sampled:
+                variable.require_straight(np.moveaxis(self.table, axis, 0))
+        return self
 
     def over(self, variables: Sequence[Variable]) -> Array:
         """The table, ready to be broadcast to that of more variables."""
@@ -93,8 +86,8 @@ def rows_of(variables: Sequence[Variable]) -> int:
 class Algebra:
     """Computes with tabulated numbers, and adds the gates that this takes to those of a plan."""
 
-    def __init__(self, calculator: Calculator, gates: GateList, budget: Budget) -> None:
-        self.calculator, self.gates, self.budget = calculator, gates, budget
+    def __init__(self, calculator: Calculator, gates: GateList, samples: Samples, budget: Budget) -> None:
+        self.calculator, self.gates, self._samples, self.budget = calculator, gates, samples, budget
         self._counts: dict[tuple[tuple[int, ...], ...], LiteralCount] = {}
 
     def combine(self, function: Callable[..., Array], *values: Tabulated) -> Tabulated:
@@ -105,7 +98,8 @@ class Algebra:
             if rows_of(variables) > MOST_ROWS:
                 raise Unsupported("a token's state depends on too much at once")
         self.budget.spend(rows_of(variables))
-        return Tabulated(tuple(variables), np.asarray(function(*(value.over(variables) for value in values))))
+        table = np.asarray(function(*(value.over(variables) for value in values)))
+        return Tabulated(tuple(variables), table).checked()
 
     def total(self, addends: Sequence[Tabulated], tabulated: int) -> Tabulated:
         """A sum before its last clamp. If it has more than `tabulated` variables, it becomes a count where it can."""
@@ -187,7 +181,7 @@ class Algebra:
         unit = gcd(*weights) * (1 if weights[0] > 0 else -1)
         key = tuple(literals), tuple(weight // unit for weight in weights)
         if key not in self._counts:
-            self._counts[key] = LiteralCount(*key, self.budget)
+            self._counts[key] = LiteralCount(*key, next(_serials), self._samples, self.budget)
         return self._counts[key], unit
 
 
@@ -210,20 +204,3 @@ def _as_integers(tables: list[list[float]]) -> tuple[int, list[list[int]]]:
     ratios = [[number.as_integer_ratio() for number in table] for table in tables]
     common = max(denominator for table in ratios for _, denominator in table)
     return common, [[numerator * (common // denominator) for numerator, denominator in table] for table in ratios]
-
-
-def _sums(weights: Sequence[int], budget: Budget) -> NDArray[np.int64]:
-    """Every value of Σ weight × bit, in rising order."""
-    if sum(map(abs, weights)) >= SAFE:
-        raise Unsupported(f"a token's attention takes more than {MOST_COUNTS:,} different values")
-    sums = np.zeros(1, dtype=np.int64)
-    for weight, left in zip(*np.unique(weights, return_counts=True), strict=True):
-        piece = 1
-        while left:  # pieces of 1, 2, 4, ... bits add up to every number of them
-            budget.spend(len(sums))
-            taken = min(piece, left)
-            both = np.sort(np.concatenate([sums, sums + weight * taken]), kind="stable")
-            sums, left, piece = both[np.diff(both, prepend=both[0] - 1) > 0], left - taken, 2 * piece
-            if len(sums) > MOST_COUNTS:
-                raise Unsupported(f"a token's attention takes more than {MOST_COUNTS:,} different values")
-    return sums

@@ -21,6 +21,7 @@ from pausecomp.core.arithmetic import Fixed, Float
 from pausecomp.engines import HALF, Edit, Probe, Readings, dense
 from pausecomp.engines.replay import recording, states
 from tests.support.circuits import all_inputs, random_circuit
+from tests.support.paths import DATA
 from tests.support.transformers import damage, random_transformer
 
 tracing = sys.modules["pausecomp.engines.replay.tracer"]
@@ -240,3 +241,12 @@ def test_threads_share_a_model():
             assert (np.array(found) == (inputs.sum(2) > 15)).all()
     finally:
         sys.setswitchinterval(interval)
+
+
+def test_forcing_a_signal_in_wide_needs_no_new_plan():
+    model, inputs = pausecomp.compile(DATA / "adder4.bench", layout="wide"), all_inputs(9)[::7]
+    model.run(inputs)
+    views = [model.force({name: bit}) for name in (model.input_names[0], model.output_names[0]) for bit in (0, 1)]
+    with mock.patch.object(states, "network", side_effect=FellBack), only_replay():
+        found = [view.run(inputs).tolist() for view in views]
+    assert found == [view.run(inputs, "dense").tolist() for view in views] and found[2] != found[3]
