@@ -114,9 +114,9 @@ def _term(node: Node, args: list[Values], shape: tuple[int, int], dtype: type) -
         case Kind.CONSTANT:
             return np.full((1, 1), node.value, dtype=dtype)
         case Kind.COUNT:
-            counts = np.zeros(shape, dtype=np.int64)
-            np.cumsum(np.broadcast_to(args[0], shape)[:, 1:], axis=1, out=counts[:, 1:])
-            return counts
+            counts = np.empty(shape, dtype=np.int64)
+            counts[:], counts[:, 0] = args[0], 0
+            return counts.cumsum(axis=1, out=counts)  # in place, it is several times as fast
         case Kind.SUM:
             terms: Iterable[Values] = (arg.astype(dtype, copy=False) for arg in args)
             return reduce(operator.add, (x if c == 1 else c * x for c, x in zip(node.value, terms, strict=True)))

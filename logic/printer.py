@@ -1,6 +1,7 @@
 """Programs as .crasp text. Reading the text back gives the very same nodes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -39,6 +40,14 @@ def print_program(program: Program, notation: Notation) -> str:
         symbol if re.fullmatch(r"[\w()\[\]{}<>+*#$-]+", symbol) else _quoted(symbol) for symbol in program.alphabet
     )
     return "\n".join([f"alphabet: {' '.join(alphabet)}", *printer.lines, *rules, ""])
+
+
+def spell_nodes(program: Program, nodes: Sequence[Node]) -> list[str]:
+    """Nodes of the program as they are written in it: by a line's name, or as an expression over such names."""
+    printer = _Printer(program, Notation())
+    for line in program.lines:
+        printer.define(line.name, line.node, printer.text(line.node))
+    return list(map(printer.text, nodes))
 
 
 def _quoted(symbol: str) -> str:

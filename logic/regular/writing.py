@@ -100,10 +100,11 @@ def explain(automaton: Automaton, first: int, second: int) -> NotDefinable:
     good, bad = (prefixes[state] for state in ((first, second) if ours[column] else (second, first)))
     suffix = [*endings[pending[0]], codes[column]]
     words = [spell(word, automaton.alphabet) for word in (good, bad, suffix, good + suffix, bad + suffix)]
+    shown = [word if len(word) <= 60 else f"{word[:30]}...{word[-20:]}" for word in words]
     return NotDefinable(
         f"{automaton.name} is not definable by counting. In long words, no counts tell the state after the prefix "
-        f"{words[0]} from the state after {words[1]}, but the suffix {words[2]} does: {words[3]} is accepted, and "
-        f"{words[4]} is not. With chain of thought a model can keep the state: write the automaton as a clocked "
+        f"{shown[0]} from the state after {shown[1]}, but the suffix {shown[2]} does: {shown[3]} is accepted, and "
+        f"{shown[4]} is not. With chain of thought a model can keep the state: write the automaton as a clocked "
         "circuit, with convert -o FILE.blif or clocked=True, and compile that with --layout recurrent",
         (words[0], words[1]),
         words[2],

@@ -16,6 +16,7 @@ from pausecomp.cli import common
 @click.option("--lengths", metavar="A..B", help="Programs: a range of lengths, or several; 1..50 by default.")
 @click.option("--hints", is_flag=True, help="Add token sequences, targets, and the value of each gate or line.")
 @click.option("--uniform", is_flag=True, help="Draw inputs uniformly, with no balance and no near misses.")
+@click.option("--replace", is_flag=True, help="Let inputs repeat, to balance a sparse language.")
 @click.option("--split", metavar="SHARES", help="Mark disjoint parts, as in 80,10,10 or train=4,test=1.")
 @common.seed_option
 @common.compile_options
@@ -38,3 +39,6 @@ def dataset_command(
     )
     parts = f" ({', '.join(f'{size:,} {name}' for name, size in sizes)})" if sizes else ""
     click.echo(printable(f"{output}: {counted(len(labels), 'input')}{parts}, {ones}, {counted(misses, 'near miss')}"))
+    if "line_scores" in arrays:
+        name, score = max(zip(arrays["line_names"], arrays["line_scores"], strict=True), key=lambda line: line[1])
+        click.echo(printable(f"the best single line scores {score:.1%}: {name:.200}"))

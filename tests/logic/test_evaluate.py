@@ -29,7 +29,7 @@ def test_every_node_agrees_with_the_definition(seed):
 
 
 def test_random_programs_use_every_operator_unless_told_not_to():
-    assert {node.kind for seed in range(20) for node in random_program(seed).nodes} == set(Kind)
+    assert {node.kind for seed in range(20) for node in random_program(seed).nodes} == set(Kind) - {Kind.AUTOMATON}
     plain = [random_program(seed, depth=3, mod=False, prev=False, cases=False) for seed in range(5)]
     assert {program.modal_depth for program in plain} == {3}
     assert not {node.kind for p in plain for node in p.nodes} & {Kind.MOD, Kind.PREV, Kind.MIN, Kind.CONDITIONAL}

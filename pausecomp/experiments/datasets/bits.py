@@ -1,11 +1,13 @@
 """A circuit's data set."""
 
+from itertools import cycle, islice
+
 import numpy as np
 from numpy.random import Generator
 
 from circuits import Circuit, evaluate
 from pausecomp.basics.limits import check_limit
-from pausecomp.experiments.datasets.pools import Pool, uniform_rows
+from pausecomp.experiments.datasets.pools import Pool, keys_of, uniform_rows
 from pausecomp.experiments.datasets.saving import Arrays
 from pausecomp.sources.ports import Bits
 from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs
@@ -15,15 +17,17 @@ CANDIDATES = 4  # for each row, where there are several outputs to balance
 ROUNDS = 256
 
 
-def draw(circuit: Circuit, count: int, uniform: bool, rng: Generator) -> Arrays:
+def draw(circuit: Circuit, count: int, uniform: bool, replace: bool, rng: Generator) -> Arrays:
     width, outputs = circuit.num_inputs, len(circuit.outputs)
-    wanted = min(count, 1 << width)
+    wanted = count if replace else min(count, 1 << width)
     check_limit("numbers", 4 * wanted * max(width + outputs, 32), f"drawing {wanted:,} inputs", "take fewer samples")
     if uniform:
-        inputs, near_miss = uniform_rows(2, width, wanted, rng).astype(bool), np.zeros(wanted, dtype=bool)
+        inputs, near_miss = uniform_rows(2, width, wanted, replace, rng).astype(bool), np.zeros(wanted, dtype=bool)
+    elif outputs == 1:
+        inputs, near_miss = _one_output(circuit, wanted, replace, rng)
     else:
-        inputs, near_miss = (_one_output if outputs == 1 else _several_outputs)(circuit, wanted, rng)
-    order = rng.permutation(len(inputs))
+        inputs, near_miss = _several_outputs(circuit, min(wanted, 1 << width), rng)
+    order = rng.permutation(wanted if replace else len(inputs)) % len(inputs)
     return {
         "inputs": inputs[order].astype(np.uint8),
         "labels": evaluate(circuit, inputs[order]).astype(np.uint8),
@@ -33,14 +37,21 @@ def draw(circuit: Circuit, count: int, uniform: bool, rng: Generator) -> Arrays:
     }
 
 
-def _one_output(circuit: Circuit, count: int, rng: Generator) -> tuple[Bits, Bits]:
+def _one_output(circuit: Circuit, count: int, replace: bool, rng: Generator) -> tuple[Bits, Bits]:
     width = circuit.num_inputs
     pool = Pool(lambda rows: evaluate(circuit, rows.astype(bool))[:, 0], 2, width, rng)
     if not pool.list_if_few(count):
         pool.add(_pairs(circuit, count // 8 + 1, rng)[1])  # a near miss needs a positive on the boundary
         pool.add(_random(width, 2 * count + 256, rng))
-    ones = pool.grow(1, count - pool.grow(0, count // 2))
-    return pool.take(ones, pool.grow(0, count - ones))
+    replace = replace and all(pool.found)
+    zeros = pool.grow(0, count // 2)
+    ones = pool.grow(1, count - (count // 2 if replace else zeros))
+    ones, zeros = (count - count // 2, count // 2) if replace else (ones, pool.grow(0, count - ones))
+    positives = pool.first(1, ones)
+    misses = pool.near_misses(positives, (zeros + 1) // 2)
+    negatives = list(islice(cycle(misses | pool.found[0]), zeros))
+    near = [False] * ones + [key in misses for key in negatives]
+    return np.vstack([positives, pool.rows(negatives)]), np.array(near)
 
 
 def _several_outputs(circuit: Circuit, count: int, rng: Generator) -> tuple[Bits, Bits]:
@@ -50,7 +61,7 @@ def _several_outputs(circuit: Circuit, count: int, rng: Generator) -> tuple[Bits
     wanted = CANDIDATES * count
     others = rng.permutation(every_input(width)) if 1 << width <= 4 * wanted else _random(width, wanted, rng)
     rows = np.concatenate([low, high, others])
-    distinct = np.sort(list({row.tobytes(): place for place, row in reversed(list(enumerate(rows)))}.values()))
+    distinct = np.sort(list({key: place for place, key in reversed(list(enumerate(keys_of(rows))))}.values()))
     paired, rest = np.split(distinct, [np.searchsorted(distinct, 2 * len(low))])
     signs = evaluate(circuit, rows).astype(np.int8) * 2 - 1
     chosen, excess = [paired], signs[paired].sum(0, dtype=np.float64)

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from circuits import Circuit
+from logic import Program
 from pausecomp import sources
-from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.errors import InputError, LimitError, NotDefinable, Notice
 from pausecomp.basics.files import PathLike, check_output
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.options import Options, check_flags, flags, whole_number
-from pausecomp.experiments.datasets import bits, saving, splits, words
+from pausecomp.experiments.datasets import bits, conditions, saving, splits, words
 from pausecomp.experiments.datasets.saving import Arrays
+from pausecomp.sources import regular
 
 DEFAULT_LENGTHS = "1..50"
 
@@ -28,15 +30,17 @@ def dataset(
     lengths: int | str | Iterable[int] | None = None,
     hints: bool = False,
     uniform: bool = False,
+    replace: bool = False,
     split: str | Iterable[float] | Mapping[str, float] | None = None,
     **options: Any,
 ) -> Arrays:
-    """Distinct inputs and their labels: balanced and with near misses, or `uniform`. Gives what an .npz file holds.
+    """Inputs and their labels: balanced and with near misses, or `uniform`. Gives what an .npz file holds.
 
-    `lengths` is for programs: `"1..50"`, `range(1, 51)` or a list. With `hints` or a `layout`, there are also token
-    sequences and targets, for the model that the compile `options` give. docs/datasets.md lists the arrays.
+    Inputs are distinct, unless `replace` lets them repeat. `lengths` is for programs: `"1..50"`, `range(1, 51)` or a
+    list. With `hints` or a `layout`, there are also token sequences and targets, for the model that the compile
+    `options` give. docs/datasets.md lists the arrays.
     """
-    check_flags(hints=hints, uniform=uniform)
+    check_flags(hints=hints, uniform=uniform, replace=replace)
     chosen = Options.of(options)
     samples, seed = whole_number("the number of samples", samples, 1), whole_number("the seed", seed)
     shares = None if split is None else splits.read_shares(split)
@@ -45,11 +49,11 @@ def dataset(
         check_output(output, [source, chosen.library])
     extras = {"hints": hints, "token sequences": sequences, "a split": split is not None}
     write = None if output is None else saving.writer(output, [name for name, asked in extras.items() if asked])
-    parsed, rng = sources.read_as(source, chosen), np.random.default_rng(seed)
+    parsed, rng = _read(source, chosen), np.random.default_rng(seed)
     if isinstance(parsed, Circuit):
         if lengths is not None:
             raise InputError(f"{parsed.name} is a circuit, whose inputs have one length; leave out --lengths")
-        arrays = bits.draw(parsed, samples, uniform, rng)
+        arrays = bits.draw(parsed, samples, uniform, replace, rng)
         if sequences:
             from pausecomp.experiments.datasets.supervision import supervise  # it needs torch
 
@@ -58,15 +62,28 @@ def dataset(
             _note_unused(chosen, "without --layout or --hints")
     else:
         _note_unused(chosen, "for a program's data set")
-        arrays = words.draw(parsed, _lengths(DEFAULT_LENGTHS if lengths is None else lengths), samples, uniform, rng)
+        listed = _lengths(DEFAULT_LENGTHS if lengths is None else lengths)
+        arrays = words.draw(parsed, listed, samples, uniform, replace, rng)
+        arrays |= conditions.scores(parsed, arrays)
         arrays |= words.hints(parsed, arrays["inputs"], arrays["lengths"]) if hints else {}
     _note_shortfalls(parsed.name, arrays["labels"], samples, balanced=not uniform)
     if shares:
         strata = [arrays[name] for name in ("near_miss", "lengths") if name in arrays]
-        arrays["split"] = splits.deal(shares, *strata, arrays["labels"].max(1, initial=0))
+        strata.append(arrays["labels"].max(1, initial=0))
+        arrays["split"] = splits.deal(shares, arrays["inputs"], strata)
     if write is not None:
         write(arrays)
     return arrays
+
+
+def _read(source: sources.Source, options: Options) -> Circuit | Program:
+    """A regular expression that has no program is labelled by its automaton."""
+    try:
+        return sources.read_as(source, options)
+    except (NotDefinable, LimitError):
+        if regular.expression_in(source) is None:
+            raise
+        return regular.undecided(source, options.alphabet)
 
 
 def _lengths(given: Any) -> list[int]:
@@ -104,5 +121,6 @@ def _note_shortfalls(name: str, labels: Any, samples: int, balanced: bool) -> No
         rare, found = ("1", ones) if 2 * ones < samples else ("0", samples - ones)
         message = (
             f"{name}: not balanced: label {rare} is on {found:,} of the {samples:,} inputs, and no more were found"
+            + "; --replace would repeat them" * (found > 0)
         )
         warnings.warn(message, Notice, stacklevel=3)

@@ -1,4 +1,4 @@
-"""Deals a data set's rows, which are distinct, into named parts that are alike in labels and lengths."""
+"""Deals a data set's rows into named parts that share no input, and are alike in labels and lengths."""
 
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pausecomp.basics.errors import InputError
+from pausecomp.experiments.datasets.pools import Rows, keys_of
 
 USUAL_NAMES = {2: ("train", "test"), 3: ("train", "validation", "test")}
 
@@ -29,9 +30,12 @@ def read_shares(given: Any) -> dict[str, Fraction]:
     return {name: share / sum(shares) for name, share in zip(names, shares, strict=True)}
 
 
-def deal(shares: dict[str, Fraction], *strata: NDArray[Any]) -> NDArray[np.str_]:
-    """Each row's part. Rows are sorted by the strata, the last first, and each part takes evenly spaced ones."""
-    order = np.lexsort(strata)
+def deal(shares: dict[str, Fraction], inputs: Rows, strata: list[NDArray[Any]]) -> NDArray[np.str_]:
+    """Each row's part. Inputs are sorted by the strata, the last first, and each part takes evenly spaced ones."""
+    places: dict[bytes, int] = {}
+    copy_of = np.array([places.setdefault(key, len(places)) for key in keys_of(inputs)])
+    distinct = np.unique(copy_of, return_index=True)[1]
+    order = np.lexsort([stratum[distinct] for stratum in strata])
     sizes = np.diff([round(total * len(order)) for total in np.cumsum([0, *shares.values()])])
     if not sizes.all():
         empty = list(shares)[sizes.argmin()]
@@ -39,4 +43,4 @@ def deal(shares: dict[str, Fraction], *strata: NDArray[Any]) -> NDArray[np.str_]
     turns = np.concatenate([(np.arange(size) + 0.5) / size for size in sizes])
     parts = np.repeat(list(shares), sizes)
     parts[order] = parts[np.argsort(turns, kind="stable")]
-    return parts
+    return parts[copy_of]

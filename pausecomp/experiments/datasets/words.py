@@ -13,51 +13,69 @@ from logic.sampling import edge_words
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.progress import progress_bar
-from pausecomp.experiments.datasets.pools import SYMBOLS_AT_ONCE, Pool, Rows, at_most_all, uniform_rows
+from pausecomp.experiments.datasets import negatives
+from pausecomp.experiments.datasets.conditions import at_the_end
+from pausecomp.experiments.datasets.pools import SYMBOLS_AT_ONCE, Rows, WordPool, at_most_all, uniform_rows
 from pausecomp.experiments.datasets.saving import NO_TARGET, PADDING, Arrays
 
 MOST_LENGTHS = 128  # each may need a search of its own
 MOST_EDGE_WORDS = 64
 NEARBY = 4  # lengths this close share their words, and a search that found few
-Taken = list[tuple[Rows, NDArray[np.bool_]]]  # for each length, the words and which of them are near misses
+Taken = list[tuple[Rows, NDArray[np.bool_]]]  # words of one length, and which of them are near misses
 
 
-def draw(program: Program, lengths: list[int], count: int, uniform: bool, rng: Generator) -> Arrays:
+def draw(program: Program, lengths: list[int], count: int, uniform: bool, replace: bool, rng: Generator) -> Arrays:
     check_limit("numbers", 4 * max(count, 32) * max(lengths[-1], 32), "this data set", "take fewer or shorter words")
-    taken = (_uniform if uniform else _balanced)(program, lengths, count, rng)
-    words = [word for rows, _ in taken for word in rows]
-    order = rng.permutation(len(words))
-    inputs = np.full((len(words), max(map(len, words))), PADDING, np.min_scalar_type(-len(program.alphabet)))
-    for row, place in zip(inputs, order, strict=True):
-        row[: len(words[place])] = words[place]
+    taken = [
+        part for part in (_uniform if uniform else _balanced)(program, lengths, count, replace, rng) if len(part[0])
+    ]
+    sizes = np.concatenate([np.full(len(rows), rows.shape[1]) for rows, _ in taken])
+    inputs = np.full((len(sizes), sizes.max()), PADDING, np.min_scalar_type(-len(program.alphabet)))
+    inputs[np.arange(sizes.max()) < sizes[:, None]] = np.concatenate([rows.ravel() for rows, _ in taken])
+    order = rng.permutation(count if replace else len(inputs)) % len(inputs)
     return {
-        "inputs": inputs,
-        "lengths": np.array([len(words[place]) for place in order]),
+        "inputs": inputs[order],
+        "lengths": sizes[order],
         "labels": np.concatenate([_accepts(program, rows) for rows, _ in taken])[order, None].astype(np.uint8),
         "near_miss": np.concatenate([flags for _, flags in taken])[order],
         "alphabet": np.array(program.alphabet),
     }
 
 
-def _uniform(program: Program, lengths: list[int], count: int, rng: Generator) -> Taken:
+def _uniform(program: Program, lengths: list[int], count: int, replace: bool, rng: Generator) -> Taken:
     symbols = len(program.alphabet)
-    sizes = _shares(lengths, count, partial(at_most_all, symbols))
-    return [(uniform_rows(symbols, length, size, rng), np.zeros(size, bool)) for length, size in sizes.items() if size]
+    sizes = _shares(lengths, count, (lambda _, share: share) if replace else partial(at_most_all, symbols))
+    return [(uniform_rows(symbols, length, size, replace, rng), np.zeros(size, bool)) for length, size in sizes.items()]
 
 
-def _balanced(program: Program, lengths: list[int], count: int, rng: Generator) -> Taken:
+def _balanced(program: Program, lengths: list[int], count: int, replace: bool, rng: Generator) -> Taken:
     pools = _pools(program, lengths, count, rng)
-    pairs = _shares(pools, count // 2, lambda length, share: pools[length].grow(0, pools[length].grow(1, share)))
+
+    def pairs_at(length: int, share: int) -> int:
+        pool = pools[length]
+        if replace and all(pool.found):
+            pool.grow(1, share), pool.grow(0, share)
+            return share
+        return pool.grow(0, pool.grow(1, share))
+
+    pairs = _shares(pools, count // 2, pairs_at)
     sizes = {length: [pairs[length]] * 2 for length in pools}
     for label in sorted((0, 1), key=lambda label: sum(len(pool.found[label]) for pool in pools.values())):
         missing = count - sum(map(sum, sizes.values()))
         for length, more in _shares(pools, missing, partial(_beyond, pools, pairs, label)).items():
             sizes[length][label] += more
-    return [pools[length].take(ones, zeros) for length, (zeros, ones) in sizes.items() if ones + zeros]
+    positives = {length: pools[length].first(1, ones) for length, (_, ones) in sizes.items()}
+    supplies = [negatives.supply(program, pools[n], positives[n], sizes[n][0], rng) for n in pools]
+    further = sum(zeros for zeros, _ in sizes.values()) - sum(pairs.values())
+    chosen = negatives.choose(program, supplies, list(pairs.values()), further, replace)
+    return [
+        *((rows, np.zeros(len(rows), bool)) for rows in positives.values()),
+        *((each.rows[places], each.near[places]) for each, places in zip(supplies, chosen, strict=True)),
+    ]
 
 
-def _beyond(pools: dict[int, Pool], taken: dict[int, int], label: int, length: int, share: int) -> int:
-    return pools[length].grow(label, taken[length] + share) - taken[length]
+def _beyond(pools: dict[int, WordPool], taken: dict[int, int], label: int, length: int, share: int) -> int:
+    return max(pools[length].grow(label, taken[length] + share) - taken[length], 0)
 
 
 def _shares(lengths: Collection[int], total: int, available: Callable[[int, int], int]) -> dict[int, int]:
@@ -73,31 +91,31 @@ def _shares(lengths: Collection[int], total: int, available: Callable[[int, int]
     return shares
 
 
-def _pools(program: Program, lengths: list[int], count: int, rng: Generator) -> dict[int, Pool]:
+def _pools(program: Program, lengths: list[int], count: int, rng: Generator) -> dict[int, WordPool]:
     allowed, symbols = set(lengths), len(program.alphabet)
     if len(lengths) > (most := min(MOST_LENGTHS, max(count, 2))):
         inner = rng.choice(lengths[1:-1], most - 2, replace=False).tolist()
         lengths = sorted([lengths[0], *inner, lengths[-1]])
     share = count // len(lengths) + 1
     edges = min(share // 2 + 2, MOST_EDGE_WORDS)
-    pools: dict[int, Pool] = {}
+    pools: dict[int, WordPool] = {}
 
-    def pool_of(length: int) -> Pool:
+    def pool_of(length: int) -> WordPool:
         if length not in pools:
-            pools[length] = Pool(partial(_accepts, program), symbols, length, rng)
+            pools[length] = WordPool(partial(_accepts, program), symbols, length, rng)
         return pools[length]
 
     # A search is slow, so most lengths live on words cut down from longer ones.
-    next_search = lengths[-1]
+    next_search, pause = lengths[-1], NEARBY
     with progress_bar(program.name, "length", len(lengths)) as advance:
         for length in reversed(lengths):
             advance(1)
             pool = pool_of(length)
             if pool.list_if_few(share):
                 continue
-            for longer in range(length + 1, length + NEARBY + 1):
-                if longer in pools:
-                    pool.add_shortened(pools[longer], edges)
+            nearby = [pools[longer] for longer in range(length + 1, length + NEARBY + 1) if longer in pools]
+            for longer in nearby:
+                pool.add_shortened(longer, edges)
             if length <= next_search and not pool.knows_both():
                 # A search gives a shorter word where the language has none of this length.
                 found = edge_words(program, length, edges, int(rng.integers(2**31)))
@@ -107,20 +125,23 @@ def _pools(program: Program, lengths: list[int], count: int, rng: Generator) -> 
                 if len(set(evaluate(program, found).tolist())) < 2:  # it looks down to half the length
                     next_search = 3 * length // 4
                 elif not pool.knows_both():
-                    next_search = length - NEARBY
+                    # While shortening finds words, a length without any is likely to have none, as odd ones in Dyck-1.
+                    pause = 2 * pause if any(all(longer.found) for longer in nearby) else NEARBY
+                    next_search = length - pause
             pool.add(_random_words(symbols, length, max(2 * share, 16), rng))
     return dict(sorted(pools.items()))
 
 
 def _random_words(symbols: int, length: int, count: int, rng: Generator) -> Rows:
     """Half are uniform, and the others have their own mix of symbols."""
-    mixes = [None if row % 2 else rng.dirichlet(np.ones(symbols)) for row in range(count)]
-    return np.stack([rng.choice(symbols, length, p=mix) for mix in mixes])
+    mixes = rng.dirichlet(np.ones(symbols), count)
+    mixes[1::2] = 1 / symbols
+    codes = np.tile(np.arange(symbols, dtype=np.min_scalar_type(symbols - 1)), count)
+    return rng.permuted(np.repeat(codes, rng.multinomial(length, mixes).ravel()).reshape(count, length), axis=1)
 
 
 def _accepts(program: Program, rows: Rows) -> NDArray[np.bool_]:
-    blocks = np.array_split(rows, rows.size // SYMBOLS_AT_ONCE + 1)
-    return np.concatenate([evaluate_nodes([program.accept], program.alphabet, block)[0][:, -1] for block in blocks])
+    return at_the_end(program, [program.accept], rows)[:, 0]
 
 
 def hints(program: Program, inputs: Rows, lengths: NDArray[np.integer[Any]]) -> Arrays:

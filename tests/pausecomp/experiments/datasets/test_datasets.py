@@ -23,8 +23,16 @@ def texts(data):
     return ["".join(data["alphabet"][row[row >= 0]]) for row in data["inputs"]]
 
 
-def one_apart(first, second):
-    return len(first) == len(second) and sum(a != b for a, b in zip(first, second, strict=True)) == 1
+def one_edit_apart(first, second, is_word):
+    """One change; in a word also a swap, or a boundary between runs that has moved."""
+    if len(first) != len(second):
+        return False
+    places = [place for place in range(len(first)) if first[place] != second[place]]
+    if not is_word or len(places) < 2:
+        return len(places) == 1
+    start, stop = places[0], places[-1] + 1
+    swapped = len(places) == 2 and sorted(first) == sorted(second)
+    return swapped or len({*first[start:stop]}) == len({*second[start:stop]}) == 1
 
 
 def heights(word):
@@ -55,7 +63,7 @@ def test_inputs_are_distinct_balanced_and_have_near_misses(source, lengths, labe
     assert 40 <= data["near_miss"].sum() <= 60
     positives = np.compress(labels, inputs)
     for miss in np.compress(data["near_miss"], inputs):
-        assert not label(miss) and any(one_apart(miss, positive) for positive in positives)
+        assert not label(miss) and any(one_edit_apart(miss, positive, lengths) for positive in positives)
     assert Counter(map(len, positives)) == Counter(map(len, np.compress(1 - labels, inputs)))
 
 
