@@ -8,7 +8,6 @@ wire. Otherwise it costs wires, and is done only where it saves a level that cou
 import heapq
 import math
 from collections import Counter
-from dataclasses import replace
 
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Op
@@ -54,7 +53,7 @@ def merge_trees(circuit: Circuit, *, for_depth: bool) -> Circuit:
             image[vertex] = target.gate(forest.kinds[vertex] if fanins else Op.FALSE, fanins) ^ negated
     for name, literal in zip(circuit.output_names, forest.outputs, strict=True):
         target.output(name, image[literal >> 1] ^ (literal & 1))
-    return replace(target.build(), latches=circuit.latches, cycles=circuit.cycles)
+    return target.build()
 
 
 class _Forest:

@@ -17,6 +17,7 @@ ROUNDINGS = ("zero", "away", "even", "floor")
 ACCUMULATIONS = ("stepwise", "exact")
 LOWERINGS = ("plain", "shallow", "fit")
 LAYOUTS = tuple(TRAITS)
+GOALS = ("depth", "size")
 LUTS = range(2, 9)
 ENGINES = ("sparse", "dense")
 MUXES = ("first", "last")
@@ -126,6 +127,8 @@ class Options(Reading):
     lut: int | None = None
     radix: int | None = None
     budget: Budget = ()  # may be given as a dictionary, or as `layers=20,pauses=0`
+    optimize: str | None = None  # one of GOALS, or "none", which keeps a search from trying them
+    effort: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -143,6 +146,12 @@ class Options(Reading):
             object.__setattr__(self, "lut", whole_number("--lut", self.lut, least=LUTS[0], most=LUTS[-1]))
         if self.radix is not None:
             object.__setattr__(self, "radix", whole_number("--radix", self.radix, least=2))
+        if self.optimize is not None:
+            choose("--optimize", self.optimize, (*GOALS, "none"))
+        if self.optimize in GOALS and self.keep_all:
+            raise InputError("--optimize replaces the inner signals that --keep-all would keep; give only one of them")
+        if self.effort is not None:
+            object.__setattr__(self, "effort", whole_number("--effort", self.effort, most=1000))
         if self.accumulate is not None:
             choose("accumulate", self.accumulate, ACCUMULATIONS)
         if self.max_length is not None:

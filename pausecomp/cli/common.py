@@ -13,7 +13,7 @@ import click
 
 from pausecomp.basics.layouts import TRAITS
 from pausecomp.basics.limits import size_limits
-from pausecomp.basics.options import ACCUMULATIONS, ENGINES, LOWERINGS, MUXES, PAIRINGS, ROUNDINGS, Options
+from pausecomp.basics.options import ACCUMULATIONS, ENGINES, GOALS, LOWERINGS, MUXES, PAIRINGS, ROUNDINGS, Options
 from pausecomp.basics.text import printable
 
 if TYPE_CHECKING:
@@ -41,6 +41,9 @@ limit_option = click.option(
     "--limit", metavar="NAME=N", multiple=True, expose_value=False, callback=_set_limits, help="Raise a size limit."
 )
 minimize_option = click.option("--minimize", is_flag=True, help="Circuits: run Espresso on covers first.")
+effort_option = click.option(
+    "--effort", type=int, metavar="N", help="Of --optimize: 1 by default, 0 for one quick try."
+)
 budget_option = click.option("--budget", metavar="NAME=N,...", help="Circuits: limits such as layers=20,pauses=0.")
 engine_option = click.option(
     "--engine", type=choice(ENGINES), default="sparse", help="sparse by default; dense follows the definition, slowly."
@@ -77,6 +80,10 @@ _COMPILE_OPTIONS = {
     "allow_inexact": click.option("--allow-inexact", is_flag=True, help="Go on with what cannot be exact."),
     "max_length": click.option("--max-length", type=click.IntRange(0), metavar="N", help="Programs: be exact up to N."),
     "keep_all": click.option("--keep-all", is_flag=True, help="Give every signal and subformula a place of its own."),
+    "optimize": click.option(
+        "--optimize", type=choice((*GOALS, "none")), help="Circuits: rewrite through ABC for few layers or tokens."
+    ),
+    "effort": effort_option,
     "minimize": minimize_option,
     "budget": budget_option,
     **_READING_OPTIONS,

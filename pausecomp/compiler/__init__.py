@@ -15,7 +15,7 @@ from logic import Program
 from pausecomp import sources
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError, Notice
-from pausecomp.basics.options import Options
+from pausecomp.basics.options import GOALS, Options
 from pausecomp.sources import Source
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from pausecomp.models.base import Model, Runnable
 
 _ONLY_FOR = {
-    "circuits": ("lowering", "minimize", "layout", "lut", "radix", "budget"),
+    "circuits": ("lowering", "minimize", "layout", "lut", "radix", "budget", "optimize", "effort"),
     "programs": ("max_length", "alphabet"),
 }
 
@@ -32,7 +32,8 @@ def compile(source: Source | Sequence[Source], **options: Any) -> Model:
     """Compile a path, a family, a `Circuit` or a `Program`. Several programs go side by side into one model.
 
     The options are those of the command line: `precision`, `lowering`, `rounding`, `accumulate`, `allow_inexact`,
-    `layout`, `lut`, `radix`, `budget`, `max_length`, `keep_all` and `minimize`, and those of `read`.
+    `layout`, `lut`, `radix`, `optimize`, `effort`, `budget`, `max_length`, `keep_all` and `minimize`, and those of
+    `read`.
     """
     return build(source, Options.of(options))
 
@@ -47,6 +48,8 @@ def build(source: Source | Sequence[Source], chosen: Options) -> Model:
             if getattr(chosen, name) is not None and (name, chosen.radix) != ("radix", 2):
                 where = f"the layout {chosen.layout}{' with tables' * (name == 'lowering')}"
                 warnings.warn(f"{_flag(name)} changes nothing in {where}, and was ignored", Notice, stacklevel=3)
+        if chosen.effort is not None and chosen.optimize not in GOALS and not chosen.budget:
+            warnings.warn("--effort changes nothing without --optimize, and was ignored", Notice, stacklevel=3)
         planner = planner_for(circuit, chosen)
         if chosen.budget:
             from pausecomp.compiler import budget
@@ -54,7 +57,10 @@ def build(source: Source | Sequence[Source], chosen: Options) -> Model:
             cheapest = budget.cheapest(planner, chosen, circuit.name)
             warnings.warn(f"within the budget, {budget.describe(cheapest)} has the fewest parameters", Notice, 3)
             chosen = cheapest.options
-        return planner.plan(chosen).build()
+        blueprint = planner.plan(chosen)
+        if chosen.optimize in GOALS and blueprint.making.optimize is None:
+            warnings.warn(f"{circuit.name}: --optimize found nothing better than the source", Notice, stacklevel=3)
+        return blueprint.build()
     if not parts or len(programs) < len(parts):
         raise InputError("a model is made from one circuit, or from one or more programs; compile circuits one by one")
     from pausecomp.lowering.program import lower as lower_programs
@@ -64,13 +70,13 @@ def build(source: Source | Sequence[Source], chosen: Options) -> Model:
 
 
 def planner_for(circuit: Circuit, options: Options) -> Planner:
-    from pausecomp.lowering.circuit import Planner
+    from pausecomp.compiler.optimizer import Optimizer
 
     if options.minimize:
         from circuits.eda import minimize
 
         circuit = minimize(circuit)
-    return Planner(circuit)
+    return Optimizer(circuit)
 
 
 def load(path: str | os.PathLike[str]) -> Runnable:

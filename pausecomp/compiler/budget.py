@@ -2,27 +2,41 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from circuits.synthesis import find_abc
 from pausecomp.basics.costs import Budget, spell, unbeaten
-from pausecomp.basics.errors import InexactError, InputError
+from pausecomp.basics.errors import InexactError, InputError, LimitError
 from pausecomp.basics.options import Options, flags
-from pausecomp.compiler.search import Candidate, Found, search
+from pausecomp.compiler.search import Candidate, Found, goals_for, search, search_among
 from pausecomp.lowering.circuit import Planner
 
 NEAREST = 3  # models that are named when none fits
-_CHOSEN = ("layout", "lut", "radix", "lowering", "precision")
+_CHOSEN = ("layout", "lut", "radix", "lowering", "precision", "optimize", "effort")
 
 
 def cheapest(planner: Planner, given: Options, name: str) -> Candidate:
     """The model with the fewest parameters that fits the budget. It is inexact only if the options leave no other."""
     try:
-        found = search(planner, [replace(given, allow_inexact=False)])
+        found = _with_more_effort(planner, replace(given, allow_inexact=False))
     except InexactError:
         if not given.allow_inexact:
             raise
         found = search(planner, [replace(given, radix=given.address_radix)])
-    return min(fitting([found], given.budget, name)[0], key=lambda one: (one.costs["parameters"], one.costs["bits"]))
+    return _nearest(fitting([found], given.budget, name)[0], given.budget)[0]
+
+
+def _with_more_effort(planner: Planner, given: Options) -> Found:
+    """A search gives ABC one quick try at each structure. The best, or else the nearest, then get the usual effort."""
+    found = search(planner, [given])
+    if given.effort is not None or given.optimize is not None or given.keep_all or find_abc() is None:
+        return found
+    nearest = [one.structure for one in _nearest(found.candidates, given.budget)]
+    again = [replace(structure, optimize=goal, effort=None) for structure in nearest for goal in goals_for(structure)]
+    with suppress(LimitError):
+        return replace(found, candidates=found.candidates + search_among(planner, again).candidates)
+    return found
 
 
 def fitting(searches: Sequence[Found], budget: Budget, name: str) -> list[list[Candidate]]:
@@ -30,13 +44,17 @@ def fitting(searches: Sequence[Found], budget: Budget, name: str) -> list[list[C
     within = [[one for one in found.candidates if not _excess(one, budget)] for found in searches]
     if any(within):
         return within
-    every = [one for found in searches for one in found.candidates]
-    every.sort(key=lambda one: (_excess(one, budget), one.costs["parameters"], one.costs["bits"]))
-    # Each gives way in another manner: none of them is as near as another in every cost of the budget.
-    ways = unbeaten([[max(one.costs[cost], most) for cost, most in budget] for one in every])
+    nearest = _nearest([one for found in searches for one in found.candidates], budget)
     lines = [f"{name}: no model fits {spell(dict(budget))}; raise the budget, or take one of the nearest:"]
-    lines += [f"  {describe(every[place])}" for place in ways[:NEAREST]]
+    lines += [f"  {describe(one)}" for one in nearest]
     raise InputError("\n".join([*lines, *{found.remark for found in searches} - {""}]))
+
+
+def _nearest(candidates: Sequence[Candidate], budget: Budget) -> list[Candidate]:
+    """The cheapest that fits, alone. If none does, a few of which none is as near as another in every cost."""
+    every = sorted(candidates, key=lambda one: (_excess(one, budget), one.costs["parameters"], one.costs["bits"]))
+    ways = unbeaten([[max(one.costs[cost], most) for cost, most in budget] for one in every])
+    return [every[place] for place in ways[:NEAREST]]
 
 
 def describe(one: Candidate) -> str:

@@ -1,19 +1,21 @@
 """Sizes the exact models of a circuit without building them, for a frontier or a budget.
 
-A *structure* is a layout, a table size and a lowering, and every one is tried. Two facts keep the rest short. Of the
-radixes that give an address the same number of digits, the least is as good as any. And a small format can cramp a
-structure, by making it split gates or hold both literals of a signal: so for each number of digits, formats are tried
-by their bits until one gives the same sizes as the roomiest of all.
+A *structure* is a layout, a table size, a lowering and a goal for `--optimize`, and every one is tried. Two facts keep
+the rest short. Of the radixes that give an address the same number of digits, the least is as good as any. And a small
+format can cramp a structure, by making it split gates or hold both literals of a signal: so for each number of digits,
+formats are tried by their bits until one gives the same sizes as the roomiest of all.
 """
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, count, product
 
+from circuits.synthesis import HOW_TO_GET_ABC, find_abc
 from pausecomp.basics.costs import COSTS
-from pausecomp.basics.errors import InexactError, InputError, LimitError
-from pausecomp.basics.options import LAYOUTS, LOWERINGS, LUTS, Options
+from pausecomp.basics.errors import InexactError, InputError, LimitError, Notice
+from pausecomp.basics.options import GOALS, LAYOUTS, LOWERINGS, LUTS, Options
 from pausecomp.basics.progress import progress_bar
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.lowering.circuit import Planner
@@ -25,9 +27,11 @@ ROOMIEST = "fixed:31.31"
 
 @dataclass(frozen=True)
 class Candidate:
+    structure: Options
     options: Options  # which leave nothing open
     costs: dict[str, int]  # in the order of COSTS
     addresses: int  # how many things its heads tell apart
+    abc: str | None  # the version of ABC, if that rewrote its circuit
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -42,10 +46,21 @@ class Found:
 
 
 def search(planner: Planner, settings: Sequence[Options]) -> Found:
-    """The models within any of the `settings`. Of those with the same sizes, only the first with the fewest bits."""
+    """The models within any of the `settings`."""
+    structures = [_spelled(one) for given in settings for one in _structures(given)]
+    optimized = [one for given in settings for one in _optimized(given)]
+    if optimized and find_abc() is None:
+        missing = "ABC is missing, so the circuit is taken as it is written and its models may be far from the cheapest"
+        warnings.warn(f"{missing}; {HOW_TO_GET_ABC}", Notice, stacklevel=3)
+        optimized = []
+    return search_among(planner, structures + optimized)
+
+
+def search_among(planner: Planner, structures: Sequence[Options]) -> Found:
+    """Of the models with the same sizes, only the first with the fewest bits."""
     best: dict[tuple[int, ...], Candidate] = {}
     refusals: list[InputError] = []
-    structures = dict.fromkeys(chain.from_iterable(map(_structures, settings)))
+    structures = list(dict.fromkeys(structures))
     with progress_bar("sizing", "structure", len(structures)) as advance:
         for structure in structures:
             for one in _variants(planner, structure, refusals):
@@ -70,6 +85,25 @@ def _structures(given: Options) -> Iterator[Options]:
         yield options.without_ignored()
 
 
+def _optimized(given: Options) -> Iterator[Options]:
+    """Where `optimize` is left open, each goal gets one quick try, unless an effort was given.
+
+    Tables that are split into gates again are tried only if they were asked for; the goals make better gates directly.
+    """
+    for structure in _structures(given) if given.optimize is None and not given.keep_all else ():
+        if given.lut or structure.lut is None or not structure.traits.splits_tables:
+            yield from (replace(structure, optimize=goal, effort=given.effort or 0) for goal in goals_for(structure))
+
+
+def goals_for(structure: Options) -> Sequence[str]:
+    return ["size"] if structure.traits.any_depth else GOALS
+
+
+def _spelled(structure: Options) -> Options:
+    """Without the options that only steered the search."""
+    return structure if structure.optimize in GOALS else replace(structure, optimize=None, effort=None)
+
+
 def _variants(planner: Planner, structure: Options, refusals: list[InputError]) -> Iterator[Candidate]:
     """A structure in the formats and radixes that are worth a try. If its roomiest is refused, that is noted."""
 
@@ -81,7 +115,8 @@ def _variants(planner: Planner, structure: Options, refusals: list[InputError]) 
         except (InexactError, LimitError) as error:
             return error.with_traceback(None)
         sizes = blueprint.sizes
-        return Candidate(options, {name: sizes[name] for name in COSTS}, blueprint.design.layout.vertices)
+        costs = {name: sizes[name] for name in COSTS}
+        return Candidate(structure, options, costs, blueprint.design.layout.vertices, sizes["abc"])
 
     def scan(digits: int | None, addresses: Addresses | None) -> Iterator[Candidate]:
         """With the radix as it is, or else in so many digits; then the format must hold at least these addresses."""

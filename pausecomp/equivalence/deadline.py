@@ -1,5 +1,7 @@
 """The time limit, which every long loop of the prover looks at, and Ctrl-C, which is noticed in the same places."""
 
+import math
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -17,8 +19,13 @@ class OutOfTime(Exception):
 
 
 class Deadline:
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+    """Where the outcome must be the same on every machine, it limits the `work` in place of the time.
+
+    A unit of work is one propagation of the SAT solver, or what takes about as long.
+    """
+
+    def __init__(self, seconds: float = math.inf, work: int = sys.maxsize) -> None:
+        self._seconds, self.work = seconds, work
         self._end = clock() + seconds
 
     @property
@@ -29,6 +36,12 @@ class Deadline:
         _stop_if_asked()
         if self.remaining <= 0:
             raise OutOfTime(f"neither a proof nor a difference was found in {self._seconds:g} s; raise --time-limit")
+
+    def spend(self, work: int) -> None:
+        self.work -= work
+        if self.work <= 0:
+            raise OutOfTime("neither a proof nor a difference was found within the work allowed")
+        self.check()
 
 
 @dataclass

@@ -12,6 +12,7 @@ _Choice = tuple[int, int, int]
 """If the first diagram, then the second, else the third."""
 
 _CLOCK = 1 << 12  # steps between two looks at the time
+_A_STEP = 20  # its work
 
 
 class TooLarge(Exception):
@@ -102,6 +103,6 @@ class _Diagrams:
     def _spend(self) -> None:
         self._steps -= 1
         if self._steps % _CLOCK == 0:
-            self._deadline.check()
+            self._deadline.spend(_A_STEP * _CLOCK)
         if self._steps < 0:
             raise TooLarge

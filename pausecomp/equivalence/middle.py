@@ -1,8 +1,9 @@
-"""Compares a source with a circuit that was made from its lookup tables, which share little structure with it.
+"""Compares a source with a circuit that shares little structure with it, by way of the forms that lie between them.
 
-The source is mapped again, and nothing of that is trusted. It gives two circuits that cut the proof into easy steps:
+The source is rewritten again, and nothing of that is trusted. It only cuts the proof into easy steps:
 
-    source = two-input gates = tables = target
+    source = two-input gates = tables = target, if the target was made from the source's lookup tables
+    source = two-input gates = target, if logic synthesis made the target from those gates
 """
 
 from circuits import Circuit, evaluate
@@ -18,8 +19,22 @@ def find_difference_by_tables(
     """As `find_difference`. The `tables` are a hint: with wrong ones it only takes longer."""
     fine, coarse = tables.graph.circuit, tables.circuit
     witness = find_difference(coarse, target, deadline)
+    if witness is None and not equals_cones(coarse, fine, tables.roots, deadline):
+        return find_difference(source, target, deadline)
+    return _for_source(source, fine, target, witness, deadline)
+
+
+def find_difference_by_gates(source: Circuit, target: Circuit, fine: Circuit, deadline: Deadline) -> list[bool] | None:
+    """Likewise, with the source in two-input gates as the hint."""
+    return _for_source(source, fine, target, find_difference(fine, target, deadline), deadline)
+
+
+def _for_source(
+    source: Circuit, fine: Circuit, target: Circuit, witness: list[bool] | None, deadline: Deadline
+) -> list[bool] | None:
+    """Carries what was found about `fine` and the target over to the source."""
     if witness is not None:
         sure = (evaluate(source, [witness]) != evaluate(target, [witness])).any()
     else:
-        sure = equals_cones(coarse, fine, tables.roots, deadline) and find_difference(source, fine, deadline) is None
+        sure = find_difference(source, fine, deadline) is None
     return witness if sure else find_difference(source, target, deadline)

@@ -11,6 +11,7 @@ from pausecomp.equivalence.words import by_adders, by_counting
 
 _TRUE = 1  # the variable that is always true
 _COUNTS = 20_000  # a threshold gate that takes more steps to count is written as adders
+_A_QUESTION = 200  # the work of asking, in propagations
 _BRIEF = 1_000_000  # this many propagations end soon enough to need no interruption
 
 
@@ -43,9 +44,13 @@ class Solver:
             self._signals[node] = self._encode(self._graph.gates[node])
         self._deadline.check()
         assumptions = [self._signal(literal) for literal in literals]
-        self._solver.prop_budget(effort)
-        if effort <= _BRIEF:
-            return self._solve(assumptions)
+        self._solver.prop_budget(min(effort, self._deadline.work))
+        before = self._solver.accum_stats()["propagations"]
+        answer = self._solve(assumptions) if effort <= _BRIEF else self._solve_aside(assumptions)
+        self._deadline.spend(_A_QUESTION + self._solver.accum_stats()["propagations"] - before)
+        return answer
+
+    def _solve_aside(self, assumptions: list[int]) -> bool | None:
         # Python sees neither the clock nor Ctrl-C while it is inside the solver, so the solver gets its own thread.
         # Ctrl-C while a pool starts its thread leaves that thread unjoined, so it must not start on real work.
         self._worker.submit(lambda: None).result()

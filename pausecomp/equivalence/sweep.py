@@ -23,6 +23,7 @@ _LANES = 1024
 _FIRST_PATTERNS = 8
 _FIRST_EFFORT = 100_000
 _INNER_EFFORT = 10_000_000  # beyond this, the effort goes to the outputs alone
+_A_NODE = 10  # the work of simulating it
 _DIAGRAM_STEPS = {1: 500_000, 3: 5_000_000}  # by the round that they come before
 
 
@@ -106,7 +107,7 @@ class _Round:
         return columns
 
     def _refine(self, columns: list[int]) -> None:
-        self._deadline.check()
+        self._deadline.spend(_A_NODE * len(self._nodes))
         ones = (1 << _LANES) - 1
         words = dict(zip(self._old.inputs, columns, strict=True))
         simulate(self._old, self._nodes[1:], words, ones)

@@ -18,7 +18,7 @@ from circuits import Circuit, Latch
 from pausecomp import engines
 from pausecomp.basics.errors import InexactError, InputError, Unsupported
 from pausecomp.basics.layouts import TRAITS
-from pausecomp.basics.options import ENGINES, LUTS, Options, check_flags, choose
+from pausecomp.basics.options import ENGINES, GOALS, LUTS, Options, check_flags, choose
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Edit, Probe
 from pausecomp.models.base import Location, Model, Pace
@@ -43,6 +43,8 @@ class Making:
     doubtful_order: bool = False  # of the bits in a bus, as in `Circuit`
     ascending: tuple[str, ...] = ()
     any_depth: bool = False  # whether it was mapped for the fewest tables, and not for the fewest levels
+    optimize: str | None = None  # the goal for which its circuit was rewritten, if it is not the source's
+    abc: str | None = None  # the version of ABC, if that did the rewriting
 
     @classmethod
     def of(cls, source: Circuit, options: Options) -> Self:
@@ -56,6 +58,8 @@ class Making:
         numbers = making.lut, making.radix, making.cycles, *(latch.initial for latch in making.latches)
         if not all(number is None or type(number) is int for number in numbers) or making.lut not in (None, *LUTS):
             raise ValueError("its options are not valid")
+        if making.optimize not in (None, *GOALS) or not isinstance(making.abc, str | None):
+            raise ValueError("its account of the synthesis is not valid")
         return replace(making, ascending=tuple(map(str, making.ascending)))
 
 
@@ -65,6 +69,8 @@ def facts_of(layout: Layout, making: Making, *, exact: bool) -> dict[str, Any]:
         "layout": layout.name,
         "lut": making.lut,
         "radix": making.radix,
+        "optimize": making.optimize,
+        "abc": making.abc,
         "inputs": layout.inputs,
         "outputs": len(layout.output_names),
         "circuit_depth": layout.depth,
@@ -267,6 +273,8 @@ class CircuitModel(Model):
             return self.layout.port(self.output_names.index(name))
         close = get_close_matches(name, [*self.output_names, *known][:20_000], n=3)
         remedy = f"did you mean {', '.join(close)}?" if close else "pausecomp tokens lists them"
+        if self.making.optimize:
+            remedy = f"--optimize keeps only the names of ports, so compile without it; or {remedy}"
         raise InputError(f"{self.name} has no signal {name!r}; {remedy}")
 
     def _holding(self, name: str, value: int) -> list[Edit]:

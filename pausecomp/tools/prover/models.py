@@ -7,6 +7,7 @@ import numpy as np
 
 from circuits import Circuit, Op, evaluate
 from circuits.rewrite import to_tables
+from circuits.synthesis import for_abc
 from pausecomp.basics.errors import LimitError, Unsupported
 from pausecomp.basics.limits import current, size_limits, watched
 from pausecomp.decompiler.circuit import extract
@@ -14,7 +15,7 @@ from pausecomp.engines import dense
 from pausecomp.engines.audit import Disagreement
 from pausecomp.equivalence.deadline import Deadline, OutOfTime
 from pausecomp.equivalence.driver import find_difference
-from pausecomp.equivalence.middle import find_difference_by_tables
+from pausecomp.equivalence.middle import find_difference_by_gates, find_difference_by_tables
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.sources.pairing import Pairing, pair_ports
 from pausecomp.sources.ports import Bits, bit_strings
@@ -55,6 +56,8 @@ def _verdict(trial: "_SideBySide", deadline: Deadline) -> Proof:
 def _difference(source: Circuit, model: CircuitModel, pairing: Pairing, deadline: Deadline) -> list[bool] | None:
     # Many nodes of an adder network can equal one threshold, and a name says which of them its readers use.
     extracted = pairing.aligned(extract(model, numbered=np.flatnonzero(source.ops == Op.THRESHOLD).tolist()))
+    if model.making.abc:
+        return find_difference_by_gates(source, extracted, for_abc(source), deadline)
     if model.lut is None:
         return find_difference(source, extracted, deadline)
     tables = to_tables(source, model.lut, keep_all=model.keep_all, any_depth=model.making.any_depth)

@@ -1,0 +1,178 @@
+"""`--optimize`: plans other circuits for the same function beside the source, and takes the cheapest that is proved.
+
+The source is one of the rivals, so the result is never worse. ABC is not trusted, and neither the search nor the proof
+looks at the clock, so the same options give the same model.
+"""
+
+import warnings
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from circuits import Circuit
+from circuits.rewrite import Tables, as_tables, merge_trees
+from circuits.synthesis import HOW_TO_GET_ABC, Workbench, find_abc, for_abc, recipes, walk
+from circuits.synthesis.walk import Rated
+from pausecomp.basics.errors import InexactError, InputError, LimitError, Notice
+from pausecomp.basics.limits import current, size_limits
+from pausecomp.basics.options import GOALS, Options
+from pausecomp.equivalence.deadline import Deadline, OutOfTime
+from pausecomp.equivalence.driver import find_difference
+from pausecomp.lowering.circuit import Blueprint, Planner
+
+USUAL_EFFORT = 1
+LEVEL_INPUTS = 6  # where gates have any fan-in, depth is lowered by tables of this size, each as two levels
+GROWTH, SMALL = 32, 10_000  # for that a circuit may grow to so many times its wires, and so many more
+# The work that a proof may take: so much, or so much with effort 0, and more for each gate.
+PROOF_WORK, QUICK_PROOF_WORK, PROOF_WORK_A_GATE = 60_000_000, 3_000_000, 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Rival:
+    """A circuit that is said to equal the source."""
+
+    gates: Circuit
+    tables: Tables | None = None  # of those gates, to be taken as they are
+    by_abc: bool = True
+
+    @cached_property
+    def planner(self) -> Planner:
+        return Planner(self.gates, self.tables)
+
+
+class Optimizer(Planner):
+    """A planner that also obeys `optimize`. It runs each search and each proof only once."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        super().__init__(circuit)
+        self._done: dict[Hashable, Any] = {}
+
+    def plan(self, options: Options) -> Blueprint:
+        if options.optimize not in GOALS:
+            return super().plan(options)
+        if (abc := find_abc()) is None:
+            raise InputError(f"--optimize needs ABC; {HOW_TO_GET_ABC}")
+        goal = "size" if options.traits.any_depth else options.optimize
+        effort = USUAL_EFFORT if options.effort is None else options.effort
+        plans: list[tuple[Blueprint, _Rival | None]] = []
+        with suppress(InexactError, LimitError):
+            plans.append((super().plan(options), None))
+        for rival in self._rivals(goal, options.table_inputs, effort):
+            with suppress(InexactError, LimitError):
+                plans.append((rival.planner.plan(options), rival))
+        for blueprint, found in sorted(plans, key=lambda plan: _cost(plan[0], goal)):
+            if found is None:
+                return blueprint
+            if self._is_proved(found, effort):
+                making = replace(blueprint.making, optimize=goal, abc=abc.version if found.by_abc else None)
+                return replace(blueprint, making=making)
+        return super().plan(options)  # which says why there is no model
+
+    def _once(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        """A limit that was passed is remembered too."""
+        if key not in self._done:
+            try:
+                self._done[key] = make()
+            except LimitError as error:
+                self._done[key] = error
+        if isinstance(self._done[key], LimitError):
+            raise self._done[key]
+        return self._done[key]
+
+    # The rivals
+
+    @cached_property
+    def _bench(self) -> Workbench:
+        abc = find_abc()
+        assert abc is not None
+        return Workbench(abc, for_abc(self._circuit))
+
+    def _rivals(self, goal: str, size: int | None, effort: int) -> list[_Rival]:
+        if not (self._circuit.num_inputs and self._circuit.num_gates and len(self._circuit.outputs)):
+            return []
+        if size is not None:
+            return self._once((goal, size, effort), lambda: self._tables(goal, size, effort))
+        small: list[_Rival] = self._once(("small", effort), lambda: self._small_gates(effort))
+        return small if goal == "size" else small + self._once(("shallow", effort), lambda: self._shallow_gates(effort))
+
+    def _tables(self, goal: str, size: int, effort: int) -> list[_Rival]:
+        def rate(made: Circuit) -> Rated[_Rival] | None:
+            if np.diff(made.offsets).max() > size:
+                return None
+            tables = as_tables(self._with_our_ports(made), size)
+            depth, count = int(tables.levels.max()), len(tables.leaves)
+            return (depth, count) if goal == "depth" else (count, depth), _Rival(tables.source, tables)
+
+        recipe = recipes.shallow_tables if goal == "depth" else recipes.few_tables
+        found = walk(self._bench, recipe(self._bench.circuit, size), effort, rate)
+        if not found:
+            warnings.warn(f"{self._circuit.name}: ABC gave no circuit that could be read", Notice, stacklevel=2)
+        return found
+
+    def _small_gates(self, effort: int) -> list[_Rival]:
+        """The source's own gates are among them, since no threshold gate survives ABC."""
+
+        def rate(made: Circuit) -> Rated[_Rival]:
+            merged = self._with_our_ports(merge_trees(made, for_depth=False))
+            return (merged.num_gates + merged.num_wires, merged.depth), _Rival(merged)
+
+        own = replace(rate(self._circuit)[1], by_abc=False)
+        return [own, *walk(self._bench, recipes.few_gates(self._bench.circuit), effort, rate)]
+
+    def _shallow_gates(self, effort: int) -> list[_Rival]:
+        collapsed = walk(self._bench, recipes.two_levels(self._bench.circuit), effort, lambda made: ((), made))
+        circuits = [self._circuit, *(rival.gates for rival in self._rivals("depth", LEVEL_INPUTS, effort)), *collapsed]
+        rivals = []
+        most = min(GROWTH * self._bench.circuit.num_wires + SMALL, current().gates)
+        for circuit in circuits:
+            with suppress(LimitError), size_limits(gates=most):
+                merged = self._with_our_ports(merge_trees(circuit, for_depth=True))
+                rivals.append(_Rival(merged, by_abc=circuit is not self._circuit))
+        return rivals
+
+    def _with_our_ports(self, made: Circuit) -> Circuit:
+        """The source with other gates. A gate that is an output takes its name, unless that means another signal."""
+        source = self._circuit
+        names = [*source.input_names, *[""] * made.num_gates]
+        known = {name: 2 * vertex for vertex, name in enumerate(source.names)}
+        for port, ours, theirs in zip(source.output_names, source.outputs.tolist(), made.outputs.tolist(), strict=True):
+            is_free = known.get(port, ours) == ours and ours >> 1 >= source.num_inputs
+            if is_free and not theirs & 1 and not names[theirs >> 1]:
+                names[theirs >> 1], known[port] = port, -1
+        structure = "ops", "offsets", "fanins", "weights", "params", "covers", "outputs"
+        return replace(source, names=tuple(names), **{name: getattr(made, name) for name in structure})
+
+    # The proofs
+
+    def _is_proved(self, rival: _Rival, effort: int) -> bool:
+        """In the steps that `prove` takes with the saved model."""
+        work = (PROOF_WORK if effort else QUICK_PROOF_WORK) + PROOF_WORK_A_GATE * self._bench.circuit.num_gates
+        made = rival.tables.circuit if rival.tables else rival.gates
+        if not rival.by_abc:
+            return self._are_equal(self._circuit, made, work)
+        fine = self._bench.circuit
+        return self._are_equal(self._circuit, fine, PROOF_WORK) and self._are_equal(fine, made, work)
+
+    def _are_equal(self, first: Circuit, second: Circuit, work: int) -> bool:
+        def compare() -> bool:
+            try:
+                if find_difference(first, second, Deadline(work=work)) is None:
+                    return True
+                problem = "differs from the source"
+            except OutOfTime:
+                problem = "could not be proved equal to the source"
+            warnings.warn(f"{first.name}: a result of --optimize {problem}, so it was not used", Notice, stacklevel=2)
+            return False
+
+        return bool(self._once((first, second, work), compare))
+
+
+def _cost(blueprint: Blueprint, goal: str) -> tuple[int, ...]:
+    """`wide` adds no tokens, so there the size is the number of parameters."""
+    sizes = blueprint.sizes
+    size = sizes["pause_tokens"] + sizes["generated_tokens"], sizes["parameters"]
+    return not sizes["exact"], *((sizes["layers"], *size) if goal == "depth" else (*size, sizes["layers"]))
