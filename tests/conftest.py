@@ -15,6 +15,15 @@ settings.load_profile("seeded")
 EXPECTED_SKIPS = ("../shared", "bench/corpus.py", "transformer_lens")
 
 
+@pytest.fixture(scope="module")
+def as_written():
+    """Keeps a search from trying --optimize unasked, which takes seconds. test_optimizer.py covers that part."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pausecomp.compiler.search._optimized", lambda _: ())
+        patch.setattr("pausecomp.compiler.budget.find_abc", lambda: None)
+        yield
+
+
 def pytest_addoption(parser):
     parser.addoption("--strict-skips", action="store_true", help="fail a test that skips for want of a tool")
 

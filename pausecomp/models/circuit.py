@@ -177,7 +177,8 @@ class CircuitModel(Model):
 
     def first_wrong(self, given: Any, truth: Mapping[str, Any], engine: str) -> str | None:
         """Of the signals that have a place in the model, the one nearest to the inputs that ends up wrong."""
-        layout, places = self.layout, {name: place for name in truth if (place := self.find(name))}
+        names = [name for name in truth if not (self.making.optimize and name.startswith("@"))]  # numbered anew
+        layout, places = self.layout, {name: place for name in names if (place := self.find(name))}
         if not places:
             return None
         vertices = layout.signals[[layout.signal_numbers[name] for name in places]] >> 1

@@ -10,7 +10,7 @@ from pausecomp.basics.errors import InexactError, Notice
 from tests.support import cli
 from tests.support.paths import DATA, shared
 
-pytestmark = pytest.mark.filterwarnings("ignore:within the budget")
+pytestmark = [pytest.mark.filterwarnings("ignore:within the budget"), pytest.mark.usefixtures("as_written")]
 
 
 def costs(source, **options):

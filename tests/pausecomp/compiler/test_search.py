@@ -16,6 +16,8 @@ from pausecomp.compiler.search import search
 from pausecomp.lowering.circuit import Planner
 from pausecomp.lowering.circuit.design import Design
 
+pytestmark = pytest.mark.usefixtures("as_written")
+
 STRUCTURES = [
     *product(["wires"], [None, 3], LOWERINGS, [2, 3, 4, 9]),
     *product(["gates", "chain"], [2, 3], [None], [2, 3, 4, 5, 12]),

@@ -17,6 +17,8 @@ from pausecomp.experiments.sweeps import executors, measure, trials
 from pausecomp.tools.prover import Proof
 from tests.support import cli
 
+pytestmark = pytest.mark.usefixtures("as_written")
+
 SOURCE = "or:18"
 costs = operator.itemgetter(*COSTS)
 

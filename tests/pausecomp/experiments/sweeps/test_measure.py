@@ -10,7 +10,10 @@ from pausecomp.experiments.sweeps import measure, trials
 from pausecomp.tools.prover import Proof
 from tests.support.paths import DATA
 
-pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice"),
+    pytest.mark.usefixtures("as_written"),
+]
 
 
 def sweep(sources, **settings):

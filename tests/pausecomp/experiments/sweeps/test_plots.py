@@ -11,6 +11,8 @@ from pausecomp.experiments.sweeps.staircase import LOOKS
 from tests.support import cli
 from tests.support.paths import DATA
 
+pytestmark = pytest.mark.usefixtures("as_written")
+
 pytest.importorskip("matplotlib")
 
 
