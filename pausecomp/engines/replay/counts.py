@@ -85,7 +85,7 @@ class LiteralCount:
         """`table` has this variable on its first axis."""
         rises = np.diff(table.reshape(self.size, -1) * 1, axis=0)
         widths = np.diff(self.counts)[self._gaps, None]
-        beside = rises[self._gaps[:, None] + [-2, -1, 1, 2]]
+        beside = rises[self._gaps[:, None] + np.array([-2, -1, 1, 2])]
         bent = (rises[self._gaps] % widths != 0) | (beside != (rises[self._gaps] // widths)[:, None]).any(1)
         self._refuse(bent.any(1))
 

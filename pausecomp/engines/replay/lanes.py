@@ -1,4 +1,4 @@
-"""A tape in machine code: each operation on `LANES` inputs at once, with the batch shared out among threads.
+"""A tape in machine code: each operation on a block of inputs at once, with the batch shared out among threads.
 
 Importing this module imports numba.
 """
@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 from pausecomp.basics.kernels import helper, jit
 
-LANES = 1024
+LANES, MANY_LANES = 1024, 4096  # inputs in a block; a large block hides the wait for the result before
+CACHE = 1 << 20  # bytes that the slots of a large block must fit in
+TILE = 512  # rows that are packed at a time, to stay in the cache
 ALIGNMENT = 64
 BUFFERED = 512  # slots for the inputs and outputs of the cycles that are packed and unpacked together
 WORTH_A_THREAD = 200_000  # operations, each on all lanes
@@ -28,12 +30,15 @@ Ints = NDArray[np.int32]
 
 def replay(operations: Ints, slots: int, outputs: Ints, bits: NDArray[np.bool_]) -> NDArray[np.bool_]:
     given, found = _bytes(bits), np.empty((len(bits), len(outputs)), dtype=np.uint8)
+    many = len(bits) >= MANY_LANES * torch.get_num_threads() and slots * MANY_LANES // 8 <= CACHE
+    lanes, work = MANY_LANES if many else LANES, len(operations) // 4 + 32 * (given.shape[1] + len(outputs))
 
     def share(rows: slice) -> None:
-        eight = np.empty(max(given.shape[1], len(outputs)), np.uint8)
-        _replay(operations, outputs, given[rows], found[rows], *_memory(slots, LANES), eight)
+        ours, theirs = given[rows], found[rows]
+        eight = np.empty(TILE // 8 * max(given.shape[1], len(outputs)), np.uint8)
+        _replay(operations, outputs, ours.ravel(), theirs.ravel(), *ours.shape, *_memory(slots, lanes), eight)
 
-    _share_out(share, len(bits), LANES, len(operations) // 4 + 32 * (given.shape[1] + len(outputs)))
+    _share_out(share, len(bits), lanes, work * lanes // LANES)
     return found.view(bool)
 
 
@@ -136,15 +141,26 @@ def _run(operations: Ints, memory: Any) -> None:
 
 
 @helper
+def _set_bit(eight: Bytes, bit: int, bits: Bytes) -> None:
+    """Bit 0 starts each byte anew."""
+    mask, kept = np.uint8(1 << bit), np.uint8(255 if bit else 0)
+    for place in range(len(bits)):
+        eight[place] = eight[place] & kept | (mask if bits[place] else np.uint8(0))
+
+
+@helper
+def _get_bit(eight: Bytes, bit: int, bits: Bytes) -> None:
+    mask = np.uint8(1 << bit)
+    for place in range(len(bits)):
+        bits[place] = np.uint8(eight[place] & mask) != 0
+
+
+@helper
 def _pack(given: Bytes, low: int, count: int, octets: Bytes, size: int, slot: int, eight: Bytes) -> None:
     """So many columns from `low` go to the slots from `slot`. Eight rows at a time become a byte for each column."""
     for first in range(0, len(given), 8):
-        for column in range(count):
-            eight[column] = 0
         for row in range(first, min(first + 8, len(given))):
-            bits, mask = given[row, low:], np.uint8(1 << (row - first))
-            for column in range(count):
-                eight[column] |= mask if bits[column] else np.uint8(0)
+            _set_bit(eight, row - first, given[row, low : low + count])
         for column in range(count):
             octets[np.uint64((slot + column) * size + (first >> 3))] = eight[column]
 
@@ -156,19 +172,47 @@ def _unpack(found: Bytes, low: int, literals: Ints, octets: Bytes, size: int, ei
         for column in range(len(literals)):
             eight[column] = octets[np.uint64((literals[column] >> 1) * size + (first >> 3))] ^ -(literals[column] & 1)
         for row in range(first, min(first + 8, len(found))):
-            answers, mask = found[row, low:], np.uint8(1 << (row - first))
-            for column in range(len(literals)):
-                answers[column] = np.uint8(eight[column] & mask) != 0
+            _get_bit(eight, row - first, found[row, low : low + len(literals)])
+
+
+@helper
+def _eighth(first: int, stop: int, part: int, columns: int) -> slice:
+    """The entries of one of eight parts of the rows from `first` to `stop`."""
+    rows = (stop - first + 7) >> 3
+    return slice(min(first + part * rows, stop) * columns, min(first + (part + 1) * rows, stop) * columns)
 
 
 @jit
 def _replay(
-    operations: Ints, outputs: Ints, given: Bytes, found: Bytes, memory: Any, octets: Bytes, eight: Bytes
+    operations: Ints,
+    outputs: Ints,
+    given: Bytes,
+    found: Bytes,
+    rows: int,
+    inputs: int,
+    memory: Any,
+    octets: Bytes,
+    eight: Bytes,
 ) -> None:
-    for start in range(0, len(given), LANES):
-        _pack(given[start : start + LANES], 0, given.shape[1], octets, LANES // 8, 1, eight)
+    """`given` and `found` are flat. Each eighth of a tile becomes one bit, so even short rows give long loops."""
+    size, results = len(octets) // len(memory), len(outputs)
+    for start in range(0, rows, 8 * size):
+        for first in range(start, min(start + 8 * size, rows), TILE):
+            stop, at = min(first + TILE, rows), (first - start) >> 3
+            for bit in range(8):
+                _set_bit(eight, bit, given[_eighth(first, stop, bit, inputs)])
+            for column in range(inputs):
+                for byte in range((stop - first + 7) >> 3):
+                    octets[np.uint64((1 + column) * size + at + byte)] = eight[np.uint64(byte * inputs + column)]
         _run(operations, memory)
-        _unpack(found[start : start + LANES], 0, outputs, octets, LANES // 8, eight)
+        for first in range(start, min(start + 8 * size, rows), TILE):
+            stop, at = min(first + TILE, rows), (first - start) >> 3
+            for column in range(results):
+                source, sign = (outputs[column] >> 1) * size + at, -(outputs[column] & 1)
+                for byte in range((stop - first + 7) >> 3):
+                    eight[np.uint64(byte * results + column)] = octets[np.uint64(source + byte)] ^ sign
+            for bit in range(8):
+                _get_bit(eight, bit, found[_eighth(first, stop, bit, results)])
 
 
 @jit

@@ -189,7 +189,7 @@ def test_a_trace_that_was_not_worth_it_is_tried_again_only_for_a_larger_batch(mo
 
 
 @pytest.mark.parametrize("price", [0, float("inf")], ids=["compiled", "interpreted"])
-@pytest.mark.parametrize("batch", [1, 1023, 17_000])
+@pytest.mark.parametrize("batch", [1, 1023, 17_003])
 def test_both_forms_of_the_kernels(price, batch, monkeypatch):
     monkeypatch.setattr(kernels, "PRICE", price)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
