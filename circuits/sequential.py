@@ -15,7 +15,7 @@ from pausecomp.basics.limits import check_limit
 from pausecomp.basics.text import counted
 
 _INDEX = re.compile(r"(?<=.)\[-?[0-9]+\]\Z", re.DOTALL)
-_NO_CYCLES = "or leave out --cycles to get the combinational core"
+_NO_CYCLES = "or leave out --cycles and --layout recurrent to get the combinational core"
 
 
 def unroll(circuit: Circuit, cycles: int, clocks: Collection[int] = ()) -> Circuit:
@@ -24,10 +24,10 @@ def unroll(circuit: Circuit, cycles: int, clocks: Collection[int] = ()) -> Circu
     primary, shown = circuit.num_inputs - latches, len(circuit.outputs) - latches
     size = max(len(circuit.ops), circuit.num_wires + latches, shown)
     check_limit("gates", cycles * size, f"{circuit.name} over {cycles:,} cycles", "take fewer cycles")
-    if not shown:
-        raise InputError(f"{circuit.name} has no outputs besides its latches; add one, {_NO_CYCLES}")
-    ticking = {vertex for clock in clocks for vertex in _clock_tree(circuit, clock)}
-    _note_start(circuit)
+    require_outputs(circuit)
+    ticking = {vertex for clock in clocks for vertex in clock_tree(circuit, clock)}
+    if not circuit.clocked:
+        note_start(circuit)
     data = [vertex for vertex in range(primary) if vertex not in clocks]
 
     # All inputs come first, then one constant 0, then for each cycle a buffer for each state, and the gates.
@@ -53,14 +53,19 @@ def unroll(circuit: Circuit, cycles: int, clocks: Collection[int] = ()) -> Circu
         weights=repeated([], 1, circuit.weights),
         params=repeated(zeros, 0, circuit.params[gates]),
         covers=circuit.covers,
-        names=(*_in_cycles([circuit.names[vertex] for vertex in data], cycles), "", *_in_cycles(inner, cycles)),
+        names=(*in_cycles([circuit.names[vertex] for vertex in data], cycles), "", *in_cycles(inner, cycles)),
         outputs=outputs[:, :shown].ravel().astype(np.int32),
-        output_names=tuple(_in_cycles(circuit.output_names[:shown], cycles)),
+        output_names=tuple(in_cycles(circuit.output_names[:shown], cycles)),
         cycles=cycles,
         doubtful_order=circuit.doubtful_order,
         ascending=tuple(f"{bus}_{cycle}" for cycle in range(cycles) for bus in circuit.ascending),
         undefined=circuit.undefined,
     )
+
+
+def require_outputs(circuit: Circuit) -> None:
+    if len(circuit.outputs) == len(circuit.latches):
+        raise InputError(f"{circuit.name} has no outputs besides its latches; add one, {_NO_CYCLES}")
 
 
 def suffixed(name: str, suffix: str) -> str:
@@ -75,7 +80,14 @@ def of_one_cycle(names: Sequence[str], cycles: int) -> list[str]:
 
 
 def clock_of(circuit: Circuit) -> int | None:
-    """The input that triggers every latch on the same edge. None if the file names no clock, or leaves it undriven."""
+    return clock_edge(circuit)[0]
+
+
+def clock_edge(circuit: Circuit) -> tuple[int | None, str, str]:
+    """The input that triggers every latch on the same edge, its name, and that edge as a `Latch` has it.
+
+    There is no such input if the file names no clock, or leaves it undriven.
+    """
     vertices = {name: vertex for vertex, name in enumerate(circuit.names)}
     primary = circuit.num_inputs - len(circuit.latches)
     edges: dict[tuple[str, bool], int | None] = {}
@@ -97,7 +109,8 @@ def clock_of(circuit: Circuit) -> int | None:
             f"the {'falling' if falls else 'rising'} edge of {name}" for name, falls in list(edges)[:2]
         )
         raise InputError(f"{circuit.name} has several clocks, {listed}; use one edge of one clock, {_NO_CYCLES}")
-    return next(iter(edges.values()), None)
+    (name, falls), clock = next(iter(edges.items()), (("", False), None))
+    return clock, name, "fe" if falls else "re"
 
 
 def _unbuffered(circuit: Circuit, literal: int) -> int:
@@ -116,7 +129,7 @@ def _unbuffered(circuit: Circuit, literal: int) -> int:
     return literal
 
 
-def _clock_tree(circuit: Circuit, clock: int) -> set[int]:
+def clock_tree(circuit: Circuit, clock: int) -> set[int]:
     """The vertices that the clock reaches, none of which may be an output or a next state."""
     reached, sources, offsets = {clock}, (circuit.fanins >> 1).tolist(), circuit.offsets.tolist()
     for vertex in range(circuit.num_inputs, len(circuit.ops)):
@@ -131,7 +144,7 @@ def _clock_tree(circuit: Circuit, clock: int) -> set[int]:
     return reached
 
 
-def _note_start(circuit: Circuit) -> None:
+def note_start(circuit: Circuit) -> None:
     states = circuit.input_names[circuit.num_inputs - len(circuit.latches) :]
     unset = [state for state, latch in zip(states, circuit.latches, strict=True) if latch.initial is None]
     if not states:
@@ -141,6 +154,6 @@ def _note_start(circuit: Circuit) -> None:
         warnings.warn(f"{circuit.name} gives no initial value for {which}, so 0 is taken", Notice, stacklevel=5)
 
 
-def _in_cycles(names: Sequence[str], cycles: int) -> list[str]:
+def in_cycles(names: Sequence[str], cycles: int) -> list[str]:
     parts = [suffixed(name, "_\0").rpartition("\0") if name else None for name in names]
     return [f"{part[0]}{cycle}{part[2]}" if part else "" for cycle in range(cycles) for part in parts]

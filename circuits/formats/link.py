@@ -52,7 +52,8 @@ def link(netlist: Netlist, name: str) -> Circuit:
         order = _sort(netlist, drivers, sources, order, naming)
     if np.isin(drivers.ops, (UNKNOWN, UNDRIVEN)).any():
         order = _drop_unknowns(netlist, drivers, sources, order, list(zip(outputs, ends.tolist(), strict=True)))
-    if netlist.latches and not netlist.source.request.options.cycles:
+    options = netlist.source.request.options
+    if netlist.latches and not options.cycles and not options.is_recurrent:
         netlist.source.note(0, _latch_notice(netlist))
 
     def name_of(literal: int) -> str:
@@ -237,5 +238,6 @@ def _latch_notice(netlist: Netlist) -> str:
     count = len(netlist.latches)
     return (
         f"has {count:,} {'latch' if count == 1 else 'latches'}, so this is its combinational core: "
-        "latch outputs follow the inputs, and latch inputs follow the outputs; --cycles N unrolls it"
+        "latch outputs follow the inputs, and latch inputs follow the outputs; --cycles N unrolls it, and "
+        "--layout recurrent runs it for any number of cycles"
     )

@@ -11,6 +11,8 @@ class Traits(NamedTuple):
     splits_tables: bool = False  # whether --lut ends in threshold gates again, so that --lowering still matters
     has_addresses: bool = True  # whether --radix matters
     any_depth: bool = False  # whether the circuit's depth costs nothing, so that it is mapped for the fewest tables
+    is_recurrent: bool = False  # whether it takes a clocked design whole, and runs for any number of cycles
+    model: str = "pausecomp.models.circuit:CircuitModel"
 
     def load(self, part: str) -> Any:
         return resolve_name(getattr(self, part))
@@ -23,4 +25,12 @@ TRAITS = {
     "gates": Traits(f"{_LAYOUT}.gates:GatesLayout", f"{_DESIGN}.lookup:GatesDesign", lut=4),
     "chain": Traits(f"{_LAYOUT}.chain:ChainLayout", f"{_DESIGN}.lookup:ChainDesign", lut=4, any_depth=True),
     "wide": Traits(f"{_LAYOUT}.wide:WideLayout", f"{_DESIGN}.wide:WideDesign", has_addresses=False),
+    "recurrent": Traits(
+        f"{_LAYOUT}.recurrent:RecurrentLayout",
+        f"{_DESIGN}.recurrent:RecurrentDesign",
+        lut=4,
+        any_depth=True,
+        is_recurrent=True,
+        model="pausecomp.models.recurrent:RecurrentModel",
+    ),
 }

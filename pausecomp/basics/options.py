@@ -16,7 +16,7 @@ FLOATS = ("float64", "float32", "bfloat16", "float16")
 ROUNDINGS = ("zero", "away", "even", "floor")
 ACCUMULATIONS = ("stepwise", "exact")
 LOWERINGS = ("plain", "shallow", "fit")
-LAYOUTS = tuple(TRAITS)
+LAYOUTS = tuple(name for name, traits in TRAITS.items() if not traits.is_recurrent)  # those for one fixed input
 GOALS = ("depth", "size")
 LUTS = range(2, 9)
 ENGINES = ("sparse", "dense")
@@ -59,6 +59,11 @@ class Reading:
         for name in keywords:
             choose(what, name, [field.name for field in fields(cls)])
         return cls(**keywords)
+
+    @property
+    def is_recurrent(self) -> bool:
+        """Whether a clocked design is wanted whole, and neither unrolled nor as its core."""
+        return False
 
 
 def flags(keywords: Mapping[str, Any]) -> str:
@@ -180,6 +185,10 @@ class Options(Reading):
     @property
     def traits(self) -> Traits:
         return TRAITS[self.circuit_layout]
+
+    @property
+    def is_recurrent(self) -> bool:
+        return self.traits.is_recurrent
 
     @property
     def table_inputs(self) -> int | None:

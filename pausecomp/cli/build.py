@@ -29,7 +29,8 @@ def compile_command(sources: tuple[str, ...], output: str, expr: str | None, opt
     if model.kind == "circuit":
         added = "generated" if facts["generated_tokens"] else "pauses"
         count = facts["generated_tokens"] or facts["pause_tokens"]
-        click.echo(f"{output}: {size}, {facts['tokens']:,} tokens of which {count:,} are {added}")
+        unit = "tokens a cycle" if "tokens_a_cycle" in facts else "tokens"
+        click.echo(f"{output}: {size}, {facts['tokens']:,} {unit} of which {count:,} are {added}")
     elif facts["max_length"] is None:
         click.echo(f"{output}: {size}, exact at every length")
     else:

@@ -1,5 +1,6 @@
 """Commands that run a model: `run` and `generate`."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -7,6 +8,7 @@ import click
 from pausecomp.basics.options import Options
 from pausecomp.cli import common
 
+_NO_INPUT = "give at least one INPUT, or --inputs FILE"
 _UNFINISHED = {
     "dead end": "a dead end, where the model allows no symbol and no EOS",
     "cut off": "cut off before EOS; raise --max-symbols",
@@ -37,27 +39,44 @@ def run_command(
     """
     from pausecomp.compiler import model_of
     from pausecomp.sources.inputs import read_inputs
-    from pausecomp.sources.ports import Ports, bit_strings
+    from pausecomp.sources.ports import bit_strings
 
     source, given = common.source_and_rest(arguments, expr, options)
-    if not given and inputs_file is None:
-        raise click.UsageError("give at least one INPUT, or --inputs FILE")
+    if not given and inputs_file is None and not options.get("cycles"):
+        raise click.UsageError(_NO_INPUT)
     if named and positions:
         raise click.UsageError("give either --named or --positions")
     model: Any = model_of(source, chosen := Options.of(options), device)
+    if not given and inputs_file is None:
+        if getattr(model, "input_names", True):
+            raise click.UsageError(_NO_INPUT)
+        given = [""]  # a design without inputs needs only the number of cycles
     extra: dict[str, Any] = {}
     if model.kind == "program":
         extra = {"positions": positions, "allow_inexact": chosen.allow_inexact}
     elif positions:
         raise click.UsageError(f"--positions is for programs, but {model.name} is a circuit")
     read = read_inputs(model, given, inputs_file)
-    outputs, ports = model.run(read.inputs, engine, **extra), Ports.out_of(model)
+    for ports, outputs in _outputs(model, read, engine, extra):
+        if positions:
+            common.print_lines(" ".join(bit_strings(bits.T)) for bits in outputs)
+        else:
+            common.print_lines(ports.named_rows(outputs) if named else bit_strings(outputs))
+
+
+def _outputs(model: Any, read: Any, engine: str, extra: dict[str, Any]) -> Iterable[tuple[Any, Any]]:
+    """Blocks of outputs with their ports, with a row for each input or each row of a spreadsheet."""
+    from pausecomp.models.clocked import Clocked
+    from pausecomp.sources.ports import Ports
+    from pausecomp.sources.sequences import read_sequences
+
     if read.runs:
-        outputs, ports = read.runs.by_row(outputs), read.runs.ports[1]
-    if positions:
-        common.print_lines(" ".join(bit_strings(bits.T)) for bits in outputs)
-    else:
-        common.print_lines(ports.named_rows(outputs) if named else bit_strings(outputs))
+        outputs = model.run(read.runs.sides[0] if isinstance(model, Clocked) else read.inputs, engine)
+        return [(read.runs.ports[1], read.runs.by_row(outputs))]
+    if isinstance(model, Clocked):
+        runs = read_sequences(Ports.into(model), read.inputs, model.cycles, read.where)
+        return runs.as_given(Ports.out_of(model), model.run(runs.bits, engine))
+    return [(Ports.out_of(model), model.run(read.inputs, engine, **extra))]
 
 
 @click.command("generate")

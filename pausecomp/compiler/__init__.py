@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Sequence
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from circuits import Circuit
@@ -129,13 +130,18 @@ def with_transformer(model: Runnable) -> Model:
 def opened(model: Runnable | Source, options: Options) -> Runnable:
     """A model or an export as it is, or loaded. Options that would have changed it are refused."""
     from pausecomp.models.base import Runnable
+    from pausecomp.models.clocked import Clocked
 
     if not isinstance(model, Runnable | str | os.PathLike):
         raise InputError(f"expected a model or the path of one, not {type(model).__name__}")
+    found = model if isinstance(model, Runnable) else load(model)
     for name in options.keywords:
-        if name != "allow_inexact":
+        if name == "cycles" and isinstance(found, Clocked):
+            found = copy(found)
+            found.cycles = options.cycles
+        elif name != "allow_inexact":
             raise InputError(f"{_flag(name)} cannot change a model that is already compiled; give its source instead")
-    return model if isinstance(model, Runnable) else load(model)
+    return found
 
 
 def _note_unused(options: Options, kind: str) -> None:

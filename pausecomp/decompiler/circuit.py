@@ -1,6 +1,7 @@
 """The circuit that a fixed-point model computes, from its weights and arithmetic alone: the gates of its trace."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from pausecomp.engines import replay
 from pausecomp.engines.replay.gates import AtLeast, Function, all_rows, cofactors, rows_with
 from pausecomp.engines.snapshot import snapshot
 from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.recurrent import RecurrentModel
 
 Ints = NDArray[np.integer]
 
@@ -59,6 +61,18 @@ def extract(model: CircuitModel, numbered: Iterable[int] = ()) -> Circuit:
             return _circuit(model, history, outputs, names, held ^ (layout.signals[signals] & 1))
     except Unsupported as error:
         raise Unsupported(f"no circuit can be extracted from {model.name}: {error}; use check to test it") from None
+
+
+def extract_design(model: RecurrentModel) -> Circuit:
+    """The core, with latches that start as the prompt has them. They and the clock keep the source's names."""
+    model.require_untouched("decompile")
+    try:
+        core = model.core()
+    except Unsupported as error:
+        raise Unsupported(f"no circuit can be extracted from {model.name}: {error}; use check to test it") from None
+    starts = model.protocol.prompt[core.protocol.slots[len(model.input_names) :]].tolist()
+    latches = (replace(latch, initial=start) for latch, start in zip(core.latches, starts, strict=True))
+    return replace(extract(core), latches=tuple(latches), clocked=True)
 
 
 def _placed_signals(model: CircuitModel, numbered: Iterable[int]) -> Ints:

@@ -20,7 +20,7 @@ from pausecomp.basics.options import ENGINES, choose
 from pausecomp.basics.progress import progress_bar
 from pausecomp.core.ambient import plain_torch
 from pausecomp.core.transformer import Transformer
-from pausecomp.engines import dense, replay, stream
+from pausecomp.engines import cycles, dense, replay, stream
 from pausecomp.engines.probes import HALF, Edit, Probe, Readings
 from pausecomp.engines.snapshot import Snapshot, snapshot
 
@@ -50,11 +50,14 @@ def run(
     engine: str = "sparse",
 ) -> list[Tensor]:
     """What each probe records on (batch, n) token numbers."""
-    length, now = _checked(transformer, tokens, edits, engine), snapshot(transformer)
+    length, now = checked(transformer, tokens, edits, engine), snapshot(transformer)
     if not len(tokens):  # one made-up input gives the results their shapes
         return [x[:0] for x in run(transformer, tokens.new_zeros(1, tokens.shape[1]), probes, (), engine)]
     with torch.no_grad(), plain_torch(transformer.embedding.device):
         streams = engine == "sparse" and now.remember(stream.suits, lambda: stream.suits(transformer))
+        if engine == "sparse" and transformer.turn is not None:
+            with suppress(Unsupported):
+                return cycles.record(transformer, tokens, probes, edits)
         if engine == "sparse" and (static := tracer(transformer, edits, now)):
             with suppress(Unsupported):
                 return static.record(transformer, tokens.cpu().numpy(), probes, edits)
@@ -62,7 +65,7 @@ def run(
                 with suppress(Unsupported):
                     return _one_by_one(static, transformer, tokens, probes, edits)
         if not streams:
-            _announce_dense(transformer, length, len(tokens), chosen=engine == "dense")
+            announce_dense(transformer, length, len(tokens), chosen=engine == "dense")
         step = (stream if streams else dense).batch_size(transformer, length)
         parts, batch = [], tokens.shape[0]
         for rows in (slice(start, start + step) for start in range(0, batch, step)):
@@ -80,7 +83,7 @@ def read(
     cut: int = 0,
 ) -> list[NDArray[np.bool_]]:
     """Which tests hold on (batch, n) token numbers: (batch, tests) for those before the `cut`, and for the rest."""
-    _checked(transformer, tokens, edits, engine)
+    checked(transformer, tokens, edits, engine)
     cuts = 0, cut, len(readings.rows)
     if engine == "sparse" and len(tokens) and (static := tracer(transformer, edits)):
         with suppress(Unsupported):
@@ -92,7 +95,7 @@ def read(
     return [holds[:, start:stop] for start, stop in pairwise(cuts)]
 
 
-def _checked(transformer: Transformer, tokens: Tensor, edits: Sequence[Edit], engine: str) -> int:
+def checked(transformer: Transformer, tokens: Tensor, edits: Sequence[Edit], engine: str) -> int:
     """The length of the run."""
     choose("the engine", engine, ENGINES)
     length = transformer.length(tokens.shape[1])
@@ -120,7 +123,7 @@ def _joined(parts: list[list[Tensor]]) -> list[Tensor]:
     return parts[0] if len(parts) == 1 else [torch.cat(results) for results in zip(*parts, strict=True)]
 
 
-def _announce_dense(transformer: Transformer, length: int, batch: int, chosen: bool) -> None:
+def announce_dense(transformer: Transformer, length: int, batch: int, chosen: bool) -> None:
     transformer.check_scores(length)
     if (seconds := dense.seconds(transformer, length, batch)) > SLOW_SECONDS:
         cause = "" if chosen else "these weights lack the structure that the sparse engine relies on, so "

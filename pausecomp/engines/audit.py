@@ -84,6 +84,7 @@ def _samples(transformer: Transformer, length: int, ends: Positions, count: int)
     except Unsupported:
         tracer, needed = None, ()
     last_needed = np.array(needed) if len(needed) else np.full(length, depth)
+    last_needed = np.where(np.arange(length) < transformer.first_read, 0, last_needed)
 
     def sample(layer: int) -> _Sample:
         if not layer:  # a run of tokens, and the final states from which they are decoded

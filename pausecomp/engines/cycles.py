@@ -38,7 +38,7 @@ def start(transformer: Transformer, first: Bits, readings: Readings, edits: Sequ
     choose("the engine", engine, ENGINES)
     if engine == "sparse":
         with suppress(Unsupported):
-            return _Replayed(transformer, first, readings, edits)
+            return Replayed(transformer, first, readings, edits)
     return _Dense(transformer, first, readings, edits, chosen=engine == "dense")
 
 
@@ -49,12 +49,12 @@ def carried_on(transformer: Transformer) -> Readings:
     return Readings(places, np.ones_like(places), np.zeros_like(places))
 
 
-class _Replayed(Stepper):
+class Replayed(Stepper):
     """One period is traced into a tape, whose last outputs are its first inputs in the next."""
 
     def __init__(self, transformer: Transformer, first: Bits, readings: Readings, edits: Sequence[Edit]) -> None:
         assert transformer.turn is not None
-        if len(transformer.tokens) != 2 or not all(map(_repeats, edits)):
+        if len(transformer.tokens) != 2 or not all(edit.repeats for edit in edits):
             raise Unsupported("its periods are not all alike")
         period, tests = one_period(transformer), readings.followed_by(carried_on(transformer))
         tracer = replay.tracer(period, snapshot(period), edits)
@@ -63,10 +63,6 @@ class _Replayed(Stepper):
 
     def advance(self, given: Bits) -> Bits:
         return self._loop.advance(given)
-
-
-def _repeats(edit: Edit) -> bool:
-    return edit.value.numel() == 1 and (edit.positions is None or edit.period is not None)
 
 
 class _Dense(Stepper):
@@ -85,7 +81,7 @@ class _Dense(Stepper):
         period, carried = len(transformer.positions), transformer.turn[0]
         if donors := {len(edit.value) for edit in self._edits} - {1, runs}:
             raise InputError(f"the patch has {donors.pop()} donors for {runs} runs; give one, or one each")
-        engines._announce_dense(transformer, period * periods, runs, self._chosen)
+        engines.announce_dense(transformer, period * periods, runs, self._chosen)
         found, hook = (
             np.empty((runs, periods, len(readings.rows)), bool),
             Observer(transformer.arithmetic, (), self._edits),
@@ -107,7 +103,7 @@ def record(transformer: Transformer, tokens: Tensor, probes: Sequence[Probe], ed
     (carried, stop), period, length = transformer.turn, len(transformer.positions), transformer.length(tokens.shape[1])
     bits, tests = tokens.cpu().numpy().astype(bool), carried_on(transformer)
     first, given = bits[:, :carried], bits[:, carried:].reshape(len(bits), -1, stop - carried)
-    later = _Replayed(transformer, first, tests, edits).advance(given[:, :-1])
+    later = Replayed(transformer, first, tests, edits).advance(given[:, :-1])
     prompts, recorded = np.concatenate([np.concatenate([first[:, None], later], 1), given], 2), []
     for probe in probes:
         positions = np.arange(length) if probe.positions is None else probe.positions.numpy()

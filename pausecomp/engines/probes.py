@@ -67,6 +67,11 @@ class Edit:
     times: int | None = None
     period: int | None = None  # with this, one value is also set at every position that is a multiple of it away
 
+    @property
+    def repeats(self) -> bool:
+        """Whether it does the same in every period of every run."""
+        return self.value.numel() == 1 and (self.positions is None or self.period is not None)
+
     def for_rows(self, rows: slice | Tensor) -> "Edit":
         """The edit for a part of the batch."""
         return self if len(self.value) == 1 else replace(self, value=self.value[rows])

@@ -49,7 +49,12 @@ class Making:
     @classmethod
     def of(cls, source: Circuit, options: Options) -> Self:
         radix = None if "radix" in options.ignored else options.address_radix
-        ports = source.latches, source.cycles, source.doubtful_order, source.ascending
+        ports = (
+            source.latches,
+            options.cycles if options.is_recurrent else source.cycles,
+            source.doubtful_order,
+            source.ascending,
+        )
         return cls(options.table_inputs, radix, options.keep_all, *ports, any_depth=options.traits.any_depth)
 
     @classmethod
@@ -64,19 +69,21 @@ class Making:
 
 
 def facts_of(layout: Layout, making: Making, *, exact: bool) -> dict[str, Any]:
-    """A circuit's part of `info`."""
+    """A circuit's part of `info`. The tokens of a recurrent model are those of one cycle."""
+    protocol = layout.protocol
     return {
         "layout": layout.name,
         "lut": making.lut,
         "radix": making.radix,
         "optimize": making.optimize,
         "abc": making.abc,
-        "inputs": layout.inputs,
-        "outputs": len(layout.output_names),
+        "inputs": len(protocol.slots),
+        "outputs": len(protocol.answers.rows),
         "circuit_depth": layout.depth,
         "tokens": layout.length,
-        "pause_tokens": layout.protocol.pause_tokens,
-        "generated_tokens": layout.protocol.generated_tokens,
+        "pause_tokens": protocol.pause_tokens,
+        "generated_tokens": protocol.generated_tokens,
+        **({} if protocol.carried is None else {"latches": protocol.carried, "tokens_a_cycle": layout.length}),
         "exact": exact,
     }
 
@@ -257,7 +264,7 @@ class CircuitModel(Model):
                 graph.add_edge(source, name, token=token, negated=flipped != bool(layout.wires[wire] & 1))
         for signal in np.flatnonzero(~layout.roots & (layout.signals != NOWHERE)).tolist():
             graph.nodes[labels[layout.signals[signal] >> 1][0]]["aliases"].append(layout.signal_name(signal))
-        for name, vertex in zip(self.output_names, layout.outputs.tolist(), strict=True):
+        for name, vertex in zip(layout.output_names, layout.outputs.tolist(), strict=True):
             graph.nodes[labels[vertex][0]]["outputs"].append(name)
         return graph
 
@@ -314,15 +321,18 @@ class CircuitModel(Model):
         making = Making.read(described["making"])
         if len(making.latches) > min(layout.inputs, len(layout.outputs)):
             raise ValueError("it has more latches than ports")
-        return cls(transformer, name, layout, bool(described["exact"]), making)
+        return TRAITS[layout.name].load("model")(transformer, name, layout, bool(described["exact"]), making)
 
 
 def _serves(transformer: Transformer, layout: Layout) -> bool:
     """Whether a transformer has the layout's tokens and readout, and goes on as its protocol says."""
     protocol, tests, read_at = layout.protocol, layout.protocol.readings, transformer.read_at
     follows = "decoding" if transformer.decodes else {PAUSE: "pauses", None: "nothing"}.get(transformer.pause)
+    rows = 0 if transformer.positions is None else len(transformer.positions)
+    turn = None if protocol.carried is None else (protocol.carried, len(protocol.prompt))
     return (
-        (transformer.tokens, transformer.table_length, follows) == (layout.vocabulary, layout.length, protocol.follows)
+        (transformer.tokens, rows, follows) == (layout.vocabulary, layout.length, protocol.follows)
+        and (transformer.turn, transformer.periodic) == (turn, turn is not None)
         and read_at is not None
         and len(read_at) in (1, len(protocol.answers.positions))
         and tests.rows.max(initial=-1) < len(transformer.readout.bias)

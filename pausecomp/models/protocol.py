@@ -51,6 +51,14 @@ class Protocol:
         prompts[:, self.slots] = bits
         return prompts
 
+    def given(self, bits: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """(runs, cycles, inputs) bits as the tokens that each cycle is given, which are bits too."""
+        (runs, cycles, inputs), carried = bits.shape, self.carried or 0
+        if np.array_equal(self.slots, np.arange(carried, len(self.prompt))):
+            return bits
+        prompts = self.ask(bits.reshape(runs * cycles, inputs))[:, carried:]
+        return prompts.view(bool).reshape(runs, cycles, prompts.shape[1])
+
     @cached_property
     def is_only_bits(self) -> bool:
         """Whether the prompt is the input bits in port order, and nothing else."""

@@ -21,7 +21,7 @@ from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.text import counted, pieces
 from pausecomp.sources.ports import Bits, Ports, TooFewBits, Where, bit_strings, by_number
 from pausecomp.sources.runs import Runs, read_runs
-from pausecomp.sources.sheets import SEPARATORS, Block, Sheet
+from pausecomp.sources.sheets import SEPARATORS, Block, Header, Sheet
 
 Lines = Iterator[tuple[list[int], list[str]]]  # block by block, the numbers and the text of those that hold something
 
@@ -51,10 +51,14 @@ def read_inputs(model: Any, given: Sequence[str], path: files.PathLike | None) -
         raise InputError(f"{_name(path)} has a row for each cycle, and gets a line for each; give no INPUT beside it")
     if not given:
         return found
+
+    def where(row: int) -> str:
+        return by_number(row) if row < len(given) else found.where(row - len(given))
+
     inputs = reader.collection()
     inputs.extend(first)
     inputs.extend(found.inputs)
-    return replace(found, inputs=inputs[:])
+    return replace(found, inputs=inputs[:], where=where)
 
 
 def read_vectors(model: Any, vectors: Any) -> Vectors:
@@ -130,6 +134,9 @@ class _InputReader(ABC):
     def outputs(self, entries: Sequence[Any], where: Where) -> Bits:
         return _bits(self.output_ports, entries, lambda row: f"{where(row)}: output")
 
+    def output_collection(self) -> Any:
+        return _BitRows(self.output_ports)
+
     @uncollected()
     def read(self, path: files.PathLike, sides: int) -> Vectors:
         sheet = Sheet(_name(path), files.read_text(path))
@@ -140,7 +147,7 @@ class _InputReader(ABC):
             expected = flat[1] if sides > 1 else self.outputs([], by_number)
             where = sheet.where(found.lines[:, :1].ravel().tolist())
             return Vectors(flat[0], expected, where, f"the {found.summary} of {path}", found)
-        lines, inputs, outputs = array("q"), self.collection(), _BitRows(self.output_ports)
+        lines, inputs, outputs = array("q"), self.collection(), self.output_collection()
         with _lost_zeros_explained(path):
             for block in found:
                 lines.extend(block.lines)
@@ -187,15 +194,36 @@ class _BitsReader(_InputReader):
         if _PLAIN_BITS.fullmatch(first):
             return None
         header = sheet.header(*self.ports)
-        if cycles := getattr(self.model, "cycles", None):
-            inputs, outputs = (Ports(of_one_cycle(side.names, cycles)) for side in self.ports)
-            if (by_cycle := sheet.header(inputs, outputs)) and by_cycle.ports > (header.ports if header else 0):
-                return read_runs(sheet, by_cycle, (inputs, outputs), sides, cycles)
+        if runs := self._by_cycle(sheet, header, sides):
+            return runs
         if header:
             return sheet.by_ports(header, self.ports, sides)
         if re.search(r"[,;|\"']", first) or sheet.has_titles():
             return sheet.by_columns(sides, self.ports)
         return None
+
+    def _by_cycle(self, sheet: Sheet, header: Header | None, sides: int) -> Runs | None:
+        """The runs, if the sheet has a row for each cycle. `header` is that which names the model's own ports."""
+        if cycles := getattr(self.model, "cycles", None):
+            inputs, outputs = (Ports(of_one_cycle(side.names, cycles)) for side in self.ports)
+            if (by_cycle := sheet.header(inputs, outputs)) and by_cycle.ports > (header.ports if header else 0):
+                return read_runs(sheet, by_cycle, (inputs, outputs), sides, cycles)
+        return None
+
+
+class _CyclesReader(_BitsReader):
+    """For a recurrent model. Unless a spreadsheet names the ports, the entries are left for `read_sequences`."""
+
+    def inputs(self, entries: Sequence[Any], where: Where) -> Any:
+        return list(entries)
+
+    def collection(self) -> Any:
+        return []
+
+    outputs, output_collection = inputs, collection
+
+    def _by_cycle(self, sheet: Sheet, header: Header | None, sides: int) -> Runs | None:
+        return header and read_runs(sheet, header, self.ports, sides)
 
 
 class _WordsReader(_InputReader):
@@ -233,7 +261,9 @@ class _WordsReader(_InputReader):
 
 
 def _reader(model: Any) -> _InputReader:
-    return _BitsReader(model) if model.kind == "circuit" else _WordsReader(model)
+    if model.kind != "circuit":
+        return _WordsReader(model)
+    return _CyclesReader(model) if hasattr(model, "stepper") else _BitsReader(model)
 
 
 def _note_labels(sheet: Sheet, blocks: Lines) -> None:

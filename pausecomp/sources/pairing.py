@@ -32,6 +32,14 @@ class Ported(Protocol):
     def latches(self) -> tuple[Latch, ...]: ...
 
 
+@dataclass(frozen=True)
+class _Bare:
+    input_names: tuple[str, ...]
+    output_names: tuple[str, ...]
+    latches: tuple[Latch, ...] = ()
+    undefined: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Pairing:
     inputs: NDArray[np.intp]  # for each input of the other side, the source's
@@ -57,6 +65,11 @@ class Pairing:
             latches=(),
         )
 
+    def over(self, cycles: int) -> "Pairing":
+        """For both sides unrolled."""
+        inputs, outputs = ((x + len(x) * np.arange(cycles)[:, None]).ravel() for x in (self.inputs, self.outputs))
+        return replace(self, inputs=inputs, outputs=outputs)
+
     def for_other(self, rows: Bits) -> Bits:
         """Inputs of the source, as the other side takes them."""
         return rows[:, self.inputs]
@@ -78,6 +91,15 @@ def pair_ports(source: Ported, other: Ported, labels: tuple[str, str], pair_by: 
         how,
         _about_cores(source, other, states, labels) if latches else _about_time(source, other, labels),
     )
+
+
+def pair_cycles(design: Circuit, model: Ported, labels: tuple[str, str], pair_by: str | None) -> Pairing:
+    """The ports of one cycle. Each side keeps its state to itself."""
+    inputs, outputs = (
+        tuple(_split(names, len(design.latches))[0]) for names in (design.input_names, design.output_names)
+    )
+    ours, theirs = _Bare(inputs, outputs, undefined=design.undefined), _Bare(model.input_names, model.output_names)
+    return pair_ports(ours, theirs, labels, pair_by)
 
 
 def describe_output(side: Ported, output: int) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from circuits.sequential import in_cycles
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.text import counted, printable
 from pausecomp.sources.values import Bits, Bus, Where, some, to_bits, to_numbers
@@ -55,6 +56,11 @@ class Ports:
         """The outputs of a circuit, or of any model."""
         return cls._of(subject, subject.output_names)
 
+    def over(self, cycles: int) -> "Ports":
+        """These ports in each cycle, named as `--cycles` names them."""
+        ascending = in_cycles(list(self._ascending), cycles)
+        return Ports(in_cycles(self.names, cycles), doubtful_order=self._doubtful_order, ascending=ascending)
+
     def _note_order(self) -> None:
         if self._doubtful_order:
             warnings.warn(_DOUBTFUL_ORDER, Notice, stacklevel=1)  # from one place, so that it is shown once
@@ -92,9 +98,9 @@ class Ports:
         if len(rows) < _MANY:
             return None
         with _blamed_on(where, 0):
-            names = [name for name, _ in _assignments(rows[0])]
-        assignments = "[, ]+".join(rf"{re.escape(name)}=([^\s,=]+)" for name in names)
-        found = re.findall(f"(?m)^{assignments}$", text)
+            names = [name for name, _ in assignments(rows[0])]
+        pattern = "[, ]+".join(rf"{re.escape(name)}=([^\s,=]+)" for name in names)
+        found = re.findall(f"(?m)^{pattern}$", text)
         if len(found) != len(rows):
             return None
         return self.of_columns(names, list(zip(*found, strict=True)) if names[1:] else [found], len(rows), where)
@@ -131,7 +137,7 @@ class Ports:
                 if not isinstance(row, str):
                     alike.setdefault(tuple(row), {})[number] = row.values()
                 elif "=" in row:
-                    names, values = zip(*_assignments(row), strict=True)
+                    names, values = zip(*assignments(row), strict=True)
                     alike.setdefault(names, {})[number] = values
                 else:
                     strings[number] = self._digits(row)
@@ -279,7 +285,7 @@ def bit_strings(bits: Bits) -> list[str]:
     return [text[row * width : (row + 1) * width] for row in range(len(bits))]
 
 
-def _assignments(text: str) -> Iterator[tuple[str, str]]:
+def assignments(text: str) -> Iterator[tuple[str, str]]:
     place = 0
     while place < len(text):
         if not (match := _ASSIGNMENT.match(text, place)):

@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 import circuits
 import logic
 from circuits import Circuit, formats
+from circuits.clocked import Stepping, without_clock
 from logic import Program
 from pausecomp.basics import files
 from pausecomp.basics.decoding import decode
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.options import Reading
+from pausecomp.basics.options import Options, Reading
 from pausecomp.sources import regular
 from pausecomp.sources.cycles import over_cycles
 from pausecomp.sources.ports import Ports
+from pausecomp.sources.sequences import read_sequences
 
 Source = str | os.PathLike[str] | Circuit | Program
 Alphabet = str | Sequence[str] | None
@@ -52,6 +54,8 @@ def _finish(
         request.use("cycles")
     if not all(isinstance(source, Circuit | Program) for source in given):  # those have been read under the options
         request.settle()
+    if request.options.is_recurrent:
+        return [without_clock(side) if isinstance(side, Circuit) else side for side in sides]
     if not request.options.cycles:
         return sides
     labels = [
@@ -103,10 +107,18 @@ def _parse(text: str, request: formats.ReadRequest) -> Circuit | Program:
 
 
 def evaluate(source: Source, inputs: Any, **options: Any) -> NDArray[np.bool_]:
-    """Direct evaluation, with no transformer. It takes and gives what a model's `run` does: (inputs, outputs)."""
-    source = read(regular.undecided(source, options.get("alphabet")), **options)
+    """Direct evaluation, with no transformer. It takes and gives what a model's `run` does: (inputs, outputs).
+
+    An array (runs, cycles, inputs) steps a clocked design from its initial state, and gives (runs, cycles, outputs).
+    """
+    how = Reading.of(options)
+    source = regular.undecided(source, how.alphabet)
+    source = read_as(source, Options(**vars(how), layout="recurrent") if getattr(inputs, "ndim", 0) == 3 else how)
     if isinstance(source, Program):
         return logic.evaluate(source, inputs)[:, None]
+    if getattr(inputs, "ndim", 0) == 3:
+        bits = read_sequences(Ports(source.input_names[: source.num_inputs - len(source.latches)]), inputs, None).bits
+        return Stepping(source, len(bits)).advance(bits)
     return circuits.evaluate(source, Ports.into(source).read(inputs))
 
 

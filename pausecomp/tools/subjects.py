@@ -1,6 +1,7 @@
 """`SOURCE [--model MODEL]`: a source and the model that is to be compared with it."""
 
 import os
+from dataclasses import replace
 
 from circuits import Circuit
 from logic import Program
@@ -12,6 +13,7 @@ from pausecomp.basics.options import Options
 from pausecomp.compiler import opened
 from pausecomp.models.base import Runnable
 from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.clocked import Clocked
 from pausecomp.models.exported import ExportedCircuit
 from pausecomp.models.program import WordModel
 
@@ -24,16 +26,23 @@ def subjects(
         if model is not None:
             raise InputError("these are two models; give the circuit or program as SOURCE, and one model as --model")
         return None, opened(source, options)
-    parsed = sources.read_as(source, options)
     if model is None:
-        return parsed, None
+        return sources.read_as(source, options), None
     loaded = opened(model, options.without_reading())
+    parsed = sources.read_as(source, reading_for(loaded, options))
     if mismatch := _mismatch(parsed, loaded):
         raise InputError(f"{mismatch}; give the source that the model was compiled from")
     return parsed, loaded
 
 
+def reading_for(model: Runnable, options: Options) -> Options:
+    """A design is read whole beside a model that holds its own state."""
+    return replace(options, layout="recurrent") if isinstance(model, Clocked) else options
+
+
 def _mismatch(source: Circuit | Program, model: Runnable) -> str | None:
+    if isinstance(source, Circuit) and isinstance(model, Clocked):
+        return None  # its ports are those of one cycle, and pairing them tells
     if isinstance(source, Circuit) and isinstance(model, CircuitModel | ExportedCircuit):
         ours, theirs = (f"{len(x.input_names)} inputs and {len(x.output_names)} outputs" for x in (source, model))
         return None if ours == theirs else f"{source.name} has {ours}, but the model has {theirs}"

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,11 +16,13 @@ from pausecomp.engines import Readings
 from pausecomp.engines.audit import Disagreement, audit
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import ProgramModel
+from pausecomp.models.recurrent import RecurrentModel
 from pausecomp.sources.ports import Bits, Ports
 
 SHARE = 0.1  # of the time that the verdict took
 DENSITIES = 0.5, 0.9, 0.1, 0.5, 0.7, 0.3, 0.5, 0.5  # of the ones in each input that is tried
 MOST_TESTS = 256  # of the readout
+SAMPLED_CYCLES, CHEAP_SECONDS = 8, 0.15  # of a recurrent model; so long a dense run may take in any case
 WORD_LENGTHS = 24, 2048
 MOST_STATES = 1 << 17  # tokens × layers of a word; of a longer one, the beginning is compared
 
@@ -36,7 +39,9 @@ class Witness:
 
     def confirm(self, model: object, counterexample: str | None = None) -> None:
         """On a counterexample as the model reads it, or else on a few inputs. An export runs in no engine of ours."""
-        if isinstance(model, CircuitModel):
+        if isinstance(model, RecurrentModel):
+            self.confirm_cycles(model, counterexample or None)
+        elif isinstance(model, CircuitModel):
             bits = None if counterexample is None else Ports(model.input_names).read(counterexample)
             self.confirm_circuit(model, bits)
         elif isinstance(model, ProgramModel):
@@ -64,6 +69,25 @@ class Witness:
             for test in chosen[differs.any(0)][:1].tolist():
                 name = model.output_names[test % len(model.output_names)]
                 raise Disagreement(f"the trace and the definition give different values to the output {name}")
+
+    def confirm_cycles(self, model: RecurrentModel, run: Any, with_core: bool = True) -> None:
+        """The first cycles are run densely if that is cheap. The last ones are held against the core, as that is."""
+        if not model.replays():
+            return  # the definition gave the verdict
+        if run is None:
+            run = np.random.default_rng(0).random((1, SAMPLED_CYCLES, len(model.input_names))) < 0.5
+        claimed, core, bits = model.run(run)[0], model.core(), model.core_inputs(run)[0]
+        period, shown = model.layout.period, len(model.output_names)
+        cheap = int(max(self.seconds, CHEAP_SECONDS) / engines.dense.seconds(model.transformer, period))
+        with _unless_rounding(model, is_exact=model.info()["exact"]):
+            if not np.array_equal(model.run(bits[None, :cheap, : len(model.input_names)], "dense")[0], claimed[:cheap]):
+                raise Disagreement("the replayed cycles and the definition give different outputs")
+        following = core.run(bits)
+        carried = np.array_equal(following[:-1, shown:], bits[1:, len(model.input_names) :])
+        if not carried or not np.array_equal(following[:, :shown], claimed):
+            raise Disagreement("the replayed cycles do not follow from one another")
+        if with_core:
+            self.confirm_circuit(core, bits[::-1][: len(DENSITIES)])
 
     def _confirm_program(self, model: ProgramModel, word: str | None) -> None:
         transformer, bound = model.transformer, model.max_length

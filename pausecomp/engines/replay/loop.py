@@ -32,10 +32,12 @@ class Loop:
         """(runs, cycles, inputs) gives (runs, cycles, outputs)."""
         tape, cycles = self._tape, given.shape[1]
         found = np.empty((self._runs, cycles, self._shown), dtype=bool)
+        if not cycles or not self._runs:
+            return found
         operations = (len(tape.operations) + len(self._carry)) // 4
         if not _rent.is_too_high(cycles * (5e-5 + operations * (1.5e-7 + self._runs * 4e-10))):
             state = np.unpackbits(self._state, axis=1, count=self._runs, bitorder="little").T.view(bool)
-            for cycle in range(cycles if self._runs else 0):
+            for cycle in range(cycles):
                 found[:, cycle], state = np.hsplit(tape.replay(np.hstack([state, given[:, cycle]])), [self._shown])
             self._keep(state)
             return found

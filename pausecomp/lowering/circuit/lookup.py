@@ -186,9 +186,9 @@ class ChainDesign(_TableDesign):
     def transformer(self) -> Transformer:
         """The row before a vertex's token has its table. A row with no sources to read reads itself."""
         layout, leaves, truth = self.layout, self.vertices.leaves, self.vertices.truth
-        rows, computing = np.arange(layout.length)[:, None], slice(len(layout.protocol.prompt) - 1, -1)
-        sources, tables = np.repeat(rows, leaves.shape[1], axis=1), np.zeros((len(rows), truth.shape[1]), dtype=bool)
-        sources[computing] = np.minimum(layout.position(leaves[layout.inputs :]), rows[computing])
-        tables[computing] = truth[layout.inputs :]
+        rows, computing = layout.length, layout.position(np.arange(layout.inputs, layout.vertices)) - 1
+        sources, tables = np.arange(rows)[:, None].repeat(leaves.shape[1], 1), np.zeros((rows, truth.shape[1]), bool)
+        sources[computing % rows] = np.minimum(layout.position(leaves[layout.inputs :]), computing[:, None]) % rows
+        tables[computing % rows] = truth[layout.inputs :]
         readout: list[Form] = [{"one": 1, "next": -1}, {"next": 1}]
         return self._transformer(self._positions(sources, tables, {}), readout, decodes=True)

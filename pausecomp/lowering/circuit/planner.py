@@ -8,6 +8,7 @@ from typing import Any
 from circuits import Circuit
 from circuits.rewrite import Tables
 from pausecomp.basics.errors import InputError, Notice, TooNarrow
+from pausecomp.basics.layouts import TRAITS
 from pausecomp.basics.options import Options
 from pausecomp.core import arithmetic
 from pausecomp.core.arithmetic import Arithmetic
@@ -44,7 +45,8 @@ class Blueprint:
         if layout.length >= MANY_TOKENS:
             cost = f"about {layout.length / TOKENS_A_SECOND:.0f} s and {layout.length * BYTES_A_TOKEN / 1e9:.1f} GB"
             warnings.warn(f"{self.name} has {layout.length:,} tokens; a run takes {cost}", Notice, stacklevel=5)
-        return CircuitModel(self.design.transformer(), self.name, layout, self.problem is None, self.making)
+        model: type[CircuitModel] = TRAITS[layout.name].load("model")
+        return model(self.design.transformer(), self.name, layout, self.problem is None, self.making)
 
 
 class Planner:

@@ -63,7 +63,7 @@ def arrange_thresholds(source: Circuit, lowered: Thresholds) -> ThresholdVertice
 
 
 def arrange_tables(source: Circuit, tables: Tables) -> TableVertices:
-    plain = _plain_tables(source, tables)
+    plain = plain_tables(source, tables)
     wiring, _ = _twinned(plain.wiring)
     twins = plain.wiring.vertices + np.arange(len(wiring.twinned))
     leaves = np.where((np.diff(wiring.offsets)[twins] == 0)[:, None], twins[:, None], plain.leaves[wiring.twinned])
@@ -73,10 +73,13 @@ def arrange_tables(source: Circuit, tables: Tables) -> TableVertices:
 
 
 def arrange_steps(source: Circuit, tables: Tables) -> TableVertices:
-    """The last vertices are the outputs, in port order. Each is its own table if that can wait, and else a copy."""
-    plain = _plain_tables(source, tables)
+    return in_steps(plain_tables(source, tables), early=np.zeros(0, dtype=np.int32))
+
+
+def in_steps(plain: TableVertices, early: Numbers) -> TableVertices:
+    """The last vertices are the outputs, in order. Each is a copy, or its table if that is not `early` and can wait."""
     before, literals, size = plain.wiring, plain.wiring.outputs, plain.leaves.shape[1]
-    steps = _steps(plain)
+    steps = _steps(plain, early)
     vertex = np.append(np.arange(before.vertices), literals >> 1)[steps]  # that each step computes or copies
     is_copy, place = steps >= before.vertices, np.argsort(steps)[: before.vertices].astype(np.int32)
 
@@ -98,14 +101,14 @@ def arrange_steps(source: Circuit, tables: Tables) -> TableVertices:
     return TableVertices(wiring, leaves, truth)
 
 
-def _steps(plain: TableVertices) -> Numbers:
+def _steps(plain: TableVertices, early: Numbers) -> Numbers:
     """The vertices in the order in which they are written. The copy for output k is numbered k past the last vertex.
 
     A table can wait for the turn of its first output if that is not negated, and all its readers come later still.
     """
     wiring, literals = plain.wiring, plain.wiring.outputs
     driving, turns = np.unique(literals >> 1, return_index=True)
-    may_wait = (driving >= wiring.inputs) & (literals[turns] & 1 == 0)
+    may_wait = (driving >= wiring.inputs) & (literals[turns] & 1 == 0) & ~np.isin(driving, early)
     is_early = np.ones(wiring.vertices, dtype=bool)
     is_early[driving[may_wait]] = False
     needed_by = np.full(wiring.vertices, len(literals))  # the first turn that reads it, or −1 for a table before those
@@ -120,7 +123,7 @@ def _steps(plain: TableVertices) -> Numbers:
     return np.concatenate([np.flatnonzero(is_early), last])
 
 
-def _plain_tables(source: Circuit, tables: Tables) -> TableVertices:
+def plain_tables(source: Circuit, tables: Tables) -> TableVertices:
     """The `outputs` of this wiring are still literals."""
     inputs, size = tables.inputs, tables.leaves.shape[1]
     offsets = np.concatenate([np.zeros(inputs + 1, dtype=np.int64), np.cumsum(tables.widths, dtype=np.int64)])

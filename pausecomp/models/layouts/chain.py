@@ -77,7 +77,7 @@ class ChainLayout(Layout):
 
     def holding(self, transformer: Transformer, vertex: int, bit: int) -> list[Edit]:
         if vertex < self.inputs:
-            return setting(transformer, range(1), vertex, [("value", bit)])
+            return setting(transformer, range(1), self.position(vertex), [("value", bit)])
         return setting(transformer, range(1, 2), self.position(vertex) - 1, [("next", bit)])
 
     def behaviour(self, transformer: Transformer) -> Behaviour:

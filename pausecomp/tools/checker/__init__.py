@@ -10,7 +10,8 @@ from pausecomp.basics.errors import InputError
 from pausecomp.basics.options import Options, check_pairing, choose, whole_number
 from pausecomp.compiler import build
 from pausecomp.models.base import Runnable, on_device
-from pausecomp.tools.checker import circuit, program
+from pausecomp.models.clocked import Clocked
+from pausecomp.tools.checker import circuit, cycles, program
 from pausecomp.tools.checker.report import CheckOptions, Failure, Report
 from pausecomp.tools.subjects import subjects
 from pausecomp.tools.witness import Witness
@@ -50,9 +51,9 @@ def check(
         checked = build(parsed, chosen)
     assert checked is not None
     checked = on_device(checked, device) if device else checked
-    checker: Any = {"circuit": circuit, "program": program}[checked.kind]
+    checker: Any = cycles if isinstance(checked, Clocked) else {"circuit": circuit, "program": program}[checked.kind]
     choose(f"the engine for a {checked.kind}", engine, checker.ENGINES)
-    request = CheckOptions(samples, seed, engine, chosen.max_length, chosen.allow_inexact, pair_by)
+    request = CheckOptions(samples, seed, engine, chosen.max_length, chosen.allow_inexact, pair_by, chosen.cycles)
     witness = Witness()
     if vectors is not None:
         found = checker.against_vectors(checked, vectors, request)

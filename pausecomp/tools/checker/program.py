@@ -1,7 +1,6 @@
 """A program's model against direct evaluation: its answer at every position, and a language model's next symbols."""
 
 import warnings
-from dataclasses import astuple
 from itertools import groupby
 from typing import Any
 
@@ -24,7 +23,13 @@ ENGINES = {"sparse": 2**20, "dense": 1024}  # the longest word for each
 
 
 def against_source(program: Program, model: WordModel, request: CheckOptions) -> Finding:
-    samples, seed, engine, length, beyond = astuple(request)
+    samples, seed, engine, length, beyond = (
+        request.samples,
+        request.seed,
+        request.engine,
+        request.length,
+        request.beyond,
+    )
     longest = ENGINES.get(model.engine or engine, max(ENGINES["dense"], length or 0))
     if (reach := model.reach(beyond)) is not None:
         longest = max(0, min(reach, longest))

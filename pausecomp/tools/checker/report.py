@@ -15,6 +15,7 @@ class CheckOptions:
     length: int | None  # for a program, one more to try
     beyond: bool  # whether to go past a program's `max_length`
     pair_by: str | None = None  # how a circuit's ports are matched with the model's
+    cycles: int | None = None  # of each run of a recurrent model
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Failure:
     named_input: str | None = None  # a circuit's, by port, as in a=13,cin=1
     named_expected: str | None = None
     named_actual: str | None = None
+    cycle: int | None = None  # of a recurrent model: `input` has all cycles up to this one, and the rest this one alone
 
 
 @dataclass(frozen=True)

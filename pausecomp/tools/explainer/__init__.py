@@ -6,9 +6,11 @@ from typing import Any, cast
 from logic import Program
 from pausecomp import sources
 from pausecomp.basics import files
+from pausecomp.basics.errors import InputError
 from pausecomp.basics.options import Options, check_pairing
 from pausecomp.compiler import with_transformer
 from pausecomp.models.base import Model
+from pausecomp.models.clocked import Clocked
 from pausecomp.models.program import ProgramModel
 from pausecomp.tools.explainer.circuit import explain_circuit
 from pausecomp.tools.explainer.explanation import Explanation
@@ -35,6 +37,8 @@ def explain(
     check_pairing(pair_by)
     parsed, found = subjects(source, model, chosen)
     shown = None if found is None else with_transformer(found)
+    if chosen.is_recurrent or isinstance(shown, Clocked):
+        raise InputError("a recurrent model is not drawn; explain its first cycles with --layout chain --cycles N")
     if shown is not None and shown.transformer.embedding.device.type != "cpu":
         shown = deepcopy(shown).cpu()  # the page tries single gates on made-up values, and the caller's model stays put
     if isinstance(parsed or shown, Program | ProgramModel):

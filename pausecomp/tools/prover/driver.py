@@ -51,7 +51,13 @@ def prove(
     if against is not None and chosen.without_reading().keywords:
         raise InputError("nothing is compiled with --against; leave out the compile options")
 
-    first, second = sources.read_both(*_with_automata(source, against, chosen), chosen)
+    reading = chosen
+    if model is not None:
+        from pausecomp.compiler import saved_model
+        from pausecomp.tools.subjects import reading_for
+
+        reading = reading_for(model := saved_model(model, chosen.without_reading()), chosen)
+    first, second = sources.read_both(*_with_automata(source, against, chosen), reading)
     labels = _labels(_label(source, first), "" if second is None else _label(against, second))
     match first, second:
         case Program(), Program():
@@ -86,7 +92,7 @@ def _with_automata(source: Source, against: Source | None, options: Options) -> 
 
 def _prove_model(
     source: Circuit,
-    model: Model | str | os.PathLike[str] | None,
+    model: Model | None,
     label: str,
     seconds: float,
     options: Options,
@@ -94,23 +100,27 @@ def _prove_model(
 ) -> Proof:
     from pausecomp import compiler
     from pausecomp.models.circuit import CircuitModel
+    from pausecomp.models.recurrent import RecurrentModel
+    from pausecomp.tools.prover.cycles import prove_cycles
     from pausecomp.tools.prover.models import prove_model
 
-    model = compiler.build(source, options) if model is None else compiler.saved_model(model, options)
+    model = model or compiler.build(source, options)
     if not isinstance(model, CircuitModel):
         raise InputError(f"{label} is a circuit, but the model is a program's; give the model that was made from it")
+    if isinstance(model, RecurrentModel):
+        return prove_cycles(source, model, label, seconds, pair_by)
     return prove_model(source, model, label, seconds, pair_by)
 
 
 def _prove_program_model(
     source: Program,
-    model: Model | str | os.PathLike[str] | None,
+    model: Model | None,
     label: str,
     up_to: int | None,
     seconds: float,
     options: Options,
 ) -> Proof:
-    from pausecomp.compiler import build, saved_model
+    from pausecomp.compiler import build
     from pausecomp.models.program import ProgramModel
     from pausecomp.tools.prover.programs.models import prove_model
     from pausecomp.tools.subjects import subjects
@@ -118,7 +128,7 @@ def _prove_program_model(
     if model is None:
         model = build(source, replace(options, precision="constant") if options.precision == "auto" else options)
     else:
-        subjects(source, model := saved_model(model, options), options)
+        subjects(source, model, options)
     assert isinstance(model, ProgramModel)
     return prove_model(source, model, label, up_to, seconds, options.allow_inexact)
 
