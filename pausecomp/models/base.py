@@ -6,10 +6,10 @@ import copy
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
-from numbers import Integral
+from itertools import product
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -237,7 +237,7 @@ class Model(Runnable):
 
     def patch(
         self,
-        layer: int,
+        layer: int | Iterable[int],
         tokens: Selector = None,
         channels: Names = None,
         *,
@@ -245,25 +245,26 @@ class Model(Runnable):
         donor: Any = None,
         stage: str = "output",
     ) -> Self:
-        """A view of this model in which activations are set once: to `value`, or to what they are on `donor`.
-
-        `donor` is one input, or one for each input that the view is then run on.
+        """A view of this model in which activations are set after a layer, or after each of several: to `value`,
+        or to what they are on `donor`. That is one input, or one for each input that the view is then run on.
         """
         if (value is None) == (donor is None):
             raise InputError("patch needs either value= or donor=")
-        if not isinstance(layer, Integral):
-            raise InputError(f"patch takes the number of one layer, not {layer!r}")
+        if layer is None:
+            raise InputError("patch takes the number of a layer, or a list of them")
         transformer = self.transformer
         given = None if donor is None else self.tokenize(donor)
         length = transformer.table_length if given is None else transformer.length(given.shape[1])
-        (layer,), positions, columns = Selection(layer, tokens, channels, stage).resolve(transformer, length)
+        layers, positions, columns = Selection(layer, tokens, channels, stage).resolve(transformer, length)
         if given is None:
-            values = exactly(transformer.arithmetic, value).expand(1, 1, len(columns))
+            held = [exactly(transformer.arithmetic, value).expand(1, 1, len(columns))] * len(layers)
         else:
             positions = torch.arange(length or 0) if positions is None else positions
-            (values,) = self.record(given, [Probe(layer, positions, stage=stage, channels=columns)], "sparse")
-        once = range(layer, layer + 1)
-        return self._with([Edit(once, positions, column, values[..., k], stage) for k, column in enumerate(columns)])
+            held = self.record(given, [Probe(at, positions, stage=stage, channels=columns) for at in layers], "sparse")
+        sites = product(zip(layers, held, strict=True), enumerate(columns))
+        return self._with(
+            [Edit(range(at, at + 1), positions, c, values[..., k], stage) for (at, values), (k, c) in sites]
+        )
 
     def _with(self, edits: Sequence[Edit]) -> Self:
         view = copy.copy(self)

@@ -79,6 +79,19 @@ def test_a_patch_acts_once(model, engine):
     assert swapped.run(["110", "000"], engine).tolist() == [[True], [False]]
 
 
+@pytest.mark.parametrize("engine", ["sparse", "dense"])
+def test_a_patch_of_several_layers_holds_a_gate_that_one_layer_does_not(engine):
+    gates = "g = AND(a, b)\nh = OR(g, c)\nk = AND(h, d)\ny = AND(k, g)"  # y reads g late, and through h early
+    model = pausecomp.compile(
+        pausecomp.parse(f"INPUT(a)\nINPUT(b)\nINPUT(c)\nINPUT(d)\nOUTPUT(y)\n{gates}"), keep_all=True
+    )
+    place = model.locate("g")
+    layers, where = list(range(place.layer, model.transformer.depth + 1)), (place.token, place.channel)
+    for change in ({"value": int(place.polarity > 0)}, {"donor": "1100"}):
+        assert model.patch(layers, *where, **change).run("0001", engine).tolist() == [[True]]
+        assert not any(model.patch(layer, *where, **change).run("0001", engine).any() for layer in layers)
+
+
 def test_a_patched_view_cannot_be_mistaken_for_its_model(model, tmp_path):
     view = model.force({"a": 1})
     for action in (
