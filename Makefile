@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lens bench install
+.PHONY: demo test lens llama bench install
 
 demo: install
 	mkdir -p build
@@ -21,6 +21,13 @@ test: install
 # The recipe of docs/export.md. TransformerLens caps the version of transformers, so it gets an environment of its own.
 lens: .venv-lens/installed
 	.venv-lens/bin/pytest tests/pausecomp/tools/exporter/test_folder.py -k transformer_lens
+
+# GGUF files in real llama.cpp, which micromamba installs from conda-forge. CORPUS=folder takes c6288 and its vectors.
+llama: install build/llama.cpp/bin/llama-server
+	$(BIN)/python bench/llama_cpp.py build/llama.cpp/bin/llama-server $(if $(CORPUS),"$(CORPUS)/iscas85/c6288.bench")
+
+build/llama.cpp/bin/llama-server:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/build/llama.cpp" --channel conda-forge "llama.cpp=*=cpu*"
 
 # make bench CORPUS=folder adds the public benchmarks; see docs/performance.md.
 bench: install

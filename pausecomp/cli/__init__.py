@@ -30,6 +30,7 @@ COMMANDS = {
     "decompile": "build",
     "generate": "run",
     "export": "export",
+    "prompt": "export",
     "explain": "explain",
     "sweep": "sweep",
     "frontier": "sweep",

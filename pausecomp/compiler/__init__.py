@@ -82,12 +82,14 @@ def planner_for(circuit: Circuit, options: Options) -> Planner:
 
 def load(path: str | os.PathLike[str]) -> Runnable:
     """Open a model file, or an export's folder, which can be run and checked."""
-    from pausecomp.models import exported, file
+    from pausecomp.models import exported, file, prompts
     from pausecomp.models.circuit import CircuitModel
     from pausecomp.models.program import ProgramModel
 
     if os.path.isdir(files.name_of(path)):
         return exported.load(path)
+    if prompts.is_gguf(path) and not (os.path.isfile(path) and files.kind_by_content(path)):
+        raise InputError(f"{path}: a GGUF file is for llama.cpp; to run or check a Llama here, export it to a folder")
     kinds: dict[str, type[Model]] = {"circuit": CircuitModel, "program": ProgramModel}
     contents = file.read(path)
     with file.damage_reported(path):

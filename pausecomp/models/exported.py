@@ -4,7 +4,6 @@ It is a stock network, and what pausecomp.json says of how to ask and read that.
 are still the exported ones, it claims nothing.
 """
 
-import json
 import warnings
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -17,34 +16,22 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from circuits import Latch
-from logic import read_alphabet
+from logic import read_alphabet, spell
 from pausecomp.basics import files
 from pausecomp.basics.errors import InexactError, InputError, Notice
 from pausecomp.basics.options import ENGINES, check_flags, choose
+from pausecomp.models import prompts
 from pausecomp.models.base import Pace, Runnable
 from pausecomp.models.program import WordModel
-from pausecomp.models.protocol import PAUSE, Protocol, answers_at, only_bits
+from pausecomp.models.prompts import names_in, numbers_in
 from pausecomp.models.stock import WORK_A_SECOND, Stock
 from pausecomp.sources.ports import Bits, Ports
 
-DESCRIPTION, FORMAT, VERSION = "pausecomp.json", "pausecomp export", 3
+NEITHER = 2  # in place of a bit
 
 
 def load(folder: files.PathLike) -> "Exported":
-    path = Path(folder, DESCRIPTION)
-    if not path.is_file():
-        remedy = "name an export; if it was saved from one, copy that file over"
-        raise InputError(f"{folder} is a folder without {DESCRIPTION}; {remedy}")
-    text = files.read_text(path)
-    try:
-        about = json.loads(text)
-        ours, newer = about["format"] == FORMAT, about["version"] > VERSION
-    except (ValueError, TypeError, LookupError, RecursionError):
-        ours = newer = False
-    if not ours:
-        raise InputError(f"{path} is damaged, or does not describe an export; export the model again")
-    if newer:
-        raise InputError(f"{path}: format version {about['version']} is newer than this pausecomp reads; upgrade it")
+    about = prompts.description(folder)
     model = open_export(folder, about)
     if model.altered:
         problem = f"{folder} is not as it was exported: its weights or its config.json were changed"
@@ -54,13 +41,12 @@ def load(folder: files.PathLike) -> "Exported":
     return model
 
 
-def open_export(folder: files.PathLike, about: dict[str, Any]) -> "Exported":
-    stock = Stock(Path(folder))
+def open_export(folder: files.PathLike, about: dict[str, Any], precision: str = "auto") -> "Exported":
+    stock = Stock(Path(folder), precision)
     try:
         return {"circuit": ExportedCircuit, "program": ExportedProgram}[about["kind"]](stock, about)
-    except (ValueError, TypeError, LookupError, OverflowError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise InputError(f"{folder}: {DESCRIPTION} does not fit the model ({cause}); export it again") from None
+    except prompts.MISFITS as error:
+        raise prompts.misfit(folder, error) from None
 
 
 class Exported(Runnable):
@@ -68,7 +54,7 @@ class Exported(Runnable):
 
     def __init__(self, stock: Stock, about: dict[str, Any]) -> None:
         super().__init__(str(about["name"]))
-        self.stock, self.output_names = stock, _names(about["outputs"])
+        self.stock, self.output_names = stock, names_in(about["outputs"])
         self._digest, self._was_exact = about.get("digest"), about.get("exact") is True  # version 1 has no digest
 
     @property
@@ -79,13 +65,17 @@ class Exported(Runnable):
     def precision(self) -> str:
         return self.stock.precision
 
-    def sequences(self, inputs: Any) -> Tensor:
-        """All the token ids of a run."""
-        return self.tokenize(inputs)
+    def ids(self, tokens: Tensor) -> Tensor:
+        """The stock ids of the compiled model's (batch, n) tokens."""
+        return tokens
 
     @abstractmethod
-    def decisions(self, logits: Tensor) -> Tensor:
-        """(batch, positions, tokens) logits of `sequences` give every choice that an answer rests on."""
+    def prompt(self, inputs: Any) -> list[str]:
+        """The text that the tokenizer takes, for each input."""
+
+    @abstractmethod
+    def decisions(self, states: Tensor) -> Tensor:
+        """The last hidden states of whole runs give every choice that an answer rests on."""
 
     def first_wrong(self, given: Any, truth: Mapping[str, Any], engine: str) -> str | None:
         return None  # only its outputs are looked at
@@ -117,46 +107,61 @@ class ExportedCircuit(Exported):
 
     def __init__(self, stock: Stock, about: dict[str, Any]) -> None:
         super().__init__(stock, about)
-        about = about if about["version"] >= 3 else _with_protocol(about)
-        self.input_names, self.protocol = _names(about["inputs"]), Protocol.read(about["protocol"])
-        self.latches = tuple(Latch(initial) for initial in about.get("latches", ()))
-        self.ascending = _names(about.get("ascending", []))
-        self._ports, self._layout_name = Ports.into(self), str(about.get("layout", "wires"))
-        protocol, outputs, tokens = self.protocol, len(self.output_names), stock.shape.tokens
-        sizes = len(self.input_names), outputs, stock.shape.positions
-        if (len(protocol.slots), len(protocol.answers.rows), protocol.length) != sizes:
-            raise ValueError(f"its ports and tokens are not those of a model of {stock.shape.positions:,} positions")
-        _numbers(protocol.prompt.tolist(), (-1,), tokens)
-        self._positions = torch.from_numpy(protocol.answers.positions)
-        self._ids = _numbers(about["output_token_ids"], (outputs, 2), tokens)
+        self._prompts = asked = prompts.Prompts(about)
+        self.input_names, self.protocol, self._layout_name = (
+            asked.input_names,
+            asked.protocol,
+            str(about.get("layout", "wires")),
+        )
+        self.ascending, self.doubtful_order, self.cycles = asked.ascending, asked.doubtful_order, asked.cycles
+        self.latches, shape = tuple(Latch(initial) for initial in about.get("latches", ())), stock.shape
+        # A Llama that decodes has one more position, for EOS.
+        if len(self._prompts.tokens) != shape.tokens or shape.positions - self.protocol.length not in (0, 1):
+            raise ValueError(f"its tokens are not the model's {shape.tokens:,}, at {shape.positions:,} positions")
+        self._positions, outputs = torch.from_numpy(self.protocol.answers.positions), len(self.output_names)
+        self._ids = numbers_in(about["output_token_ids"], (outputs, 2), shape.tokens)
+        if self.protocol.pending is not None:  # a third token, which outvotes both while the output is not final
+            self._ids = torch.cat(
+                [self._ids, numbers_in([about["pending_token_id"]] * outputs, (-1, 1), shape.tokens)], 1
+            )
+        if self.protocol.follows == "decoding":
+            numbers_in(about["output_positions"], (outputs,), self.protocol.length - 1)
+
+    def ids(self, tokens: Tensor) -> Tensor:
+        return self._prompts.ids(tokens)
 
     def tokenize(self, inputs: Any) -> Tensor:
-        return torch.tensor(self.protocol.ask(self._ports.read(inputs))).long()
+        return self.ids(self._prompts.asked(inputs))
 
-    def sequences(self, inputs: Any) -> Tensor:
-        if steps := self.protocol.generated_tokens:
-            return self.stock.generate(self.tokenize(inputs), steps)
-        return nn.functional.pad(self.tokenize(inputs), (0, self.protocol.pause_tokens), value=PAUSE)
+    def prompt(self, inputs: Any) -> list[str]:
+        return self._prompts.texts(inputs)
 
-    def decisions(self, logits: Tensor) -> Tensor:
-        """The tokens that are generated, or else for each output 0, 1, or PAUSE where there is no answer."""
-        if steps := self.protocol.generated_tokens:
-            return logits[:, -steps - 1 : -1].argmax(-1)
-        pairs = logits[:, self._positions[:, None], self._ids]
-        rival = -torch.inf if self.protocol.pending is None else logits[:, self._positions, PAUSE]
-        return torch.where(pairs.amax(-1) >= rival, pairs.argmax(-1), PAUSE)
+    def decisions(self, states: Tensor) -> Tensor:
+        """For each generated token, or else for each output: 0, 1, or NEITHER."""
+        if self.protocol.follows == "decoding":
+            steps = torch.arange(len(self.protocol.prompt), states.shape[1])
+            return self._bits(self.stock.likeliest(states[:, steps - 1]), steps)
+        logits = self.stock.logits(states[:, self._positions], self._ids)
+        return logits.argmax(-1).masked_fill(logits.isnan().any(-1), NEITHER)
+
+    def _bits(self, ids: Tensor, positions: Tensor) -> Tensor:
+        bits = ids - self._prompts.offsets[positions % self.protocol.length]
+        return bits.masked_fill((bits < 0) | (bits > 1), NEITHER)
 
     def pace(self, engine: str) -> Pace:
         return Pace(None, self.stock.shape.work / WORK_A_SECOND)
 
     def readout(self, inputs: Any, engine: str = "sparse") -> tuple[Bits, Bits]:
         choose("the engine", engine, ENGINES)
-        bits = self._ports.read(inputs)
-        chosen = torch.empty(0, len(self.output_names))
-        if len(bits):
-            ids = self.sequences(bits)
-            decodes = self.protocol.generated_tokens
-            chosen = ids[:, self._positions + 1] if decodes else self.decisions(self.stock.logits(ids))
+        given, protocol = self._prompts.given(inputs), self.protocol
+        ids = self.ids(nn.functional.pad(given, (0, protocol.generated_tokens)))
+        if not len(ids):
+            chosen = torch.empty(0, len(self.output_names))
+        elif protocol.follows == "decoding":
+            ids = self.stock.decode(ids, range(given.shape[1], protocol.length))
+            chosen = self._bits(ids[:, self._positions + 1], self._positions + 1)
+        else:
+            chosen = self.stock.read(ids, self.decisions)
         return (chosen == 1).numpy(), (chosen > 1).numpy()
 
     def run(self, inputs: Any, engine: str = "sparse", *, named: bool = False) -> Any:
@@ -181,26 +186,18 @@ class ExportedCircuit(Exported):
         }
 
 
-def _with_protocol(about: dict[str, Any]) -> dict[str, Any]:
-    """Before version 3, a prompt was the input bits, and only `wide` had ids of its own for the outputs."""
-    pauses, steps = about["pause_tokens"], about.get("generated_tokens", 0)
-    (prompt, slots), answers = only_bits(len(about["inputs"])), answers_at(about["output_positions"], 0)
-    protocol = Protocol(prompt, slots, "decoding" if steps else "nothing", steps, answers)
-    if pauses:
-        protocol = Protocol(prompt[: len(slots)], slots, "pauses", pauses, answers, pending=1)
-    return {"output_token_ids": [[0, 1]] * len(answers.rows), **about, "protocol": protocol.described()}
-
-
 class ExportedProgram(Exported, WordModel):
     def __init__(self, stock: Stock, about: dict[str, Any]) -> None:
         super().__init__(stock, about)
-        self.alphabet, self.language_model = read_alphabet(_names(about["alphabet"])), bool(about["language_model"])
+        self.alphabet, self.language_model = read_alphabet(names_in(about["alphabet"])), bool(about["language_model"])
         self.longest, tokens = stock.shape.positions - 1, stock.shape.tokens
         verdicts = [about["reject_token_ids"], about["accept_token_ids"]]
-        self._reject, self._accept = _numbers(verdicts, (2, len(self.output_names)), tokens)
-        self._bos, eos = _numbers([about["bos_token_id"], about["eos_token_id"]], (2,), tokens).tolist()
+        self._reject, self._accept = numbers_in(verdicts, (2, len(self.output_names)), tokens)
+        self._bos, eos = numbers_in([about["bos_token_id"], about["eos_token_id"]], (2,), tokens).tolist()
         # Those of the alphabet, and then EOS.
-        self._next_ids = _numbers([*map(about["tokens"].index, self.alphabet), eos], (len(self.alphabet) + 1,), tokens)
+        self._next_ids = numbers_in(
+            [*map(about["tokens"].index, self.alphabet), eos], (len(self.alphabet) + 1,), tokens
+        )
 
     def _tokens(self, words: Sequence[Any]) -> Tensor:
         self.check_length(length := max(map(len, words), default=0))
@@ -209,17 +206,21 @@ class ExportedProgram(Exported, WordModel):
             row[1 : len(word) + 1] = self._next_ids[word.tolist()]
         return tokens
 
-    def decisions(self, logits: Tensor) -> Tensor:
+    def prompt(self, inputs: Any) -> list[str]:
+        return [spell(word, self.alphabet) for word in self._read(inputs)]
+
+    def decisions(self, states: Tensor) -> Tensor:
         """Each output at each position."""
+        logits = self.stock.logits(states)
         return logits[..., self._accept] > logits[..., self._reject]
 
     def _outputs_at(self, positions: Tensor | None, tokens: Tensor, rows: list[int], engine: str) -> Tensor:
         choose("the engine", engine, ENGINES)
-        found = self.decisions(self.stock.logits(tokens))
+        found = self.stock.read(tokens, self.decisions)
         return found if positions is None else found[:, positions]
 
     def next_weights(self, words: Any, engine: str) -> NDArray[np.float64]:
-        return self.stock.logits(self.tokenize(words))[..., self._next_ids].exp().double().numpy()
+        return self.stock.read(self.tokenize(words), self.stock.logits)[..., self._next_ids].exp().double().numpy()
 
     def reach(self, allow_inexact: bool) -> int | None:
         return self.longest
@@ -239,16 +240,3 @@ class ExportedProgram(Exported, WordModel):
             "positions": self.stock.shape.positions,
             "max_length": None,
         }
-
-
-def _names(given: Any) -> tuple[str, ...]:
-    if not isinstance(given, list) or not all(isinstance(name, str) for name in given):
-        raise ValueError(f"{given!r:.40} is not a list of names")
-    return tuple(given)
-
-
-def _numbers(given: Any, shape: tuple[int, ...], end: int) -> Tensor:
-    array = np.array(given, dtype=object).reshape(shape)
-    if not all(type(number) is int and 0 <= number < end for number in array.flat):
-        raise ValueError(f"{given!r:.40} must be whole numbers below {end:,}")
-    return torch.from_numpy(array.astype(np.int64))

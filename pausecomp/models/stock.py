@@ -1,9 +1,10 @@
 """An export's network, as stock transformers load and run it."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,15 +20,11 @@ from pausecomp.core.ambient import plain_torch
 PRODUCTS_A_SCORE = 100  # multiply-adds of a matrix product that take about as long as one attention score
 WORK_A_SECOND = 3 * 10**7  # of `Dimensions.work`, on a slow core
 BATCH_NUMBERS = 1 << 20  # scores and activations of one layer that are held at a time
-# What changes the answers of given weights, in the config of either class.
-SETTINGS = (
-    "n_head",
-    "activation_function",
-    "afn",
-    "layer_norm_epsilon",
-    "scale_attn_weights",
-    "scale_attn_by_inverse_layer_idx",
-)
+DECODED_NUMBERS = 1 << 24  # cached keys and values that are held at a time
+# For each class, what in its config changes the answers of given weights.
+_GPT = "n_head activation_function afn layer_norm_epsilon scale_attn_weights scale_attn_by_inverse_layer_idx"
+_LLAMA = "num_attention_heads head_dim hidden_act rms_norm_eps rope_type rope_theta sliding_window"
+SETTINGS = {"gpt2": _GPT, "openai-gpt": _GPT, "llama": _LLAMA, "mistral": _LLAMA}
 
 
 @dataclass(frozen=True)
@@ -37,6 +34,7 @@ class Dimensions:
     layers: int
     heads: int
     width: int
+    block_weights: int  # of all layers
     units: int
     positions: int
     tokens: int
@@ -48,12 +46,12 @@ class Dimensions:
         layers, heads, width = config.num_hidden_layers, config.num_attention_heads, config.hidden_size
         # Every block of OpenAI-GPT stores its causal mask, and attention forms a few more for each head.
         masks = layers + 6 * heads if config.model_type == "openai-gpt" else 0
-        units = getattr(config, "n_inner", None) or 4 * width
-        return cls(layers, heads, width, units, config.max_position_embeddings, config.vocab_size, masks)
-
-    @property
-    def block_weights(self) -> int:
-        return self.layers * self.width * (4 * self.width + 2 * self.units)
+        if SETTINGS[config.model_type] is _LLAMA:
+            rows = 4 * heads * config.head_dim + 3 * (units := config.intermediate_size)
+        else:
+            rows = 4 * width + 2 * (units := getattr(config, "n_inner", None) or 4 * width)
+        positions = getattr(config, "sliding_window", None) or config.max_position_embeddings
+        return cls(layers, heads, width, layers * rows * width, units, positions, config.vocab_size, masks)
 
     @property
     def weights(self) -> int:
@@ -67,7 +65,7 @@ class Dimensions:
     @property
     def work(self) -> int:
         """The time of one such input, counted in scores."""
-        return self.scores + self.positions * self.block_weights // PRODUCTS_A_SCORE
+        return self.scores + self.positions * (self.block_weights + self.tokens * self.width) // PRODUCTS_A_SCORE
 
     def check(self, what: str, remedy: str, inputs: int = 1) -> None:
         check_limit("numbers", self.weights + self.masks * self.positions**2, what, remedy)
@@ -83,7 +81,7 @@ class Stock(nn.Module):
         only_files = {"local_files_only": True, "trust_remote_code": False}
         with _loading(folder):
             config = transformers.AutoConfig.from_pretrained(folder, **only_files)
-            if config.model_type not in ("gpt2", "openai-gpt"):
+            if config.model_type not in SETTINGS:
                 raise ValueError(f"no export is of the type {config.model_type}")
             self.shape = Dimensions.of(config)
         self.shape.check(f"{folder}: this stock model, to run,", "")
@@ -112,37 +110,59 @@ class Stock(nn.Module):
 
     def digest(self) -> str:
         """Of the weights and settings as loaded, however their files were written."""
-        digest = hashlib.sha256(repr([getattr(self.network.config, key, None) for key in SETTINGS]).encode())
+        config = self.network.config
+        settings = config.to_dict() | (getattr(config, "rope_parameters", None) or {})
+        digest = hashlib.sha256(repr([settings.get(key) for key in SETTINGS[config.model_type].split()]).encode())
         for _, weight in sorted(self.network.named_parameters()):
             digest.update(weight.detach().cpu().contiguous().view(torch.uint8).numpy().data)
         return digest.hexdigest()
 
-    def logits(self, ids: Tensor) -> Tensor:
-        """(batch, n, tokens)."""
-        with self._running(ids, 1, ids.shape[1]) as batches:
-            return torch.cat([self.network(**batch, use_cache=False).logits.cpu() for batch in batches])
+    def read(self, ids: Tensor, reading: Callable[[Tensor], Tensor] = lambda states: states) -> Tensor:
+        """What `reading` makes of the last hidden states, (batch, n, width)."""
+        shape, length, body = self.shape, ids.shape[1], self.network.base_model
+        size = BATCH_NUMBERS // (shape.heads * length**2 + length * (shape.width + shape.units))
+        with self._running(ids, size, 1) as batches:
+            inputs = ({"input_ids": batch, "attention_mask": torch.ones_like(batch)} for batch in batches)
+            return torch.cat([reading(body(**each, use_cache=False).last_hidden_state) for each in inputs])
 
-    def generate(self, ids: Tensor, steps: int) -> Tensor:
-        """The ids, followed by so many greedy ones."""
-        settings = {"max_new_tokens": steps, "min_new_tokens": steps, "do_sample": False, "num_beams": 1}
-        with self._running(ids, steps, ids.shape[1] + steps) as batches:
-            return torch.cat([self.network.generate(**batch, **settings).cpu() for batch in batches])
+    @torch.no_grad()
+    def logits(self, states: Tensor, tokens: Tensor | None = None) -> Tensor:
+        """Of all tokens, or of some for each position, (n, some). A Llama has too many for all to be held at once."""
+        head = self.network.get_output_embeddings()
+        with plain_torch(states.device):
+            return (head(states) if tokens is None else torch.einsum("bnw,ntw->bnt", states, head.weight[tokens])).cpu()
+
+    def likeliest(self, states: Tensor) -> Tensor:
+        """The token with the largest logit."""
+        parts = states.flatten(0, 1).split(max(1, BATCH_NUMBERS // self.shape.tokens, 256))
+        return torch.cat([self.logits(part).argmax(-1) for part in parts]).view(states.shape[:2])
+
+    def decode(self, ids: Tensor, generated: Sequence[int]) -> Tensor:
+        """The ids, with those at the `generated` positions replaced by greedy decoding, through the cache."""
+        shape, ids = self.shape, ids.clone()
+        size = DECODED_NUMBERS // (shape.positions * 2 * shape.layers * shape.width + shape.tokens)
+        with self._running(ids, size, len(generated)) as batches:
+            for batch in batches:
+                cache = None
+                for start, end in pairwise([0, *generated]):
+                    step = self.network(batch[:, start:end], cache=cache, use_cache=True, logits_to_keep=1)
+                    batch[:, end], cache = step.logits[:, -1].argmax(-1), step.cache
+            return torch.cat(batches).cpu()
 
     @contextmanager
-    def _running(self, ids: Tensor, calls: int, length: int) -> Iterator[list[dict[str, Tensor]]]:
-        """Yields the keywords of each batch, and shows how many layers have been run."""
-        shape, device = self.shape, self.network.device
-        numbers = shape.heads * ids.shape[1] ** 2 + length * (shape.width + shape.units)
-        batches = ids.long().to(device).split(max(1, BATCH_NUMBERS // numbers))
+    def _running(self, ids: Tensor, size: int, calls: int) -> Iterator[tuple[Tensor, ...]]:
+        """Yields batches of that size, and shows how many layers have been run."""
+        device, layers = self.network.device, self.shape.layers
+        batches = ids.long().to(device).split(max(size, 1))
         with ExitStack() as stack, torch.no_grad(), plain_torch(device):
-            advance = stack.enter_context(progress_bar("transformers", "layer", len(batches) * calls * shape.layers))
+            advance = stack.enter_context(progress_bar("transformers", "layer", len(batches) * calls * layers))
 
             def count(*_: object) -> None:
                 advance(1)
 
             for block in next(part for part in self.network.base_model.children() if isinstance(part, nn.ModuleList)):
                 stack.enter_context(block.register_forward_hook(count))
-            yield [{"input_ids": batch, "attention_mask": torch.ones_like(batch)} for batch in batches]
+            yield batches
 
 
 @contextmanager

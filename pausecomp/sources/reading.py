@@ -126,7 +126,7 @@ def is_model(source: object) -> bool:
     """Whether this is the path of a safetensors file or an export's folder, or of what is meant to be one."""
     if not isinstance(source, str | os.PathLike):
         return False
-    if os.fspath(source).lower().endswith((".safetensors", ".safetensors.gz")):
+    if os.fspath(source).lower().endswith((".safetensors", ".safetensors.gz", ".gguf")):
         return True
     if any(os.path.isfile(os.path.join(source, name)) for name in ("pausecomp.json", "config.json")):
         return True

@@ -190,9 +190,10 @@ def test_a_float_model_is_differentiable(layout):
     assert torch.isfinite(model.transformer.positions.grad).all()
 
 
-def test_an_export_gives_the_same_answers(layout, tmp_path):
+@pytest.mark.parametrize("architecture", ["gpt2", "llama"])
+def test_an_export_gives_the_same_answers(layout, architecture, tmp_path):
     circuit = random_circuit(3, gates=6, outputs=3)
-    assert pausecomp.export(circuit, tmp_path / "export", layout=layout)
+    assert pausecomp.export(circuit, tmp_path / "export", layout=layout, architecture=architecture)
     assert pausecomp.load(tmp_path / "export").run(INPUTS).tolist() == truth(circuit)
 
 

@@ -1,10 +1,12 @@
-"""Writes a model as a stock Hugging Face checkpoint: GPT-2 for circuits, OpenAI-GPT for programs.
+"""Writes a model as a stock Hugging Face checkpoint: GPT-2 or Llama for circuits, OpenAI-GPT for programs.
 
 The steps: compile for floats, convert the weights, write a scratch folder, run it in transformers, move it into place.
+A GGUF file is made from a Llama that has passed in such a folder.
 """
 
 import json
 import os
+import tempfile
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,12 +24,12 @@ from pausecomp.basics.extras import require
 from pausecomp.basics.options import FLOATS, Options
 from pausecomp.compiler import saved_model
 from pausecomp.models.base import Model, Runnable
-from pausecomp.models.exported import DESCRIPTION, FORMAT, VERSION, open_export
 from pausecomp.models.program import STOCK_FORMATS
+from pausecomp.models.prompts import DESCRIPTION, FORMAT, VERSION
 from pausecomp.sources import Source
-from pausecomp.tools.exporter import circuit, folder, program, trial
+from pausecomp.tools.exporter import circuit, folder, program, targets, trial
 from pausecomp.tools.exporter.card import model_card
-from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual
+from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual, Target
 from pausecomp.tools.exporter.tokenizer import tokenizer_files
 
 __all__ = ["Export", "export"]
@@ -39,9 +41,9 @@ KINDS: dict[str, Any] = {"circuit": circuit, "program": program}
 class Export:
     """What was written."""
 
-    folder: Path
+    folder: Path  # or the GGUF file
     architecture: str
-    precision: str
+    precision: str  # in a GGUF file, Q4_0 or F16
     layers: int
     width: int
     parameters: int
@@ -50,19 +52,28 @@ class Export:
     checked: int  # inputs on which the stock model was run
     right_in: dict[str, bool]  # for its own type and each narrower one, whether it passed the check when loaded so
     weight_noise: float | None = None  # the deviation of Gaussian noise that it survived, if that was measured
+    table_entries: float | None = None  # if it decodes, the share of its tables' entries that were tried
     passed: bool = True  # false only with `allow_inexact`
 
     def __bool__(self) -> bool:
         return self.passed
 
 
-def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **options: Any) -> Export:
+def export(
+    source: Source | Sequence[Source] | Model,
+    output: files.PathLike,
+    *,
+    architecture: str | None = None,
+    rotate: int | None = None,
+    **options: Any,
+) -> Export:
     """Write a checkpoint to the folder `output`, from a source with the compile options or from a float model.
 
-    `max_length` also sets how long a program's position table is. Nothing is written unless the stock model runs right.
+    A circuit's `architecture` is "gpt2" or "llama", and the seed `rotate` hides a Llama's channels in a random basis.
+    If `output` ends in .gguf, it is a file for llama.cpp. `max_length` also sets how long a program's position table
+    is. Nothing is written unless the stock model runs right.
     """
-    chosen = Options.of(options)
-    folder.check_target(output)
+    chosen, target = Options.of(options), targets.asked_for(output, architecture, rotate)
     require("transformers", "hf", "exporting")
     parts: list[Any] = []
     if isinstance(source, Runnable) or sources.is_model(source):
@@ -70,43 +81,58 @@ def export(source: Source | Sequence[Source] | Model, output: files.PathLike, **
     else:
         given: Any = source if isinstance(source, list | tuple) else [source]
         parts = [sources.read_as(part, chosen) for part in given]
-        model = _compiled_for_floats(parts, chosen)
-    kind = KINDS[model.kind]
-    precision = "float64" if model.transformer.arithmetic.name == "float64" else "float32"
+        model = _compiled_for_floats(parts, chosen, target)
+    target = targets.for_model(target, model)
     with torch.no_grad():
-        checkpoint, manual = kind.convert(model, precision, chosen)
+        checkpoint, manual = KINDS[model.kind].convert(model, target, chosen)
     config, shape = checkpoint.config, checkpoint.shape
-    inputs = kind.trial_inputs(model, parts, trial.affordable_inputs(shape), shape.positions)
-    description = _description(model, checkpoint, manual)
-    with files.replacing(output, folder=True) as scratch:
-        _write_json(scratch, {"config.json": config, "generation_config.json": checkpoint.generation})
-        _write_json(scratch, tokenizer_files(checkpoint, manual.spelling))
-        (scratch / folder.WEIGHTS).write_bytes(safetensors.torch.save(checkpoint.tensors, {"format": "pt"}))
-        exported = open_export(scratch, description)
-        description["digest"] = exported.stock.digest()
-        tried = trial.SelfCheck(kind, model, checkpoint, exported)
-        if problem := tried.first_difference(scratch, parts, inputs):
-            _report(model, problem, precision, allowed=chosen.allow_inexact if model.altered else not manual.exact)
-        noise = None if problem else tried.noise_survived()
-        right_in = {precision: not problem} | ({} if problem else tried.narrower_types(scratch))
-        _write_json(scratch, {DESCRIPTION: description | {"right_in": right_in, "weight_noise": noise}})
-        card = model_card(model.name, checkpoint, manual, kind.example(model, inputs), right_in, noise)
-        (scratch / folder.CARD).write_text(card, encoding="utf-8")
+    inputs = KINDS[model.kind].trial_inputs(model, parts, trial.affordable_inputs(shape), shape.positions)
+    allowed = chosen.allow_inexact if model.altered else not manual.exact
+    with files.replacing(output, folder=not target.gguf) as scratch:
+        room = Path(tempfile.mkdtemp(dir=scratch.parent)) if target.gguf else scratch
+        description, found = _write_folder(room, model, checkpoint, manual, parts, inputs)
+        if found.problem:
+            _report(model, found.problem, target, allowed and not target.gguf)
+        if target.gguf:
+            from pausecomp.tools.exporter import gguf_file
+
+            precision = gguf_file.write(scratch, checkpoint, description)
+        else:
+            precision = target.precision
         folder.check_target(output)  # the trial takes a while
     return Export(
         Path(output),
         config["architectures"][0],
-        config["dtype"],
+        precision,
         shape.layers,
         shape.width,
         sum(tensor.numel() for tensor in checkpoint.tensors.values()),
-        shape.positions,
+        manual.facts.get("length", shape.positions),
         manual.facts.get("safe_length"),
         len(inputs),
-        right_in,
-        noise,
-        not problem,
+        found.right_in,
+        found.weight_noise,
+        found.table_entries,
+        not found.problem,
     )
+
+
+def _write_folder(
+    room: Path, model: Model, checkpoint: Checkpoint, manual: Manual, parts: trial.Sources, inputs: list[str]
+) -> tuple[dict[str, Any], trial.Findings]:
+    """The description and the card come last, since they state what the self-check found."""
+    kind, description = KINDS[model.kind], _description(model, checkpoint, manual)
+    _write_json(room, {"config.json": checkpoint.config, "generation_config.json": checkpoint.generation})
+    _write_json(room, tokenizer_files(checkpoint, manual.spelling))
+    (room / folder.WEIGHTS).write_bytes(safetensors.torch.save(checkpoint.tensors, {"format": "pt"}))
+    tried = trial.SelfCheck(kind, model, checkpoint, room, description)
+    found = tried.run(parts, inputs)
+    description |= {"digest": tried.exported.stock.digest(), "right_in": found.right_in}
+    description |= {"weight_noise": found.weight_noise, "table_entries": found.table_entries}
+    _write_json(room, {DESCRIPTION: description})
+    (example,) = tried.exported.prompt([kind.example(model, inputs)])
+    (room / folder.CARD).write_text(model_card(model.name, checkpoint, manual, example, found), encoding="utf-8")
+    return description, found
 
 
 def _saved(source: Any, output: files.PathLike, options: Options) -> Model:
@@ -126,26 +152,32 @@ def _saved(source: Any, output: files.PathLike, options: Options) -> Model:
     return model
 
 
-def _compiled_for_floats(parts: list[Any], options: Options) -> Model:
+def _compiled_for_floats(parts: list[Any], options: Options, target: Target) -> Model:
     asked = options.precision
     if asked not in STOCK_FORMATS:
         options = replace(options, rounding=None, accumulate=None)
     kind = circuit if parts and isinstance(parts[0], Circuit) else program
-    model: Model = kind.compile_for_stock(parts, options)
+    model: Model = kind.compile_for_stock(parts, targets.options_for(target, options, kind is circuit))
     if asked not in ("auto", used := model.transformer.arithmetic.name):
         note = f"an export is in float32 or float64, so {model.name} was compiled for {used}, not {asked}"
         warnings.warn(note, Notice, stacklevel=3)
     return model
 
 
-def _report(model: Model, difference: str, precision: str, allowed: bool) -> None:
+def _report(model: Model, difference: str, target: Target, allowed: bool) -> None:
     problem = f"{model.name}: the export fails its check: {difference}"
     if allowed:
         warnings.warn(f"{problem}; it was written all the same, as inexactness was allowed", Notice, stacklevel=3)
         return
     heaviest = max(float(weight.detach().abs().max()) for weight in model.parameters() if weight.numel())
-    cause = f"stock {precision} kernels round in their own way, which weights of up to {heaviest:.3g} can magnify"
-    remedy = KINDS[model.kind].FLOAT64_REMEDY if precision == "float64" else "--precision float64"
+    cause = (
+        f"stock {target.precision} kernels round in their own way, which weights of up to {heaviest:.3g} can magnify"
+    )
+    remedy = (
+        KINDS[model.kind].LIGHTER
+        if target.precision == "float64" or target.architecture == "llama"
+        else "--precision float64"
+    )
     raise InexactError(f"{problem}; {cause}; nothing was written; export its source with {remedy}")
 
 

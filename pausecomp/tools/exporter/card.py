@@ -4,7 +4,7 @@ import re
 from html import escape
 
 from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual
-from pausecomp.tools.exporter.trial import DRAWS, MARGIN, NOISES, NOISY_INPUTS
+from pausecomp.tools.exporter.trial import DRAWS, MARGIN, NOISES, NOISY_INPUTS, Findings
 
 _CARD = """\
 ---
@@ -54,11 +54,9 @@ _INEXACT = (
 )
 
 
-def model_card(
-    name: str, checkpoint: Checkpoint, manual: Manual, example: str, right_in: dict[str, bool], noise: float | None
-) -> str:
+def model_card(name: str, checkpoint: Checkpoint, manual: Manual, example: str, found: Findings) -> str:
     blanks = {"name": _as_text(name), "example": example, "warning": "" if manual.exact else _INEXACT}
-    blanks |= {"types": about_types(right_in).capitalize(), "noise": _about_noise(noise)}
+    blanks |= {"types": about_types(found.right_in).capitalize(), "noise": _about_noise(found.weight_noise)}
     return _CARD.format(**checkpoint.config, **manual.card, **blanks, shape=checkpoint.shape)
 
 
@@ -71,7 +69,7 @@ def about_types(right_in: dict[str, bool]) -> str:
 
 def _about_noise(noise: float | None) -> str:
     if noise is None:
-        measured = "It is too large to be measured under weight noise; assume that any noise breaks it."
+        measured = "It was not measured under weight noise; assume that any noise breaks it."
     elif noise:
         measured = (
             f"It survives Gaussian noise of σ = {noise:.0e} on every weight. That is the largest power of ten for which"

@@ -3,20 +3,32 @@
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from pausecomp.basics.errors import Notice
+from pausecomp.basics.errors import Notice, Unsupported
 from pausecomp.basics.progress import announce_memory
-from pausecomp.core.transformer import Head
+from pausecomp.core.transformer import Head, Layer
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.stock import Dimensions
 
 FEWEST_CHECKS = 2  # inputs that every export is run on, however large it is
 SLOW_WORK = 2 * 10**9  # takes a core some tens of seconds
+LIGHT_WEIGHTS = "--layout gates and the default --radix, which have no large weights"
 WEIGHT_COPIES = 4  # the checkpoint, its bytes, the stock model, and that under noise
+
+
+@dataclass(frozen=True)
+class Target:
+    """What to write, besides what the compile options say."""
+
+    architecture: str | None = None  # by default the only one that fits, or else GPT-2
+    rotate: int | None = None
+    gguf: bool = False
+    precision: str = "float32"
 
 
 class Spelling(NamedTuple):
@@ -40,18 +52,23 @@ class Checkpoint:
     tokens: list[str]
     channels: list[str]
     readout: Callable[[Tensor], Tensor]  # from stock logits (..., tokens) to the rows of the model's own readout
+    watched: Tensor | None = None  # (1 or positions, some): the only tokens that `readout` takes, if it is not all
 
 
 class Wording(NamedTuple):
     """How the tokens of a circuit's checkpoint stand for the prompt and the answers."""
 
+    offsets: list[int] | None  # for each position, what to add to the model's own token for its id, if anything
     output_ids: list[list[int]]  # for each output, the tokens that say 0 and 1
+    pending_id: int | None  # the token that outvotes both while an output is not final
     ignored: str  # a regular expression for what is dropped from a text: blanks, and pauses that are already there
+    continued: str  # one for what may follow the prompt in a text
     usage: str  # for the card
+    facts: dict[str, Any]  # for pausecomp.json
 
 
-Architecture = Callable[[CircuitModel, str], tuple[Checkpoint, Wording]]
-"""Converts a circuit's model to a stock class, in a float type."""
+Architecture = Callable[[CircuitModel, Target], tuple[Checkpoint, Wording]]
+"""Converts a circuit's model to a stock class."""
 
 
 class Manual(NamedTuple):
@@ -63,7 +80,7 @@ class Manual(NamedTuple):
     spelling: Spelling
 
 
-def check_cost(name: str, config: dict[str, Any], remedy: str) -> Dimensions:
+def check_cost(name: str, config: dict[str, Any], remedy: str, runs: int = FEWEST_CHECKS) -> Dimensions:
     """Before any tensor is built, refuse a model past the limits, and announce one that takes long or much memory."""
     from transformers import AutoConfig
 
@@ -73,10 +90,25 @@ def check_cost(name: str, config: dict[str, Any], remedy: str) -> Dimensions:
     what = f"{name}: a stock model of {shape.layers:,} layers and {shape.positions:,} positions ({shown} of weights)"
     shape.check(f"{what}, to run,", remedy, FEWEST_CHECKS)
     announce_memory(WEIGHT_COPIES * size + shape.masks * shape.positions**2 * itemsize, what)
-    if FEWEST_CHECKS * shape.work > SLOW_WORK:
+    if runs * shape.work > SLOW_WORK:
         cost = f"forms {shape.scores:,} attention scores for each input, so checking it may take minutes"
         warnings.warn(f"{what} {cost}; for less, {remedy}", Notice, stacklevel=2)
     return shape
+
+
+def check_circuit_cost(model: CircuitModel, config: dict[str, Any]) -> Dimensions:
+    if not model.transformer.decodes:
+        return check_cost(model.name, config, "export a smaller circuit, or use --layout chain")
+    return check_cost(model.name, config, "export a smaller circuit", runs=2 << (model.lut or 0))  # for every entry
+
+
+def plain_layers(model: CircuitModel, stock: str) -> list[Layer]:
+    layers = model.transformer.each_layer()
+    if any(layer.norms or any(head.offset is not None for head in layer.each_head()) for layer in layers):
+        raise Unsupported(
+            f"{model.name} has post-norm layers or offsets, which {stock} cannot express; export its source"
+        )
+    return layers
 
 
 def stock_heads(heads: Iterable[Head]) -> list[Head]:
@@ -100,6 +132,20 @@ def head_room(layers: Iterable[Sequence[Head]]) -> tuple[int, int]:
 
 def wide(tensor: Tensor) -> Tensor:
     return tensor.detach().to("cpu", torch.float64)
+
+
+def stored(
+    tensors: dict[str, Tensor], blocks: Iterable[dict[str, Tensor]], prefix: str, precision: str
+) -> dict[str, Tensor]:
+    """Every tensor under its stock name, with memory of its own, since safetensors refuses shared ones."""
+    named = ((f"{prefix}.{n}.{name}", tensor) for n, parts in enumerate(blocks) for name, tensor in parts.items())
+    dtype = getattr(torch, precision)
+    return {name: tensor.to(dtype, copy=True).contiguous() for name, tensor in chain(tensors.items(), named)}
+
+
+def readout_of(votes: Tensor, constant: float, logits: Tensor) -> Tensor:
+    """The model's readout, where each row, less ½, adds its (tokens, rows) `votes` to a `constant` in each logit."""
+    return (logits - constant) @ votes / votes.square().sum(0) + 0.5
 
 
 def fresh_names(wanted: Sequence[str], taken: Sequence[str]) -> list[str]:

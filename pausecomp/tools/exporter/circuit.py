@@ -17,13 +17,13 @@ from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import STOCK_FORMATS
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs, sample_inputs
-from pausecomp.tools.exporter import gpt2, graph, tokenizer
+from pausecomp.tools.exporter import gpt2, graph, llama, tokenizer
 from pausecomp.tools.exporter.card import LOGITS
-from pausecomp.tools.exporter.checkpoint import Architecture, Checkpoint, Manual, Wording
+from pausecomp.tools.exporter.checkpoint import LIGHT_WEIGHTS, Architecture, Checkpoint, Manual, Target, Wording
 
 POOL = 16  # inputs between which to look for a flip
-FLOAT64_REMEDY = "--layout gates, which has no large weights"
-ARCHITECTURES: dict[str, Architecture] = {"gpt2": gpt2.convert}
+LIGHTER = LIGHT_WEIGHTS
+ARCHITECTURES: dict[str, Architecture] = {"gpt2": gpt2.convert, "llama": llama.convert}
 _READOUT = """\
 for position, pair in zip(about["output_positions"], about["output_token_ids"]):
     print(logits[position, pair].argmax().item(), end="")
@@ -44,8 +44,8 @@ def compile_for_stock(sources: Sequence[Circuit], options: Options) -> Model:
         raise TooNarrow(problem, "float64" if chosen.precision == "float32" else None, *remedies) from None
 
 
-def convert(model: CircuitModel, precision: str, options: Options) -> tuple[Checkpoint, Manual]:
-    checkpoint, wording = ARCHITECTURES["gpt2"](model, precision)
+def convert(model: CircuitModel, target: Target, options: Options) -> tuple[Checkpoint, Manual]:
+    checkpoint, wording = ARCHITECTURES[target.architecture or "gpt2"](model, target)
     spelling = tokenizer.of_prompts(checkpoint.tokens, model.protocol, wording)
     facts, card = _facts(model, wording), _card(model, checkpoint, wording)
     return checkpoint, Manual(model.info()["exact"], facts, card, spelling)
@@ -63,8 +63,8 @@ def _card(model: CircuitModel, checkpoint: Checkpoint, wording: Wording) -> dict
         "source": f"a Boolean circuit, in the layout `{model.layout.name}`",
         "usage": f"{usage}.\nAn output is the larger logit of its `output_token_ids`, at its `output_positions`.",
         "answer": answer,
-        "limits": f"- It needs exactly {len(model.input_names):,} bits. The tokenizer gives any other text an unknown "
-        "token, on which the model raises\n  an `IndexError`. Token ids are not checked: too few bits give "
+        "limits": f"- It needs all {len(model.input_names):,} inputs, in order. The tokenizer gives any other text an "
+        "unknown token, on which the model raises\n  an `IndexError`. Token ids are not checked: too few give "
         "confident logits that mean nothing.\n"
         "- Inputs have one length and need no padding. The pad token has no embedding; do not use the pause for it.\n"
         f'- `output_attentions=True` needs `attn_implementation="eager"` in `from_pretrained`, which {eager}.',
@@ -81,9 +81,13 @@ def _facts(model: CircuitModel, wording: Wording) -> dict[str, Any]:
         "outputs": list(model.output_names),
         "ascending": list(model.ascending),
         "latches": [latch.initial for latch in model.latches],
+        "cycles": model.cycles,
+        "doubtful_order": model.doubtful_order,
         "protocol": protocol.described(),
         "length": protocol.length,
-        "pause_token_id": model.transformer.pause,
+        "pause_token_id": None if wording.offsets else model.transformer.pause,
+        "pending_token_id": wording.pending_id,
+        "token_offsets": wording.offsets,
         "pause_tokens": protocol.pause_tokens,
         "generated_tokens": protocol.generated_tokens,
         "output_positions": protocol.answers.positions.tolist(),
@@ -94,6 +98,7 @@ def _facts(model: CircuitModel, wording: Wording) -> dict[str, Any]:
             for name, place in places.items()
         },
         "graph": graph.of_circuit(model),
+        **wording.facts,
     }
 
 
@@ -108,12 +113,8 @@ def trial_inputs(model: CircuitModel, sources: Sequence[Circuit], count: int, po
     return list(bit_strings(np.concatenate([across_a_flip, pool])[:count]))
 
 
-def texts(model: CircuitModel, inputs: Sequence[str]) -> list[str]:
-    return ["".join(model.transformer.tokens[token] for token in row) for row in model.tokenize(inputs).tolist()]
-
-
 def example(model: CircuitModel, inputs: Sequence[str]) -> str:
-    return texts(model, [inputs[len(inputs) // 2]])[0]
+    return inputs[len(inputs) // 2]
 
 
 def wrong_answers(model: CircuitModel, sources: Sequence[Circuit], inputs: list[str], decided: NDArray) -> Bits:

@@ -6,21 +6,19 @@ shows in the channel `zero`, which every reader subtracts.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from pausecomp.basics.errors import Unsupported
 from pausecomp.core.transformer import Head, Layer, Transformer
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.protocol import PAUSE
 from pausecomp.tools.exporter import checkpoint
-from pausecomp.tools.exporter.checkpoint import Checkpoint, Wording, wide
+from pausecomp.tools.exporter.checkpoint import Checkpoint, Target, Wording, wide
 
 # LayerNorm's gain. Epsilon is its square, beside which the variance has to vanish.
 LIGHT_GAIN, GAIN, HEAVY_GAIN = 2.0**15, 2.0**50, 2.0**200  # for float16, float32 and float64 to hold
@@ -29,16 +27,13 @@ LIGHT, HEAVY = (
     2.0**20,
 )  # the most that the light gain may move a unit's sum by; weights that need the heavy one
 SHARPNESS = 16  # an answer's logit is +8, and the other bit's is −8
+BLOCKS = "transformer.h"
 EAGER_SCORES = 1 << 24  # of one layer; up to here the default is the attention that returns its weights
 
 
-def convert(model: CircuitModel, precision: str) -> tuple[Checkpoint, Wording]:
-    transformer, layers = model.transformer, model.transformer.each_layer()
+def convert(model: CircuitModel, target: Target) -> tuple[Checkpoint, Wording]:
+    transformer, precision, layers = model.transformer, target.precision, checkpoint.plain_layers(model, "GPT-2")
     assert transformer.positions is not None
-    if any(layer.norms or any(head.offset is not None for head in layer.each_head()) for layer in layers):
-        raise Unsupported(
-            f"{model.name} has post-norm layers or offsets, which GPT-2 cannot express; export its source"
-        )
     heads = [checkpoint.stock_heads(layer.each_head()) for layer in layers]
     own, (count, size) = transformer.width, checkpoint.head_room(heads)
     size = max(size, math.ceil((own + 2) / count))
@@ -58,8 +53,7 @@ def convert(model: CircuitModel, precision: str) -> tuple[Checkpoint, Wording]:
         "eos_token_id": None,
         **({"attn_implementation": "eager"} if count * length**2 <= EAGER_SCORES else {}),
     }
-    smaller = "export a smaller circuit" + ("" if transformer.decodes else ", or use --layout chain")
-    shape = checkpoint.check_cost(model.name, config, smaller)
+    shape = checkpoint.check_circuit_cost(model, config)
 
     balance, zero = own, own + 1
     reads, writes = torch.eye(own, width, dtype=torch.float64), torch.eye(width, own, dtype=torch.float64)
@@ -87,12 +81,13 @@ def convert(model: CircuitModel, precision: str) -> tuple[Checkpoint, Wording]:
         shape,
         config,
         {"use_cache": transformer.decodes, **({"max_new_tokens": steps} if steps else {})},
-        stored(tensors, blocks, precision),
+        checkpoint.stored(tensors, blocks, BLOCKS, precision),
         tokens,
         [*transformer.channels, *checkpoint.fresh_names(added, transformer.channels)],
-        partial(_readout, votes),
+        partial(checkpoint.readout_of, votes, 0),
     )
-    return converted, Wording(output_ids, r"[_\s]|<pause>", "a bit for each input (token ids 0 and 1)")
+    pending, usage = None if model.protocol.pending is None else PAUSE, "a bit for each input (token ids 0 and 1)"
+    return converted, Wording(None, output_ids, pending, r"[_\s]|<pause>", "", usage, {"scale": 1})
 
 
 def _gain(transformer: Transformer, precision: str) -> float:
@@ -118,10 +113,6 @@ def _vocabulary(model: CircuitModel) -> tuple[list[str], Tensor, list[list[int]]
         ids = [[len(tokens) + 2 * output, len(tokens) + 2 * output + 1] for output in outputs]
         tokens += [f"<{bit}:{output}>" for output in outputs for bit in (0, 1)]
     return tokens, SHARPNESS * votes, ids
-
-
-def _readout(votes: Tensor, logits: Tensor) -> Tensor:
-    return logits @ votes / votes.square().sum(0) + 0.5
 
 
 # OpenAI-GPT has the same names
@@ -171,10 +162,3 @@ def block(
         "mlp.c_proj.weight": pad(writes @ wide(layer.output.weight), (0, idle)).T,
         "mlp.c_proj.bias": writes @ wide(layer.output.bias),
     }
-
-
-def stored(tensors: dict[str, Tensor], blocks: Iterable[dict[str, Tensor]], precision: str) -> dict[str, Tensor]:
-    """Every tensor under its stock name, with memory of its own, since safetensors refuses shared ones."""
-    named = ((f"transformer.h.{n}.{name}", tensor) for n, parts in enumerate(blocks) for name, tensor in parts.items())
-    dtype = getattr(torch, precision)
-    return {name: tensor.to(dtype, copy=True).contiguous() for name, tensor in chain(tensors.items(), named)}

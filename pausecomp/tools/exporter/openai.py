@@ -82,7 +82,7 @@ def convert(model: ProgramModel, precision: str, length: int) -> Checkpoint:
         shape,
         config,
         {**special, "max_length": length + 1, "use_cache": False, **(sampling if model.language_model else {})},
-        gpt2.stored(tensors, blocks, precision),
+        checkpoint.stored(tensors, blocks, gpt2.BLOCKS, precision),
         tokens,
         [*transformer.channels, *checkpoint.fresh_names(repeated, transformer.channels)],
         partial(_readout, model),

@@ -18,12 +18,12 @@ from pausecomp.sources.ports import Bits
 from pausecomp.tools.exporter import graph, openai, tokenizer
 from pausecomp.tools.exporter.addresses import with_addresses
 from pausecomp.tools.exporter.card import LOGITS
-from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual
+from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual, Target
 
 DEFAULT_LENGTH = 1024  # of the longest word; the stock class holds a mask of its square for every layer
 EXAMPLE_LENGTH = 12
 MOST_WORDS = 16
-FLOAT64_REMEDY = "smaller weights or a smaller --max-length"
+LIGHTER = "smaller weights or a smaller --max-length"
 _SAMPLING = """
 
 # It is a language model too. A word that has no EOS was cut off.
@@ -40,7 +40,8 @@ def compile_for_stock(sources: Sequence[Program], options: Options) -> ProgramMo
     return with_addresses(model, sources, chosen, DEFAULT_LENGTH if chosen.max_length is None else chosen.max_length)
 
 
-def convert(model: ProgramModel, precision: str, options: Options) -> tuple[Checkpoint, Manual]:
+def convert(model: ProgramModel, target: Target, options: Options) -> tuple[Checkpoint, Manual]:
+    precision = target.precision
     if model.compiled is None:
         raise Unsupported(
             f"{model.name} was built from tensors, so nothing is known of its rounding in stock kernels; "
@@ -113,10 +114,6 @@ def trial_inputs(model: ProgramModel, sources: Sequence[Program], count: int, po
     ]
     drawn = np.random.default_rng(0).integers(0, len(model.alphabet), (max(count - len(words), 1), length))
     return list(dict.fromkeys([*words, *(spell(word, model.alphabet) for word in drawn)]))
-
-
-def texts(model: ProgramModel, inputs: Sequence[str]) -> list[str]:
-    return list(inputs)
 
 
 def example(model: ProgramModel, inputs: Sequence[str]) -> str:

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import Any
 
 from pausecomp.models.protocol import PAUSE, Protocol
 from pausecomp.tools.exporter.checkpoint import Checkpoint, Spelling, Wording, fresh_names
+from pausecomp.tools.exporter.vocabulary import EOS
 
 PIECES = "<[^<>]*>|."  # a circuit's tokens
 
@@ -50,15 +51,26 @@ def of_words(tokens: Sequence[str], alphabet: Sequence[str], bos: int, roles: di
 def of_prompts(tokens: Sequence[str], protocol: Protocol, wording: Wording) -> Spelling:
     """A text is the whole prompt. Pauses are written into it, since tools such as TransformerLens drop added tokens."""
     ids, slots = [*protocol.prompt.tolist(), *[PAUSE] * protocol.pause_tokens], set(protocol.slots.tolist())
+    ids = [number + offset for number, offset in zip(ids, wording.offsets or repeat(0), strict=False)]
     given = enumerate(ids[: len(protocol.prompt)])
     choices = ("|".join(map(_escaped, tokens[first : first + 1 + (place in slots)])) for place, first in given)
-    counts = ((choice, divmod(len(list(alike)), 1000)) for choice, alike in groupby(choices))  # a count is bounded
-    prompt = "".join(f"(?:(?:{one}){{1000}}){{{many}}}(?:{one}){{{rest}}}" for one, (many, rest) in counts)
+    prompt = "".join(_repeated(choice, len(list(alike))) for choice, alike in groupby(choices))
+    roles = {"eos_token": EOS} if EOS in tokens else {}
     if not slots:  # no rewrite applies to an empty text
-        return Spelling([(wording.ignored, ""), (rf"\A{prompt}", "")], PIECES, ids, {})
+        return Spelling([(wording.ignored, ""), (rf"\A{prompt}", "")], PIECES, ids, roles)
     # The unknown token stands inside: at an end, tools would take it for BOS or EOS.
     unknown, pauses = f"{tokens[0]} ? {tokens[0]}", "".join(tokens[number] for number in ids[len(protocol.prompt) :])
-    return Spelling([(wording.ignored, ""), (rf"\A(?!{prompt}\z).+", unknown), (r"(?<=.)\z", pauses)], PIECES, [], {})
+    return Spelling(
+        [(wording.ignored, ""), (rf"\A(?!{prompt}{wording.continued}\z).+", unknown), (r"(?<=.)\z", pauses)],
+        PIECES,
+        [],
+        roles,
+    )
+
+
+def _repeated(pattern: str, times: int) -> str:
+    thousands, rest = divmod(times, 1000)  # a count in a regular expression is bounded
+    return f"(?:(?:{pattern}){{1000}}){{{thousands}}}" * (thousands > 0) + f"(?:{pattern}){{{rest}}}"
 
 
 def _escaped(text: str) -> str:

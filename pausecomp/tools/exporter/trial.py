@@ -1,10 +1,15 @@
-"""Runs an export as a user would: against the model that it was made from, against the source, and under noise."""
+"""Runs an export as a user would: against the model that it was made from and the source, in 16 bits, and under noise.
+
+A model that decodes is given whole sequences in one pass. If at each step its choice is the token that comes next, then
+decoding would have written the same sequence.
+"""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,13 +18,15 @@ from torch import Tensor
 from circuits import Circuit
 from logic import Program
 from pausecomp import engines
+from pausecomp.basics import limits
 from pausecomp.basics.options import FLOATS
 from pausecomp.engines import Probe
 from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.models.exported import Exported
-from pausecomp.models.stock import Dimensions, Stock
+from pausecomp.models.exported import Exported, open_export
+from pausecomp.models.stock import Dimensions
 from pausecomp.tools.exporter.checkpoint import FEWEST_CHECKS, Checkpoint
+from pausecomp.tools.exporter.coverage import covering
 
 MOST_CHECKS = 256
 WORK = 3 * 10**7  # for all inputs together, which decides how many there are
@@ -33,11 +40,20 @@ MOST_NOISY_WORK = 3 * 10**8  # of one input; beyond it, measuring the noise woul
 Sources = Sequence[Circuit | Program]  # none for a saved model
 
 
-class _Run(NamedTuple):
+@dataclass(frozen=True)
+class Findings:
+    problem: str | None  # the first thing that is wrong with the export, in its own type
+    right_in: dict[str, bool]
+    weight_noise: float | None = None
+    table_entries: float | None = None
+
+
+class _Batch(NamedTuple):
+    """Sequences of one length."""
+
+    inputs: Sequence[str]  # none for arbitrary tokens
     ids: Tensor
-    decided: Tensor
-    positions: Tensor
-    own: Tensor  # the model's own readout there
+    own: Tensor  # the model's own readout, at the positions that are compared
 
 
 def affordable_inputs(shape: Dimensions) -> int:
@@ -47,82 +63,105 @@ def affordable_inputs(shape: Dimensions) -> int:
 class SelfCheck:
     """`kind` is the module for circuits or that for programs."""
 
-    def __init__(self, kind: ModuleType, model: Model, checkpoint: Checkpoint, exported: Exported) -> None:
-        self._kind, self._model, self._checkpoint, self._exported = kind, model, checkpoint, exported
-        self._runs: list[_Run] = []
+    def __init__(
+        self, kind: ModuleType, model: Model, checkpoint: Checkpoint, folder: Path, about: dict[str, Any]
+    ) -> None:
+        self._kind, self._model, self._checkpoint = kind, model, checkpoint
+        self._folder, self._about, self.exported = folder, about, open_export(folder, about)
+        self._decided: dict[Sequence[str], Tensor] = {}  # on each batch of inputs, in the export's own type
 
-    def first_difference(self, folder: Path, sources: Sources, inputs: Sequence[str]) -> str | None:
-        """What is wrong with the export, if anything is."""
-        from transformers import AutoTokenizer
+    def run(self, sources: Sources, inputs: Sequence[str]) -> Findings:
+        model, shape, precision = self._model, self._checkpoint.shape, self.exported.precision
+        batches, arbitrary, share = list(self._batches(inputs)), [], None
+        if isinstance(model, CircuitModel) and model.transformer.decodes:
+            sequences, share = covering(model.layout, limits.current().scores // shape.scores)
+            parts = torch.from_numpy(sequences).split(affordable_inputs(shape)) if len(sequences) else ()
+            arbitrary = [self._batch((), tokens) for tokens in parts]
+        differences = (self._difference(self.exported, batch, sources) for batch in batches + arbitrary)
+        if problem := self._misreading(batches) or next(filter(None, differences), None):
+            return Findings(problem, {precision: False})
+        right_in = {precision: True}
+        for narrower in FLOATS[FLOATS.index(precision) + 1 :]:
+            loaded = open_export(self._folder, self._about, narrower)
+            right_in[narrower] = not any(self._difference(loaded, batch, ()) for batch in batches + arbitrary[:1])
+        return Findings(None, right_in, self._noise_survived(max(batches, key=lambda batch: batch.ids.numel())), share)
 
-        tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
+    def _batches(self, inputs: Sequence[str]) -> Iterator[_Batch]:
         by_length: dict[int, list[str]] = {}
         for text in inputs:
             by_length.setdefault(self._model.tokenize([text]).shape[1], []).append(text)
-        for batch in by_length.values():
-            ids = self._model.transformer.padded(self._model.tokenize(batch))
-            if tokenizer(self._kind.texts(self._model, batch))["input_ids"] != ids.tolist():
+        return (self._batch(tuple(texts), self._model.tokenize(texts)) for texts in by_length.values())
+
+    def _batch(self, inputs: Sequence[str], given: Tensor) -> _Batch:
+        transformer, tokens = self._model.transformer, self._model.transformer.padded(given).cpu()
+        positions = self._compared(transformer.length(given.shape[1]))
+        (own,) = engines.run(transformer, given, [Probe(transformer.depth, positions, transformer.logits)])
+        if transformer.decodes and inputs:
+            tokens = torch.cat([tokens, own[..., : len(transformer.tokens)].argmax(-1)], 1)
+        return _Batch(inputs, self.exported.ids(tokens), own)
+
+    def _compared(self, length: int) -> Tensor:
+        """Where tokens are neither pauses nor steps, only those that are read are kept clear of rounding."""
+        protocol = self._model.protocol if isinstance(self._model, CircuitModel) else None
+        if protocol is None or protocol.follows == "pauses":
+            return torch.arange(length)
+        if protocol.follows == "decoding":
+            return torch.arange(len(protocol.prompt) - 1, length - 1)
+        return torch.from_numpy(protocol.answers.positions).unique()
+
+    def _misreading(self, batches: Sequence[_Batch]) -> str | None:
+        from transformers import AutoTokenizer
+
+        tokenizer = AutoTokenizer.from_pretrained(self._folder, local_files_only=True)
+        for inputs, _, _ in batches:
+            ids = self.exported.ids(self._model.transformer.padded(self._model.tokenize(inputs)).cpu())
+            if tokenizer(self.exported.prompt(inputs))["input_ids"] != ids.tolist():
                 return "its tokenizer reads an input otherwise than the model does"
-            if problem := self._difference_on(batch, sources):
-                return problem
         return None
 
-    def _difference_on(self, batch: list[str], sources: Sources) -> str | None:
-        transformer, tokens = self._model.transformer, self._model.tokenize(batch)
-        ids = self._exported.sequences(batch)
-        logits = self._exported.stock.logits(ids).double()
-        decided = self._exported.decisions(logits)
-        # Where tokens are neither pauses nor steps, only those that are read are kept clear of rounding.
-        positions = torch.arange(ids.shape[1])
-        if isinstance(self._model, CircuitModel) and self._model.protocol.follows == "nothing":
-            positions = torch.from_numpy(self._model.protocol.answers.positions).unique()
-        actual = self._checkpoint.readout(logits[:, positions])
-        (own,) = engines.run(transformer, tokens, [Probe(transformer.depth, positions, transformer.logits)])
-        self._runs.append(_Run(ids, decided, positions, own))
-        if (far := self._far(actual, own)).any():
+    def _difference(self, exported: Exported, batch: _Batch, sources: Sources) -> str | None:
+        (inputs, ids, own), transformer, stock = batch, self._model.transformer, exported.stock
+        states, positions, watched = stock.read(ids), self._compared(ids.shape[1]), self._checkpoint.watched
+        logits = stock.logits(states[:, positions], None if watched is None else watched[positions % len(watched)])
+        actual, scale = self._checkpoint.readout(logits.double()), transformer.readout.weight.detach().abs().amax(1)
+        if (far := ~((actual - own).abs() <= TOLERANCE * scale.clamp(min=1).cpu())).any():
             row, slot, _ = place = tuple(far.nonzero()[0].tolist())
             return (
-                f"on the input {batch[row]!r:.80} it reads {actual[place]:.3g} at position {positions[slot]}, "
-                f"where the model itself reads {own[place]:.3g}"
+                f"on {f'the input {inputs[row]!r:.80}' if inputs else 'arbitrary tokens'} it reads {actual[place]:.3g} "
+                f"at position {positions[slot]}, where the model itself reads {own[place]:.3g}"
             )
-        if sources and (wrong := self._kind.wrong_answers(self._model, sources, batch, decided.numpy())).any():
-            return f"on the input {batch[np.argwhere(wrong)[0, 0]]!r:.80} its answer is not that of the source"
+        if not inputs:
+            return None
+        decided = exported.decisions(states)
+        expected = own[..., :2].argmax(-1) if transformer.decodes else self._decided.get(inputs, decided)
+        self._decided.setdefault(inputs, decided)
+        if (wrong := (decided != expected).numpy()).any():
+            return f"on the input {inputs[np.argwhere(wrong)[0, 0]]!r:.80} it chooses another token than the model"
+        if sources and (wrong := self._kind.wrong_answers(self._model, sources, list(inputs), decided.numpy())).any():
+            return f"on the input {inputs[np.argwhere(wrong)[0, 0]]!r:.80} its answer is not that of the source"
         return None
 
-    def _far(self, actual: Tensor, own: Tensor) -> Tensor:
-        scale = self._model.transformer.readout.weight.detach().abs().amax(1).clamp(min=1).cpu()
-        return ~((actual - own).abs() <= TOLERANCE * scale)
-
-    def narrower_types(self, folder: Path) -> dict[str, bool]:
-        """For each type narrower than the export's own, whether it passes the same check when it is loaded in that."""
-
-        def passes(stock: Stock, run: _Run) -> bool:
-            logits = stock.logits(run.ids).double()
-            is_far = self._far(self._checkpoint.readout(logits[:, run.positions]), run.own).any()
-            return not is_far and torch.equal(self._exported.decisions(logits), run.decided)
-
-        stocks = (Stock(folder, precision) for precision in FLOATS[FLOATS.index(self._exported.stock.precision) + 1 :])
-        return {stock.precision: all(passes(stock, run) for run in self._runs) for stock in stocks}
-
-    def noise_survived(self) -> float | None:
+    def _noise_survived(self, batch: _Batch) -> float | None:
         """The largest of NOISES that changes no decision by a MARGIN, as the deviation of noise on every weight.
 
         It is 0 if none is small enough, and None if the model is too large to try.
         """
-        stock = self._exported.stock
+        stock = self.exported.stock
         if stock.shape.work > MOST_NOISY_WORK:
             return None
         count = min(max(WORK // DRAWS // stock.shape.work, 1), NOISY_INPUTS)
-        ids, decided, *_ = max(self._runs, key=lambda run: run.ids.numel())
-        rows = torch.randperm(len(ids), generator=torch.Generator().manual_seed(0))[:count]
-        ids, decided = ids[rows], decided[rows]
+        rows = torch.randperm(len(batch.ids), generator=torch.Generator().manual_seed(0))[:count]
 
         def survives(deviation: float, draw: int) -> bool:
             generator = torch.Generator().manual_seed(draw)
-            with stock.changed(
-                lambda clean: clean + MARGIN * deviation * torch.randn(clean.shape, generator=generator)
-            ):
-                return torch.equal(self._exported.decisions(stock.logits(ids)), decided)
+
+            def noisy(clean: Tensor) -> Tensor:
+                return clean + MARGIN * deviation * torch.randn(clean.shape, generator=generator, dtype=torch.float32)
+
+            with stock.changed(noisy):
+                return torch.equal(
+                    stock.read(batch.ids[rows], self.exported.decisions), self._decided[batch.inputs][rows]
+                )
 
         first = bisect_left(NOISES, True, key=lambda noise: survives(noise, 0))
         return next((noise for noise in NOISES[first:] if all(survives(noise, n) for n in range(1, DRAWS))), 0.0)

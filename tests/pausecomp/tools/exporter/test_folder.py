@@ -9,7 +9,6 @@ import torch
 
 import pausecomp
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.options import LAYOUTS
 from pausecomp.tools.exporter.folder import FILES
 from tests.support import cli
 from tests.support.paths import DATA, ROOT
@@ -22,14 +21,16 @@ def contents(folder):
 
 
 def test_the_cards_run_without_pausecomp(tmp_path, monkeypatch, capsys):
-    sources = {**dict.fromkeys(LAYOUTS, "ripple-adder:2"), "dyck": DATA / "dyck1_lm.crasp"}
+    names = ("wires", "chain", "wide", "gates --architecture llama", "chain --architecture llama")
+    sources = {**dict.fromkeys(names, "ripple-adder:2"), "dyck": DATA / "dyck1_lm.crasp"}
     expected = []
     for name, source in sources.items():
-        options = ["--max-length", 40] if name == "dyck" else ["--layout", name]
+        options = ["--max-length", 40] if name == "dyck" else ["--layout", *name.split()]
         status, out, err = cli.pausecomp("export", source, "-o", tmp_path / name, *options)
         assert (status, err) == (0, "") and "checked in stock transformers" in out
         assert sorted(contents(tmp_path / name)) == sorted(FILES)
         example = re.search(r"tokenizer\('(.*)', ", (tmp_path / name / "README.md").read_text())[1]
+        example = re.sub(r"<[^=]*=|>", "", example)  # a Llama's tokens, as bits
         expected.append(pausecomp.evaluate(source, [example])[0].tolist())
     torch.manual_seed(0)
     with monkeypatch.context() as patch:
@@ -103,8 +104,11 @@ def test_without_transformers_it_says_how_to_get_it(tmp_path, monkeypatch):
 def test_the_transformer_lens_recipe(tmp_path, monkeypatch, capsys):
     pytest.importorskip("transformer_lens")
     monkeypatch.chdir(tmp_path)
-    for layout in LAYOUTS:
+    for layout in ("wires", "gates", "chain", "wide"):
         pausecomp.export(DATA / "adder4.bench", f"adder-{layout}", layout=layout, keep_all=True)
+    for layout, rotate in (("chain", None), ("gates", 1)):
+        options = {"architecture": "llama", "rotate": rotate, "keep_all": True}
+        pausecomp.export(DATA / "adder4.bench", f"llama-{layout}", layout=layout, **options)
     pausecomp.export(DATA / "dyck1_lm.crasp", "dyck-hf", keep_all=True, max_length=64)
     (recipe,) = re.findall(r"(?ms)^```py\n(.*?)^```", (ROOT / "docs" / "export.md").read_text(encoding="utf-8"))
     exec(recipe, {})
