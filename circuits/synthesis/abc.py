@@ -17,7 +17,7 @@ from circuits.formats import blif
 from circuits.formats.link import link
 from circuits.formats.source import SourceFile
 from circuits.formats.writers import write
-from circuits.rewrite.two_input import to_two_input
+from circuits.rewrite.two_input import TwoInput, to_two_input
 from pausecomp.basics import children, files
 from pausecomp.basics.errors import InputError, LimitError
 from pausecomp.basics.limits import check_limit
@@ -55,9 +55,9 @@ class Abc:
 _abc = cache(Abc)
 
 
-def for_abc(source: Circuit) -> Circuit:
+def for_abc(source: Circuit) -> TwoInput:
     """The two-input gates that ABC starts from. A proof is easier from these than from a wide threshold gate."""
-    return to_two_input(source, 2, keep_all=False).circuit
+    return to_two_input(source, 2, keep_all=False)
 
 
 class Workbench:

@@ -89,7 +89,7 @@ class Optimizer(Planner):
     def _bench(self) -> Workbench:
         abc = find_abc()
         assert abc is not None
-        return Workbench(abc, for_abc(self._circuit))
+        return Workbench(abc, for_abc(self._circuit).circuit)
 
     def _rivals(self, goal: str, size: int | None, effort: int) -> list[_Rival]:
         if not (self._circuit.num_inputs and self._circuit.num_gates and len(self._circuit.outputs)):

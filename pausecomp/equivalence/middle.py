@@ -8,9 +8,11 @@ The source is rewritten again, and nothing of that is trusted. It only cuts the 
 
 from circuits import Circuit, evaluate
 from circuits.rewrite.tables import CutTables
+from circuits.rewrite.two_input import TwoInput
 from pausecomp.equivalence.cones import equals_cones
 from pausecomp.equivalence.deadline import Deadline
 from pausecomp.equivalence.driver import find_difference
+from pausecomp.equivalence.trees import regrouped
 
 
 def find_difference_by_tables(
@@ -21,20 +23,20 @@ def find_difference_by_tables(
     witness = find_difference(coarse, target, deadline)
     if witness is None and not equals_cones(coarse, fine, tables.roots, deadline):
         return find_difference(source, target, deadline)
-    return _for_source(source, fine, target, witness, deadline)
+    return _for_source(source, tables.graph, target, witness, deadline)
 
 
-def find_difference_by_gates(source: Circuit, target: Circuit, fine: Circuit, deadline: Deadline) -> list[bool] | None:
+def find_difference_by_gates(source: Circuit, target: Circuit, fine: TwoInput, deadline: Deadline) -> list[bool] | None:
     """Likewise, with the source in two-input gates as the hint."""
-    return _for_source(source, fine, target, find_difference(fine, target, deadline), deadline)
+    return _for_source(source, fine, target, find_difference(fine.circuit, target, deadline), deadline)
 
 
 def _for_source(
-    source: Circuit, fine: Circuit, target: Circuit, witness: list[bool] | None, deadline: Deadline
+    source: Circuit, fine: TwoInput, target: Circuit, witness: list[bool] | None, deadline: Deadline
 ) -> list[bool] | None:
     """Carries what was found about `fine` and the target over to the source."""
     if witness is not None:
         sure = (evaluate(source, [witness]) != evaluate(target, [witness])).any()
     else:
-        sure = find_difference(source, fine, deadline) is None
+        sure = find_difference(source, regrouped(fine.circuit, fine.source, fine.literals >> 1), deadline) is None
     return witness if sure else find_difference(source, target, deadline)

@@ -9,6 +9,7 @@ from pausecomp.basics.limits import watched
 from pausecomp.equivalence import driver, middle
 from pausecomp.equivalence.cones import equals_cones
 from pausecomp.equivalence.deadline import Deadline, OutOfTime
+from pausecomp.equivalence.trees import regrouped
 from pausecomp.sources import read
 from tests.support.circuits import all_inputs, random_circuit
 from tests.support.pairs import mutated
@@ -56,6 +57,24 @@ def test_a_wrong_mapping_changes_no_verdict(fault):
         assert witness is None or (evaluate(source, [witness]) != evaluate(target, [witness])).any()
         verdicts.append(witness is None)
     assert any(verdicts) and (fault == "target" or verdicts.count(False) > 5)
+
+
+def test_regrouping_keeps_the_function_whatever_it_is_told():
+    for seed in range(100):
+        source = random_circuit(seed, inputs=6, gates=8)
+        graph = to_tables(source, 3 + seed % 2, keep_all=seed % 5 == 0).graph
+        for nodes in graph.literals >> 1, np.random.default_rng(seed).integers(len(graph.ops), size=len(source.ops)):
+            assert same(regrouped(graph.circuit, source, nodes), source), seed
+
+
+@pytest.mark.parametrize("keep_all", [False, True])
+def test_hashing_alone_takes_wide_covers_to_their_tables(keep_all, tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    cubes = ["".join([*rng.choice(list("01-"), 20), " ", *rng.choice(list("01"), 3)]) for _ in range(40)]
+    (tmp_path / "wide.pla").write_text("\n".join([".i 20", ".o 3", *cubes, ".e"]))
+    tables = to_tables(source := read(tmp_path / "wide.pla"), 4, keep_all=keep_all)
+    monkeypatch.setattr(driver, "match", lambda *_: pytest.fail("an output was left"))
+    assert middle.find_difference_by_tables(source, tables.circuit, tables, Deadline(60)) is None
 
 
 def test_a_time_limit_stops_the_mapping():
