@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from logic import Kind, Node, Program, evaluate_nodes, syntax
 from logic.printer import spell_nodes
-from pausecomp.experiments.datasets.pools import SYMBOLS_AT_ONCE, Rows
+from pausecomp.experiments.datasets.pools import SYMBOLS_AT_ONCE, Batch
 from pausecomp.experiments.datasets.saving import Arrays
 
 INNER = 1e-3  # what a failure of a part costs, beside one of the whole
 STEPS = 32  # in which a number of negatives is shared out
 
 
-def at_the_end(program: Program, nodes: Sequence[Node], rows: Rows, lengths: Any = None) -> NDArray[np.bool_]:
+def at_the_end(program: Program, nodes: Sequence[Node], rows: Batch, lengths: Any = None) -> NDArray[np.bool_]:
     """Formulas at the last position of each word, which is that of the row unless `lengths` says so: (rows, nodes)."""
     ends = np.broadcast_to(rows.shape[1] if lengths is None else lengths, len(rows))
     found = np.empty((len(rows), len(nodes)), np.bool_)

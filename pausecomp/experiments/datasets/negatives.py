@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from logic import Program
 from pausecomp.experiments.datasets.conditions import Failures, at_the_end, conditions_of
-from pausecomp.experiments.datasets.pools import Rows, WordPool, keys_of
+from pausecomp.experiments.datasets.pools import Batch, WordPool, keys_of
 
 FEWEST_ROUNDS, MOST_ROUNDS = 2, 8  # of breeding from the words that fail few conditions
 
@@ -16,12 +16,12 @@ FEWEST_ROUNDS, MOST_ROUNDS = 2, 8  # of breeding from the words that fail few co
 class Supply(NamedTuple):
     """Rejected words of one length."""
 
-    rows: Rows
+    rows: Batch
     near: NDArray[np.bool_]  # (rows,): whether each is a near miss
     fails: NDArray[np.bool_]  # (rows, conditions)
 
 
-def supply(program: Program, pool: WordPool, positives: Rows, wanted: int, rng: Generator) -> Supply:
+def supply(program: Program, pool: WordPool, positives: Batch, wanted: int, rng: Generator) -> Supply:
     conditions = list(conditions_of(program))
     several = len(conditions) > 1
     misses = pool.near_misses(positives, min(16 * wanted, 2 * wanted + 1024) if several else (wanted + 1) // 2)

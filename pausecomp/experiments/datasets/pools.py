@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-Rows = NDArray[Any]  # (rows, length)
+Batch = NDArray[Any]  # (rows, length)
 
 LISTED = 1 << 12  # up to so many inputs, or four times as many as are wanted, all are listed
 SYMBOLS_AT_ONCE = 1 << 20
@@ -20,7 +20,7 @@ def at_most_all(symbols: int, length: int, count: int) -> int:
     return min(count, symbols ** min(length, count.bit_length()))
 
 
-def uniform_rows(symbols: int, length: int, count: int, replace: bool, rng: Generator) -> Rows:
+def uniform_rows(symbols: int, length: int, count: int, replace: bool, rng: Generator) -> Batch:
     """Every row is as likely as any other. Unless they are drawn with replacement, there must be so many."""
     dtype, found = np.min_scalar_type(symbols - 1), dict[bytes, None]()
     if replace:
@@ -32,21 +32,21 @@ def uniform_rows(symbols: int, length: int, count: int, replace: bool, rng: Gene
     return np.frombuffer(b"".join(found), dtype).reshape(count, length)
 
 
-def keys_of(rows: Rows) -> list[bytes]:
+def keys_of(rows: Batch) -> list[bytes]:
     """The bytes of each row."""
     if not rows.size:
         return [b""] * len(rows)
     return np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel().tolist()
 
 
-def _spelled(numbers: NDArray[np.int64], symbols: int, length: int) -> Rows:
+def _spelled(numbers: NDArray[np.int64], symbols: int, length: int) -> Batch:
     return numbers[:, None] // symbols ** np.arange(length) % symbols
 
 
 class Pool:
     """Where one label is rare, more inputs with it are bred from those that are known."""
 
-    def __init__(self, label: Callable[[Rows], NDArray[np.bool_]], symbols: int, length: int, rng: Generator) -> None:
+    def __init__(self, label: Callable[[Batch], NDArray[np.bool_]], symbols: int, length: int, rng: Generator) -> None:
         self._label, self._symbols, self._length, self._rng = label, symbols, length, rng
         self._dtype = np.min_scalar_type(symbols - 1)
         self.complete = False
@@ -61,14 +61,14 @@ class Pool:
             self.complete = True
         return self.complete
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: Batch) -> None:
         """Earlier inputs are taken first."""
         rows = rows.astype(self._dtype)
         labels = self._label(rows)
         for label, known in enumerate(self.found):
             known.update(dict.fromkeys(keys_of(rows[labels == label])))
 
-    def first(self, label: int, count: int) -> Rows:
+    def first(self, label: int, count: int) -> Batch:
         """So many inputs with this label. They repeat if fewer are known."""
         return self.rows(islice(cycle(self.found[label]), count))
 
@@ -83,7 +83,7 @@ class Pool:
             idle = idle + 1 if len(known) == before else 0
         return min(len(known), wanted)
 
-    def near_misses(self, parents: Rows, wanted: int) -> dict[bytes, None]:
+    def near_misses(self, parents: Batch, wanted: int) -> dict[bytes, None]:
         """Inputs with label 0 that are one edit from a parent. No edit changes the length, which would give it away."""
         misses: dict[bytes, None] = {}
         idle = 0
@@ -94,7 +94,7 @@ class Pool:
             idle = idle + 1 if len(misses) == before else 0
         return dict.fromkeys(islice(misses, wanted))
 
-    def mutated(self, parents: Rows, count: int) -> Rows:
+    def mutated(self, parents: Batch, count: int) -> Batch:
         """Each child has a symbol changed, two changed, two swapped, or a stretch from another parent."""
         rng = self._rng
         children, donors = (parents[rng.integers(len(parents), size=count)] for _ in range(2))
@@ -106,15 +106,15 @@ class Pool:
         stretch = (kind == 3)[:, None] & ((places >= first[:, None]) != (places > second[:, None]))
         return np.where(stretch, donors, children)
 
-    def _edited(self, rows: Rows) -> Rows:
+    def _edited(self, rows: Batch) -> Batch:
         return self._substituted(rows)
 
-    def _substituted(self, rows: Rows) -> Rows:
+    def _substituted(self, rows: Batch) -> Batch:
         places = np.arange(len(rows)), self._rng.integers(rows.shape[1], size=len(rows))
         rows[places] = (rows[places] + self._rng.integers(1, max(self._symbols, 2), size=len(rows))) % self._symbols
         return rows
 
-    def _swapped(self, rows: Rows) -> Rows:
+    def _swapped(self, rows: Batch) -> Batch:
         every, (left, right) = np.arange(len(rows)), self._rng.integers(self._length, size=(2, len(rows)))
         rows[every, left], rows[every, right] = rows[every, right], rows[every, left]
         return rows
@@ -122,7 +122,7 @@ class Pool:
     def batch(self, wanted: int) -> int:
         return max(16, min(max(4 * wanted, 256), SYMBOLS_AT_ONCE // max(self._length, 1)))
 
-    def rows(self, keys: Iterable[bytes]) -> Rows:
+    def rows(self, keys: Iterable[bytes]) -> Batch:
         listed = list(keys)
         return np.frombuffer(b"".join(listed), self._dtype).reshape(len(listed), self._length)
 
@@ -147,12 +147,12 @@ class WordPool(Pool):
         """Whether each label has several inputs to breed from."""
         return min(map(len, self.found)) > 1
 
-    def mutated(self, parents: Rows, count: int) -> Rows:
+    def mutated(self, parents: Batch, count: int) -> Batch:
         children = super().mutated(parents, count)
         children[::4] = self._moved(parents[self._rng.integers(len(parents), size=len(children[::4]))])
         return children
 
-    def _edited(self, rows: Rows) -> Rows:
+    def _edited(self, rows: Batch) -> Batch:
         """A symbol is changed, two are swapped, or the boundary between two runs is moved."""
         kinds = self._rng.integers(10, size=len(rows))
         for turn, edit in enumerate((self._substituted, self._swapped, self._moved)):
@@ -160,7 +160,7 @@ class WordPool(Pool):
         rows[kinds == 9, -1:] = self._substituted(rows[kinds == 9, -1:])  # some conditions only read the end
         return rows
 
-    def _moved(self, rows: Rows) -> Rows:
+    def _moved(self, rows: Batch) -> Batch:
         """One run grows by a few symbols, at the expense of its neighbour."""
         rng, places, every = self._rng, np.arange(self._length), np.arange(len(rows))[:, None]
         begins = rows != np.roll(rows, 1, axis=1)

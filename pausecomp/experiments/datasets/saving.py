@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from logic import EOS, spell
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
+from pausecomp.basics.progress import progress_bar
 from pausecomp.sources.ports import bit_strings
 
 Arrays = dict[str, NDArray[Any]]
@@ -29,12 +31,24 @@ def writer(path: files.PathLike, extras: Sequence[str]) -> Callable[[Arrays], No
     def write(arrays: Any) -> None:
         with files.replacing(path) as scratch, open(scratch, "wb") as file:
             if suffix == ".npz":
-                np.savez_compressed(file, **arrays)
+                _npz(file, arrays)
             else:
                 lines = _json_lines(arrays) if suffix == ".jsonl" else _vectors(arrays)
                 file.writelines(f"{line}\n".encode() for line in lines)
 
     return write
+
+
+def _npz(file: IO[bytes], arrays: Arrays) -> None:
+    """As `np.savez_compressed` does, but at zlib's lowest level, which on bits is eight times as fast."""
+    with (
+        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+        progress_bar("writing", "B", sum(array.nbytes for array in arrays.values())) as advance,
+    ):
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+            advance(array.nbytes)
 
 
 def _texts(arrays: Arrays, empty: str | None = None) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pausecomp.basics.errors import InputError
-from pausecomp.experiments.datasets.pools import Rows, keys_of
+from pausecomp.experiments.datasets.pools import Batch, keys_of
 
 USUAL_NAMES = {2: ("train", "test"), 3: ("train", "validation", "test")}
 
@@ -30,7 +30,7 @@ def read_shares(given: Any) -> dict[str, Fraction]:
     return {name: share / sum(shares) for name, share in zip(names, shares, strict=True)}
 
 
-def deal(shares: dict[str, Fraction], inputs: Rows, strata: list[NDArray[Any]]) -> NDArray[np.str_]:
+def deal(shares: dict[str, Fraction], inputs: Batch, strata: list[NDArray[Any]]) -> NDArray[np.str_]:
     """Each row's part. Inputs are sorted by the strata, the last first, and each part takes evenly spaced ones."""
     places: dict[bytes, int] = {}
     copy_of = np.array([places.setdefault(key, len(places)) for key in keys_of(inputs)])

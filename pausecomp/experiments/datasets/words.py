@@ -15,13 +15,13 @@ from pausecomp.basics.limits import check_limit
 from pausecomp.basics.progress import progress_bar
 from pausecomp.experiments.datasets import negatives
 from pausecomp.experiments.datasets.conditions import at_the_end
-from pausecomp.experiments.datasets.pools import SYMBOLS_AT_ONCE, Rows, WordPool, at_most_all, uniform_rows
+from pausecomp.experiments.datasets.pools import SYMBOLS_AT_ONCE, Batch, WordPool, at_most_all, uniform_rows
 from pausecomp.experiments.datasets.saving import NO_TARGET, PADDING, Arrays
 
 MOST_LENGTHS = 128  # each may need a search of its own
 MOST_EDGE_WORDS = 64
 NEARBY = 4  # lengths this close share their words, and a search that found few
-Taken = list[tuple[Rows, NDArray[np.bool_]]]  # words of one length, and which of them are near misses
+Taken = list[tuple[Batch, NDArray[np.bool_]]]  # words of one length, and which of them are near misses
 
 
 def draw(program: Program, lengths: list[int], count: int, uniform: bool, replace: bool, rng: Generator) -> Arrays:
@@ -132,7 +132,7 @@ def _pools(program: Program, lengths: list[int], count: int, rng: Generator) -> 
     return dict(sorted(pools.items()))
 
 
-def _random_words(symbols: int, length: int, count: int, rng: Generator) -> Rows:
+def _random_words(symbols: int, length: int, count: int, rng: Generator) -> Batch:
     """Half are uniform, and the others have their own mix of symbols."""
     mixes = rng.dirichlet(np.ones(symbols), count)
     mixes[1::2] = 1 / symbols
@@ -140,11 +140,11 @@ def _random_words(symbols: int, length: int, count: int, rng: Generator) -> Rows
     return rng.permuted(np.repeat(codes, rng.multinomial(length, mixes).ravel()).reshape(count, length), axis=1)
 
 
-def _accepts(program: Program, rows: Rows) -> NDArray[np.bool_]:
+def _accepts(program: Program, rows: Batch) -> NDArray[np.bool_]:
     return at_the_end(program, [program.accept], rows)[:, 0]
 
 
-def hints(program: Program, inputs: Rows, lengths: NDArray[np.integer[Any]]) -> Arrays:
+def hints(program: Program, inputs: Batch, lengths: NDArray[np.integer[Any]]) -> Arrays:
     """Every line, and a language model's allowed symbols, at the positions 0 to n; 0 beyond the end of a word."""
     lines, rules, symbols = program.named, {rule.name: rule.node for rule in program.next}, [*program.alphabet, EOS]
     shape = (len(inputs), inputs.shape[1] + 1)
@@ -165,7 +165,7 @@ def hints(program: Program, inputs: Rows, lengths: NDArray[np.integer[Any]]) -> 
     return arrays | ({"next": allowed} if rules else {})
 
 
-def _sequences(program: Program, inputs: Rows, lengths: NDArray[np.integer[Any]]) -> Arrays:
+def _sequences(program: Program, inputs: Batch, lengths: NDArray[np.integer[Any]]) -> Arrays:
     """BOS and the word, padded with BOS. The target at a position is whether the word up to there is accepted."""
     bos = len(program.alphabet)
     token_ids = np.full((len(inputs), inputs.shape[1] + 1), bos, np.min_scalar_type(bos))
