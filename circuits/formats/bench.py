@@ -4,6 +4,7 @@ import re
 
 from circuits.assembler import MAX_WEIGHT_SUM
 from circuits.circuit import Cover, Op
+from circuits.formats import stamps
 from circuits.formats.netlist import CHOICE, Netlist, Register
 from circuits.formats.source import SourceFile, quote
 
@@ -25,22 +26,24 @@ _BINARY |= {"LIFF": ("1-", True), "RIFF": ("-1", True), "LNOT": ("0-", True), "R
 _MUXES = {"first": CHOICE, "last": Cover(("01-", "1-1"))}
 _ARITIES = {"GND": 0, "VDD": 0, "DFF": 1, "MUX": 3} | dict.fromkeys(_UNARY, 1) | dict.fromkeys(_BINARY, 2)
 _KNOWN = (*_WIDE, *_UNARY, *_BINARY, "MUX", "DFF", "DFFRSE", "LUT", "THRESHOLD", *_CONSTANTS)
+_KEYWORDS = frozenset([*_KNOWN, "INPUT", "OUTPUT"])
 
 
 def read(text: str, source: SourceFile) -> Netlist:
     source.request.use("mux")
-    reader = _BenchReader(source)
-    lines = text.rstrip().split("\n")
-    for line, written in enumerate(lines, 1):
-        statement = written.partition("#")[0].strip()
-        if statement and not reader.statement(statement, line):
-            cut_short = line == len(lines) and not statement.endswith(")")
-            raise source.error(
-                line,
-                f"cannot read {quote(statement)}{', where the file may be truncated' * cut_short}; "
-                "write INPUT(x), OUTPUT(x) or x = GATE(a, b, ...)",
-            )
+    reader, text = _BenchReader(source), text.rstrip() + "\n"
+    dialect = stamps.Dialect("=(),#", "\n", _is_name, lambda line: _BenchReader(source).lines(line), pace=1e-7)
+    last = text.count("\n")
+    for line, part in stamps.parts(text, dialect):
+        if isinstance(part, str):
+            reader.lines(part, line, last)
+        else:
+            part.stamp(reader.netlist, reader.netlist.nets.many)
     return reader.netlist
+
+
+def _is_name(word: str) -> bool:
+    return word.upper() not in _KEYWORDS and word[:2] != "0x"
 
 
 class _BenchReader:
@@ -50,6 +53,19 @@ class _BenchReader:
         self.net = self.netlist.nets.__getitem__
         self.tables: dict[tuple[str, int], Cover] = {}
         self.table_size = 0
+
+    def lines(self, text: str, first: int = 1, last: int = 0) -> Netlist:
+        """`first` is the number of the text's first line, and `last` that of the file's last."""
+        for line, written in enumerate(text.split("\n"), first):
+            statement = written.partition("#")[0].strip()
+            if statement and not self.statement(statement, line):
+                cut_short = line == last and not statement.endswith(")")
+                raise self.source.error(
+                    line,
+                    f"cannot read {quote(statement)}{', where the file may be truncated' * cut_short}; "
+                    "write INPUT(x), OUTPUT(x) or x = GATE(a, b, ...)",
+                )
+        return self.netlist
 
     def statement(self, statement: str, line: int) -> bool:
         """Add a statement to the netlist, and say whether it had the shape of one."""

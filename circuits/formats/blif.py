@@ -1,11 +1,13 @@
 """Read BLIF: covers, latches and `.subckt` hierarchy."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 
 from circuits.circuit import Cover, Op
-from circuits.formats import rtl, yosys
+from circuits.formats import rtl, stamps, yosys
 from circuits.formats.hierarchy import Instance, Module, choose_top, flatten, leaves_first, parameters_for, unused
 from circuits.formats.netlist import Netlist, Register
 from circuits.formats.source import BeyondReader, SourceFile, quote
@@ -25,6 +27,10 @@ _REMEDIES = {
 } | dict.fromkeys([".mv", ".table", ".reset"], "this is BLIF-MV, so write plain BLIF (in ABC: write_blif)")
 _IMPLIED = {"$false": Op.FALSE, "$true": Op.TRUE}  # Yosys may leave out their definitions
 _LATCH_TYPES = {"fe", "re", "ah", "al", "as"}
+_NAME = re.compile(r"(?!\.|[01-]++\Z).*+(?<!\\)")  # no directive, cube or continuation
+_DOT_IN_CONTINUATION = re.compile(r"\\[^\S\n]*+(?:#.*+)?\n\.")
+
+Statement = tuple[int, list[str]]  # its first line, and its words
 
 
 @dataclass(frozen=True)
@@ -84,10 +90,10 @@ def _through_yosys(text: str, source: SourceFile, model: _BlifModel) -> Netlist:
     return rtl.read(yosys.as_verilog("\n".join(plain) + ending + "\n", source, "blif"), source, outline)
 
 
-def _statements(text: str) -> Iterator[tuple[int, list[str]]]:
+def _statements(text: str, first: int = 1) -> Iterator[Statement]:
     """The words of each statement, with the line it starts on."""
     held: list[str] = []
-    for line, written in enumerate(text.split("\n"), 1):
+    for line, written in enumerate(text.split("\n"), first):
         written = written.partition("#")[0].rstrip()
         if written.endswith("\\"):
             held.append(written[:-1])
@@ -101,22 +107,37 @@ def _statements(text: str) -> Iterator[tuple[int, list[str]]]:
         yield line + 1 - len(held), words
 
 
-def _blocks(text: str, source: SourceFile) -> Iterator[tuple[int, list[str], list[tuple[int, list[str]]], bool]]:
-    """Each directive: its line, its words, the rows under it, and whether the file ends there."""
-    directive: tuple[int, list[str]] | None = None
-    rows: list[tuple[int, list[str]]] = []
-    for statement in _statements(text):
-        if statement[1][0][0] == ".":
-            if directive:
-                yield *directive, rows, False
-            directive, rows = statement, []
-        elif directive:
-            rows.append(statement)
-        else:
-            raise source.error(statement[0], f"cannot read {quote(' '.join(statement[1]))}; start with .model")
+def _blocks(text: str, source: SourceFile) -> Iterator[tuple[int, list[str], list[Statement] | stamps.Run, bool]]:
+    """Each directive: its line, its words, the rows under it, and whether the file ends there. A run counts as one."""
+    dialect = stamps.Dialect("#", "\n.", _NAME.fullmatch, partial(_one_cover, source), pace=1e-7)
+    directive: Statement | None = None
+    rows: list[Statement] | stamps.Run = []
+    for line, part in [(1, text)] if _DOT_IN_CONTINUATION.search(text) else stamps.parts(text, dialect):
+        for statement in _statements(part, line) if isinstance(part, str) else [(line, [".names"])]:
+            if statement[1][0][0] == ".":
+                if directive:
+                    yield *directive, rows, False
+                directive, rows = statement, [] if isinstance(part, str) else part
+            elif directive and isinstance(rows, list):
+                rows.append(statement)
+            else:
+                raise source.error(statement[0], f"cannot read {quote(' '.join(statement[1]))}; start with .model")
     if directive is None:
         raise source.error(0, "the file has no model, so it is empty or truncated; start one with .model")
     yield *directive, rows, True
+
+
+def _one_cover(source: SourceFile, text: str) -> Netlist | None:
+    match list(_statements(text)):
+        case [(line, [".names", *signals]), *rows] if signals:
+            _add_cover(netlist := Netlist(source), signals, rows, line, last=False)
+            return netlist
+    return None
+
+
+def _add_cover(netlist: Netlist, signals: list[str], rows: list[Statement], line: int, last: bool) -> None:
+    fanins = list(map(netlist.nets.__getitem__, signals))
+    netlist.cover(fanins.pop(), fanins, _cover(netlist.source, signals, rows, last), line)
 
 
 def _models(text: str, source: SourceFile) -> dict[str, _BlifModel]:
@@ -138,9 +159,10 @@ def _models(text: str, source: SourceFile) -> dict[str, _BlifModel]:
             blackboxes.add(model.netlist.name)
         elif in_exdc or directive == ".exdc":
             in_exdc = True
+        elif isinstance(rows, stamps.Run):
+            rows.stamp(model.netlist, model.netlist.nets.many)
         elif directive == ".names" and words:
-            fanins = list(map(model.netlist.nets.__getitem__, words))
-            model.netlist.cover(fanins.pop(), fanins, _cover(source, words, rows, last), line)
+            _add_cover(model.netlist, words, rows, line, last)
         else:
             if directive != ".model" and directive not in _IGNORED:
                 _directive(model, spelled, words, line, last)
@@ -197,7 +219,7 @@ def _latch(netlist: Netlist, following: str, state: str, options: list[str], lin
     return latch._replace(trigger=options[0].lower(), clock=None if options[1] == "NIL" else netlist.nets[options[1]])
 
 
-def _cover(source: SourceFile, signals: list[str], rows: list[tuple[int, list[str]]], last: bool) -> Cover:
+def _cover(source: SourceFile, signals: list[str], rows: list[Statement], last: bool) -> Cover:
     width, cubes = len(signals) - 1, []
     value = rows[0][1][-1] if rows else "1"
     for line, words in rows:

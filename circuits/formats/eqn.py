@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from circuits.circuit import Op
+from circuits.formats import stamps
 from circuits.formats.netlist import Netlist
 from circuits.formats.source import SourceFile, quote
 
@@ -15,14 +16,30 @@ _CONSTANTS = {"0": Op.FALSE, "1": Op.TRUE}
 
 
 def read(text: str, source: SourceFile) -> Netlist:
-    netlist, line = Netlist(source), 1
-    *statements, rest = _COMMENT.sub("", text).split(";")
+    netlist = Netlist(source)
+    dialect = stamps.Dialect("!*^+()=;", ";", _is_name, lambda text: _statements(Netlist(source), text), pace=2e-7)
+    for line, part in stamps.parts(_COMMENT.sub("", text), dialect):
+        if isinstance(part, str):
+            _statements(netlist, part, line)
+        else:
+            part.stamp(netlist, netlist.nets.many)
+    return netlist
+
+
+def _is_name(word: str) -> bool:
+    return word.upper() not in ("0", "1", "INORDER", "OUTORDER")
+
+
+def _statements(netlist: Netlist, text: str, line: int = 1) -> Netlist:
+    *statements, rest = text.split(";")
     for statement in statements:
         if statement.strip():
             _statement(netlist, statement, line + _leading_lines(statement))
         line += statement.count("\n")
     if rest.strip():
-        raise source.error(line + _leading_lines(rest), "the last statement is truncated; end it with a semicolon")
+        raise netlist.source.error(
+            line + _leading_lines(rest), "the last statement is truncated; end it with a semicolon"
+        )
     return netlist
 
 

@@ -1,6 +1,6 @@
 """Check a netlist and sort it into a `Circuit`. Double drivers, undriven nets and cycles are all found here.
 
-Each step works on whole arrays. Only a file whose gates are out of order pays for a walk in Python.
+Each step works on whole arrays. Only a file whose gates are out of order pays for a walk.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from circuits.circuit import Circuit, Latch, Op
 from circuits.formats.netlist import JOIN, UNDRIVEN, UNKNOWN, Ints, Netlist, Terminal
 from circuits.formats.source import quote
 from pausecomp.basics.errors import InputError
+from pausecomp.basics.kernels import kernel
 
 
 @dataclass(frozen=True)
@@ -167,29 +168,42 @@ def _naming_nets(netlist: Netlist, drivers: _Drivers, roots: Ints) -> Ints:
 
 
 def _sort(netlist: Netlist, drivers: _Drivers, sources: Ints, gates: Ints, naming: Ints) -> Ints:
-    """Depth first from each gate in turn, so that what was in order stays so."""
-    new, on_path, done = range(3)
-    state = bytearray(len(drivers.ops))
-    source_of, ends, next_wire = sources.data, drivers.offsets[1:].data, drivers.offsets.copy().data
-    order = []
-    for start in gates.data:
-        path = [] if state[start] else [start]
-        while path:
-            gate = path[-1]
-            state[gate] = on_path
-            for wire in range(next_wire[gate], ends[gate]):
-                source = source_of[wire]
-                if state[source] == new:
-                    next_wire[gate] = wire + 1
-                    path.append(source)
-                    break
-                if state[source] == on_path:
-                    culprit = next((on for on in path[path.index(source) :] if netlist.names[naming[on]]), source)
-                    raise _cycle(netlist, int(naming[culprit]), int(drivers.lines[culprit]))
-            else:
-                state[gate] = done
-                order.append(path.pop())
-    return np.array(order, dtype=np.int64)
+    states, path, order = np.zeros((3, len(drivers.ops)), dtype=np.int64)
+    walk = _walk.for_job(5e-7 * (len(sources) + len(gates)))
+    if depth := walk(gates, sources, drivers.offsets, drivers.offsets.copy(), states, path, order):
+        ring = path[:depth].tolist()
+        ring = ring[ring.index(order[0]) :]
+        culprit = next((gate for gate in ring if netlist.names[naming[gate]]), ring[0])
+        raise _cycle(netlist, int(naming[culprit]), int(drivers.lines[culprit]))
+    return order[: len(gates)]
+
+
+_NEW, _ON_PATH, _DONE = range(3)
+
+
+@kernel
+def _walk(gates: Ints, sources: Ints, offsets: Ints, next_wires: Ints, states: Ints, path: Ints, order: Ints) -> int:
+    """Fills `order`, depth first from each gate in turn, so that what was in order stays so.
+
+    It returns 0, or at a cycle the length of the `path`, whose last gate then reads the gate `order[0]`.
+    """
+    done = 0
+    for start in gates:
+        path[0], depth = start, 1 if states[start] == _NEW else 0
+        while depth:
+            gate = path[depth - 1]
+            states[gate], wire = _ON_PATH, next_wires[gate]
+            if wire == offsets[gate + 1]:
+                states[gate], order[done] = _DONE, gate
+                depth, done = depth - 1, done + 1
+                continue
+            source, next_wires[gate] = sources[wire], wire + 1
+            if states[source] == _ON_PATH:
+                order[0] = source
+                return depth
+            if states[source] == _NEW:
+                path[depth], depth = source, depth + 1
+    return 0
 
 
 def _cycle(netlist: Netlist, net: int, line: int) -> InputError:

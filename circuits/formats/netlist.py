@@ -5,6 +5,7 @@ A net is known by its literal, 2 × its number; a fan-in may add 1 to negate it.
 
 from array import array
 from collections.abc import Iterable, Sequence
+from itertools import compress, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -46,11 +47,31 @@ class Nets(dict[str, int]):
 
     def __init__(self, names: list[str]) -> None:
         self._names = names
+        self._unlisted = range(0)  # the nets that `many` has made; a file's last million need never be listed
 
     def __missing__(self, name: str) -> int:
+        if self._unlisted:
+            self._list()
+            return self[name]
         literal = self[name] = 2 * len(self._names)
         self._names.append(name)
         return literal
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or name in self._names[self._unlisted.start : self._unlisted.stop]
+
+    def many(self, names: list[str]) -> Ints:
+        """The literals of names that are all different."""
+        self._list()
+        literals, first = np.fromiter(map(self.get, names, repeat(-1)), np.int64, len(names)), len(self._names)
+        self._names.extend(compress(names, (literals < 0).data))
+        self._unlisted = range(first, len(self._names))
+        literals[literals < 0] = 2 * np.arange(first, len(self._names))
+        return literals
+
+    def _list(self) -> None:
+        first, last, self._unlisted = self._unlisted.start, self._unlisted.stop, range(0)
+        self.update(zip(self._names[first:last], range(2 * first, 2 * last, 2), strict=True))
 
 
 class Netlist:
@@ -100,11 +121,15 @@ class Netlist:
 
     def drive_all(self, targets: Ints, op: int, fanins: Ints, lines: Ints) -> None:
         """`drive` for many gates of one kind: `fanins` is (gates, width)."""
-        count, width = fanins.shape
+        ones = np.ones(len(fanins), dtype=np.int64)
+        self.drive_many(targets, op * ones, fanins.shape[1] * ones, fanins, lines, 0 * ones)
+
+    def drive_many(self, targets: Ints, ops: Ints, widths: Ints, fanins: Ints, lines: Ints, params: Ints) -> None:
+        """`drive` for many gates, whose fan-ins come end to end."""
         self.targets.frombytes(targets.tobytes())
-        self.ops.extend(bytes([op]) * count)
-        self.widths.extend(array("q", [width]) * count)
-        self.params.extend(array("q", [0]) * count)
+        self.ops.extend(ops.astype(np.uint8).tobytes())
+        self.widths.frombytes(widths.tobytes())
+        self.params.frombytes(params.tobytes())
         self.lines.frombytes(lines.tobytes())
         self.fanins.frombytes(fanins.tobytes())
 

@@ -7,6 +7,7 @@ from circuits.formats.netlist import UNKNOWN
 from circuits.formats.recognition import recognise, unzipped
 from circuits.formats.request import ReadRequest
 from circuits.formats.source import BeyondReader, SourceFile
+from pausecomp.basics.collector import uncollected
 from pausecomp.basics.decoding import decode
 from pausecomp.basics.errors import InputError
 
@@ -39,6 +40,7 @@ _TEXT_READERS = {
 }
 
 
+@uncollected()
 def parse(data: bytes, filename: str = "<circuit>", request: ReadRequest | None = None) -> Circuit:
     """The circuit in a file's bytes. A file with latches gives its combinational core, and a `Notice`."""
     source, kind = SourceFile(filename, request or ReadRequest()), recognise(data, filename)

@@ -12,7 +12,9 @@ def decode(data: bytes, filename: str) -> str:
     from bs4.dammit import UnicodeDammit
 
     text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
-    text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip(_DOS_END_OF_FILE)
+    text = text.lstrip("\ufeff").rstrip(_DOS_END_OF_FILE)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(

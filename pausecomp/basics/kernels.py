@@ -46,7 +46,11 @@ class Kernel:
 
     def for_job(self, seconds: float) -> Callable[..., Any]:
         """The form to use for a job that would take about so long in Python, at some 10^7 simple steps a second."""
-        return self.compiled if self._rent.is_too_high(seconds) else self.interpreted
+        return self.compiled if self.pays_off(seconds) else self.interpreted
+
+    def pays_off(self, seconds: float) -> bool:
+        """Whether to use the compiled form for a job that would take about so long without it."""
+        return self._rent.is_too_high(seconds)
 
     def interpreted(self, *arguments: Any) -> Any:
         return self._function(*map(plain, arguments))

@@ -2,6 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
+
+import numpy as np
 
 from circuits.circuit import Op
 from circuits.formats.hierarchy import (
@@ -14,11 +18,13 @@ from circuits.formats.hierarchy import (
     parameters_for,
     unused,
 )
-from circuits.formats.netlist import Netlist, Terminal
+from circuits.formats.netlist import Ints, Netlist, Terminal
 from circuits.formats.source import SourceFile, quote
+from circuits.formats.verilog import bulk
 from circuits.formats.verilog.bits import Bits, BitTally, Blaster
 from circuits.formats.verilog.expressions import Constant, Expression, Operation, Operator, Reference, indices, width_of
-from circuits.formats.verilog.syntax import Assignment, Definition, Instantiation, Primitive, definitions
+from circuits.formats.verilog.syntax import Assignment, Definition, Instantiation, Primitive, definitions, only_drivers
+from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import current
 
 _FLOATING = (Constant("x", None),)
@@ -34,7 +40,21 @@ class _Interface:
 
 
 def read(text: str, source: SourceFile) -> Netlist:
-    defined = definitions(text, source)
+    try:
+        return _flat(definitions(text, source, bulk.runs(text, partial(_one_statement, source))), source)
+    except bulk.NoSingleBit:
+        return _flat(definitions(text, source, {}), source)
+
+
+def _one_statement(source: SourceFile, text: str) -> Netlist | None:
+    """None also if it has a constant, which a module makes only once."""
+    if (definition := only_drivers(text, source)) is None:
+        return None
+    netlist = _Scope(definition, BitTally(source)).module({}).netlist
+    return netlist if all(netlist.widths) else None
+
+
+def _flat(defined: Mapping[str, Definition], source: SourceFile) -> Netlist:
     uses = {name: definition.instantiations for name, definition in defined.items()}
     top = choose_top(source, uses, unused(uses) or list(uses)[:1], "module")  # without a root, one contains itself
     order = list(leaves_first(source, top, uses, "module"))
@@ -74,8 +94,10 @@ class _Scope:
         for driver in self.definition.drivers:
             if isinstance(driver, Assignment):
                 self.assign(driver)
-            else:
+            elif isinstance(driver, Primitive):
                 self.primitive(driver)
+            else:
+                driver.stamp(self.netlist, self.single_bits)
         uses = enumerate(self.definition.instantiations)
         return Module(self.netlist, [self.instance(use, index, interfaces[use.module]) for index, use in uses])
 
@@ -102,7 +124,7 @@ class _Scope:
         if name not in self.buses:
             if select:
                 raise self.source.error(line, f"{quote(name)} is indexed, but is no bus; declare it with a range")
-            return (self.scalar(name),)
+            return (self.netlist.nets[self.scalar(name)],)
         declared, nets = self.buses[name]
         if not select:
             return nets
@@ -116,10 +138,27 @@ class _Scope:
             )
         return nets[declared.index(right) : declared.index(left) + 1]
 
-    def scalar(self, name: str) -> int:
+    def scalar(self, name: str) -> str:
         """A 1-bit net, declared or not. An escaped name that looks like a bit of some bus keeps its backslash."""
-        looks_like_bit = name[-1] == "]" and name.rpartition("[")[0] in self.buses
-        return self.netlist.nets["\\" + name if looks_like_bit else name]
+        return "\\" + name if name[-1] == "]" and name.rpartition("[")[0] in self.buses else name
+
+    def single_bits(self, words: list[str]) -> Ints:
+        """The nets that a run names, as `a`, `\\a.b` or `a[3]`."""
+        literals, names = np.full(len(words), -1), words.copy()
+        for place in [place for place, word in enumerate(words) if word[0] == "\\" or word[-1] == "]"]:
+            if (word := words[place])[0] == "\\":
+                names[place] = self.scalar(word[1:])
+                continue
+            bus, _, index = word[:-1].partition("[")
+            try:
+                (literals[place],) = self.resolve(Reference(bus, (int(index), int(index))), 0)
+            except InputError:
+                raise bulk.NoSingleBit from None
+        scalars = list(compress(names, (literals < 0).data))
+        if not self.buses.keys().isdisjoint(scalars):
+            raise bulk.NoSingleBit
+        literals[literals < 0] = self.netlist.nets.many(scalars)
+        return literals
 
     def targets(self, expression: Expression, line: int) -> Bits:
         """The nets that an output or the left side of an assignment names."""

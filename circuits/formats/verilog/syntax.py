@@ -1,10 +1,11 @@
 """Parse structural Verilog into modules: declarations, assignments, primitives and instances."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from circuits.formats.source import SourceFile, quote
+from circuits.formats.stamps import Run
 from circuits.formats.verilog.expressions import (
     Constant,
     Expression,
@@ -63,19 +64,27 @@ class Definition:
     ports: list[str] = field(default_factory=list)
     directions: dict[str, str] = field(default_factory=dict)
     declarations: dict[str, Declaration] = field(default_factory=dict)
-    drivers: list[Assignment | Primitive] = field(default_factory=list)
+    drivers: list[Assignment | Primitive | Run] = field(default_factory=list)
     instantiations: list[Instantiation] = field(default_factory=list)
 
 
-def definitions(text: str, source: SourceFile) -> dict[str, Definition]:
+def definitions(text: str, source: SourceFile, runs: Mapping[int, Run]) -> dict[str, Definition]:
+    """One of the `runs` is taken unparsed, if it starts where an item of a module does."""
     tokens = Tokens(text, source, KEYWORDS)
     modules: dict[str, Definition] = {}
     while tokens.current != END or not modules:
-        module = _module(tokens)
+        module = _module(tokens, runs)
         if modules.setdefault(module.name, module) is not module:
             raise source.error(module.line, f"the module {quote(module.name)} is defined twice; remove or rename one")
         tokens.accept(";")
     return modules
+
+
+def only_drivers(text: str, source: SourceFile) -> Definition | None:
+    """A module of one item, if that is an assignment or a primitive."""
+    tokens, module = Tokens(text, source, KEYWORDS), Definition("", 1)
+    _item(tokens, module)
+    return None if tokens.current != END or module.declarations or module.instantiations else module
 
 
 def _each(tokens: Tokens, closer: str) -> Iterator[None]:
@@ -86,7 +95,7 @@ def _each(tokens: Tokens, closer: str) -> Iterator[None]:
     tokens.expect(closer)
 
 
-def _module(tokens: Tokens) -> Definition:
+def _module(tokens: Tokens, runs: Mapping[int, Run]) -> Definition:
     line = tokens.line
     tokens.expect("module")
     module = Definition(tokens.name(), line)
@@ -94,7 +103,11 @@ def _module(tokens: Tokens) -> Definition:
         _header(tokens, module)
     tokens.expect(";")
     while not tokens.accept("endmodule"):
-        _item(tokens, module)
+        if run := runs.get(tokens.offset):
+            module.drivers.append(run)
+            tokens.skip_to(run.end)
+        else:
+            _item(tokens, module)
     _check_ports(tokens.source, module)
     return module
 

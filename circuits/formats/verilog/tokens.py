@@ -42,6 +42,16 @@ class Tokens:
         self._counted = position
         return self._line
 
+    @property
+    def offset(self) -> int:
+        """Where the token before the current one ends."""
+        return self._match.start()
+
+    def skip_to(self, offset: int) -> None:
+        self._matches = _TOKEN.finditer(self._text, offset)
+        self._match = next(self._matches)
+        self.current = self._match[1]
+
     def take(self) -> str:
         token = self.current
         if token:
