@@ -33,3 +33,8 @@ def test_what_is_utf_8_is_read_as_utf_8(text):
 def test_utf_16_without_a_mark_is_refused():
     with pytest.raises(InputError, match="UTF-16 without a byte order mark"):
         decode("01\n".encode("utf-16-le"), "f")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_an_empty_file_is_read_without_a_word(encoding, caplog):
+    assert (decode("".encode(encoding), "f"), caplog.text) == ("", "")
