@@ -1,7 +1,7 @@
 """A circuit's GGUF file in real llama.cpp, from text to text, with its default sampling.
 
 The right outputs are those of SOURCE.vectors, or without that file those of direct evaluation.
-Exits with 1 if any differs.
+Exits with 1 if any differs. Times are those of the processor, with one thread.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 from common import PAUSECOMP, duration, figure, process, table
 
 import pausecomp
@@ -34,11 +35,11 @@ def ask(port: int, path: str, request: dict[str, Any] | None = None) -> Any:
 
 
 @contextmanager
-def serving(server: str, model: Path, threads: int) -> Iterator[int]:
-    """Yields the port."""
+def serving(server: str, model: Path) -> Iterator[tuple[int, psutil.Process]]:
+    """Yields the port and the process."""
     with socket.create_server((HOST, 0)) as free:
         port = free.getsockname()[1]
-    command = [server, "--model", model, "--host", HOST, "--port", port, "--threads", threads, "--parallel", 1]
+    command = [server, "--model", model, "--host", HOST, "--port", port, "--threads", 1, "--parallel", 1]
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
         try:
             while child.poll() is None:
@@ -48,7 +49,7 @@ def serving(server: str, model: Path, threads: int) -> Iterator[int]:
                 time.sleep(0.1)
             else:
                 raise SystemExit(f"{server} could not serve {model}")
-            yield port
+            yield port, psutil.Process(child.pid)
         finally:
             child.terminate()
 
@@ -65,30 +66,31 @@ def main() -> int:
     parser.add_argument("server", help="the program llama-server")
     parser.add_argument("source", nargs="?", default="array-multiplier:16")
     parser.add_argument("--count", type=int, default=32, help="random inputs, if the source has no vectors")
-    parser.add_argument("--threads", type=int, default=1)
     given = parser.parse_args()
     inputs, expected = zip(*vectors(given.source, given.count), strict=True)
     with tempfile.TemporaryDirectory() as room:
-        model, start = Path(room, "model.gguf"), time.perf_counter()
+        model, start = Path(room, "model.gguf"), time.process_time()
         done = pausecomp.export(given.source, model)
-        exporting, size = time.perf_counter() - start, model.stat().st_size
+        exporting, size = time.process_time() - start, model.stat().st_size
         prompts = process([*PAUSECOMP, "prompt", model, *inputs])[2].splitlines()
-        with serving(given.server, model, given.threads) as port:
+        with serving(given.server, model) as (port, server):
+            start = sum(server.cpu_times()[:2])
             replies = [ask(port, "/completion", {"prompt": prompt}) for prompt in prompts]
+            running = sum(server.cpu_times()[:2]) - start
     right = sum(
         reply["stop_type"] == "eos" and "".join(re.findall(r"=([01])>", reply["content"])[-len(bits) :]) == bits
         for reply, bits in zip(replies, expected, strict=True)
     )
-    tokens, ms = (sum(reply["timings"][key] for reply in replies) for key in ("predicted_n", "predicted_ms"))
+    tokens = sum(reply["tokens_predicted"] for reply in replies)
     row = {
         "source": Path(given.source).name,
         "steps": f"{tokens // len(replies) - 1:,}",
         "file": f"{figure(size / 1e6)} MB in {done.precision}",
         "export": duration(exporting),
         "right": f"{right} of {len(replies)}",
-        "tokens a second": figure(1000 * tokens / ms),
+        "tokens a second": figure(tokens / running),
     }
-    table(f"llama.cpp, with {given.threads} thread{'s' * (given.threads > 1)}", list(row), [list(row.values())])
+    table("llama.cpp", list(row), [list(row.values())])
     return int(right < len(replies))
 
 

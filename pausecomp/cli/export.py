@@ -34,7 +34,9 @@ def export_command(
         f"in {done.precision}, {done.parameters:,} parameters"
     )
     reach = f"sequences of {done.positions:,} tokens"
-    if done.safe_length is not None:
+    if done.architecture.startswith("Mistral"):
+        reach = f"{done.positions:,} tokens a cycle"
+    elif done.safe_length is not None:
         safe = f"safe length {done.safe_length:,}" if done.safe_length >= 0 else "no safe length"
         reach = f"words of up to {counted(done.positions - 1, 'symbol')} ({safe})"
     checked = counted(done.checked, "input")
@@ -50,7 +52,7 @@ def export_command(
 @click.argument("given", metavar="[INPUT...]", nargs=-1)
 @click.option("--inputs", "inputs_file", metavar="FILE", help="One input on each line, or a CSV; - is standard input.")
 def prompt_command(exported: str, given: tuple[str, ...], inputs_file: str | None) -> None:
-    """Print the text that an exported circuit takes: one line for each input.
+    """Print the text that an exported circuit takes: one line for each input, or for each clock cycle.
 
     EXPORT is a folder or a GGUF file. An input is a bit string, or named values such as a=13,b=0x2f.
     """
@@ -60,4 +62,6 @@ def prompt_command(exported: str, given: tuple[str, ...], inputs_file: str | Non
     if not given and inputs_file is None:
         raise click.UsageError("give at least one INPUT, or --inputs FILE")
     prompts = of_export(exported)
-    common.print_lines(prompts.texts(read_inputs(prompts, given, inputs_file).inputs))
+    read = read_inputs(prompts, given, inputs_file)
+    by_cycle = prompts.protocol.carried is not None
+    common.print_lines(prompts.texts(read.runs.sides[0] if read.runs and by_cycle else read.inputs))

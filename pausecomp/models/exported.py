@@ -20,14 +20,17 @@ from logic import read_alphabet, spell
 from pausecomp.basics import files
 from pausecomp.basics.errors import InexactError, InputError, Notice
 from pausecomp.basics.options import ENGINES, check_flags, choose
+from pausecomp.basics.progress import progress_bar
+from pausecomp.engines.cycles import Stepper
 from pausecomp.models import prompts
 from pausecomp.models.base import Pace, Runnable
+from pausecomp.models.clocked import Clocked
 from pausecomp.models.program import WordModel
-from pausecomp.models.prompts import names_in, numbers_in
-from pausecomp.models.stock import WORK_A_SECOND, Stock
+from pausecomp.models.prompts import NEITHER, names_in, numbers_in
+from pausecomp.models.stock import WINDOWS, WORK_A_SECOND, Stock
 from pausecomp.sources.ports import Bits, Ports
 
-NEITHER = 2  # in place of a bit
+MANY_STEPS = 10_000  # each is a call of the network, which takes about a millisecond
 
 
 def load(folder: files.PathLike) -> "Exported":
@@ -44,6 +47,8 @@ def load(folder: files.PathLike) -> "Exported":
 def open_export(folder: files.PathLike, about: dict[str, Any], precision: str = "auto") -> "Exported":
     stock = Stock(Path(folder), precision)
     try:
+        if about["kind"] == "circuit" and about["protocol"]["carried"] is not None:
+            return ExportedClocked(stock, about)
         return {"circuit": ExportedCircuit, "program": ExportedProgram}[about["kind"]](stock, about)
     except prompts.MISFITS as error:
         raise prompts.misfit(folder, error) from None
@@ -116,7 +121,8 @@ class ExportedCircuit(Exported):
         self.ascending, self.doubtful_order, self.cycles = asked.ascending, asked.doubtful_order, asked.cycles
         self.latches, shape = tuple(Latch(initial) for initial in about.get("latches", ())), stock.shape
         # A Llama that decodes has one more position, for EOS.
-        if len(self._prompts.tokens) != shape.tokens or shape.positions - self.protocol.length not in (0, 1):
+        spare = shape.positions - self.protocol.length * (1 if self.protocol.carried is None else WINDOWS)
+        if len(asked.tokens) != shape.tokens or spare not in (0, 1):
             raise ValueError(f"its tokens are not the model's {shape.tokens:,}, at {shape.positions:,} positions")
         self._positions, outputs = torch.from_numpy(self.protocol.answers.positions), len(self.output_names)
         self._ids = numbers_in(about["output_token_ids"], (outputs, 2), shape.tokens)
@@ -139,14 +145,10 @@ class ExportedCircuit(Exported):
     def decisions(self, states: Tensor) -> Tensor:
         """For each generated token, or else for each output: 0, 1, or NEITHER."""
         if self.protocol.follows == "decoding":
-            steps = torch.arange(len(self.protocol.prompt), states.shape[1])
-            return self._bits(self.stock.likeliest(states[:, steps - 1]), steps)
+            steps = torch.from_numpy(np.flatnonzero(self.protocol.generated(states.shape[1])))
+            return self._prompts.bits(self.stock.likeliest(states[:, steps - 1]), steps)
         logits = self.stock.logits(states[:, self._positions], self._ids)
         return logits.argmax(-1).masked_fill(logits.isnan().any(-1), NEITHER)
-
-    def _bits(self, ids: Tensor, positions: Tensor) -> Tensor:
-        bits = ids - self._prompts.offsets[positions % self.protocol.length]
-        return bits.masked_fill((bits < 0) | (bits > 1), NEITHER)
 
     def pace(self, engine: str) -> Pace:
         return Pace(None, self.stock.shape.work / WORK_A_SECOND)
@@ -158,8 +160,8 @@ class ExportedCircuit(Exported):
         if not len(ids):
             chosen = torch.empty(0, len(self.output_names))
         elif protocol.follows == "decoding":
-            ids = self.stock.decode(ids, range(given.shape[1], protocol.length))
-            chosen = self._bits(ids[:, self._positions + 1], self._positions + 1)
+            ids = self.stock.decode(ids, given.shape[1], {})
+            chosen = self._prompts.bits(ids[:, self._positions + 1], self._positions + 1)
         else:
             chosen = self.stock.read(ids, self.decisions)
         return (chosen == 1).numpy(), (chosen > 1).numpy()
@@ -184,6 +186,48 @@ class ExportedCircuit(Exported):
             "pause_tokens": self.protocol.pause_tokens,
             "generated_tokens": self.protocol.generated_tokens,
         }
+
+
+class ExportedClocked(Clocked, ExportedCircuit):
+    def tokenize(self, inputs: Any) -> Tensor:
+        tokens, protocol = super().tokenize(inputs), self.protocol
+        places = np.resize(np.arange(protocol.carried, len(protocol.prompt)), tokens.shape[1] - protocol.carried)
+        return tokens + self._prompts.offsets[np.append(np.arange(protocol.carried), places)]
+
+    def stepper(self, runs: int, engine: str) -> Stepper:
+        choose("the engine", engine, ENGINES)
+        return _Cycles(self.stock, self._prompts, runs)
+
+    def replays(self) -> bool:
+        return False
+
+
+class _Cycles(Stepper):
+    """Runs go on through the stock cache, which keeps only the window."""
+
+    def __init__(self, stock: Stock, asked: prompts.Prompts, runs: int) -> None:
+        self._stock, self._prompts, self._carried = stock, asked, asked.protocol.carried or 0
+        self._unread = asked.ids(torch.from_numpy(asked.protocol.prompt[: self._carried]).expand(runs, -1))
+        self.caches: dict[int, Any] = {}
+
+    def advance(self, given: Bits) -> Bits:
+        (runs, cycles, width), protocol, name = given.shape, self._prompts.protocol, self._prompts.name
+        places, steps = torch.from_numpy(protocol.answers.positions + 1), protocol.generated_tokens
+        if cycles * steps > MANY_STEPS:
+            warnings.warn(
+                f"{name}: transformers will decode {cycles * steps:,} tokens, one by one", Notice, stacklevel=2
+            )
+        found, offsets = torch.zeros(runs, cycles, len(places), dtype=torch.uint8), self._prompts.offsets
+        with progress_bar(name, "cycle", cycles) as advance:
+            for cycle in range(cycles if runs else 0):
+                known = torch.cat([self._unread, torch.tensor(given[:, cycle]) + offsets[self._carried :][:width]], 1)
+                ids = self._stock.decode(nn.functional.pad(known, (0, steps)), known.shape[1], self.caches)
+                found[:, cycle] = self._prompts.bits(ids[:, known.shape[1] - len(protocol.prompt) + places], places)
+                self._unread = ids[:, -1:]
+                advance(1)
+        if (found == NEITHER).any():
+            raise InexactError(f"{name} answers neither 0 nor 1; its weights were changed, so export it again")
+        return found.bool().numpy()
 
 
 class ExportedProgram(Exported, WordModel):

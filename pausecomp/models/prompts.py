@@ -14,9 +14,11 @@ from pausecomp.basics.errors import InputError
 from pausecomp.basics.extras import require
 from pausecomp.models.protocol import PAUSE, Protocol, answers_at, only_bits
 from pausecomp.sources.ports import Ports
+from pausecomp.sources.sequences import read_sequences
 
 DESCRIPTION, FORMAT, VERSION = "pausecomp.json", "pausecomp export", 3
 GGUF_KEY = "pausecomp.description"
+NEITHER = 2  # in place of a bit
 MISFITS = (ValueError, TypeError, LookupError, OverflowError)  # what reading a damaged description raises
 
 
@@ -43,6 +45,11 @@ class Prompts:
         """Of the model's own (batch, n) tokens."""
         return tokens + self.offsets[torch.arange(tokens.shape[1]) % len(self.offsets)]
 
+    def bits(self, ids: Tensor, positions: Tensor) -> Tensor:
+        """What the ids say at these positions: 0, 1, or NEITHER if they belong elsewhere."""
+        bits = ids - self.offsets[positions % len(self.offsets)]
+        return bits.masked_fill((bits < 0) | (bits > 1), NEITHER)
+
     def asked(self, inputs: Any) -> Tensor:
         """The model's own tokens for the prompt of each input."""
         return torch.tensor(self.protocol.ask(self._ports.read(inputs))).long()
@@ -52,7 +59,14 @@ class Prompts:
         return torch.nn.functional.pad(self.asked(inputs), (0, self.protocol.pause_tokens), value=PAUSE)
 
     def texts(self, inputs: Any) -> list[str]:
-        return ["".join(self.tokens[token] for token in row) for row in self.ids(self.asked(inputs)).tolist()]
+        """One for each input, or for each cycle of each run. Only a run's first cycle is given the state."""
+        if (carried := self.protocol.carried) is None:
+            rows = self.ids(self.asked(inputs)).tolist()
+        else:
+            runs = read_sequences(self._ports, inputs, self.cycles)
+            cycles = (enumerate(self.ids(self.asked(run)).tolist()) for run in runs.cut(runs.bits))
+            rows = [row[carried if cycle else 0 :] for run in cycles for cycle, row in run]
+        return ["".join(self.tokens[token] for token in row) for row in rows]
 
 
 def of_export(path: files.PathLike) -> Prompts:

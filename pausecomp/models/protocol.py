@@ -43,6 +43,12 @@ class Protocol:
     def generated_tokens(self) -> int:
         return self.added + (self.carried or 0) if self.follows == "decoding" else 0
 
+    def generated(self, length: int) -> NDArray[np.bool_]:
+        """For each of a run's first so many tokens, whether the model generates it."""
+        cycles, places = np.divmod(np.arange(length), self.length)
+        is_state = (cycles > 0) & (places < (self.carried or 0))
+        return ((places >= len(self.prompt)) | is_state) & (self.follows == "decoding")
+
     def ask(self, bits: NDArray[np.bool_]) -> NDArray[np.uint8]:
         """(batch, inputs) bits as (batch, tokens) prompts."""
         if self.is_only_bits:

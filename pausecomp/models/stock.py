@@ -1,9 +1,10 @@
 """An export's network, as stock transformers load and run it."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from inspect import signature
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +22,7 @@ PRODUCTS_A_SCORE = 100  # multiply-adds of a matrix product that take about as l
 WORK_A_SECOND = 3 * 10**7  # of `Dimensions.work`, on a slow core
 BATCH_NUMBERS = 1 << 20  # scores and activations of one layer that are held at a time
 DECODED_NUMBERS = 1 << 24  # cached keys and values that are held at a time
+WINDOWS = 2  # a model with a window has no length, and is sized and checked as if it had so many
 # For each class, what in its config changes the answers of given weights.
 _GPT = "n_head activation_function afn layer_norm_epsilon scale_attn_weights scale_attn_by_inverse_layer_idx"
 _LLAMA = "num_attention_heads head_dim hidden_act rms_norm_eps rope_type rope_theta sliding_window"
@@ -50,7 +52,7 @@ class Dimensions:
             rows = 4 * heads * config.head_dim + 3 * (units := config.intermediate_size)
         else:
             rows = 4 * width + 2 * (units := getattr(config, "n_inner", None) or 4 * width)
-        positions = getattr(config, "sliding_window", None) or config.max_position_embeddings
+        positions = WINDOWS * (getattr(config, "sliding_window", None) or 0) or config.max_position_embeddings
         return cls(layers, heads, width, layers * rows * width, units, positions, config.vocab_size, masks)
 
     @property
@@ -137,16 +139,23 @@ class Stock(nn.Module):
         parts = states.flatten(0, 1).split(max(1, BATCH_NUMBERS // self.shape.tokens, 256))
         return torch.cat([self.logits(part).argmax(-1) for part in parts]).view(states.shape[:2])
 
-    def decode(self, ids: Tensor, generated: Sequence[int]) -> Tensor:
-        """The ids, with those at the `generated` positions replaced by greedy decoding, through the cache."""
+    def decode(self, ids: Tensor, given: int, caches: dict[int, Any]) -> Tensor:
+        """The ids, with all but the first so many replaced by greedy decoding. The last one has not been read yet.
+
+        `caches` holds what was read before, for each batch, and gains what is read now.
+        """
         shape, ids = self.shape, ids.clone()
         size = DECODED_NUMBERS // (shape.positions * 2 * shape.layers * shape.width + shape.tokens)
-        with self._running(ids, size, len(generated)) as batches:
-            for batch in batches:
-                cache = None
-                for start, end in pairwise([0, *generated]):
-                    step = self.network(batch[:, start:end], cache=cache, use_cache=True, logits_to_keep=1)
-                    batch[:, end], cache = step.logits[:, -1].argmax(-1), step.cache
+        cache = (
+            "cache" if "cache" in signature(self.network.forward).parameters else "past_key_values"
+        )  # its older name
+        with self._running(ids, size, ids.shape[1] - given) as batches:
+            for number, batch in enumerate(batches):
+                for start, end in pairwise([0, *range(given, ids.shape[1])]):
+                    step = self.network(
+                        batch[:, start:end], **{cache: caches.get(number)}, use_cache=True, logits_to_keep=1
+                    )
+                    batch[:, end], caches[number] = step.logits[:, -1].argmax(-1), step[cache]
             return torch.cat(batches).cpu()
 
     @contextmanager

@@ -263,7 +263,8 @@ class _WordsReader(_InputReader):
 def _reader(model: Any) -> _InputReader:
     if model.kind != "circuit":
         return _WordsReader(model)
-    return _CyclesReader(model) if hasattr(model, "stepper") else _BitsReader(model)
+    carried = getattr(getattr(model, "protocol", None), "carried", None)
+    return _BitsReader(model) if carried is None else _CyclesReader(model)
 
 
 def _note_labels(sheet: Sheet, blocks: Lines) -> None:

@@ -130,7 +130,7 @@ def _write_folder(
     description |= {"digest": tried.exported.stock.digest(), "right_in": found.right_in}
     description |= {"weight_noise": found.weight_noise, "table_entries": found.table_entries}
     _write_json(room, {DESCRIPTION: description})
-    (example,) = tried.exported.prompt([kind.example(model, inputs)])
+    example = tried.exported.prompt([kind.example(model, inputs)])[0]
     (room / folder.CARD).write_text(model_card(model.name, checkpoint, manual, example, found), encoding="utf-8")
     return description, found
 

@@ -108,6 +108,9 @@ def plain_layers(model: CircuitModel, stock: str) -> list[Layer]:
         raise Unsupported(
             f"{model.name} has post-norm layers or offsets, which {stock} cannot express; export its source"
         )
+    window = None if model.protocol.carried is None else model.protocol.length
+    if any(head.window != window for layer in layers for head in layer.each_head()):
+        raise Unsupported(f"{model.name} has windows that it was not compiled with; export its source")
     return layers
 
 

@@ -9,14 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits import Circuit, evaluate
+from circuits.clocked import Stepping
 from pausecomp.basics.errors import InexactError, TooNarrow
 from pausecomp.basics.options import Options
 from pausecomp.compiler import build
 from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
+from pausecomp.models.clocked import Clocked
 from pausecomp.models.program import STOCK_FORMATS
+from pausecomp.models.stock import WINDOWS
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs, sample_inputs
+from pausecomp.sources.sequences import read_sequences
 from pausecomp.tools.exporter import gpt2, graph, llama, tokenizer
 from pausecomp.tools.exporter.card import LOGITS
 from pausecomp.tools.exporter.checkpoint import LIGHT_WEIGHTS, Architecture, Checkpoint, Manual, Target, Wording
@@ -24,6 +28,9 @@ from pausecomp.tools.exporter.checkpoint import LIGHT_WEIGHTS, Architecture, Che
 POOL = 16  # inputs between which to look for a flip
 LIGHTER = LIGHT_WEIGHTS
 ARCHITECTURES: dict[str, Architecture] = {"gpt2": gpt2.convert, "llama": llama.convert}
+_CYCLES = """ and then the next state.
+That is one clock cycle, and the first prompt starts with the initial state, as in the example. For each later cycle,
+append only its inputs, and decode as many tokens again. Positions count from the start of the cycle"""
 _READOUT = """\
 for position, pair in zip(about["output_positions"], about["output_token_ids"]):
     print(logits[position, pair].argmax().item(), end="")
@@ -54,7 +61,9 @@ def convert(model: CircuitModel, target: Target, options: Options) -> tuple[Chec
 def _card(model: CircuitModel, checkpoint: Checkpoint, wording: Wording) -> dict[str, str]:
     usage, answer = f"The prompt is {wording.usage}", LOGITS + _READOUT
     if steps := model.protocol.generated_tokens:
-        usage += f".\nGreedy decoding adds {steps:,} tokens, which end with the outputs"
+        usage += f".\nGreedy decoding adds {steps:,} tokens, which end with the outputs" + _CYCLES * isinstance(
+            model, Clocked
+        )
         answer = 'inputs = {"input_ids": model.generate(**inputs)}\n' + answer
     elif pauses := model.protocol.pause_tokens:
         usage += f".\nThe tokenizer adds {pauses:,} pause tokens"
@@ -102,8 +111,11 @@ def _facts(model: CircuitModel, wording: Wording) -> dict[str, Any]:
     }
 
 
-def trial_inputs(model: CircuitModel, sources: Sequence[Circuit], count: int, positions: int) -> list[str]:
+def trial_inputs(model: CircuitModel, sources: Sequence[Circuit], count: int, positions: int) -> list[Any]:
+    """Bit strings, or for a recurrent model a tuple of them for each run."""
     width, rng = len(model.input_names), np.random.default_rng(0)
+    if isinstance(model, Clocked):
+        return list(dict.fromkeys(tuple(bit_strings(random_inputs(width, WINDOWS, rng))) for _ in range(count)))
     if width < count.bit_length():
         return list(bit_strings(every_input(width)))
     if not sources:
@@ -118,5 +130,13 @@ def example(model: CircuitModel, inputs: Sequence[str]) -> str:
 
 
 def wrong_answers(model: CircuitModel, sources: Sequence[Circuit], inputs: list[str], decided: NDArray) -> Bits:
-    expected = evaluate(sources[0], Ports(model.input_names).read(inputs))
-    return decided[:, decided.shape[1] - expected.shape[1] :] != expected
+    protocol, ports = model.protocol, Ports(model.input_names)
+    if isinstance(model, Clocked):
+        expected = Stepping(sources[0], len(inputs)).advance(read_sequences(ports, inputs, None).bits)
+    else:
+        expected = evaluate(sources[0], ports.read(inputs))[:, None]
+    if protocol.follows == "decoding":  # the decisions are all generated tokens, of which the outputs are some
+        length = expected.shape[1] * protocol.length
+        is_output = np.isin(np.arange(length) % protocol.length, protocol.answers.positions + 1)
+        decided = decided[:, is_output[protocol.generated(length)]]
+    return decided.reshape(expected.shape) != expected

@@ -1,5 +1,7 @@
 """A circuit's model as `LlamaForCausalLM`, with its loop unrolled. One conversion serves every layout.
 
+A recurrent model's heads have a window, so it gets the same weights as `MistralForCausalLM`.
+
 | a Llama has       | so                                                                                          |
 | no position table | each position has tokens of its own, whose embeddings include its row                       |
 | RMSNorm           | the last sixteenth of the channels, the pins, hold a constant beside which the rest vanish  |
@@ -37,6 +39,7 @@ SLOPE = 32
 KEY_GAIN, VALUE_GAIN = 8, 2
 SHARPNESS = 1024  # the logit of an answer is this far above every other
 ROPE_BASE = 1e30  # the slower half of a head's planes then turn by less than 1e-15 from one token to the next
+MANY_POSITIONS = 2**20  # a config has to name some number, but with a window nothing depends on it
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,9 @@ def convert(model: CircuitModel, target: Target) -> tuple[Checkpoint, Wording]:
         "bos_token_id": None,
         "eos_token_id": eos,
     }
+    if protocol.carried is not None:
+        config |= {"model_type": "mistral", "architectures": ["MistralForCausalLM"], "sliding_window": protocol.length}
+        config["max_position_embeddings"] = MANY_POSITIONS
     shape = checkpoint.check_circuit_cost(model, config)
 
     directions = torch.block_diag(_basis(width - pins, target.rotate), _basis(pins, None))
@@ -111,11 +117,11 @@ def convert(model: CircuitModel, target: Target) -> tuple[Checkpoint, Wording]:
         "lm_head.weight": head @ directions[:used] / stream.scale,
     }
     added += [*(f"unused[{n}]" for n in range(width - pins - used)), *(f"pin[{n}]" for n in range(pins))]
-    steps = protocol.generated_tokens
+    steps = protocol.generated_tokens + (protocol.carried is None)  # a cycle is followed by inputs, not by EOS
     converted = Checkpoint(
         shape,
         config,
-        {"eos_token_id": eos, "pad_token_id": eos, **({"max_new_tokens": steps + 1} if steps else {})},
+        {"eos_token_id": eos, "pad_token_id": eos, **({"max_new_tokens": steps} if transformer.decodes else {})},
         checkpoint.stored(tensors, blocks * transformer.repeats, "model.layers", target.precision),
         words.tokens,
         [*transformer.channels, *checkpoint.fresh_names(added, transformer.channels)],

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pausecomp.basics import files
 from pausecomp.basics.errors import InputError, Unsupported
 from pausecomp.basics.extras import require
+from pausecomp.basics.layouts import TRAITS
 from pausecomp.basics.options import Options, choose, whole_number
 from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
@@ -52,8 +53,12 @@ def _for_layout(target: Target, layout: str) -> Target:
     if target.gguf and layout != GGUF_LAYOUT:
         raise Unsupported(
             f"llama.cpp only continues a text, so a GGUF file needs --layout {GGUF_LAYOUT}, not {layout}; "
-            "use that, or name a folder and add --architecture llama"
+            "use that, with --cycles for a clocked design, or name a folder and add --architecture llama"
         )
+    if TRAITS[layout].is_recurrent:
+        if target.architecture == "gpt2":
+            raise Unsupported(f"GPT-2 has no window, which the layout {layout} needs; leave out --architecture")
+        target = replace(target, architecture="llama")
     if target.rotate is not None and target.architecture != "llama":
         raise InputError("GPT-2's LayerNorm would see a rotation; with --rotate, use --architecture llama")
     return target

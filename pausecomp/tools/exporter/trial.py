@@ -7,6 +7,7 @@ decoding would have written the same sequence.
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -19,11 +20,14 @@ from circuits import Circuit
 from logic import Program
 from pausecomp import engines
 from pausecomp.basics import limits
+from pausecomp.basics.errors import Unsupported
 from pausecomp.basics.options import FLOATS
+from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Probe
 from pausecomp.models.base import Model
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.exported import Exported, open_export
+from pausecomp.models.recurrent import RecurrentModel
 from pausecomp.models.stock import Dimensions
 from pausecomp.tools.exporter.checkpoint import FEWEST_CHECKS, Checkpoint
 from pausecomp.tools.exporter.coverage import covering
@@ -71,12 +75,8 @@ class SelfCheck:
         self._decided: dict[Sequence[str], Tensor] = {}  # on each batch of inputs, in the export's own type
 
     def run(self, sources: Sources, inputs: Sequence[str]) -> Findings:
-        model, shape, precision = self._model, self._checkpoint.shape, self.exported.precision
-        batches, arbitrary, share = list(self._batches(inputs)), [], None
-        if isinstance(model, CircuitModel) and model.transformer.decodes:
-            sequences, share = covering(model.layout, limits.current().scores // shape.scores)
-            parts = torch.from_numpy(sequences).split(affordable_inputs(shape)) if len(sequences) else ()
-            arbitrary = [self._batch((), tokens) for tokens in parts]
+        precision = self.exported.precision
+        batches, (arbitrary, share) = list(self._batches(inputs)), self._arbitrary()
         differences = (self._difference(self.exported, batch, sources) for batch in batches + arbitrary)
         if problem := self._misreading(batches) or next(filter(None, differences), None):
             return Findings(problem, {precision: False})
@@ -94,28 +94,54 @@ class SelfCheck:
 
     def _batch(self, inputs: Sequence[str], given: Tensor) -> _Batch:
         transformer, tokens = self._model.transformer, self._model.transformer.padded(given).cpu()
-        positions = self._compared(transformer.length(given.shape[1]))
-        (own,) = engines.run(transformer, given, [Probe(transformer.depth, positions, transformer.logits)])
-        if transformer.decodes and inputs:
-            tokens = torch.cat([tokens, own[..., : len(transformer.tokens)].argmax(-1)], 1)
+        length = transformer.length(given.shape[1])
+        own = self._own(transformer, given, length)
+        if transformer.decodes:
+            generated, whole = self._generated(length), tokens.new_zeros(len(tokens), length)
+            whole[:, ~generated], whole[:, generated] = tokens, own[..., :2].argmax(-1)
+            tokens = whole
         return _Batch(inputs, self.exported.ids(tokens), own)
+
+    def _arbitrary(self) -> tuple[list[_Batch], float | None]:
+        """Sequences that try the tables of a model that decodes, and the share of their entries that they try."""
+        model, shape = self._model, self._checkpoint.shape
+        if not isinstance(model, CircuitModel) or not model.transformer.decodes:
+            return [], None
+        try:
+            model = model.core() if isinstance(model, RecurrentModel) else model
+        except Unsupported:  # its weights were changed, and one cycle no longer stands for all
+            return [], 0.0
+        sequences, share = covering(model.layout, limits.current().scores // shape.scores)
+        parts = torch.from_numpy(sequences).split(affordable_inputs(shape)) if len(sequences) else ()
+        return [
+            _Batch((), self.exported.ids(part), self._own(model.transformer, part, part.shape[1])) for part in parts
+        ], share
+
+    def _own(self, transformer: Transformer, given: Tensor, length: int) -> Tensor:
+        return engines.run(transformer, given, [Probe(transformer.depth, self._compared(length), transformer.logits)])[
+            0
+        ]
+
+    def _generated(self, length: int) -> Tensor:
+        if not isinstance(self._model, CircuitModel):
+            return torch.zeros(length, dtype=torch.bool)
+        return torch.from_numpy(self._model.protocol.generated(length))
 
     def _compared(self, length: int) -> Tensor:
         """Where tokens are neither pauses nor steps, only those that are read are kept clear of rounding."""
-        protocol = self._model.protocol if isinstance(self._model, CircuitModel) else None
-        if protocol is None or protocol.follows == "pauses":
-            return torch.arange(length)
-        if protocol.follows == "decoding":
-            return torch.arange(len(protocol.prompt) - 1, length - 1)
-        return torch.from_numpy(protocol.answers.positions).unique()
+        if self._model.transformer.decodes:
+            return self._generated(length).nonzero()[:, 0] - 1
+        if isinstance(self._model, CircuitModel) and self._model.protocol.follows == "nothing":
+            return torch.from_numpy(self._model.protocol.answers.positions).unique()
+        return torch.arange(length)
 
     def _misreading(self, batches: Sequence[_Batch]) -> str | None:
         from transformers import AutoTokenizer
 
         tokenizer = AutoTokenizer.from_pretrained(self._folder, local_files_only=True)
-        for inputs, _, _ in batches:
-            ids = self.exported.ids(self._model.transformer.padded(self._model.tokenize(inputs)).cpu())
-            if tokenizer(self.exported.prompt(inputs))["input_ids"] != ids.tolist():
+        for inputs, ids, _ in batches:
+            found = chain.from_iterable(tokenizer(self.exported.prompt(inputs))["input_ids"])
+            if list(found) != ids[:, ~self._generated(ids.shape[1])].flatten().tolist():
                 return "its tokenizer reads an input otherwise than the model does"
         return None
 

@@ -42,7 +42,7 @@ class Vocabulary:
 
 def of(model: CircuitModel) -> Vocabulary:
     protocol, decodes = model.protocol, model.transformer.decodes
-    length, given, outputs = protocol.length, len(protocol.prompt), len(model.output_names)
+    length, outputs = protocol.length, len(model.output_names)
     own = [*protocol.prompt.tolist(), *[0 if decodes else PAUSE] * protocol.added]
     # Where nothing is generated, the outputs' tokens count as places after the last. Ports get their names first.
     answering = (protocol.answers.positions + 1).tolist() if decodes else list(range(length, length + outputs))
@@ -62,7 +62,7 @@ def of(model: CircuitModel) -> Vocabulary:
     held = [pair for pair in pairs if pair[0] < length]
     places, numbers = torch.tensor(held + held[-1:] * (len(tokens) - len(held))).T
     first = torch.tensor([offsets[place] for place in range(length)])
-    speaks = (torch.arange(length) >= given).roll(-1) & decodes
+    speaks = torch.from_numpy(protocol.generated(2 * length)[length:]).roll(-1)  # as in any cycle but the first
     watched = first.roll(-1)[:, None] + torch.arange(2) if decodes else torch.arange(len(held), len(tokens) - 1)[None]
     return Vocabulary(
         tokens, places, numbers, first, speaks, [[offsets[k], offsets[k] + 1] for k in answering], watched
