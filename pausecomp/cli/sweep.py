@@ -23,6 +23,8 @@ _SHARED: list[Callable[[Any], Any]] = [
     _list_option("--layout", "Circuits: wires, gates, chain, wide."),
     _list_option("--lut", "Circuits: inputs of a lookup table, 2 to 8."),
     _list_option("--radix", "Circuits: the base of addresses, from 2."),
+    _list_option("--optimize", "Circuits: rewrite through ABC for depth or size, or none."),
+    common.effort_option,
     _list_option("--precision", "auto (default), constant, log, fixed:R.S or a float."),
     _list_option("--lowering", "Circuits: plain, shallow, fit."),
     _list_option("--rounding", "Fixed point: zero, away, even, floor."),

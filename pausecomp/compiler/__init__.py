@@ -20,7 +20,7 @@ from pausecomp.basics.options import GOALS, Options
 from pausecomp.sources import Source
 
 if TYPE_CHECKING:
-    from pausecomp.lowering.circuit import Planner
+    from pausecomp.compiler.optimizer import Optimizer
     from pausecomp.models.base import Model, Runnable
 
 _ONLY_FOR = {
@@ -70,7 +70,7 @@ def build(source: Source | Sequence[Source], chosen: Options) -> Model:
     return lower_programs(programs, chosen)
 
 
-def planner_for(circuit: Circuit, options: Options) -> Planner:
+def planner_for(circuit: Circuit, options: Options) -> Optimizer:
     from pausecomp.compiler.optimizer import Optimizer
 
     if options.minimize:

@@ -32,7 +32,7 @@ PROOF_WORK, QUICK_PROOF_WORK, PROOF_WORK_A_GATE = 60_000_000, 3_000_000, 2_000
 
 
 @dataclass(frozen=True, eq=False)
-class _Rival:
+class Rival:
     """A circuit that is said to equal the source."""
 
     gates: Circuit
@@ -43,6 +43,15 @@ class _Rival:
     def planner(self) -> Planner:
         return Planner(self.gates, self.tables)
 
+    @property
+    def circuit(self) -> Circuit:
+        """What the weights are made from."""
+        return self.tables.circuit if self.tables else self.gates
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets it without all that its planner has worked out."""
+        return Rival, (self.gates, self.tables, self.by_abc)
+
 
 class Optimizer(Planner):
     """A planner that also obeys `optimize`. It runs each search and each proof only once."""
@@ -50,27 +59,31 @@ class Optimizer(Planner):
     def __init__(self, circuit: Circuit) -> None:
         super().__init__(circuit)
         self._done: dict[Hashable, Any] = {}
+        self._source = Rival(circuit, by_abc=False)
 
     def plan(self, options: Options) -> Blueprint:
+        return self.choose(options)[0]
+
+    def choose(self, options: Options) -> tuple[Blueprint, Rival]:
+        """The plan, and the circuit that it is made from: the source, or one that has been proved equal to it."""
+        source = self._source
         if options.optimize not in GOALS:
-            return super().plan(options)
+            return source.planner.plan(options), source
         if (abc := find_abc()) is None:
             raise InputError(f"--optimize needs ABC; {HOW_TO_GET_ABC}")
         goal = "size" if options.traits.any_depth else options.optimize
         effort = USUAL_EFFORT if options.effort is None else options.effort
-        plans: list[tuple[Blueprint, _Rival | None]] = []
-        with suppress(InexactError, LimitError):
-            plans.append((super().plan(options), None))
-        for rival in self._rivals(goal, options.table_inputs, effort):
+        plans = []
+        for rival in [source, *self._rivals(goal, options.table_inputs, effort)]:
             with suppress(InexactError, LimitError):
                 plans.append((rival.planner.plan(options), rival))
         for blueprint, found in sorted(plans, key=lambda plan: _cost(plan[0], goal)):
-            if found is None:
-                return blueprint
+            if found is source:
+                return blueprint, source
             if self._is_proved(found, effort):
                 making = replace(blueprint.making, optimize=goal, abc=abc.version if found.by_abc else None)
-                return replace(blueprint, making=making)
-        return super().plan(options)  # which says why there is no model
+                return replace(blueprint, making=making), found
+        return source.planner.plan(options), source  # which says why there is no model
 
     def _once(self, key: Hashable, make: Callable[[], Any]) -> Any:
         """A limit that was passed is remembered too."""
@@ -91,21 +104,21 @@ class Optimizer(Planner):
         assert abc is not None
         return Workbench(abc, for_abc(self._circuit).circuit)
 
-    def _rivals(self, goal: str, size: int | None, effort: int) -> list[_Rival]:
+    def _rivals(self, goal: str, size: int | None, effort: int) -> list[Rival]:
         if not (self._circuit.num_inputs and self._circuit.num_gates and len(self._circuit.outputs)):
             return []
         if size is not None:
             return self._once((goal, size, effort), lambda: self._tables(goal, size, effort))
-        small: list[_Rival] = self._once(("small", effort), lambda: self._small_gates(effort))
+        small: list[Rival] = self._once(("small", effort), lambda: self._small_gates(effort))
         return small if goal == "size" else small + self._once(("shallow", effort), lambda: self._shallow_gates(effort))
 
-    def _tables(self, goal: str, size: int, effort: int) -> list[_Rival]:
-        def rate(made: Circuit) -> Rated[_Rival] | None:
+    def _tables(self, goal: str, size: int, effort: int) -> list[Rival]:
+        def rate(made: Circuit) -> Rated[Rival] | None:
             if np.diff(made.offsets).max() > size:
                 return None
             tables = as_tables(self._with_our_ports(made), size)
             depth, count = int(tables.levels.max()), len(tables.leaves)
-            return (depth, count) if goal == "depth" else (count, depth), _Rival(tables.source, tables)
+            return (depth, count) if goal == "depth" else (count, depth), Rival(tables.source, tables)
 
         recipe = recipes.shallow_tables if goal == "depth" else recipes.few_tables
         found = walk(self._bench, recipe(self._bench.circuit, size), effort, rate)
@@ -113,17 +126,17 @@ class Optimizer(Planner):
             warnings.warn(f"{self._circuit.name}: ABC gave no circuit that could be read", Notice, stacklevel=2)
         return found
 
-    def _small_gates(self, effort: int) -> list[_Rival]:
+    def _small_gates(self, effort: int) -> list[Rival]:
         """The source's own gates are among them, since no threshold gate survives ABC."""
 
-        def rate(made: Circuit) -> Rated[_Rival]:
+        def rate(made: Circuit) -> Rated[Rival]:
             merged = self._with_our_ports(merge_trees(made, for_depth=False))
-            return (merged.num_gates + merged.num_wires, merged.depth), _Rival(merged)
+            return (merged.num_gates + merged.num_wires, merged.depth), Rival(merged)
 
         own = replace(rate(self._circuit)[1], by_abc=False)
         return [own, *walk(self._bench, recipes.few_gates(self._bench.circuit), effort, rate)]
 
-    def _shallow_gates(self, effort: int) -> list[_Rival]:
+    def _shallow_gates(self, effort: int) -> list[Rival]:
         collapsed = walk(self._bench, recipes.two_levels(self._bench.circuit), effort, lambda made: ((), made))
         circuits = [self._circuit, *(rival.gates for rival in self._rivals("depth", LEVEL_INPUTS, effort)), *collapsed]
         rivals = []
@@ -131,7 +144,7 @@ class Optimizer(Planner):
         for circuit in circuits:
             with suppress(LimitError), size_limits(gates=most):
                 merged = self._with_our_ports(merge_trees(circuit, for_depth=True))
-                rivals.append(_Rival(merged, by_abc=circuit is not self._circuit))
+                rivals.append(Rival(merged, by_abc=circuit is not self._circuit))
         return rivals
 
     def _with_our_ports(self, made: Circuit) -> Circuit:
@@ -148,14 +161,13 @@ class Optimizer(Planner):
 
     # The proofs
 
-    def _is_proved(self, rival: _Rival, effort: int) -> bool:
+    def _is_proved(self, rival: Rival, effort: int) -> bool:
         """In the steps that `prove` takes with the saved model."""
         work = (PROOF_WORK if effort else QUICK_PROOF_WORK) + PROOF_WORK_A_GATE * self._bench.circuit.num_gates
-        made = rival.tables.circuit if rival.tables else rival.gates
         if not rival.by_abc:
-            return self._are_equal(self._circuit, made, work)
+            return self._are_equal(self._circuit, rival.circuit, work)
         fine = self._bench.circuit
-        return self._are_equal(self._circuit, fine, PROOF_WORK) and self._are_equal(fine, made, work)
+        return self._are_equal(self._circuit, fine, PROOF_WORK) and self._are_equal(fine, rival.circuit, work)
 
     def _are_equal(self, first: Circuit, second: Circuit, work: int) -> bool:
         def compare() -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from circuits import Circuit
 from logic import Program
@@ -11,6 +11,9 @@ from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import Limits
 from pausecomp.basics.options import Options, Reading, whole_number
 from pausecomp.sources import families, read
+
+if TYPE_CHECKING:
+    from pausecomp.compiler.optimizer import Rival
 
 Row = dict[str, Any]
 
@@ -59,6 +62,8 @@ COLUMNS: dict[str, type] = {
     "parameters": int,
     "cycles": int,
     "parameter": str,
+    "optimize": str,
+    "abc": str,
 }
 
 
@@ -107,6 +112,7 @@ class Cell:
     length: int | None  # programs: of the longest words tried
     effort: Effort
     limits: Limits
+    rival: "Rival | None" = None  # in a frontier: what to compile, which the search has proved equal to the source
 
     def row(self, **measured: Any) -> Row:
         subject, options = self.subject, self.options
@@ -141,9 +147,9 @@ def value_of(row: Mapping[str, Any], column: str) -> Any:
 def layout_of(options: Options) -> Row:
     """With the defaults spelled out, except where a budget has yet to choose."""
     if options.budget:
-        return {"layout": options.layout, "lut": options.lut, "radix": options.radix}
+        return {name: getattr(options, name) for name in ("layout", "lut", "radix", "optimize")}
     named = {"layout": options.circuit_layout, "lut": options.table_inputs, "radix": options.address_radix}
-    return named | {"lowering": options.circuit_lowering} | dict.fromkeys(options.ignored)
+    return named | {"lowering": options.circuit_lowering, "optimize": options.optimize} | dict.fromkeys(options.ignored)
 
 
 def reading_of(cycles: int | None, parameter: tuple[tuple[str, str], ...]) -> Row:

@@ -42,7 +42,7 @@ class Panel:
         """Where two things vary, colour follows the first and line style all the rest. These are their labels."""
         keys = list(self.every_series)
         cut = next((k + 1 for k, parts in enumerate(zip(*keys, strict=True)) if len(set(parts)) > 1), 0)
-        colours, lines = [_label(key[:cut]) for key in keys], [_label(key[cut:]) or "default" for key in keys]
+        colours, lines = [_label(key[:cut]) for key in keys], [_label(key[cut:]) or "as written" for key in keys]
         sizes = len(set(colours)), len(set(lines))
         fits = sizes[0] <= len(_COLOURS) and sizes[1] <= len(_MARKERS)
         return (colours, lines) if fits and max(sizes) < len(keys) else None

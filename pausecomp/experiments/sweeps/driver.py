@@ -5,10 +5,9 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from tqdm import tqdm
-
 from pausecomp.basics.files import PathLike, check_output
 from pausecomp.basics.options import Reading, check_flags, several
+from pausecomp.basics.progress import progress_bar
 from pausecomp.experiments.sweeps import executors, grid, plots, tables
 from pausecomp.experiments.sweeps.cells import COLUMNS, Cell, Effort, Row, Subject
 from pausecomp.experiments.sweeps.notations import Heading, chosen, notation_of, shown_columns
@@ -62,9 +61,10 @@ def sweep(
 def run(cells: Sequence[Cell], execute: executors.Executor, take: Callable[[Row], object]) -> None:
     """Hands each row to `take` as it arrives."""
     if cells:
-        with closing(execute(cells)) as arriving:
-            for row in tqdm(arriving, "measuring", len(cells), unit="model", disable=None, leave=False):
+        with closing(execute(cells)) as arriving, progress_bar("measuring", "model", len(cells)) as advance:
+            for row in arriving:
                 take(row)
+                advance(1)
 
 
 def check_outputs(outputs: Sequence[PathLike], plot: PathLike | None, read: Iterable[Subject], how: Reading) -> None:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from circuits import Circuit
 from pausecomp.basics.costs import COSTS
@@ -24,9 +24,12 @@ from pausecomp.experiments.sweeps.panels import of_frontier
 from pausecomp.sources import Source
 from pausecomp.tools.prover import prove
 
+if TYPE_CHECKING:
+    from pausecomp.compiler.optimizer import Optimizer
+
 SHOWN = ("source", *COSTS, "verdict", "options")
-COLUMNS = ("source", "function", "layout", "lut", "radix", "lowering", "precision", *SHOWN[1:], "cell", "grid")
-SAMPLES = 8  # inputs run beside the proof, which decides
+_CHOICES = ("layout", "lut", "radix", "optimize", "abc", "lowering", "precision")
+COLUMNS = ("source", "function", *_CHOICES, *SHOWN[1:], "cell", "grid")
 MARK = "f"  # begins the name of a frontier's grid since 0.3.0, before which the name depended on the models' sizes
 
 
@@ -35,11 +38,16 @@ class _Contender:
     """A candidate for the frontier of a function, which is named after its first source."""
 
     function: str
-    costs: dict[str, Any]  # and its layout
+    costs: dict[str, Any]  # and its layout, and the version of ABC if that rewrote it
     cell: Cell
+    planner: "Optimizer"
+
+    def to_build(self) -> Cell:
+        """With the result of the search, so that no worker runs ABC again."""
+        return replace(self.cell, rival=self.planner.choose(self.cell.options)[1])
 
     def row(self, measured: Row) -> Row:
-        own = {"function": self.function, "options": self.cell.options.keywords}
+        own = {"function": self.function, "options": self.cell.options.keywords, "abc": self.costs["abc"]}
         known = measured | own | {"cell": self.cell.number, "grid": self.cell.grid}
         return {name: known[name] for name in COLUMNS}
 
@@ -69,7 +77,7 @@ def frontier(
     """
     check_flags(overwrite=overwrite, short=short)
     effort, given, choice = (
-        Effort.of(False, SAMPLES, 0, time_limit),
+        Effort.of(False, None, 0, time_limit),
         grid.Axes.of(options, None),
         Choice.of(costs, within),
     )
@@ -96,7 +104,7 @@ def frontier(
             return _each_function(best, choice.short_list) if short and not outputs and not figure else best
 
         # A model that is not proved drops out, and those that only it had beaten are tried in its place.
-        while cells := [entry.cell for entry in wanted() if entry.cell.number not in record.rows]:
+        while cells := [entry.to_build() for entry in wanted() if entry.cell.number not in record.rows]:
             run(cells, execute, take)
         rows = [entry.row(record.rows[entry.cell.number]) for entry in wanted()]
         record.add(rows, alone=True)
@@ -133,9 +141,10 @@ def _entries(
 
     if not choice.needs_radixes and not settings[0].budget:
         settings = [replace(options, radix=options.address_radix) for options in settings]
-    found = []
+    found, planners = [], dict[Subject, "Optimizer"]()
     for function, members in _functions(circuits, effort.time_limit).items():
-        searches = [search(planner_for(circuit, settings[0]), settings) for _, circuit in members]
+        planners |= {subject: planner_for(circuit, settings[0]) for subject, circuit in members}
+        searches = [search(planners[subject], settings) for subject, _ in members]
         for remark in {one.remark for one in searches} - {""}:
             warnings.warn(remark, Notice, stacklevel=3)
         within = zip(members, fitting(searches, settings[0].budget, function), strict=True)
@@ -144,7 +153,12 @@ def _entries(
         found += [(function, *entry) for entry in own]
     cell = partial(Cell, name, length=None, effort=effort, limits=current())
     return [
-        _Contender(function, one.costs | {"layout": one.options.circuit_layout}, cell(number, subject, one.options))
+        _Contender(
+            function,
+            one.costs | {"layout": one.options.circuit_layout, "abc": one.abc},
+            cell(number, subject, one.options),
+            planners[subject],
+        )
         for number, (function, subject, one) in enumerate(found)
     ]
 

@@ -17,12 +17,12 @@ from logic import Program, format_program
 from pausecomp import sources
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import current
-from pausecomp.basics.options import FLOATS, Options, Reading, several
+from pausecomp.basics.options import FLOATS, GOALS, Options, Reading, several
 from pausecomp.experiments.sweeps import patterns
 from pausecomp.experiments.sweeps.cells import Cell, Effort, Row, Subject, reading_of
 from pausecomp.sources import Source, families, regular
 
-AXES = ("layout", "lut", "radix", "precision", "lowering", "rounding", "accumulate")
+AXES = ("layout", "lut", "radix", "optimize", "precision", "lowering", "rounding", "accumulate")
 DEFAULT_LENGTH = 1024
 _NUMBERS = {
     "lengths": "a length; write --lengths 100, or 10,20,50, or 16..1024 to double",
@@ -197,14 +197,18 @@ def _for_circuit(options: Options) -> Options:
         layout = None if options.layout == "wires" else options.layout
         radix = None if options.radix == 2 else options.radix
         options = replace(options, layout=layout, radix=radix, lut=options.table_inputs)
+        if options.optimize not in GOALS:
+            options = replace(options, optimize=None, effort=None)
+        elif options.traits.any_depth:  # where both goals are one
+            options = replace(options, optimize="size")
         options = replace(options, lowering=options.circuit_lowering).without_ignored()
     return _with_modes(replace(options, max_length=None, alphabet=None), "stepwise", FLOATS)
 
 
 def _for_program(options: Options, length: int, scan: bool) -> Options:
     max_length = length if options.precision == "log" and options.max_length is None else options.max_length
-    for_circuits = {"lowering": None, "minimize": False, "layout": None, "lut": None, "radix": None, "budget": ()}
-    options = replace(options, **for_circuits, max_length=max_length, alphabet=None)  # type: ignore[arg-type]
+    for_circuits: dict[str, Any] = dict.fromkeys(("lowering", "layout", "lut", "radix", "optimize", "effort"))
+    options = replace(options, **for_circuits, minimize=False, budget=(), max_length=max_length, alphabet=None)
     return _with_modes(options, "exact", FLOATS if scan else (*FLOATS, "auto"))
 
 

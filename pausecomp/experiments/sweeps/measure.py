@@ -4,7 +4,8 @@ import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from circuits import Circuit
 from pausecomp import compiler
@@ -12,15 +13,17 @@ from pausecomp.basics.errors import InexactError
 from pausecomp.basics.limits import size_limits
 from pausecomp.basics.options import Options
 from pausecomp.compiler import budget
+from pausecomp.compiler.optimizer import Rival
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.experiments.sweeps.cells import SCANNED, Cell, Row, layout_of
-from pausecomp.experiments.sweeps.trials import CircuitTrial, ProgramTrial, since
+from pausecomp.experiments.sweeps.trials import CircuitTrial, ProgramTrial, outcome_of, since
+from pausecomp.tools.prover.models import prove_model
 
 Trial = CircuitTrial | ProgramTrial
 
 _MODEL_FACTS = (
     *("tokens", "pause_tokens", "layers", "width", "weights", "position_parameters"),
-    *("precision", "bits", "rounding", "accumulate", "heads", "generated_tokens", "parameters"),
+    *("precision", "bits", "rounding", "accumulate", "heads", "generated_tokens", "parameters", "abc"),
 )
 
 
@@ -28,9 +31,11 @@ def measure(cell: Cell) -> Row:
     """Never raises: whatever stops the work is a refusal, with what had been measured until then."""
     found: Row = {}
     try:
-        with size_limits(**asdict(cell.limits)), warnings.catch_warnings(action="ignore"):
+        with size_limits(**asdict(cell.limits)), warnings.catch_warnings(record=True, action="always") as notes:
             for facts in _findings(cell):
                 found |= facts
+        if cell.options.optimize and not found.get("note"):  # why a result of ABC was not used
+            found["note"] = next((str(note.message) for note in notes if "--optimize" in str(note.message)), None)
     except ValueError as error:
         return cell.refusal(str(error), **found)
     except Exception as error:
@@ -39,6 +44,9 @@ def measure(cell: Cell) -> Row:
 
 
 def _findings(cell: Cell) -> Iterator[Row]:
+    if cell.rival is not None:
+        yield from _of_a_frontier(cell, cell.rival)
+        return
     source = cell.subject.source(cell.options)
     trial = CircuitTrial(source, cell) if isinstance(source, Circuit) else ProgramTrial(source, cell)
     yield trial.sizes()
@@ -52,6 +60,18 @@ def _findings(cell: Cell) -> Iterator[Row]:
     model, facts = _build(trial, options)
     yield facts
     yield trial.run(model)
+
+
+def _of_a_frontier(cell: Cell, rival: Rival) -> Iterator[Row]:
+    """The search has proved the rival equal to the source, so the weights need only be proved equal to the rival.
+
+    With `minimize`, the search began from Espresso's result, of which nothing has been proved.
+    """
+    model, label = rival.planner.plan(cell.options).build(), cell.subject.label
+    yield {name: value for name, value in model.info().items() if name in _MODEL_FACTS}
+    known = cast(Circuit, cell.subject.source(cell.options)) if cell.options.minimize else rival.circuit
+    proof = partial(prove_model, known, model, label, cell.effort.time_limit, "order", alike=bool(rival.tables))
+    yield {"verdict": "tested"} | outcome_of(proof)
 
 
 def _build(trial: Trial, options: Options) -> tuple[Any, Row]:

@@ -60,6 +60,7 @@ def shown_columns(rows: Sequence[Row], scan: bool) -> list[str]:
         "source": True,
         "n": programs,
         **{option: varies(option) for option in ("parameter", "cycles", "layout", "lut", "radix")},
+        "optimize": any(row["optimize"] for row in rows),
         **{option: varies(option) for option in ("lowering", "rounding", "accumulate")},
         "source_size": True,
         "source_depth": True,

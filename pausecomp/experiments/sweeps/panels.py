@@ -22,6 +22,7 @@ _OPTIONS = {
     "layout": "{}",
     "lut": "K={}",
     "radix": "R={}",
+    "optimize": "optimized for {}",
     "requested": "{}",
     "lowering": "{}",
     "rounding": "rounding {}",
@@ -45,7 +46,11 @@ def _series(rows: Sequence[Row], name: Callable[[Row], str], options: Sequence[s
     def key(row: Row, among: Sequence[str]) -> tuple[str, ...]:
         return name(row), *(_OPTIONS[option].format(row[option]) if row[option] else "" for option in among)
 
-    needed = [option for option in options if len({row[option] for row in rows} - {None}) > 1]
+    def settings(option: str) -> set[object]:
+        """No value means that an option does not apply, except that `optimize` then is off."""
+        return {row[option] for row in rows if row[option] or option == "optimize"}
+
+    needed = [option for option in options if len(settings(option)) > 1]
     for option in reversed(options):
         others = [other for other in needed if other != option]
         if len({key(row, others) for row in rows}) == len({key(row, needed) for row in rows}):
@@ -99,7 +104,7 @@ def _accuracy_against_bits(rows: Sequence[Row]) -> list[Panel]:
         largest = {row["family"] or row["source"]: row["n"] for row in sorted(rows, key=itemgetter("n"))}
         rows = [row for row in rows if row["n"] == largest[row["family"] or row["source"]]]
     # `constant` and `log` each bring their own lowering, which would leave every series with one point.
-    modes = ["layout", "lut", "radix", "rounding", "accumulate"]
+    modes = ["layout", "lut", "radix", "optimize", "rounding", "accumulate"]
     lowered = _series([row for row in rows if row["lowering"]], name, ["lowering", *modes])
     by_lowering = any(len({row["bits"] for row in own}) > 1 for own in lowered.values())
     return [panel(rows, ["lowering", *modes] if by_lowering else modes)] if rows else []

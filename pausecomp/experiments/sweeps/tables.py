@@ -26,7 +26,7 @@ CarryOver = Callable[[list[Row], str], list[Row] | None]
 
 _REMEDY = "name another file, or use --overwrite"
 _ADDED_IN_0_2 = ("layout", "lut", "radix", "heads", "generated_tokens", "parameters")
-_ADDED_IN_0_3 = ("cycles", "parameter")
+_ADDED_IN_0_3 = ("cycles", "parameter", "optimize", "abc")
 
 
 class TableFile:

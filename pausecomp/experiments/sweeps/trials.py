@@ -1,6 +1,7 @@
 """Runs a model beside direct evaluation and counts. Unlike `check`, a trial goes on after the first failure."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,7 +25,7 @@ from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import ProgramModel
 from pausecomp.sources.ports import Bits, bit_strings
 from pausecomp.sources.sampling import usual_inputs
-from pausecomp.tools.prover import prove
+from pausecomp.tools.prover import Proof, prove
 
 # What a cell spends, unless a number of samples was asked for. These are not seconds, so that rows can be reproduced.
 TOKENS, FEWEST_INPUTS = 1 << 26, 64
@@ -83,11 +84,14 @@ class CircuitTrial:
 
 def _proof(source: Circuit | Program, model: Model, cell: Cell) -> Row:
     """What the prover adds to the row of a model that is right on its samples."""
-    if not cell.effort.time_limit:
-        return {}
+    seconds = cell.effort.time_limit
+    return outcome_of(lambda: prove(source, model, time_limit=seconds)) if seconds else {}
+
+
+def outcome_of(attempt: Callable[[], Proof]) -> Row:
     started = time.perf_counter()
     try:
-        proof = prove(source, model, time_limit=cell.effort.time_limit)
+        proof = attempt()
     except LimitError as error:
         return {"note": f"not proved: {error}"}
     outcomes: dict[str, Row] = {

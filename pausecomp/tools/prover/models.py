@@ -27,19 +27,22 @@ from pausecomp.tools.witness import Witness
 _SAMPLES = 1 << 12
 
 
-def prove_model(source: Circuit, model: CircuitModel, label: str, seconds: float, pair_by: str | None) -> Proof:
+def prove_model(
+    source: Circuit, model: CircuitModel, label: str, seconds: float, pair_by: str | None, *, alike: bool = False
+) -> Proof:
+    """`alike` is a hint that the model was made from the source's gates as they are, without mapping them to tables."""
     pairing = pair_ports(source, model, (label, "the model"), pair_by)
     try:
-        return _verdict(_SideBySide(source, model, pairing, label, Witness()), Deadline(seconds))
+        return _verdict(_SideBySide(source, model, pairing, label, Witness()), Deadline(seconds), alike)
     except Disagreement as found:
         return fault(str(found), pairing.how)
 
 
-def _verdict(trial: "_SideBySide", deadline: Deadline) -> Proof:
+def _verdict(trial: "_SideBySide", deadline: Deadline, alike: bool) -> Proof:
     source, model, pairing, label = trial.source, trial.model, trial.pairing, trial.label
     try:
         with watched(deadline.check):
-            differing = _difference(source, model, pairing, deadline)
+            differing = _difference(source, model, pairing, deadline, alike)
     except Unsupported as error:
         return trial.simulate(str(error), deadline)
     except OutOfTime as late:
@@ -53,12 +56,14 @@ def _verdict(trial: "_SideBySide", deadline: Deadline) -> Proof:
     raise Disagreement(f"the extracted circuit differs from {label} on {bit_strings(row)[0]}, but the model does not")
 
 
-def _difference(source: Circuit, model: CircuitModel, pairing: Pairing, deadline: Deadline) -> list[bool] | None:
+def _difference(
+    source: Circuit, model: CircuitModel, pairing: Pairing, deadline: Deadline, alike: bool
+) -> list[bool] | None:
     # Many nodes of an adder network can equal one threshold, and a name says which of them its readers use.
     extracted = pairing.aligned(extract(model, numbered=np.flatnonzero(source.ops == Op.THRESHOLD).tolist()))
     if model.making.abc:
         return find_difference_by_gates(source, extracted, for_abc(source), deadline)
-    if model.lut is None:
+    if alike or model.lut is None:
         return find_difference(source, extracted, deadline)
     tables = to_tables(source, model.lut, keep_all=model.keep_all, any_depth=model.making.any_depth)
     return find_difference_by_tables(source, extracted, tables, deadline)

@@ -13,7 +13,7 @@ import pytest
 import pausecomp
 from pausecomp.basics.costs import COSTS
 from pausecomp.basics.errors import InexactError, Notice
-from pausecomp.experiments.sweeps import executors, measure, trials
+from pausecomp.experiments.sweeps import executors, measure
 from pausecomp.tools.prover import Proof
 from tests.support import cli
 
@@ -189,18 +189,24 @@ def test_circuits_of_one_name_are_numbered():
 
 
 def test_a_model_without_a_proof_gives_way_to_those_that_it_had_beaten(monkeypatch, tmp_path):
-    def prove(source, model, **limit):
+    def prove(source, model, *_, **__):
         return Proof("undecided", "out of time") if model.info()["lut"] == 3 else pausecomp.prove(source, model)
 
     options, path = {"layout": "wide", "precision": "constant"}, tmp_path / "rows.json"
     assert [row["lut"] for row in frontier("and:3", lut="2,3", **options)] == [3]
-    monkeypatch.setattr(trials, "prove", prove)
+    monkeypatch.setattr(measure, "prove_model", prove)
     with pytest.warns(Notice, match="left out 1 model for want of a proof.*--lut 3.*out of time"):
         listed = frontier("and:3", path, lut="2,3", **options)
     assert [row["lut"] for row in listed] == [2]
     assert json.loads(path.read_text()) == listed
     with pytest.raises(ValueError, match="no model was proved"):
         frontier("and:3", lut=3, **options)
+
+
+def test_a_wrong_result_of_espresso_is_not_called_proved(monkeypatch):
+    monkeypatch.setattr("circuits.eda.minimize", lambda _: pausecomp.read("or:3"))
+    with pytest.raises(ValueError, match=r"no model was proved.*wrong on"):
+        frontier("and:3", layout="gates", lut=3, radix=2, minimize=True)
 
 
 def test_the_command_prints_the_costs_and_draws_the_chosen_axes(tmp_path):
