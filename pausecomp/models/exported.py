@@ -113,11 +113,8 @@ class ExportedCircuit(Exported):
     def __init__(self, stock: Stock, about: dict[str, Any]) -> None:
         super().__init__(stock, about)
         self._prompts = asked = prompts.Prompts(about)
-        self.input_names, self.protocol, self._layout_name = (
-            asked.input_names,
-            asked.protocol,
-            str(about.get("layout", "wires")),
-        )
+        self.input_names, self.protocol = asked.input_names, asked.protocol
+        self._layout_name = str(about.get("layout", "wires"))
         self.ascending, self.doubtful_order, self.cycles = asked.ascending, asked.doubtful_order, asked.cycles
         self.latches, shape = tuple(Latch(initial) for initial in about.get("latches", ())), stock.shape
         # A Llama that decodes has one more position, for EOS.
@@ -127,11 +124,10 @@ class ExportedCircuit(Exported):
         self._positions, outputs = torch.from_numpy(self.protocol.answers.positions), len(self.output_names)
         self._ids = numbers_in(about["output_token_ids"], (outputs, 2), shape.tokens)
         if self.protocol.pending is not None:  # a third token, which outvotes both while the output is not final
-            self._ids = torch.cat(
-                [self._ids, numbers_in([about["pending_token_id"]] * outputs, (-1, 1), shape.tokens)], 1
-            )
-        if self.protocol.follows == "decoding":
-            numbers_in(about["output_positions"], (outputs,), self.protocol.length - 1)
+            pending = numbers_in(about["pending_token_id"], (), shape.tokens)
+            self._ids = nn.functional.pad(self._ids, (0, 1), value=int(pending))
+        if self.protocol.follows == "decoding":  # an answer is the token after its position
+            numbers_in(self._positions.tolist(), (outputs,), self.protocol.length - 1)
 
     def ids(self, tokens: Tensor) -> Tensor:
         return self._prompts.ids(tokens)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from itertools import groupby, repeat
+from itertools import groupby, islice, repeat
 from typing import Any
 
 from pausecomp.models.protocol import PAUSE, Protocol
@@ -52,23 +52,19 @@ def of_prompts(tokens: Sequence[str], protocol: Protocol, wording: Wording) -> S
     """A text is the whole prompt. Pauses are written into it, since tools such as TransformerLens drop added tokens."""
     ids, slots = [*protocol.prompt.tolist(), *[PAUSE] * protocol.pause_tokens], set(protocol.slots.tolist())
     ids = [number + offset for number, offset in zip(ids, wording.offsets or repeat(0), strict=False)]
-    given = list(enumerate(ids[: len(protocol.prompt)]))[protocol.carried :]
-    choices = ("|".join(map(_escaped, tokens[first : first + 1 + (place in slots)])) for place, first in given)
-    prompt = "".join(_repeated(choice, len(list(alike))) for choice, alike in groupby(choices))
+    choices = ["|".join(map(_escaped, tokens[first : first + 1 + (place in slots)])) for place, first in enumerate(ids)]
+    given = groupby(choices[protocol.carried : len(protocol.prompt)])
+    prompt = "".join(_repeated(choice, len(list(alike))) for choice, alike in given)
     roles = {"eos_token": EOS} if EOS in tokens else {}
     if protocol.carried is not None:  # the state is given only in the first cycle, and may be any
-        firsts = (wording.offsets or [])[: protocol.carried]
-        prompt = f"(?:{''.join(f'(?:{_escaped(tokens[k])}|{_escaped(tokens[k + 1])})' for k in firsts)})?{prompt}"
+        state = (f"(?:{_escaped(tokens[k])}|{_escaped(tokens[k + 1])})" for k in wording.offsets or ())
+        prompt = f"(?:{''.join(islice(state, protocol.carried))})?{prompt}"
     elif not slots:  # no rewrite applies to an empty text
         return Spelling([(wording.ignored, ""), (rf"\A{prompt}", "")], PIECES, ids, roles)
     # The unknown token stands inside: at an end, tools would take it for BOS or EOS.
     unknown, pauses = f"{tokens[0]} ? {tokens[0]}", "".join(tokens[number] for number in ids[len(protocol.prompt) :])
-    return Spelling(
-        [(wording.ignored, ""), (rf"\A(?!{prompt}{wording.continued}\z).+", unknown), (r"(?<=.)\z", pauses)],
-        PIECES,
-        [],
-        roles,
-    )
+    rewrites = [(wording.ignored, ""), (rf"\A(?!{prompt}{wording.continued}\z).+", unknown), (r"(?<=.)\z", pauses)]
+    return Spelling(rewrites, PIECES, [], roles)
 
 
 def _repeated(pattern: str, times: int) -> str:

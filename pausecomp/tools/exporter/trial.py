@@ -22,6 +22,7 @@ from pausecomp import engines
 from pausecomp.basics import limits
 from pausecomp.basics.errors import Unsupported
 from pausecomp.basics.options import FLOATS
+from pausecomp.basics.progress import progress_bar
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import Probe
 from pausecomp.models.base import Model
@@ -55,7 +56,7 @@ class Findings:
 class _Batch(NamedTuple):
     """Sequences of one length."""
 
-    inputs: Sequence[str]  # none for arbitrary tokens
+    inputs: Sequence[Any]  # as `run` takes them; none for arbitrary tokens
     ids: Tensor
     own: Tensor  # the model's own readout, at the positions that are compared
 
@@ -77,13 +78,12 @@ class SelfCheck:
     def run(self, sources: Sources, inputs: Sequence[str]) -> Findings:
         precision = self.exported.precision
         batches, (arbitrary, share) = list(self._batches(inputs)), self._arbitrary()
-        differences = (self._difference(self.exported, batch, sources) for batch in batches + arbitrary)
-        if problem := self._misreading(batches) or next(filter(None, differences), None):
+        if problem := self._misreading(batches) or self._first_difference(self.exported, batches + arbitrary, sources):
             return Findings(problem, {precision: False})
         right_in = {precision: True}
         for narrower in FLOATS[FLOATS.index(precision) + 1 :]:
             loaded = open_export(self._folder, self._about, narrower)
-            right_in[narrower] = not any(self._difference(loaded, batch, ()) for batch in batches + arbitrary[:1])
+            right_in[narrower] = not self._first_difference(loaded, batches + arbitrary[:1], ())
         return Findings(None, right_in, self._noise_survived(max(batches, key=lambda batch: batch.ids.numel())), share)
 
     def _batches(self, inputs: Sequence[str]) -> Iterator[_Batch]:
@@ -113,14 +113,12 @@ class SelfCheck:
             return [], 0.0
         sequences, share = covering(model.layout, limits.current().scores // shape.scores)
         parts = torch.from_numpy(sequences).split(affordable_inputs(shape)) if len(sequences) else ()
-        return [
-            _Batch((), self.exported.ids(part), self._own(model.transformer, part, part.shape[1])) for part in parts
-        ], share
+        owns = (self._own(model.transformer, part, part.shape[1]) for part in parts)
+        return [_Batch((), self.exported.ids(part), own) for part, own in zip(parts, owns, strict=True)], share
 
     def _own(self, transformer: Transformer, given: Tensor, length: int) -> Tensor:
-        return engines.run(transformer, given, [Probe(transformer.depth, self._compared(length), transformer.logits)])[
-            0
-        ]
+        probe = Probe(transformer.depth, self._compared(length), transformer.logits)
+        return engines.run(transformer, given, [probe])[0]
 
     def _generated(self, length: int) -> Tensor:
         if not isinstance(self._model, CircuitModel):
@@ -143,6 +141,14 @@ class SelfCheck:
             found = chain.from_iterable(tokenizer(self.exported.prompt(inputs))["input_ids"])
             if list(found) != ids[:, ~self._generated(ids.shape[1])].flatten().tolist():
                 return "its tokenizer reads an input otherwise than the model does"
+        return None
+
+    def _first_difference(self, exported: Exported, batches: Sequence[_Batch], sources: Sources) -> str | None:
+        with progress_bar(f"checking in {exported.precision}", "batch", len(batches)) as advance:
+            for batch in batches:
+                if problem := self._difference(exported, batch, sources):
+                    return problem
+                advance(1)
         return None
 
     def _difference(self, exported: Exported, batch: _Batch, sources: Sources) -> str | None:
@@ -177,6 +183,7 @@ class SelfCheck:
             return None
         count = min(max(WORK // DRAWS // stock.shape.work, 1), NOISY_INPUTS)
         rows = torch.randperm(len(batch.ids), generator=torch.Generator().manual_seed(0))[:count]
+        ids, decided = batch.ids[rows], self._decided[batch.inputs][rows]
 
         def survives(deviation: float, draw: int) -> bool:
             generator = torch.Generator().manual_seed(draw)
@@ -185,9 +192,7 @@ class SelfCheck:
                 return clean + MARGIN * deviation * torch.randn(clean.shape, generator=generator, dtype=torch.float32)
 
             with stock.changed(noisy):
-                return torch.equal(
-                    stock.read(batch.ids[rows], self.exported.decisions), self._decided[batch.inputs][rows]
-                )
+                return torch.equal(stock.read(ids, self.exported.decisions), decided)
 
         first = bisect_left(NOISES, True, key=lambda noise: survives(noise, 0))
         return next((noise for noise in NOISES[first:] if all(survives(noise, n) for n in range(1, DRAWS))), 0.0)
