@@ -35,6 +35,7 @@ bench: install
 	$(BIN)/python bench/corpus.py $(if $(CORPUS),--corpus "$(CORPUS)")
 	$(BIN)/python bench/scaling.py
 	$(BIN)/python bench/readers.py
+	$(BIN)/python bench/sheets.py
 	$(BIN)/python bench/jobs.py
 
 install: .venv/installed

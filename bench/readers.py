@@ -1,16 +1,22 @@
 """How the time to read a circuit file grows with its size: `python bench/readers.py`.
 
 Each file holds the same random circuit of two-input ANDs, or a random table with as many cubes, or ten times as many
-bits. The Verilog for Yosys has a parameter, which is all that sends it there; it has only the smallest size.
+bits. The Verilog for slang has a parameter, which is all that sends it there; it has only the smallest size. Beside the
+largest files stands the time that `berkeley-abc` takes to read them, less its start. To time another version of
+pausecomp, put that on PYTHONPATH.
 """
 
 import os
 import random
+import shutil
+import subprocess
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 from circuits import Circuit, CircuitBuilder
 from circuits.formats import parse, write
@@ -67,11 +73,11 @@ def random_truth(circuit: Circuit) -> bytes:
     return "".join(f"{rng.getrandbits(rows):0{rows}b}\n" for _ in range(10 * circuit.num_gates // rows)).encode()
 
 
-def for_yosys(circuit: Circuit) -> bytes:
+def for_slang(circuit: Circuit) -> bytes:
     return write(circuit, ".v").replace(b"endmodule", b"parameter UNUSED = 0; endmodule")
 
 
-THROUGH_YOSYS = ".v, through Yosys"
+THROUGH_SLANG = ".v, through slang"
 FILES: dict[str, Callable[[Circuit], bytes]] = {
     **{extension: partial(write, extension=extension) for extension in (".aig", ".aag", ".bench", ".blif", ".v")},
     ".bench, lines shuffled": shuffled_bench,
@@ -79,7 +85,7 @@ FILES: dict[str, Callable[[Circuit], bytes]] = {
     ".bristol": bristol,
     ".eqn": equations,
     ".truth": random_truth,
-    THROUGH_YOSYS: for_yosys,
+    THROUGH_SLANG: for_slang,
 }
 
 
@@ -99,17 +105,32 @@ def seconds_to_read(data: bytes, name: str, repeats: int) -> float:
     return min(times)
 
 
+def seconds_in_abc(data: bytes, name: str) -> float | None:
+    if not (abc := shutil.which("berkeley-abc")) or name not in (".aig", ".bench", ".blif", ".v", ".eqn"):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, f"random{name}").write_bytes(data)
+        times = [processor_time()]
+        for script in ("echo", f"read random{name}"):
+            subprocess.run([abc, "-s", "-q", script], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+            times.append(processor_time())
+    starting, reading = (after - before for before, after in pairwise(times))
+    return reading - starting
+
+
 def main(sizes: tuple[int, ...] = SIZES) -> None:
-    warnings.filterwarnings("ignore", ".*read through Yosys")
+    warnings.simplefilter("ignore")
     circuits = [random_ands(size) for size in sizes]
-    header = ["file", *(f"{size:,} gates" for size in sizes), "ten times the gates takes", "MB/s, largest"]
+    header = ["file", *(f"{size:,} gates" for size in sizes), "ten times the gates takes", "ABC, largest"]
     print(f"| {' | '.join(header)} |\n|---{'|--:' * (len(header) - 1)}|")
     for name, make in FILES.items():
-        files = [make(circuit) for circuit in circuits[: 1 if name == THROUGH_YOSYS else None]]
+        files = [make(circuit) for circuit in circuits[: 1 if name == THROUGH_SLANG else None]]
         times = [seconds_to_read(data, name, repeats=1 if data is files[-1] else 3) for data in files]
         growth = ", ".join(f"{after / before:.1f}×" for before, after in pairwise(times))
         shown = [f"{seconds:.3f} s" for seconds in times] + [""] * (len(sizes) - len(times))
-        print(f"| {' | '.join([name, *shown, growth, f'{len(files[-1]) / times[-1] / 1e6:.1f}'])} |", flush=True)
+        abc = seconds_in_abc(files[-1], name)
+        peer = "" if abc is None else f"{abc:.2f} s, {abc / times[-1]:.1f}× ours"
+        print(f"| {' | '.join([name, *shown, growth, peer])} |", flush=True)
 
 
 if __name__ == "__main__":

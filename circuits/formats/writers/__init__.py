@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from circuits.circuit import Circuit, Latch
 from circuits.formats.source import quote
 from circuits.formats.writers import aiger, bench, blif, dot, verilog
+from pausecomp.basics.collector import uncollected
 from pausecomp.basics.errors import InputError
 
 _WRITERS: dict[str, Callable[[Circuit, Sequence[Latch]], bytes]] = {
@@ -18,6 +19,7 @@ _WRITERS: dict[str, Callable[[Circuit, Sequence[Latch]], bytes]] = {
 WRITABLE = tuple(_WRITERS)
 
 
+@uncollected()
 def write(circuit: Circuit, extension: str) -> bytes:
     """The bytes of a file with one of the `WRITABLE` extensions."""
     if extension.lower() not in _WRITERS:

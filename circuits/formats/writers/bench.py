@@ -10,6 +10,7 @@ from pausecomp.basics.errors import InputError
 
 # ABC reads only ASCII here, and tells a port's line by its first five letters.
 _RULES = NameRules(re.compile(rf"[^!-~]|[=(),#]|{ABC_CONSTANT}"), reserved_prefixes=("INPUT", "OUTPU"))
+_WIDE = frozenset([Op.AND, Op.NAND, Op.OR, Op.NOR, Op.XOR, Op.XNOR])
 _KINDS = {op.value: op.name for op in Op} | {Op.BUF: "BUFF", Op.FALSE: "gnd", Op.TRUE: "vdd"}
 
 
@@ -35,12 +36,14 @@ def write(circuit: Circuit, latches: Sequence[Latch]) -> bytes:
         return f"{'NOT' if literal & 1 else 'BUFF'}({signals[literal >> 1]})"
 
     for vertex, op, fanins in gates(circuit):
-        if op == Op.THRESHOLD:
+        if op in _WIDE:
+            gate = f"{_KINDS[op]}({', '.join(map(argument, fanins))})"
+        elif op == Op.THRESHOLD:
             gate = _threshold(circuit, vertex, fanins, signals)
         elif op in (Op.BUF, Op.NOT):
             gate = copy(fanins[0] ^ (op == Op.NOT))
         else:
-            gate = f"{_KINDS[op]}({', '.join(map(argument, fanins))})" if fanins else _KINDS[op]
+            gate = _KINDS[op]
         lines.append(f"{signals[vertex]} = {gate}")
     return encoded(lines + [f"{name} = {copy(literal)}" for name, literal in spelling.aliases])
 

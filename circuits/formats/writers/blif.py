@@ -1,7 +1,8 @@
 """Write BLIF: every gate is a cover, and a negated fan-in flips its column."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cache
 
 from circuits.circuit import Circuit, Cover, Latch, Op
 from circuits.formats.writers.gates import encoded, gates, prepare
@@ -37,29 +38,38 @@ def write(circuit: Circuit, latches: Sequence[Latch]) -> bytes:
     lines.append(" ".join([".outputs", *spelling.outputs]))
     trigger = f"{latches[0].trigger} {spelling.clock} " if spelling.clock else ""
     lines += [f".latch {following} {state} {trigger}{initial}" for state, following, initial in spelling.latches]
-    for vertex, op, fanins in gates(circuit):
+
+    def cover_of(op: int, param: int, width: int) -> Cover:
         if op in _CUBES:
-            symbol, value = _CUBES[op]
-            cover = Cover((symbol * len(fanins),), value)
+            return Cover((_CUBES[op][0] * width,), _CUBES[op][1])
+        return circuit.covers[param] if op == Op.COVER else _COVERS[op]
+
+    @cache
+    def rows_of(op: int, param: int, *negations: int) -> str:
+        return _rows(cover_of(op, param, len(negations)), negations)
+
+    params = circuit.params.data
+    for vertex, op, fanins in gates(circuit):
+        names, negations = [signals[literal >> 1] for literal in fanins], [literal & 1 for literal in fanins]
+        if len(names) <= _WIDEST:
+            lines.append(" ".join([".names", *names, signals[vertex]]) + rows_of(op, params[vertex], *negations))
         else:
-            cover = circuit.covers[circuit.params[vertex]] if op == Op.COVER else _COVERS[op]
-        lines += _narrow(signals[vertex], cover, [(signals[literal >> 1], literal & 1) for literal in fanins], spelling)
+            cover = cover_of(op, params[vertex], len(names))
+            lines += _narrow(signals[vertex], cover, list(zip(names, negations, strict=True)), spelling)
     for name, literal in spelling.aliases:
-        lines += _names(name, _COVERS[Op.BUF], [(signals[literal >> 1], literal & 1)])
+        lines.append(_names(name, _COVERS[Op.BUF], [(signals[literal >> 1], literal & 1)]))
     return encoded([*lines, ".end"])
 
 
 def _narrow(name: str, cover: Cover, fanins: Sequence[Fanin], spelling: SignalNames) -> list[str]:
     """A cover that is too wide becomes a tree of ANDs for each cube, and one that says that none matches."""
-    if len(fanins) <= _WIDEST:
-        return list(_names(name, cover, fanins))
     lines: list[str] = []
 
     def conjunction(target: str, factors: list[Fanin], value: bool) -> str:
         while len(factors) > _WIDEST:
             groups = [factors[start : start + _WIDEST] for start in range(0, len(factors), _WIDEST)]
             factors = [(conjunction(spelling.fresh(name), group, True), 0) for group in groups]
-        lines.extend(_names(target, Cover(("1" * len(factors),), value), factors))
+        lines.append(_names(target, Cover(("1" * len(factors),), value), factors))
         return target
 
     cubes = [
@@ -77,8 +87,13 @@ def _narrow(name: str, cover: Cover, fanins: Sequence[Fanin], spelling: SignalNa
     return lines
 
 
-def _names(name: str, cover: Cover, fanins: Sequence[Fanin]) -> Iterator[str]:
-    yield " ".join([".names", *[signal for signal, _ in fanins], name])
-    for cube in cover.cubes:
-        row = [_FLIPPED[symbol] if negated else symbol for symbol, (_, negated) in zip(cube, fanins, strict=True)]
-        yield f"{''.join(row)} {cover.value:d}"
+def _names(name: str, cover: Cover, fanins: Sequence[Fanin]) -> str:
+    header = " ".join([".names", *[signal for signal, _ in fanins], name])
+    return header + _rows(cover, [negated for _, negated in fanins])
+
+
+def _rows(cover: Cover, negations: Sequence[int]) -> str:
+    """Each after a line break."""
+    cubes = (zip(cube, negations, strict=True) for cube in cover.cubes)
+    rows = ("".join(_FLIPPED[symbol] if negated else symbol for symbol, negated in cube) for cube in cubes)
+    return "".join(f"\n{row} {cover.value:d}" for row in rows)

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+import numpy as np
+
 from circuits.assembler import Assembler
-from circuits.circuit import Circuit, Op
+from circuits.circuit import Circuit, Cover, Op
 from circuits.rewrite import expand, normalize
 from pausecomp.basics.limits import current, size_limits
 
@@ -24,6 +26,9 @@ def encoded(lines: Iterable[str]) -> bytes:
 
 def prepare(circuit: Circuit, lacking: Collection[Op]) -> Circuit:
     """The circuit without the `lacking` ops, and with each gate under the plainest op that says what it does."""
+    is_narrow = np.isin(circuit.ops, _WIDE) & (np.diff(circuit.offsets) < 2)
+    if not (is_narrow.any() or (circuit.ops == Op.THRESHOLD).any() or any(map(_is_constant, circuit.covers))):
+        return expand(circuit, lacking)
     with size_limits(gates=max(current().gates, circuit.num_wires, len(circuit.ops))):
         target = Assembler(circuit.name)
     for name in circuit.input_names:
@@ -36,13 +41,17 @@ def prepare(circuit: Circuit, lacking: Collection[Op]) -> Circuit:
             )
         elif op != Op.COVER:
             target.gate(*_plain(op, fanins), name)
-        elif (cover := circuit.covers[circuit.params[vertex]]).cubes and all(cube.strip("-") for cube in cover.cubes):
+        elif not _is_constant(cover := circuit.covers[circuit.params[vertex]]):
             target.cover(fanins, cover, name)
         else:
             target.gate(Op.TRUE if bool(cover.cubes) == cover.value else Op.FALSE, (), name)
     for name, literal in zip(circuit.output_names, circuit.outputs.tolist(), strict=True):
         target.output(name, literal)
     return expand(target.build(), lacking)
+
+
+def _is_constant(cover: Cover) -> bool:
+    return not (cover.cubes and all(cube.strip("-") for cube in cover.cubes))
 
 
 def _threshold(target: Assembler, fanins: Sequence[int], weights: list[int], threshold: int, name: str) -> None:

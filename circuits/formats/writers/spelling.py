@@ -98,7 +98,12 @@ class SignalNames:
     def _unreserved(self, name: str) -> str:
         return f"_{name}" if name.startswith(self._rules.reserved_prefixes) else name
 
-    def _claim_all(self, wishes: Sequence[str]) -> list[str]:
+    def _claim_all(self, wishes: list[str]) -> list[str]:
+        is_legal = all(wishes) and "".join(wishes).isprintable() and not any(map(self._rules.forbidden.search, wishes))
+        claimed = dict.fromkeys(wishes, 0)
+        if is_legal and len(claimed) == len(wishes) and claimed.keys().isdisjoint(self._taken):  # as is usual
+            self._taken |= claimed
+            return wishes
         kept = [
             self.fresh(wish) if wish not in self._taken and self.legal(wish) == wish != "" else "" for wish in wishes
         ]
@@ -106,8 +111,8 @@ class SignalNames:
 
     def _name_gates(self, names: Sequence[str]) -> None:
         named = [vertex for vertex, signal in enumerate(self.signals) if not signal and names[vertex]]
-        for vertex, name in zip(
-            named, self._claim_all([self._unreserved(names[vertex]) for vertex in named]), strict=True
-        ):
+        unnamed = [vertex for vertex, signal in enumerate(self.signals) if not signal and not names[vertex]]
+        chosen = self._claim_all([self._unreserved(names[vertex]) for vertex in named])
+        chosen += self._claim_all([f"n{vertex}" for vertex in unnamed])
+        for vertex, name in zip(named + unnamed, chosen, strict=True):
             self.signals[vertex] = name
-        self.signals = [signal or self.fresh(f"n{vertex}") for vertex, signal in enumerate(self.signals)]
