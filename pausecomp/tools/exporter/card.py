@@ -3,6 +3,7 @@
 import re
 from html import escape
 
+from pausecomp.basics.text import counted
 from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual
 from pausecomp.tools.exporter.trial import DRAWS, MARGIN, NOISES, NOISY_INPUTS, Findings
 
@@ -15,7 +16,7 @@ tags: [pausecomp, compiled-transformer, interpretability]
 # {name}
 
 A `{architectures[0]}` that pausecomp compiled from {source}.
-It has {shape.layers:,} layers of width {shape.width:,} in {dtype}, and needs no remote code.
+It has {size} in {dtype}, and needs no remote code.
 `pausecomp.json` names its channels and tokens, and holds the causal graph, with the place of each signal.
 
 {usage}
@@ -57,7 +58,8 @@ _INEXACT = (
 def model_card(name: str, checkpoint: Checkpoint, manual: Manual, example: str, found: Findings) -> str:
     blanks = {"name": _as_text(name), "example": example, "warning": "" if manual.exact else _INEXACT}
     blanks |= {"types": about_types(found.right_in).capitalize(), "noise": _about_noise(found.weight_noise)}
-    return _CARD.format(**checkpoint.config, **manual.card, **blanks, shape=checkpoint.shape)
+    size = f"{counted(checkpoint.shape.layers, 'layer')} of width {checkpoint.shape.width:,}"
+    return _CARD.format(**checkpoint.config, **manual.card, **blanks, size=size)
 
 
 def about_types(right_in: dict[str, bool]) -> str:

@@ -1,5 +1,7 @@
 """A clocked design as a Mistral. The oracle is the design, stepped by definition."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -45,7 +47,7 @@ def test_stock_decoding_goes_on_from_any_position_in_a_cache_that_does_not_grow(
     assert [found] == by_cycles(design, runs)
 
 
-def test_the_commands_take_the_folder(tmp_path):
+def test_the_commands_take_the_folder(tmp_path, monkeypatch, capsys):
     source = DATA / "counter3.bench"
     assert "tokens a cycle" in cli.pausecomp("export --layout recurrent", source, "-o", tmp_path).out
     assert cli.pausecomp("check --cycles 9 --samples 4", source, "--model", tmp_path).status == 0
@@ -56,6 +58,10 @@ def test_the_commands_take_the_folder(tmp_path):
     )
     first, second = cli.pausecomp("prompt", tmp_path, "10").out.splitlines()
     assert (first.count("=0>"), first.count("=1>"), second.count("<"), second[-3:]) == (3, 1, 1, "=0>")
+    monkeypatch.chdir(tmp_path)
+    card = (tmp_path / "README.md").read_text(encoding="utf-8")
+    exec(re.search(r"(?ms)^```python\n(.*?)^```$", card)[1], {})
+    assert capsys.readouterr().out == cli.pausecomp("run", tmp_path, re.search(r"=([01])>', ", card)[1]).out
     stock = Stock(tmp_path)
     assert stock.tokenizer.unk_token_id in stock.tokenizer(first[first.index("><") + 1 :]).input_ids
     stock.model.lm_head.weight.data.zero_()
