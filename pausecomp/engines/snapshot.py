@@ -6,6 +6,7 @@ than a kept copy can be compared, and takes no memory.
 
 import threading
 from collections.abc import Callable, Hashable
+from operator import attrgetter
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -17,6 +18,7 @@ from pausecomp.core.transformer import Transformer
 
 T = TypeVar("T")
 _SETTINGS = ("arithmetic", "channels", "tokens", "periodic", "repeats", "pause", "decodes", "turn")
+_TENSOR_FACTS: tuple[Callable[..., Any], ...] = Tensor.data_ptr, Tensor.size, Tensor.stride, attrgetter("dtype")
 
 
 class Snapshot:
@@ -68,7 +70,7 @@ def _outline(transformer: Transformer) -> tuple[list[Any], list[Tensor]]:
         tensors += module._parameters.values()
         outline.append((len(modules), len(tensors), module.__dict__.get("offset"), module.__dict__.get("window")))
     tensors = [tensor for tensor in tensors if tensor is not None]
-    return outline + [(tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype) for tensor in tensors], tensors
+    return outline + [list(map(fact, tensors)) for fact in _TENSOR_FACTS], tensors
 
 
 def _bytes(tensor: Tensor) -> memoryview:

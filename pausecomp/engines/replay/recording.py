@@ -12,7 +12,7 @@ from torch import Tensor
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines.probes import Probe
-from pausecomp.engines.replay.calculator import Array, to_numpy
+from pausecomp.engines.replay.calculator import Array
 from pausecomp.engines.replay.history import History
 from pausecomp.engines.replay.planner import Planner
 from pausecomp.engines.replay.tape import Bits, Tape
@@ -52,7 +52,7 @@ class Recorder:
         for group in self._groups:
             times, positions = self._needs(group.probes)
             events, some, group.event_of = np.unique(history.events(times, positions), True, True)
-            group.constants = self._statics(positions[some], group.channels)
+            group.constants = self._structure.static_values(positions[some], group.channels)
             places = defaultdict(list)
             for place, channel in enumerate(group.channels.tolist()):
                 places[channel].append(place)
@@ -89,12 +89,3 @@ class Recorder:
         positions = [self._positions[probe] for probe in probes]
         times = np.repeat(np.array([self._times[probe] for probe in probes], dtype=np.int32), list(map(len, positions)))
         return times, np.concatenate([np.zeros(0, dtype=np.int32), *positions])
-
-    def _statics(self, positions: Indices, channels: Indices) -> Array:
-        structure, table = self._structure, self._transformer.positions
-        assert table is not None
-        x = np.zeros((len(positions), len(channels)), dtype=structure.calculator.dtype)
-        if (static := ~structure.dynamic[channels]).any():
-            rows = to_numpy(table[torch.from_numpy(positions).long()[:, None], torch.from_numpy(channels[static])])
-            x[:, static] = structure.calculator.finish(rows.astype(x.dtype) + structure.embedding[0, channels[static]])
-        return x

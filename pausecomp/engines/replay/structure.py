@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from pausecomp.basics.errors import Unsupported
 from pausecomp.core.transformer import Layer, Transformer
+from pausecomp.engines.probes import Edit
 from pausecomp.engines.replay import pattern
 from pausecomp.engines.replay.calculator import Array, Calculator, Matrix, calculator, to_numpy
 from pausecomp.engines.replay.columns import Column, columns, group
@@ -60,7 +61,7 @@ class Structure:
         in_networks = self._marked(self.readout.channels, *(layer.hidden.channels for layer in self.layers))
         in_networks |= self.dynamic
 
-        rows = to_numpy(transformer.positions)
+        self._table = rows = to_numpy(transformer.positions)
         added = np.where(self.dynamic, 0, self.embedding[0])
         table = columns(numbers, rows, added, np.flatnonzero(in_networks | in_values | addresses).tolist())
         read = range(transformer.first_read, self.length)
@@ -78,6 +79,20 @@ class Structure:
     def _static_part(self, rows: Array) -> Array:
         """The states that have these rows of the position table, with 0 in the channels that change."""
         return np.where(self.dynamic, 0, self.calculator.finish(rows + self.embedding[0]))
+
+    def static_values(self, positions: NDArray[np.integer], channels: NDArray[np.integer]) -> Array:
+        """(positions, channels), with 0 in the channels that change."""
+        x, static = np.zeros((len(positions), len(channels)), self.calculator.dtype), ~self.dynamic[channels]
+        rows = self._table[positions[:, None], channels[static]].astype(x.dtype)
+        x[:, static] = self.calculator.finish(rows + self.embedding[0, channels[static]])
+        return x
+
+    def is_upset_by(self, edit: Edit) -> bool:
+        """Whether it changes a static channel. A donor's patch writes those too, but with the values they have."""
+        if self.dynamic[edit.channel] or edit.period is not None:
+            return not self.dynamic[edit.channel]
+        positions = np.arange(self.length) if edit.positions is None else edit.positions.numpy()
+        return bool((to_numpy(edit.value) != self.static_values(positions, np.array([edit.channel])).T).any())
 
     def attention(self, layer: int) -> tuple[NDArray[np.intp], NDArray[np.int32], NDArray[np.int32]]:
         """For each weight that a stored layer's heads give: the query, the key and the number of the link."""

@@ -88,7 +88,7 @@ def grown(array: NDArray, size: int) -> NDArray:
     """The array, or a longer copy if it has fewer entries. The system gives memory only to the part that is written."""
     if len(array) >= size:
         return array
-    longer = np.zeros(max(size, 2 * len(array)), dtype=array.dtype)
+    longer = np.zeros(max(size, 2 * len(array), 1 << 13), dtype=array.dtype)
     longer[: len(array)] = array
     return longer
 

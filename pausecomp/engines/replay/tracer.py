@@ -182,7 +182,7 @@ def tracer(transformer: Transformer, snapshot: Snapshot, edits: Sequence[Edit] =
     plain, variants = snapshot.remember(Tracer, lambda: (_Latest(1), _Latest(1)))
     with snapshot.lock:
         found = plain.get((), lambda: Tracer(Structure(transformer)))
-        edited = frozenset(edit.channel for edit in edits if not found.structure.dynamic[edit.channel])
+        edited = frozenset(edit.channel for edit in edits if found.structure.is_upset_by(edit))
         return variants.get(edited, lambda: Tracer(Structure(transformer, edited))) if edited else found
 
 

@@ -250,3 +250,11 @@ def test_forcing_a_signal_in_wide_needs_no_new_plan():
     with mock.patch.object(states, "network", side_effect=FellBack), only_replay():
         found = [view.run(inputs).tolist() for view in views]
     assert found == [view.run(inputs, "dense").tolist() for view in views] and found[2] != found[3]
+
+
+@pytest.mark.parametrize("layout", ["wires", "gates", "chain", "wide"])
+def test_a_donor_for_whole_tokens_is_replayed(layout):
+    model, inputs = pausecomp.compile("ripple-adder:2", layout=layout), all_inputs(4)
+    view = model.patch(1, [0, -1], donor=inputs[::-1])
+    assert_agree(model.transformer, model.tokenize(inputs), view._edits, route=only_replay)
+    assert engines.route(model.transformer, model.patch(1, -1, value=1)._edits) != "replay" or layout == "wide"
