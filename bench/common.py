@@ -41,7 +41,7 @@ def process(command: Sequence[object]) -> tuple[float, float, str]:
 
 
 def duration(value: float) -> str:
-    scale, unit = next(((s, u) for s, u in ((1, "s"), (1e-3, "ms")) if value >= s), (1e-6, "µs"))
+    scale, unit = next(((s, u) for s, u in ((1, "s"), (1e-3, "ms"), (1e-6, "µs")) if value >= s), (1e-9, "ns"))
     return f"{figure(value / scale)} {unit}"
 
 

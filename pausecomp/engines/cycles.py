@@ -59,10 +59,11 @@ class Replayed(Stepper):
         period, tests = one_period(transformer), readings.followed_by(carried_on(transformer))
         tracer = replay.tracer(period, snapshot(period), edits)
         prompts = np.broadcast_to(0, (max(len(first), USUAL_CYCLES), transformer.turn[1]))
-        self._loop = replay.Loop(tracer.tape(prompts, tests, edits), first)
+        self._loop = tracer.loop(prompts, tests, edits, transformer.turn[0])
+        self._state = self._loop.start(first)
 
     def advance(self, given: Bits) -> Bits:
-        return self._loop.advance(given)
+        return self._loop.advance(self._state, given)
 
 
 class _Dense(Stepper):

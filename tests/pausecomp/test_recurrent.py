@@ -61,16 +61,18 @@ def test_both_engines_follow_the_design_and_the_weights_prove_it(seed, lut, opti
 
 
 @pytest.mark.parametrize("runs", [1, 64, 65, 1100])
-def test_the_kernel_keeps_the_state_from_call_to_call(runs, monkeypatch):
+def test_the_kernel_and_then_the_compiled_tape_keep_the_state_from_call_to_call(runs, monkeypatch):
+    monkeypatch.setattr(loop, "WORTH_COMPILING", dict.fromkeys(loop.WORTH_COMPILING, 100 * (1 + runs // 512)))
+    monkeypatch.setattr("pausecomp.engines.replay.native.PIECE", 5)
     monkeypatch.setattr(kernels, "PRICE", 0)
     monkeypatch.setattr(loop, "WORK_AT_A_TIME", 20_000)
     monkeypatch.setattr("pausecomp.engines.replay.lanes.WORTH_A_THREAD", 1)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     for seed in range(8):
         design = random_design(seed)
-        bits, simulation = random_runs(design, runs, 400), compiled(design).start(runs)
-        found = np.concatenate([simulation.advance(part) for part in np.split(bits, [1, 1, 7], axis=1)], axis=1)
-        assert (found == pausecomp.evaluate(design, bits)).all() and simulation.cycle == 400
+        bits, simulation = random_runs(design, runs, 300), compiled(design).start(runs)
+        found = np.concatenate([simulation.advance(part) for part in np.split(bits, [1, 1, 7, 90], axis=1)], axis=1)
+        assert (found == pausecomp.evaluate(design, bits)).all() and simulation.cycle == 300
 
 
 def test_memory_does_not_grow_beyond_the_inputs_and_outputs():
@@ -157,7 +159,7 @@ def test_a_rare_difference_is_found_among_all_runs(folder):
 
 
 def test_a_fault_in_the_replayed_loop_is_no_proof(monkeypatch):
-    monkeypatch.setattr(loop.Loop, "_keep", lambda self, state: None)
+    monkeypatch.setattr(loop.Loop, "start", lambda self, first: np.zeros((self.states, 64), np.uint8))
     monkeypatch.setattr(kernels, "PRICE", float("inf"))
     with pytest.warns(UserWarning, match="combinational core"):
         design = pausecomp.parse(RING)

@@ -26,7 +26,6 @@ Take y = a AND b in the layout `wires`. Its tokens are a, b, an Arg for each wir
 """
 
 from pausecomp.engines.replay.history import FREE, History
-from pausecomp.engines.replay.loop import Loop
 from pausecomp.engines.replay.tracer import Tracer, tracer
 
-__all__ = ["FREE", "History", "Loop", "Tracer", "tracer"]
+__all__ = ["FREE", "History", "Tracer", "tracer"]

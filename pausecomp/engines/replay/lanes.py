@@ -20,7 +20,7 @@ LANES, MANY_LANES = 1024, 4096  # inputs in a block; a large block hides the wai
 CACHE = 1 << 20  # bytes that the slots of a large block must fit in
 TILE = 512  # rows that are packed at a time, to stay in the cache
 ALIGNMENT = 64
-BUFFERED = 512  # slots for the inputs and outputs of the cycles that are packed and unpacked together
+BUFFERED = 2048  # slots for the inputs and outputs of the cycles that are packed and unpacked together
 WORTH_A_THREAD = 200_000  # operations, each on all lanes
 
 Bits = NDArray[np.bool_]
@@ -43,39 +43,26 @@ def replay(operations: Ints, slots: int, outputs: Ints, bits: NDArray[np.bool_])
 
 
 def cycle(
-    operations: Ints,
-    outputs: Ints,
-    carry: Ints,
-    slots: int,
-    state: Bytes,
-    bits: Bits,
-    found: Bits,
-    start: int,
-    stop: int,
+    operations: Ints, code: int, slots: int, lanes: int, state: Bytes, bits: Bits, found: Bits, start: int, stop: int
 ) -> None:
-    """Fills in those cycles of `found`, (runs, cycles, outputs), and updates the `state`, (bits, runs / 8).
-
-    `carry` has the operations that move the next state into the state's slots.
-    """
-    runs, cycles, inputs = bits.shape
+    """Runs a `Loop`, and fills in those cycles of `found`. `code` is the address of its own code, or 0."""
+    (runs, cycles, inputs), outputs = bits.shape, found.shape[2]
     given, written = _bytes(bits.reshape(runs, cycles * inputs)), found.view(np.uint8).reshape(runs, -1)
-    lanes, together = 64 if runs <= 64 else 512, min(stop - start, 1 + BUFFERED // (inputs + len(outputs)))
-    buffered = 2 * np.arange(slots + together * inputs, slots + together * (inputs + len(outputs)), dtype=np.int32)
+    together = min(stop - start, 1 + BUFFERED // (inputs + outputs))
+    end = slots + together * (inputs + outputs)
+    buffered = np.arange(2 * (end - together * outputs), 2 * end, 2, dtype=np.int32)
+    sizes = slots, len(state), inputs, outputs, together, start, stop
 
     def share(rows: slice) -> None:
-        memory, octets = _memory(slots + together * (inputs + len(outputs)), lanes)
-        eight, own = (
-            np.empty(together * max(inputs, len(outputs)), np.uint8),
-            octets[lanes // 8 :][: len(state) * lanes // 8],
-        )
+        (memory, octets), eight = _memory(end, lanes), np.empty(end - slots, np.uint8)
+        own = octets.reshape(end, -1)[1 : 1 + len(state)]
         for first in range(rows.start, min(rows.stop, runs), lanes):
             block, kept = slice(first, first + lanes), state[:, first // 8 : (first + lanes) // 8]
-            own.reshape(kept.shape)[:] = kept
-            sizes = slots, len(state), inputs, together, start, stop
-            _cycle(operations, outputs, carry, buffered, given[block], written[block], memory, octets, eight, *sizes)
-            kept[:] = own.reshape(kept.shape)
+            own[:] = kept
+            _cycle(operations, code, buffered, given[block], written[block], memory, octets, eight, sizes)
+            kept[:] = own
 
-    _share_out(share, runs, lanes, (stop - start) * len(operations) // 8)
+    _share_out(share, runs, lanes, (stop - start) * len(operations) // 32)
 
 
 def _bytes(bits: Bits) -> Bytes:
@@ -131,6 +118,19 @@ def _operate(_: Any, memory: Any, out: Any, a: Any, b: Any, c: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(memory, types.int64, types.int64, types.int64, types.int64), generate
+
+
+@intrinsic
+def _call(_: Any, address: Any, argument: Any) -> Any:
+    """Calls the function at an address, which takes one address and returns nothing."""
+    pointer = ir.IntType(8).as_pointer()
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function = builder.inttoptr(arguments[0], ir.FunctionType(ir.VoidType(), [pointer]).as_pointer())
+        builder.call(function, [builder.inttoptr(arguments[1], pointer)])
+        return context.get_dummy_value()
+
+    return types.void(types.intp, types.uintp), generate
 
 
 @helper
@@ -218,31 +218,27 @@ def _replay(
 @jit
 def _cycle(
     operations: Ints,
-    outputs: Ints,
-    carry: Ints,
+    code: int,
     buffered: Ints,
     given: Bytes,
     found: Bytes,
     memory: Any,
     octets: Bytes,
     eight: Bytes,
-    slots: int,
-    states: int,
-    inputs: int,
-    together: int,
-    start: int,
-    stop: int,
+    sizes: tuple[int, ...],
 ) -> None:
-    """The inputs of several cycles wait in the slots after the tape's own, and their outputs in the `buffered` ones."""
-    size, shown = len(octets) // len(memory), len(outputs)
+    """The inputs of several cycles wait in the slots after the loop's own, and their outputs in the `buffered` ones."""
+    size, (slots, states, inputs, outputs, together, start, stop) = len(octets) // len(memory), sizes
     for first in range(start, stop, together):
         cycles = min(together, stop - first)
         _pack(given, first * inputs, cycles * inputs, octets, size, slots, eight)
         for cycle in range(cycles):
             for port in range(inputs):
                 _operate(memory, 2 * (1 + states + port), 0, 0, 2 * (slots + cycle * inputs + port))
-            _run(operations, memory)
-            for port in range(shown):
-                _operate(memory, buffered[cycle * shown + port], outputs[port], 1, 0)
-            _run(carry, memory)
-        _unpack(found, first * shown, buffered[: cycles * shown], octets, size, eight)
+            if code:
+                _call(code, octets.ctypes.data)
+            else:
+                _run(operations, memory)
+            for port in range(outputs):
+                _operate(memory, buffered[cycle * outputs + port], 0, 0, 2 * (slots - outputs + port))
+        _unpack(found, first * outputs, buffered[: cycles * outputs], octets, size, eight)

@@ -16,6 +16,7 @@ from pausecomp.core.transformer import Transformer
 from pausecomp.engines.probes import Edit, Probe, Readings
 from pausecomp.engines.replay.budget import Budget, NotWorthIt
 from pausecomp.engines.replay.history import FREE, History
+from pausecomp.engines.replay.loop import Loop
 from pausecomp.engines.replay.planner import Planner
 from pausecomp.engines.replay.recording import Recorder
 from pausecomp.engines.replay.structure import Structure
@@ -83,11 +84,12 @@ class Tracer:
             for tape, (start, stop) in zip(tapes, pairwise(cuts), strict=True)
         ]
 
-    def tape(self, tokens: Tokens, readings: Readings, edits: Sequence[Edit]) -> Tape:
-        """For the tests on prompts of this shape, whose tokens are bits and are its inputs."""
+    def loop(self, tokens: Tokens, readings: Readings, edits: Sequence[Edit], states: int) -> Loop:
+        """For the tests on prompts of this shape, which are bits. The last `states` tests give the next state."""
         _, (tape,) = self._tapes(tokens, 2, readings, (0, len(readings.rows)), edits)
         assert tape is not None
-        return tape
+        with self.lock:
+            return self._latest.get(tape, lambda: Loop(tape, states))
 
     def _tapes(
         self, tokens: Tokens, values: int, readings: Readings, cuts: Sequence[int], edits: Sequence[Edit]
