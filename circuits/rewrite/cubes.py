@@ -1,6 +1,6 @@
 """A truth table as a sum of products. In row r of a table, variable k is bit k of r; a cube is as in `Cover`."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +63,14 @@ def _paths(table: int, width: int) -> Cubes:
 
 
 def _cofactor(table: int, width: int, k: int, value: int) -> int:
-    """The table of the other variables, where variable k has the value."""
-    run = 1 << k
-    return sum((table >> (2 * block + value) * run & _ones(k)) << block * run for block in range(1 << width - 1 - k))
+    """The table of the other variables, where variable k has the value. Each later one moves down by one place."""
+    table = table >> (value << k) & _rows_without(width, k)
+    for place in range(k, width - 1):
+        table = (table | table >> (1 << place)) & _rows_without(width, place + 1)
+    return table
+
+
+@cache
+def _rows_without(width: int, k: int) -> int:
+    """The table that is true where variable k is 0."""
+    return _ones(width) // ((1 << (1 << k)) + 1)

@@ -68,25 +68,28 @@ class Workbench:
         names = *(f"i{k}" for k in range(circuit.num_inputs)), *[""] * circuit.num_gates
         numbered = replace(circuit, names=names, output_names=tuple(f"o{k}" for k in range(len(circuit.outputs))))
         self._source = write(numbered, ".aig")
-        self._prepared: dict[str, bytes | LimitError] = {}
+        self._prepared: dict[tuple[str, ...], bytes | LimitError] = {}
 
     @contextmanager
-    def opened(self, preparation: str) -> Iterator[Path]:
-        """A folder with `SOURCE` in it, and `PREPARED` if a `preparation` is given, which is run only once."""
+    def opened(self, preparation: tuple[str, ...]) -> Iterator[Path]:
+        """A folder with `SOURCE`, and with `PREPARED`, which is the source after those scripts. They run only once."""
         with files.scratch_folder() as folder:
             (folder / SOURCE).write_bytes(self._source)
-            if preparation and preparation not in self._prepared:
-                try:
-                    self._run(f"read {SOURCE}; {preparation}; &w {PREPARED}", folder)
-                    self._prepared[preparation] = (folder / PREPARED).read_bytes()
-                except FileNotFoundError:
-                    self._prepared[preparation] = self._source
-                except LimitError as error:
-                    self._prepared[preparation] = error
-            if isinstance(prepared := self._prepared.get(preparation, self._source), LimitError):
+            if preparation not in self._prepared:
+                self._prepared[preparation] = self._prepare(folder, preparation)
+            if isinstance(prepared := self._prepared[preparation], LimitError):
                 raise prepared
             (folder / PREPARED).write_bytes(prepared)
             yield folder
+
+    def _prepare(self, folder: Path, scripts: Sequence[str]) -> bytes | LimitError:
+        (folder / PREPARED).write_bytes(self._source)
+        try:
+            for script in scripts:
+                self._run(f"&r {PREPARED}; {script}; &w {PREPARED}", folder)
+        except LimitError as error:
+            return error
+        return (folder / PREPARED).read_bytes()
 
     def _run(self, script: str, folder: Path) -> None:
         self._abc.run(script, folder, f"{self.circuit.name}: ABC")

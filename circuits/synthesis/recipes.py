@@ -10,19 +10,22 @@ from circuits.synthesis.abc import PREPARED
 
 Scripts = tuple[str, ...]
 
+MIDDLE_SIZES = 4, 5, 6  # the only sizes of table that `lutpack`, `lutmin` and `&satlut` make
 FEW_INPUTS = 12  # up to here, a circuit is also rebuilt from its truth table
 
 
 class Recipe(NamedTuple):
     """Each *opening* is applied to the source. The first is mild, so that its result is the easiest to prove.
 
-    The second is the one quick try. It may read the result of the `preparation`, which serves every size of table.
+    The second is the one quick try. It may read the result of the `preparation`, which serves every size of table and
+    works in the second store.
+
     A *move* is applied to an earlier result, and has one script of each stage. Move n takes script n of each, counting
     round; the stages have coprime lengths, so that all combinations come up.
     """
 
     openings: Scripts
-    preparation: str = ""
+    preparation: Scripts = ()
     stages: tuple[Scripts, ...] = ()
 
     def move(self, number: int) -> str:
@@ -59,32 +62,30 @@ def few_gates(circuit: Circuit) -> Recipe:
 
 def shallow_tables(circuit: Circuit, size: int) -> Recipe:
     k = f"-K {size} -C 16"
-    preparation = "&get; " + "&synch2; &if -K 6; &st; &sopb; &st; " * 2 + "&synch2"
+    preparation = *["&synch2; &if -K 6; &st; &sopb; &st"] * 2, "&synch2"
     speedup = f"dch; if -K {size}; speedup; if -K {size}; strash"
     rewrites = _BALANCE, speedup, _second("&dsdb; &st"), _BALANCE, _second("&syn2")
     mappings = _second(f"&dch; &if {k}"), _second(f"&synch2; &if {k}"), f"dch; if {k}"
-    polishes = "mfs2", "mfs2" + "; lutpack" * _packs(size)
+    polishes = "mfs2", "mfs2" + "; lutpack" * (size in MIDDLE_SIZES)
     openings = f"if {k}; mfs2", f"&r {PREPARED}; &if -K {size}; &put; mfs2"
     return Recipe(openings + _rebuilt(circuit, size, mappings[2], "mfs2"), preparation, (rewrites, mappings, polishes))
 
 
 def few_tables(circuit: Circuit, size: int) -> Recipe:
-    k, by_sat = f"-a -K {size} -C 16", "; &satlut" * (size <= 6)
+    k, by_sat = f"-a -K {size} -C 16", "; &satlut" * (size in MIDDLE_SIZES)
     rewrites = _SHRINK, "dch; if -a -K 3; mfs2 -a -W 4 -M 500; strash", _second("&syn3"), "strash", _FACTOR
     mappings = _second(f"&synch2; &if {k}{by_sat}"), _second(f"&dch; &if {k}{by_sat}"), f"dch -f; if {k}"
-    polishes = "mfs2 -a -L 100" + "; lutpack -z -L 100; mfs2 -a -L 100" * _packs(size), "mfs -a -e -W 4 -L 100"
+    polishes = (
+        "mfs2 -a -L 100" + "; lutpack -z -L 100; mfs2 -a -L 100" * (size in MIDDLE_SIZES),
+        "mfs -a -e -W 4 -L 100",
+    )
     openings = f"if {k}; mfs2 -a", f"&r {PREPARED}; &if -a -K {size}; &put; mfs2 -a"
     rebuilt = _rebuilt(circuit, size, mappings[2], polishes[0])
-    return Recipe(openings + rebuilt, "dc2; &get; &syn3; &synch2", (rewrites, mappings, polishes))
-
-
-def _packs(size: int) -> bool:
-    """Whether `lutpack` makes tables of this size."""
-    return 3 <= size <= 6
+    return Recipe(openings + rebuilt, ("&put; dc2; &get; &syn3", "&synch2"), (rewrites, mappings, polishes))
 
 
 def _rebuilt(circuit: Circuit, size: int, mapping: str, polish: str) -> Scripts:
     """Openings that forget the source's structure."""
     by_cubes = f"{_collapsed(circuit)}; strash; dc2; {mapping}; {polish}"
-    by_decomposition = f"collapse; lutmin -K {size}; {polish}"
-    return (by_cubes, by_decomposition) if circuit.num_inputs <= FEW_INPUTS and size > 3 else (by_cubes,)
+    by_decomposition = f"collapse; lutmin -K {min(size, MIDDLE_SIZES[-1])}; {polish}"
+    return (by_cubes, by_decomposition) if circuit.num_inputs <= FEW_INPUTS and size >= MIDDLE_SIZES[0] else (by_cubes,)

@@ -15,13 +15,16 @@ import numpy as np
 
 from circuits import Circuit
 from circuits.rewrite import Tables, as_tables, merge_trees
+from circuits.rewrite.two_input import TwoInput
 from circuits.synthesis import HOW_TO_GET_ABC, Workbench, find_abc, for_abc, recipes, walk
+from circuits.synthesis.recipes import Recipe
 from circuits.synthesis.walk import Rated
 from pausecomp.basics.errors import InexactError, InputError, LimitError, Notice
 from pausecomp.basics.limits import current, size_limits
 from pausecomp.basics.options import GOALS, Options
 from pausecomp.equivalence.deadline import Deadline, OutOfTime
 from pausecomp.equivalence.driver import find_difference
+from pausecomp.equivalence.middle import like_its_source
 from pausecomp.lowering.circuit import Blueprint, Planner
 
 USUAL_EFFORT = 1
@@ -99,10 +102,14 @@ class Optimizer(Planner):
     # The rivals
 
     @cached_property
+    def _fine(self) -> TwoInput:
+        return for_abc(self._circuit)
+
+    @cached_property
     def _bench(self) -> Workbench:
         abc = find_abc()
         assert abc is not None
-        return Workbench(abc, for_abc(self._circuit).circuit)
+        return Workbench(abc, self._fine.circuit)
 
     def _rivals(self, goal: str, size: int | None, effort: int) -> list[Rival]:
         if not (self._circuit.num_inputs and self._circuit.num_gates and len(self._circuit.outputs)):
@@ -121,9 +128,11 @@ class Optimizer(Planner):
             return (depth, count) if goal == "depth" else (count, depth), Rival(tables.source, tables)
 
         recipe = recipes.shallow_tables if goal == "depth" else recipes.few_tables
-        found = walk(self._bench, recipe(self._bench.circuit, size), effort, rate)
-        if not found:
-            warnings.warn(f"{self._circuit.name}: ABC gave no circuit that could be read", Notice, stacklevel=2)
+        return self._walk(recipe(self._bench.circuit, size), effort, rate)
+
+    def _walk(self, recipe: Recipe, effort: int, rate: Callable[[Circuit], Rated[Rival] | None]) -> list[Rival]:
+        if not (found := walk(self._bench, recipe, effort, rate)):
+            warnings.warn(f"{self._circuit.name}: ABC gave no circuit that could be used", Notice, stacklevel=2)
         return found
 
     def _small_gates(self, effort: int) -> list[Rival]:
@@ -134,7 +143,7 @@ class Optimizer(Planner):
             return (merged.num_gates + merged.num_wires, merged.depth), Rival(merged)
 
         own = replace(rate(self._circuit)[1], by_abc=False)
-        return [own, *walk(self._bench, recipes.few_gates(self._bench.circuit), effort, rate)]
+        return [own, *self._walk(recipes.few_gates(self._bench.circuit), effort, rate)]
 
     def _shallow_gates(self, effort: int) -> list[Rival]:
         collapsed = walk(self._bench, recipes.two_levels(self._bench.circuit), effort, lambda made: ((), made))
@@ -163,11 +172,11 @@ class Optimizer(Planner):
 
     def _is_proved(self, rival: Rival, effort: int) -> bool:
         """In the steps that `prove` takes with the saved model."""
-        work = (PROOF_WORK if effort else QUICK_PROOF_WORK) + PROOF_WORK_A_GATE * self._bench.circuit.num_gates
+        work = (PROOF_WORK if effort else QUICK_PROOF_WORK) + PROOF_WORK_A_GATE * self._fine.circuit.num_gates
         if not rival.by_abc:
             return self._are_equal(self._circuit, rival.circuit, work)
-        fine = self._bench.circuit
-        return self._are_equal(self._circuit, fine, PROOF_WORK) and self._are_equal(fine, rival.circuit, work)
+        wide, fine = self._once("wide", lambda: like_its_source(self._fine)), self._fine.circuit
+        return self._are_equal(fine, rival.circuit, work) and self._are_equal(self._circuit, wide, PROOF_WORK)
 
     def _are_equal(self, first: Circuit, second: Circuit, work: int) -> bool:
         def compare() -> bool:

@@ -38,5 +38,10 @@ def _for_source(
     if witness is not None:
         sure = (evaluate(source, [witness]) != evaluate(target, [witness])).any()
     else:
-        sure = find_difference(source, regrouped(fine.circuit, fine.source, fine.literals >> 1), deadline) is None
+        sure = find_difference(source, like_its_source(fine), deadline) is None
     return witness if sure else find_difference(source, target, deadline)
+
+
+def like_its_source(fine: TwoInput) -> Circuit:
+    """The same function, in the form that is easiest to compare with the source."""
+    return regrouped(fine.circuit, fine.source, fine.literals >> 1)

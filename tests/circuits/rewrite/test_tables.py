@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from circuits import CircuitBuilder, evaluate, evaluate_signals
-from circuits.rewrite import disjoint_cubes, irredundant_cubes, to_tables
+from circuits.rewrite import as_tables, disjoint_cubes, irredundant_cubes, to_tables
 from pausecomp.basics.kernels import Kernel
 from pausecomp.sources import read
 from tests.support.circuits import all_inputs, by_definition, random_circuit
@@ -122,3 +122,26 @@ def test_cubes_cover_a_table(seed):
     assert (matched & (matched.sum(0) == 1)).any(1).all()
     wider = [cube[:k] + "-" + cube[k + 1 :] for cube in cubes for k in range(width) if cube[k] != "-"]
     assert (matches(wider, width) & ~truth).any(1).all()
+
+
+def test_covers_are_taken_as_tables_one_for_one():
+    rows = all_inputs(5)
+    for seed in range(150):
+        size = 2 + seed % 7
+        circuit = random_circuit(seed, kinds=("cover",) * 5 + ("constant",), fanin=min(size, 4), outputs=6)
+        tables, signals = as_tables(circuit, size), evaluate_signals(circuit, rows)
+        values = np.hstack([rows, np.zeros((len(rows), len(tables.leaves)), dtype=bool)])
+        for vertex, (leaves, truth) in enumerate(zip(tables.leaves, tables.truth, strict=True), 5):
+            values[:, vertex] = truth[values[:, leaves] @ (1 << np.arange(size))]
+        assert np.array_equal(values[:, tables.literals >> 1] ^ (tables.literals & 1 == 1), signals), seed
+        assert np.array_equal(evaluate(tables.circuit, rows), evaluate(circuit, rows)), seed
+        assert len(tables.leaves) <= circuit.num_gates and np.array_equal(tables.levels, tables.circuit.levels)
+
+
+def test_buffers_inverters_and_repeats_are_no_tables():
+    builder = CircuitBuilder()
+    a, b = builder.inputs("x", 2)
+    first, again = (builder.cover([a, b], ["10"]) for _ in range(2))
+    builder.outputs("y", [builder.cover([first], ["0"]), builder.cover([again], ["1"]), builder.cover([a], ["1"])])
+    tables = as_tables(builder.build(), 4)
+    assert (len(tables.leaves), tables.outputs.tolist()) == (1, [5, 4, 0])
