@@ -4,11 +4,14 @@ import re
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from logic.syntax import Flat, Kind, Node, flatten, unflatten, walk
 from logic.words import EOS, read_alphabet, show_alphabet
 from pausecomp.basics.errors import InputError
+
+if TYPE_CHECKING:
+    from logic.regular import Automaton
 
 KEYWORDS = ("and", "or", "not", "true", "false", "mod", "prev", "min", "max")
 NAME = r"""[^\W\d]\w*_\{[^\s{}]+\}|[A-Z]_[()\[\]]|[^\W\d][\w']*"""  # the paper has names such as C_( and C_{ab}
@@ -32,6 +35,7 @@ class Program:
     lines: tuple[Line, ...]  # in order; the last Boolean one decides acceptance
     next: tuple[Line, ...] = ()  # a symbol without a rule is never allowed; no rules: not a language model
     filename: str = ""
+    automaton: "Automaton | None" = None  # of the same language, if it came from one; it only helps to draw words
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "alphabet", read_alphabet(self.alphabet))

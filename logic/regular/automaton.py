@@ -30,7 +30,7 @@ class Automaton:
 
     def as_program(self) -> Program:
         """A program of one node, which can be evaluated and compared, but neither compiled nor printed."""
-        return Program(self.name, self.alphabet, (Line("accept", make(Kind.AUTOMATON, (), self)),))
+        return Program(self.name, self.alphabet, (Line("accept", make(Kind.AUTOMATON, (), self)),), automaton=self)
 
     def run(self, codes: NDArray[np.integer], alphabet: Sequence[str]) -> NDArray[np.bool_]:
         """codes: (words, n), of the same symbols in any order. Whether it accepts at the positions 0 to n."""

@@ -36,7 +36,8 @@ def write(automaton: Automaton, evidence: Evidence, accept: Test) -> Program:
         writer.nodes[counter] = node
         lines[term] = None
     named = (Line(f"count{number}", node) for number, node in enumerate(lines, 1))
-    return Program(automaton.name, automaton.alphabet, (*named, Line("accept", writer.formula(accept))))
+    last = Line("accept", writer.formula(accept))
+    return Program(automaton.name, automaton.alphabet, (*named, last), automaton=automaton)
 
 
 class _Writer:
@@ -104,8 +105,8 @@ def explain(automaton: Automaton, first: int, second: int) -> NotDefinable:
     return NotDefinable(
         f"{automaton.name} is not definable by counting. In long words, no counts tell the state after the prefix "
         f"{shown[0]} from the state after {shown[1]}, but the suffix {shown[2]} does: {shown[3]} is accepted, and "
-        f"{shown[4]} is not. With chain of thought a model can keep the state: write the automaton as a clocked "
-        "circuit, with convert -o FILE.blif or clocked=True, and compile that with --layout recurrent",
+        f"{shown[4]} is not. With chain of thought a model can keep the state: --layout recurrent runs the "
+        "automaton as a clocked circuit, which convert -o FILE.blif writes, and clocked=True gives in Python",
         (words[0], words[1]),
         words[2],
     )

@@ -13,6 +13,7 @@ from logic.program import Program
 from logic.sampling.distance import distances
 from logic.sampling.edits import near_miss, stirred
 from logic.sampling.patterns import Breeder, Pattern, Run, fit, short_words, sizes, word_at
+from logic.sampling.walks import walks_of
 from logic.syntax import Kind, Node, walk
 from logic.words import Codes
 from pausecomp.basics.errors import InputError
@@ -36,6 +37,7 @@ def edge_words(program: Program, length: int, count: int, seed: int = 0) -> list
 
     No word is longer than `length`. Most have just that length, or a few symbols less where the language asks for
     it, as aⁿbⁿcⁿ does. The search is a heuristic: that it finds no accepted word does not prove that there is none.
+    A program with an automaton needs no search.
     """
     if length < 0 or count < 0:
         raise InputError("the length and the number of words cannot be negative; give 0 or more")
@@ -100,6 +102,12 @@ class _Search:
         self.short_verdicts = evaluate(program, self.short)
 
     def words(self, verdict: bool, count: int) -> list[Codes]:
+        if walks := walks_of(self.program, verdict, self.length):
+            if not len(walks.lengths) or walks.lengths[-1] > self.length // 2:
+                lengths = walks.lengths[-1:]
+            else:  # the language is finite, and no other test meets its words
+                lengths = walks.lengths[::-1]
+            return _distinct(walks.draw(np.resize(lengths, count * bool(len(lengths))), self.array_rng), count)
         found: list[tuple[_Goal, Codes]] = []
         for attempt, goal in enumerate(islice(self._goals(verdict), _GOALS)):
             if len(found) == count or (attempt == 4 and not found):

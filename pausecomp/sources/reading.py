@@ -72,7 +72,7 @@ def _read(source: Source, request: formats.ReadRequest) -> Circuit | Program:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a path, a family, a Circuit or a Program, not {type(source).__name__}")
     if (expression := regular.expression_in(source)) is not None:
-        return regular.from_regex(expression, alphabet)
+        return regular.from_regex(expression, alphabet, clocked=request.options.is_recurrent)
     name = files.name_of(source)
     if "\n" in name:
         raise InputError(f"{name!r:.60} is no path; to read text, use pausecomp.parse")

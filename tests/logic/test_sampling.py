@@ -1,10 +1,14 @@
 import itertools
+import re
+from collections import Counter
 
 import numpy as np
 import pytest
 
 from logic import evaluate, families, parse, spell
+from logic.regular import of_expression, program_of
 from logic.sampling import edge_words, near_miss, short_words
+from logic.sampling.walks import walks_of
 from pausecomp.basics.errors import InputError
 from tests.support.paths import DATA
 from tests.support.programs import random_program, words_up_to
@@ -83,3 +87,21 @@ def test_a_near_miss_is_found_just_if_there_is_one(seed):
         flipped = set(itertools.compress(edits, evaluate(program, edits) != evaluate(program, [word])))
         miss = near_miss(program, word, seed)
         assert not flipped if miss is None else spell(miss, "ab").strip("ε") in flipped
+
+
+def test_walks_are_uniform_over_the_words_of_each_length():
+    program = of_expression("[ac]*b[ac]?").as_program()
+    for verdict in (True, False):
+        walks = walks_of(program, verdict, 3)
+        drawn = Counter(spell(word, "abc") for word in walks.draw(np.repeat([2, 3], 3000), np.random.default_rng(0)))
+        for length in (2, 3):
+            words = map("".join, itertools.product("abc", repeat=length))
+            wanted = [word for word in words if bool(re.fullmatch("[ac]*b[ac]?", word)) == verdict]
+            found = {word: times for word, times in drawn.items() if len(word) == length}
+            assert found == pytest.approx(dict.fromkeys(wanted, 3000 / len(wanted)), rel=0.25)
+
+
+def test_edge_words_reach_the_words_of_a_finite_regular_language():
+    program = program_of(of_expression(r"\d{4}-\d\d|hello"))
+    words = edge_words(program, 50, 8)
+    assert {len(word) for word, accepted in zip(words, evaluate(program, words), strict=True) if accepted} == {5, 7}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from circuits import Circuit
+from circuits.sequential import unroll
 from logic import Program
 from pausecomp import sources
 from pausecomp.basics.errors import InputError, LimitError, NotDefinable, Notice
@@ -52,8 +53,9 @@ def dataset(
     parsed, rng = _read(source, chosen), np.random.default_rng(seed)
     if isinstance(parsed, Circuit):
         if lengths is not None:
-            raise InputError(f"{parsed.name} is a circuit, whose inputs have one length; leave out --lengths")
-        arrays = bits.draw(parsed, samples, uniform, replace, rng)
+            remedy = "give --cycles N in place of" if chosen.is_recurrent else "leave out"
+            raise InputError(f"{parsed.name} is a circuit, whose inputs have one length; {remedy} --lengths")
+        arrays = bits.draw(_unrolled(parsed, chosen) if chosen.is_recurrent else parsed, samples, uniform, replace, rng)
         if sequences:
             from pausecomp.experiments.datasets.supervision import supervise  # it needs torch
 
@@ -84,6 +86,12 @@ def _read(source: sources.Source, options: Options) -> Circuit | Program:
         if regular.expression_in(source) is None:
             raise
         return regular.undecided(source, options.alphabet)
+
+
+def _unrolled(design: Circuit, options: Options) -> Circuit:
+    if options.cycles is None:
+        raise InputError(f"{design.name}: a recurrent model runs any number of cycles; say how many, with --cycles N")
+    return unroll(design, options.cycles)
 
 
 def _lengths(given: Any) -> list[int]:

@@ -1,6 +1,8 @@
 """What a circuit's model holds on each input, as sequences and hints to train another model on."""
 
 import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from pausecomp.compiler import build
 from pausecomp.experiments.datasets.saving import NO_TARGET, Arrays
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.protocol import PAUSE
+from pausecomp.models.recurrent import RecurrentModel
 from pausecomp.sources.ports import Bits
 
 VALUES_AT_ONCE = 1 << 22
@@ -26,6 +29,8 @@ def supervise(circuit: Circuit, arrays: Arrays, hints: bool, options: Options) -
     if options.allow_inexact:
         raise InputError("hints and targets are read from the model, which must be exact; leave out --allow-inexact")
     model = build(circuit, options)
+    if isinstance(model, RecurrentModel):
+        return _over_cycles(model, arrays["inputs"].view(bool), options.cycles or 0, hints)
     assert isinstance(model, CircuitModel)
     completed = model.completed()  # a model stops at its last output, and gates may lie deeper
     inputs, labels, layout, protocol = arrays["inputs"].view(bool), arrays["labels"], model.layout, model.protocol
@@ -37,26 +42,55 @@ def supervise(circuit: Circuit, arrays: Arrays, hints: bool, options: Options) -
     announce_memory(math.prod(shape) + len(inputs) * (protocol.length + len(gates)), WHAT)
     token_ids, targets = np.full(shape[:2], PAUSE, np.uint8), np.full(shape, NO_TARGET, np.int8)
     gate_hints = np.empty((len(inputs), len(gates)), np.uint8)
-    step = max(1, VALUES_AT_ONCE // max(layout.vertices, 1))
-    with progress_bar(circuit.name, "row", len(inputs)) as advance:
+    for rows, values in _blocks(completed, inputs):
+        added = _literals(values, layout.token_literals[start:])
+        token_ids[rows, :start], gate_hints[rows] = model.tokenize(inputs[rows]).numpy(), _literals(values, gates)
+        if generates:
+            token_ids[rows, start:] = added
+        if not apart:
+            targets[rows, start - generates : protocol.length - generates] = added
+    if apart:
+        targets[:, protocol.answers.positions, np.arange(labels.shape[1])] = labels
+    else:
+        targets[:, protocol.answers.positions] = labels
+    return _named(model, token_ids, targets, protocol.answers.positions, gates, gate_hints if hints else None)
+
+
+def _over_cycles(model: RecurrentModel, inputs: Bits, cycles: int, hints: bool) -> Arrays:
+    """A period of tokens for each cycle. A token is the target of the position before it, unless it is given."""
+    core, layout = model.core(), model.layout
+    given = model.core_inputs(inputs.reshape(len(inputs), cycles, len(model.input_names)))
+    gates = _gate_literals(core, _values(core, np.zeros_like(given[0, :1]))[0]) if hints else np.zeros(0, np.int64)
+    check_limit("numbers", len(inputs) * cycles * max(layout.period, len(gates)), WHAT, "take fewer samples or cycles")
+    announce_memory(len(inputs) * cycles * (2 * layout.period + len(gates)), WHAT)
+    literals, given = layout.core.token_literals[: layout.period], given.reshape(len(inputs) * cycles, -1)
+    token_ids, gate_hints = (np.empty((len(given), size), np.uint8) for size in (layout.period, len(gates)))
+    for rows, values in _blocks(core, given):
+        token_ids[rows], gate_hints[rows] = _literals(values, literals) * (literals >= 0), _literals(values, gates)
+    token_ids, places = token_ids.reshape(len(inputs), -1), np.arange(1, cycles * layout.period + 1)
+    targets = np.roll(token_ids, -1, axis=1).view(np.int8)
+    is_given = (places < layout.given) | np.isin(places % layout.period, np.arange(layout.latches, layout.given))
+    targets[:, is_given] = targets[:, -1] = NO_TARGET
+    positions = (layout.period * np.arange(cycles)[:, None] + model.protocol.answers.positions).ravel()
+    hinted = gate_hints.reshape(len(inputs), cycles, len(gates)) if hints else None
+    return _named(core, token_ids, targets, positions, gates, hinted)
+
+
+def _named(
+    model: CircuitModel, token_ids: Values, targets: Any, positions: Any, gates: Any, hints: Values | None
+) -> Arrays:
+    found = {"token_ids": token_ids, "targets": targets, "output_positions": positions}
+    found["vocabulary"] = np.array(model.layout.vocabulary)
+    names = np.array(list(map(model.layout.describe, gates.tolist())), str)
+    return found if hints is None else found | {"gate_hints": hints, "gate_hint_names": names}
+
+
+def _blocks(model: CircuitModel, inputs: Bits) -> Iterator[tuple[slice, Values]]:
+    step = max(1, VALUES_AT_ONCE // max(model.layout.vertices, 1))
+    with progress_bar(model.name, "row", len(inputs)) as advance:
         for rows in (slice(first, first + step) for first in range(0, len(inputs), step)):
-            values = _values(completed, inputs[rows])
-            added = _literals(values, layout.token_literals[start:])
-            token_ids[rows, :start], gate_hints[rows] = model.tokenize(inputs[rows]).numpy(), _literals(values, gates)
-            if generates:
-                token_ids[rows, start:] = added
-            if not apart:
-                targets[rows, start - generates : protocol.length - generates] = added
-            advance(len(values))
-    targets[:, protocol.answers.positions, *[np.arange(labels.shape[1])] * apart] = labels
-    found = {"token_ids": token_ids, "targets": targets, "output_positions": protocol.answers.positions}
-    found["vocabulary"] = np.array(layout.vocabulary)
-    if hints:
-        found |= {
-            "gate_hints": gate_hints,
-            "gate_hint_names": np.array(list(map(layout.describe, gates.tolist())), str),
-        }
-    return found
+            yield rows, _values(model, inputs[rows])
+            advance(len(inputs[rows]))
 
 
 def _values(model: CircuitModel, inputs: Bits) -> Values:

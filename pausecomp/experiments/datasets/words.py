@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from logic import EOS, Program, evaluate, evaluate_nodes
 from logic.sampling import edge_words
+from logic.sampling.walks import walks_of
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.progress import progress_bar
@@ -105,15 +106,22 @@ def _pools(program: Program, lengths: list[int], count: int, rng: Generator) -> 
             pools[length] = WordPool(partial(_accepts, program), symbols, length, rng)
         return pools[length]
 
-    # A search is slow, so most lengths live on words cut down from longer ones.
+    # A search is slow, so most lengths live on words cut down from longer ones. An automaton needs none.
     next_search, pause = lengths[-1], NEARBY
+    for verdict in (False, True):
+        if walks := walks_of(program, verdict, lengths[-1]):
+            next_search, possible = -1, np.intersect1d(walks.lengths, lengths)
+            each = count // max(len(possible), 1) + 1
+            drawn = walks.draw(possible.repeat(each), rng)
+            for place, length in enumerate(possible.tolist()):
+                pool_of(length).add(np.stack(drawn[place * each : (place + 1) * each]))
     with progress_bar(program.name, "length", len(lengths)) as advance:
         for length in reversed(lengths):
             advance(1)
             pool = pool_of(length)
             if pool.list_if_few(share):
                 continue
-            nearby = [pools[longer] for longer in range(length + 1, length + NEARBY + 1) if longer in pools]
+            nearby = [pools[n] for n in range(length + 1, length + NEARBY + 1) if n in pools and next_search >= 0]
             for longer in nearby:
                 pool.add_shortened(longer, edges)
             if length <= next_search and not pool.knows_both():

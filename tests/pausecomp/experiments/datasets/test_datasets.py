@@ -14,6 +14,7 @@ from logic.sampling import edge_words
 from pausecomp.basics.errors import Notice
 from tests.support import cli
 from tests.support.circuits import random_circuit
+from tests.support.clocked import by_cycles, random_design
 from tests.support.paths import DATA
 
 
@@ -160,6 +161,7 @@ def test_files_are_seeded_and_pass_check(tmp_path, source):
         ),
         ("parity:4 -o d.npz --samples 4 --split 99,1", "leave none for test"),
         ("or:4 -o d.npz --lengths 4", "is a circuit"),
+        ("regex:a* -o d.npz --layout recurrent", "with --cycles N"),
         ("or:4 -o d.npz --hints --allow-inexact", "must be exact"),
         ("or:999 -o d.npz --samples 999999999", "--limit numbers"),
         ("dyck -o missing/d.npz --lengths 9..3", "cannot be written"),
@@ -269,3 +271,23 @@ def test_sequences_targets_and_gate_hints_in_every_layout(layout, circuit, keep_
     assert all((values == truth[name]).all() for name, values in gates.items() if "/" not in name)
     if keep_all:
         assert gates.keys() >= set(list(truth)[width:])
+
+
+@pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+@settings(max_examples=12)
+@given(st.integers(0, 999), st.integers(1, 4))
+def test_the_sequences_of_a_clocked_design_are_what_its_model_decodes(seed, cycles):
+    design = random_design(seed)
+    data = pausecomp.dataset(design, samples=8, hints=True, layout="recurrent", cycles=cycles)
+    model, ids, targets = pausecomp.compile(design, layout="recurrent"), data["token_ids"], data["targets"]
+    runs = data["inputs"].reshape(len(ids), cycles, len(model.input_names))
+    assert data["labels"].reshape(len(ids), cycles, -1).tolist() == by_cycles(design, runs)
+    assert (targets[:, data["output_positions"]] == data["labels"]).all()
+    generated = targets[0] != -100
+    assert (targets[:, :-1] == ids[:, 1:])[:, generated[:-1]].all()
+    assert (ids[:, ~np.roll(generated, 1)] == model.tokenize(runs).numpy()).all()
+    model.transformer.read_at = None
+    assert (model.transformer(model.tokenize(runs).long()).argmax(-1).numpy().reshape(ids.shape) == targets)[
+        :, generated
+    ].all()
+    assert data["gate_hints"].shape == (len(ids), cycles, len(data["gate_hint_names"]))
