@@ -9,6 +9,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from circuits import Circuit
@@ -44,7 +45,7 @@ def build(source: Source | Sequence[Source], chosen: Options) -> Model:
     parts = [sources.read_as(part, chosen) for part in given]
     programs = [part for part in parts if isinstance(part, Program)]
     if len(parts) == 1 and isinstance(circuit := parts[0], Circuit):
-        _note_unused(chosen, "programs")
+        _note_unused(replace(chosen, alphabet=None) if circuit.clocked else chosen, "programs")  # an automaton has one
         for name in chosen.ignored:
             if getattr(chosen, name) is not None and (name, chosen.radix) != ("radix", 2):
                 where = f"the layout {chosen.layout}{' with tables' * (name == 'lowering')}"

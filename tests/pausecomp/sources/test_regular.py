@@ -101,6 +101,10 @@ def test_the_option_goes_wherever_expr_does(command, tmp_path):
     assert result.status == 0, result.err
 
 
+def test_the_recurrent_layout_runs_the_automaton_over_the_given_alphabet():
+    assert cli.pausecomp("run --regex (aa)* --layout recurrent 0010 --alphabet", "a b") == (0, "0100\n", "")
+
+
 def test_only_one_source():
     assert "either --expr or --regex" in cli.pausecomp("info --regex a --expr a").err
     assert "either a SOURCE or --regex" in cli.pausecomp("info dyck --regex a").err
