@@ -31,9 +31,9 @@ def walk(
     gates = max(bench.circuit.num_gates, 1)
     openings, moves = _scripts(recipe, effort, gates)
     total, at_once = len(openings) + len(moves), max(AT_ONCE // gates, 1)
-    if (seconds := total * gates / WORK_A_SECOND) > 10:
-        warnings.warn(f"{bench.circuit.name}: ABC may take about {round(seconds, -1):,.0f} s", Notice, stacklevel=2)
     preparation = recipe.preparation if any(PREPARED in opening for opening in openings) else ()
+    if (seconds := (len(preparation) + total) * gates / WORK_A_SECOND) > 10:
+        warnings.warn(f"{bench.circuit.name}: ABC may take about {round(seconds, -1):,.0f} s", Notice, stacklevel=2)
     improvements: list[Rated[Result]] = []
     start, idle = SOURCE, 0
     with progress_bar("ABC", "script", total) as advance, bench.opened(preparation) as folder:

@@ -19,11 +19,13 @@ from pausecomp.equivalence.deadline import Deadline
 from pausecomp.equivalence.graph import Graph
 from pausecomp.equivalence.words import simulate, word_of
 
+_A_NODE = 100  # the work of finding its cuts
 _BITS = 1 << 27  # of the inputs that two levels are tried on
 
 
 def same_parity(graph: Graph, first: int, second: int, deadline: Deadline) -> bool:
     """True if the two literals are shown to be equal."""
+    deadline.spend(_A_NODE * len(graph.cone([first, second])))
     cuts = SmallCuts(graph, [first, second])
     latest = sorted([-first, -second])
     negated = 0
