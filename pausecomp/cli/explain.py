@@ -1,5 +1,6 @@
 """The `explain` command."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ from pausecomp.cli import common
 @click.command("explain")
 @click.argument("arguments", metavar="SOURCE INPUT", nargs=-1)
 @click.option("-o", "--output", metavar="PAGE", help="Also write a page, as one .html file.")
+@click.option("--inputs", "inputs_file", metavar="FILE", help="The layout recurrent: a CSV with a row for each cycle.")
 @click.option("--signal", metavar="NAME", help="Show only what this signal or line depends on.")
 @click.option("--model", metavar="MODEL", help="Explain this model file against SOURCE, not a new compile.")
 @common.pair_option
@@ -18,6 +20,7 @@ from pausecomp.cli import common
 def explain_command(
     arguments: tuple[str, ...],
     output: str | None,
+    inputs_file: str | None,
     signal: str | None,
     model: str | None,
     pair_by: str | None,
@@ -26,16 +29,20 @@ def explain_command(
 ) -> None:
     """Show one run: what the source expects beside what the weights give.
 
-    A saved model in place of SOURCE is shown without the expected values.
+    A saved model in place of SOURCE is shown without the expected values. In the layout recurrent, INPUT holds cycle
+    after cycle: as one bit string, or as named values with an argument for each cycle.
     """
     from pausecomp.tools.explainer import explain
 
     source, inputs = common.source_and_rest(arguments, expr, options)
-    if len(inputs) != 1:
+    given: list[Any] = [*inputs, *([] if inputs_file is None else [Path(inputs_file)])]
+    if len(given) > 1 and all("=" in item for item in inputs) and inputs_file is None:
+        given = [given]  # named values for one clock cycle each
+    if len(given) != 1 and (given or not options.get("cycles")):
         raise click.UsageError("give exactly one INPUT; put one that has blanks in quotes")
     if output is not None:
-        check_output(output, [source, model, options.get("library")])
-    explanation = explain(source, inputs[0], model, signal=signal, pair_by=pair_by, **options)
+        check_output(output, [source, model, inputs_file, options.get("library")])
+    explanation = explain(source, given[0] if given else "", model, signal=signal, pair_by=pair_by, **options)
     if output is not None:
         explanation.save(output)
     click.echo(str(explanation))

@@ -10,7 +10,7 @@ from logic import Program
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import Limits
 from pausecomp.basics.options import Options, Reading, whole_number
-from pausecomp.sources import families, read
+from pausecomp.sources import families, read_as
 
 if TYPE_CHECKING:
     from pausecomp.compiler.optimizer import Rival
@@ -82,7 +82,7 @@ class Subject:
     def source(self, how: Reading) -> Circuit | Program:
         if self.problem is not None:
             raise InputError(self.problem)
-        return read(families.build(self.label), cycles=how.cycles) if self.content is None else self.content
+        return read_as(families.build(self.label), how) if self.content is None else self.content
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from circuits import Circuit
 from pausecomp.basics.costs import COSTS
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.files import PathLike
+from pausecomp.basics.layouts import TRAITS
 from pausecomp.basics.limits import current
-from pausecomp.basics.options import FLOATS, LAYOUTS, Options, Reading, check_flags, flags, several
+from pausecomp.basics.options import FLOATS, Options, Reading, check_flags, flags, several
 from pausecomp.basics.text import counted
 from pausecomp.compiler import planner_for
 from pausecomp.experiments.sweeps import executors, grid, plots, tables
@@ -149,7 +150,7 @@ def _entries(
             warnings.warn(remark, Notice, stacklevel=3)
         within = zip(members, fitting(searches, settings[0].budget, function), strict=True)
         own = [(subject, one) for (subject, _), some in within for one in some]
-        own.sort(key=lambda entry: (LAYOUTS.index(entry[1].options.circuit_layout), *entry[1].costs.values()))
+        own.sort(key=lambda entry: (list(TRAITS).index(entry[1].options.circuit_layout), *entry[1].costs.values()))
         found += [(function, *entry) for entry in own]
     cell = partial(Cell, name, length=None, effort=effort, limits=current())
     return [

@@ -50,6 +50,10 @@ class Axes:
         axes: dict[str, Any] = {name: _values(name, keywords[name]) for name in AXES if keywords.get(name) is not None}
         patterns.check_size(math.prod(map(len, axes.values())), "this grid")
         options = [replace(fixed, **dict(zip(axes, chosen, strict=True))) for chosen in product(*axes.values())]
+        if len({one.is_recurrent for one in options}) > 1:
+            raise InputError(
+                "a recurrent model takes its inputs cycle by cycle; measure it apart from the other layouts"
+            )
         if lengths is None:
             lengths = DEFAULT_LENGTH if fixed.max_length is None else fixed.max_length
         return cls(options, _values("lengths", lengths), readings)

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from circuits import Circuit
 from pausecomp import compiler
@@ -16,7 +16,8 @@ from pausecomp.compiler import budget
 from pausecomp.compiler.optimizer import Rival
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.experiments.sweeps.cells import SCANNED, Cell, Row, layout_of
-from pausecomp.experiments.sweeps.trials import CircuitTrial, ProgramTrial, outcome_of, since
+from pausecomp.experiments.sweeps.trials import CircuitTrial, ClockedTrial, ProgramTrial, outcome_of, since
+from pausecomp.tools.prover import prove
 from pausecomp.tools.prover.models import prove_model
 
 Trial = CircuitTrial | ProgramTrial
@@ -48,7 +49,8 @@ def _findings(cell: Cell) -> Iterator[Row]:
         yield from _of_a_frontier(cell, cell.rival)
         return
     source = cell.subject.source(cell.options)
-    trial = CircuitTrial(source, cell) if isinstance(source, Circuit) else ProgramTrial(source, cell)
+    of_a_circuit = ClockedTrial if cell.options.is_recurrent else CircuitTrial
+    trial = of_a_circuit(source, cell) if isinstance(source, Circuit) else ProgramTrial(source, cell)
     yield trial.sizes()
     options = cell.options
     if isinstance(source, Circuit) and options.budget:
@@ -65,12 +67,17 @@ def _findings(cell: Cell) -> Iterator[Row]:
 def _of_a_frontier(cell: Cell, rival: Rival) -> Iterator[Row]:
     """The search has proved the rival equal to the source, so the weights need only be proved equal to the rival.
 
-    With `minimize`, the search began from Espresso's result, of which nothing has been proved.
+    With `minimize`, the search began from Espresso's result, of which nothing has been proved. And a recurrent model
+    needs the proof over all cycles.
     """
-    model, label = rival.planner.plan(cell.options).build(), cell.subject.label
+    model, seconds = rival.planner.plan(cell.options).build(), cell.effort.time_limit
     yield {name: value for name, value in model.info().items() if name in _MODEL_FACTS}
-    known = cast(Circuit, cell.subject.source(cell.options)) if cell.options.minimize else rival.circuit
-    proof = partial(prove_model, known, model, label, cell.effort.time_limit, "order", alike=bool(rival.tables))
+    if cell.options.minimize or cell.options.is_recurrent:
+        proof = partial(prove, cell.subject.source(cell.options), model, time_limit=seconds)
+    else:
+        proof = partial(
+            prove_model, rival.circuit, model, cell.subject.label, seconds, "order", alike=bool(rival.tables)
+        )
     yield {"verdict": "tested"} | outcome_of(proof)
 
 

@@ -66,7 +66,9 @@ def shown_columns(rows: Sequence[Row], scan: bool) -> list[str]:
         "source_depth": True,
         "tokens": True,
         "pause_tokens": circuits,
-        "generated_tokens": any(row["layout"] in ("chain", None) for row in rows if row["kind"] == "circuit"),
+        "generated_tokens": any(
+            row["layout"] in ("chain", "recurrent", None) for row in rows if row["kind"] == "circuit"
+        ),
         **dict.fromkeys(("layers", "width", "precision", "bits"), True),
         **dict.fromkeys(("bound_precision", "bound_bits"), scan and any(row["requested"] in SCANNED for row in rows)),
         **dict.fromkeys(("max_length", "failing_length"), programs),

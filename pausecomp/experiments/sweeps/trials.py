@@ -10,6 +10,7 @@ import numpy as np
 import circuits
 import logic
 from circuits import Circuit
+from circuits.clocked import Stepping
 from logic import Program
 from logic.sampling import edge_words, short_words
 from logic.sampling.distance import padded
@@ -25,10 +26,12 @@ from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import ProgramModel
 from pausecomp.sources.ports import Bits, bit_strings
 from pausecomp.sources.sampling import usual_inputs
+from pausecomp.sources.sequences import random_sequences
 from pausecomp.tools.prover import Proof, prove
 
 # What a cell spends, unless a number of samples was asked for. These are not seconds, so that rows can be reproduced.
 TOKENS, FEWEST_INPUTS = 1 << 26, 64
+CYCLES = 64  # of a recurrent model's run
 DENSE_SCORES = 20_000_000
 SYMBOLS, FEWEST_WORDS, MOST_WORDS = 1 << 17, 16, 128
 SHORT_WORDS = 512
@@ -73,13 +76,30 @@ class CircuitTrial:
         wrong = self._wrong(model, count)
         found: Row = {"run_seconds": since(started), "samples": count, "accuracy": float(np.mean(~wrong))}
         if wrong.any():
-            return found | {"verdict": "wrong", "failing_input": bit_strings(self._inputs[[wrong.argmax()]])[0]}
+            return found | {
+                "verdict": "wrong",
+                "failing_input": bit_strings(self._inputs[wrong.argmax()].reshape(1, -1))[0],
+            }
         provable = model.info()["precision"].startswith("fixed")
         return found | {"verdict": "tested"} | (_proof(self.source, model, self.cell) if provable else {})
 
     def _wrong(self, model: CircuitModel, count: int) -> Bits:
         values, pending = model.readout(self._inputs[:count])
-        return np.any(pending | (values != self._expected[:count]), axis=1)
+        return np.any(pending | (values != self._expected[:count]), axis=tuple(range(1, values.ndim)))
+
+
+class ClockedTrial(CircuitTrial):
+    """An input is a whole run."""
+
+    @cached_property
+    def _inputs(self) -> Bits:
+        effort, width = self.cell.effort, self.source.num_inputs - len(self.source.latches)
+        runs, cycles = effort.samples or FEWEST_INPUTS, self.cell.options.cycles or CYCLES
+        return random_sequences(runs, cycles, width, np.random.default_rng(effort.seed))
+
+    @cached_property
+    def _expected(self) -> Bits:
+        return Stepping(self.source, len(self._inputs)).advance(self._inputs)
 
 
 def _proof(source: Circuit | Program, model: Model, cell: Cell) -> Row:

@@ -38,20 +38,17 @@ def explain_circuit(
         pairing = pair_ports(model, source, ("the model", source.name), pair_by)
         source, bits = pairing.aligned(source), bits[:, np.argsort(pairing.inputs)]
 
-    run, layout = CircuitRun(model, source, bits), model.layout
+    run = CircuitRun(model, source, bits)
     cone = cones.choose(run, signal, cones.IN_A_TABLE)
-    listed = _listed(run.entries(list(cone.wires)))
-    inside = int((layout.signals == NOWHERE).sum())
-    cause = "inside lookup tables, or unused" if model.lut else "unused"
-    notes = [f"without --keep-all there is no place for {counted(inside, 'signal')} ({cause})"] if inside else []
-    expected = None if source is None else _text(run.expected[run.signals :])
+    listed = listed_once(run.entries(list(cone.wires)))
+    expected = None if source is None else as_text(run.expected[run.signals :])
     summary = Summary(
         model,
-        _text(bits[0]),
-        _text(run.actual[run.signals :]),
+        as_text(bits[0]),
+        as_text(run.actual[run.signals :]),
         expected,
         run.disagreement,
-        notes,
+        left_out(model),
         model.info()["exact"],
     )
     return Explanation(
@@ -63,7 +60,16 @@ def explain_circuit(
     )
 
 
-def _listed(entries: list[Entry]) -> list[Entry]:
+def left_out(model: CircuitModel) -> list[str]:
+    """A note on the signals of the source that the model does not have."""
+    if model.making.optimize:
+        return ["--optimize rewrote the circuit, so only its ports have names, and values to expect"]
+    inside = int((model.layout.signals == NOWHERE).sum())
+    cause = "inside lookup tables, or unused" if model.lut else "unused"
+    return [f"without --keep-all there is no place for {counted(inside, 'signal')} ({cause})"] if inside else []
+
+
+def listed_once(entries: list[Entry]) -> list[Entry]:
     """An output with the name of a signal gets no row of its own, unless it is the first that is wrong."""
     rows: dict[str, Entry] = {}
     for entry in entries:
@@ -95,5 +101,5 @@ def _table(run: CircuitRun, entries: list[Entry], compared: bool) -> list[str]:
     return [line + mark for line, mark in zip(lines, ["", *marks], strict=True)]
 
 
-def _text(values: NDArray[Any]) -> str:
+def as_text(values: NDArray[Any]) -> str:
     return "".join("?" if value == UNKNOWN else str(int(value)) for value in values.tolist())

@@ -2,12 +2,10 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
-from pausecomp.models.layouts import Layout
 from pausecomp.models.layouts.behaviour import TruthTable, Vote
 from pausecomp.sources.ports import Ports
 from pausecomp.tools.explainer import cone as cones
@@ -15,7 +13,7 @@ from pausecomp.tools.explainer import gates
 from pausecomp.tools.explainer.cone import Cone
 from pausecomp.tools.explainer.drawing import draw
 from pausecomp.tools.explainer.explanation import Summary
-from pausecomp.tools.explainer.run import CircuitRun, Entry, due, unit
+from pausecomp.tools.explainer.run import CircuitRun, Entry
 from pausecomp.tools.explainer.stream import History, Recording, stream_of
 
 Node = dict[str, Any]
@@ -23,17 +21,26 @@ MOST_NAMED_BITS = 8  # more single ports than this, and no bus, are easier to re
 
 
 def circuit_page(run: CircuitRun, signal: str | None, summary: Summary) -> dict[str, Any]:
-    layout, cone = run.model.layout, cones.choose(run, signal, cones.ON_A_PAGE)
+    by_value = replace(
+        summary,
+        input=_by_value(Ports.into(run.model), summary.input),
+        actual=_by_value(Ports.out_of(run.model), summary.actual),
+        expected=summary.expected and _by_value(Ports.out_of(run.model), summary.expected),
+    )
+    return page_of(stream_of(run, cones.choose(run, signal, cones.ON_A_PAGE)), by_value)
+
+
+def page_of(stream: Recording, summary: Summary) -> dict[str, Any]:
+    run, layout, cone = stream.run, stream.layout, stream.cone
     entries = run.entries(list(cone.wires))
-    stream = stream_of(run, cone)
     nodes = _gates(run, cone, entries, stream)
     named = {entry.vertex for entry in entries if entry.output is None}
     for entry in (entry for entry in entries if entry.output is not None):
         node = nodes[stream.node_of[entry.vertex]]
         if layout.protocol.generated_tokens and node["gate"] in ("BUF", "NOT") and entry.vertex not in named:
-            _make_output(node, entry)  # a step that only copies an output is that output
+            _make_output(node, entry, stream)  # a step that only copies an output is that output
         else:
-            nodes.append(_output(run, entry, nodes, stream))
+            nodes.append(_output(entry, nodes, stream))
 
     inner = [None if node["kind"] == "output" else stream.rank(stream.vertices[k]) for k, node in enumerate(nodes)]
     levels = sorted({level for level in inner if level is not None})
@@ -41,16 +48,10 @@ def circuit_page(run: CircuitRun, signal: str | None, summary: Summary) -> dict[
     drawing = draw(columns, [(wire[0], number) for number, node in enumerate(nodes) for wire in node["reads"]])
     for node, column, place, trunk in zip(nodes, columns, drawing.places, drawing.trunks, strict=True):
         node.update(column=column, place=place, trunk=trunk)
-    by_value = replace(
-        summary.noting(cone.notes),
-        input=_by_value(Ports.into(run.model), summary.input),
-        actual=_by_value(Ports.out_of(run.model), summary.actual),
-        expected=summary.expected and _by_value(Ports.out_of(run.model), summary.expected),
-    )
     return {
-        **by_value.for_page(),
+        **summary.noting(cone.notes).for_page(),
         **stream.for_page(),
-        "stepsBy": unit(layout).title(),
+        "stepsBy": stream.steps_by,
         "drawnBy": stream.drawn_by,
         # A signal that is wrong only for a while is shown at that moment.
         "faultStep": stream.step(run.fault.moment) if run.fault and run.first and not run.first.wrong else None,
@@ -78,9 +79,9 @@ def _gates(run: CircuitRun, cone: Cone, entries: list[Entry], stream: Recording)
     for vertex, shown in cone.wires.items():
         name, flipped = layout.labels[vertex]
         own = next((entry for entry in at[vertex] if entry.name == name), None)
-        expected = [one.expected ^ one.negated ^ flipped for one in at[vertex] if one.expected is not None]
+        expected = (_flipped(stream.expected(one), one.negated != flipped) for one in at[vertex])
         sources = (layout.wires[layout.wires_of(vertex)] >> 1).tolist()
-        step, served = stream.step(due(layout, vertex)), layout.signal_name(layout.origin[vertex])
+        step, served = stream.due(vertex), layout.signal_name(layout.origin[vertex])
         node: Node = {
             "name": name,
             "kind": "input",
@@ -88,13 +89,15 @@ def _gates(run: CircuitRun, cone: Cone, entries: list[Entry], stream: Recording)
             "level": int(layout.levels[vertex]),
             "due": step,
             "history": _flipped(stream.histories[vertex], flipped),
-            "expected": next(iter(expected), None),
+            "expected": next(filter(None, expected), []),
             "reads": [],
-            "where": _where(layout, vertex) + ", negated" * flipped,
+            "where": stream.where(vertex) + ", negated" * flipped,
         }
         rare = {
             "first": any(entry.first for entry in at[vertex]),
-            "aliases": [(one.name, one.negated != flipped, one.expected) for one in at[vertex] if one is not own],
+            "aliases": [
+                (one.name, one.negated != flipped, stream.expected(one)) for one in at[vertex] if one is not own
+            ],
             "serves": served if served != name else None,
             "hidden": len(sources) - len(shown),
         }
@@ -120,36 +123,26 @@ def _strays(gate: Vote | TruthTable, histories: list[History]) -> bool:
     return known == bits and gates.answer(gate, known[:-1]) != known[-1]
 
 
-def _output(run: CircuitRun, entry: Entry, nodes: list[Node], stream: Recording) -> Node:
-    """It follows its gate until the last step, where it is read out."""
-    layout = run.model.layout
-    source, last = stream.node_of[entry.vertex], len(stream.moments) - 1
-    negated = layout.labels[entry.vertex][1]
-    early = [change for change in _flipped(nodes[source]["history"], negated) if change[0] < last]
-    history = [*early, (last, entry.actual)]
-    settled = min(step for step, _ in takewhile(lambda change: change[1] == entry.actual, reversed(history)))
-    moment = due(layout, entry.vertex) if settled == nodes[source]["due"] else stream.moments[settled]
-    final = "still pending at the end" if entry.actual is None else f"final from {unit(layout)} {moment}"
+def _output(entry: Entry, nodes: list[Node], stream: Recording) -> Node:
+    source, (history, where) = stream.node_of[entry.vertex], stream.output(entry)
     node = {
-        "due": min(nodes[source]["due"], last),
+        "due": min(nodes[source]["due"], len(stream.moments) - 1),
         "history": history,
-        "reads": [[source, int(negated), 1]],
-        "where": f"{final}, and read out at token {layout.position(entry.vertex)}",
+        "reads": [[source, int(stream.layout.labels[entry.vertex][1]), 1]],
+        "where": where,
     }
-    return _make_output(node, entry)
+    return _make_output(node, entry, stream)
 
 
-def _make_output(node: Node, entry: Entry) -> Node:
+def _make_output(node: Node, entry: Entry, stream: Recording) -> Node:
     if node.get("gate") == "NOT":
         node["reads"][0][1] ^= 1
-    node.update(name=entry.name, kind="output", gate="", serves=None, expected=entry.expected, first=entry.first)
+    node.update(
+        name=entry.name, kind="output", gate="", serves=None, expected=stream.expected(entry), first=entry.first
+    )
     node["port"] = entry.output
     return node
 
 
 def _flipped(history: History, flip: bool) -> History:
     return [(step, None if bit is None else bit ^ flip) for step, bit in history]
-
-
-def _where(layout: Layout, vertex: int) -> str:
-    return f"in “{layout.channel(vertex)}” of token {layout.position(vertex)} from {unit(layout)} {due(layout, vertex)}"

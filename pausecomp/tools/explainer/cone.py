@@ -4,7 +4,6 @@ from collections import deque
 from dataclasses import dataclass
 from shlex import quote
 
-from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.layouts import Layout
 from pausecomp.tools.explainer.run import CircuitRun
 
@@ -24,7 +23,7 @@ def choose(run: CircuitRun, signal: str | None, most: int) -> Cone:
     """All that a signal depends on, or if that is too much, the nearest part of it."""
     layout = run.model.layout
     if signal is not None:
-        root, note = _vertex(run.model, signal), f"this is the cone of {signal}"
+        root, note = _vertex(run, signal), f"this is the cone of {signal}"
     elif layout.vertices + len(layout.wires) <= most and layout.levels.max(initial=0) <= MOST_LEVELS:
         return Cone({vertex: layout.wires_of(vertex) for vertex in range(layout.vertices)})
     else:
@@ -41,14 +40,14 @@ def choose(run: CircuitRun, signal: str | None, most: int) -> Cone:
     return Cone(wires, floor, (note, more))
 
 
-def _vertex(model: CircuitModel, name: str) -> int:
+def _vertex(run: CircuitRun, name: str) -> int:
     """The page also names the gates that the lowering added, which `locate` does not know."""
-    layout, labels = model.layout, [label for label, _ in model.layout.labels]
-    if name in layout.output_names and (layout.protocol.generated_tokens or name not in layout.signal_numbers):
-        return int(layout.outputs[layout.output_names.index(name)])
+    layout, labels = run.model.layout, [label for label, _ in run.model.layout.labels]
+    if name in run.output_names and (layout.protocol.generated_tokens or name not in layout.signal_numbers):
+        return int(layout.outputs[run.output_names.index(name)])
     if name in labels:
         return labels.index(name)
-    model.locate(name)  # it says what is wrong with the name
+    run.model.locate(name)  # it says what is wrong with the name
     return int(layout.signals[layout.signal_numbers[name]]) >> 1
 
 

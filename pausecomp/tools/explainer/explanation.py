@@ -18,18 +18,23 @@ from pausecomp.basics.errors import LimitError
 from pausecomp.basics.options import Options
 from pausecomp.basics.text import counted, printable
 from pausecomp.models.base import Model
+from pausecomp.models.clocked import Clocked
 
 SHOWN = 200  # characters of an input or an output
 MOST_ACTIVATIONS = 32_000_000  # a browser holds them all
 SHARED = ("page", "names", "viewport", "grid")
-SCRIPTS = {"circuit": (*SHARED, "nodes", "picture", "panel", "stream", "circuit"), "program": (*SHARED, "program")}
+SCRIPTS = {
+    "circuit": (*SHARED, "nodes", "picture", "panel", "stream", "waveform", "circuit"),
+    "program": (*SHARED, "program"),
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Explanation:
     """One run. It prints as a table, and shows as the page in a notebook. It is false if there is a disagreement.
 
-    `actual` and `expected` map a circuit's signals to bits, and a program's lines to their values from BOS on.
+    `actual` and `expected` map a circuit's signals to bits, a recurrent model's to their bits in each cycle, and a
+    program's lines to their values from BOS on.
     An actual value is None where it is still pending, or where the model has no place for it.
     """
 
@@ -96,6 +101,8 @@ class Summary:
     def sizes(self) -> str:
         transformer = self.model.transformer
         tokens = f"{transformer.table_length:,} tokens, " if transformer.table_length else ""
+        if isinstance(self.model, Clocked):
+            tokens = f"{self.model.info()['tokens_a_cycle']:,} tokens a cycle, "
         layers = counted(transformer.depth, "layer")
         sizes = f"{tokens}{layers} of width {transformer.width:,} in {transformer.arithmetic.name}"
         layout = self.model.info().get("layout")

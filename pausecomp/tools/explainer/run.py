@@ -1,5 +1,6 @@
 """One run of a circuit's model, beside direct evaluation of its source."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ READINGS_A_RUN = 1_000_000  # of a signal after a layer, in the search for the f
 class Entry:
     """A signal or an output at the end of the run."""
 
+    row: int  # in the arrays of its run
     name: str
     gate: str  # as the source has it
     vertex: int
@@ -54,7 +56,11 @@ def due(layout: Layout, vertices: Any) -> Any:
 
 
 class CircuitRun:
-    """The arrays have a row for every signal of the source, and then for every output."""
+    """The arrays have a row for every signal of the source, and then for every output.
+
+    `actuals` and `expecteds` have such an array for each clock cycle, of which a combinational circuit has one.
+    `actual` and `expected` are those of `cycle`, which is the first with a disagreement, or else the last.
+    """
 
     def __init__(self, model: CircuitModel, source: Circuit | None, bits: Bits) -> None:
         layout = model.layout
@@ -64,26 +70,44 @@ class CircuitRun:
         self.placed = np.append(layout.signals != NOWHERE, np.ones(len(layout.outputs), dtype=bool))
         self.placed[: self.signals] &= layout.layer(self.vertices[: self.signals]) <= model.transformer.depth
 
-        self.actual, self.expected, self._gates = np.full((3, len(self.vertices)), UNKNOWN)
+        self.actuals, self.expecteds = np.full((2, len(bits), len(self.vertices)), UNKNOWN, dtype=np.int8)
+        self._gates = np.full(len(self.vertices), UNKNOWN)
         rows = np.flatnonzero(self.placed[: self.signals])
-        self.actual[rows] = self._read(rows)
-        outputs, pending = (part[0] for part in model.readout(bits))
-        self.actual[self.signals :] = np.where(pending, UNKNOWN, outputs)
+        self.actuals[:, rows] = self._read(rows)
+        outputs, pending = model.readout(bits)
+        self.actuals[:, self.signals :] = np.where(pending, UNKNOWN, outputs)
         if source is not None:
-            places = _in_source(layout, source)
-            rows = np.flatnonzero(places != UNKNOWN)
-            self.expected[rows] = evaluate_signals(source, bits)[0, places[rows]]
-            self._gates[rows] = source.ops[places[rows]]
-            self.expected[self.signals :] = evaluate(source, bits)[0]
+            self._expect(source)
 
-        wrong = np.flatnonzero(self.placed & (self.expected != UNKNOWN) & (self.expected != self.actual))
-        self.fault = self._first_fault(wrong) if len(wrong) else None
+        wrong = self.placed & (self.expecteds != UNKNOWN) & (self.expecteds != self.actuals)
+        self.cycle = int(wrong.any(axis=1).argmax()) if wrong.any() else len(bits) - 1
+        self.actual, self.expected = self.actuals[self.cycle], self.expecteds[self.cycle]
+        self.fault = self._first_fault(np.flatnonzero(wrong[self.cycle])) if wrong.any() else None
         self.first = None if self.fault is None else self.entry(self.fault.row)
 
-    def _read(self, rows: NDArray[np.integer], layers: NDArray[np.integer] | None = None) -> NDArray[np.integer]:
-        """Some signals, each after its entry in `layers` or else at the end."""
-        values, pending = (part[0] for part in self.model.held(self.bits, self.vertices[rows], layers=layers))
-        return np.where(pending, UNKNOWN, (values > 0.5) ^ self.negated[rows])
+    @property
+    def output_names(self) -> Sequence[str]:
+        return self.model.layout.output_names
+
+    def _expect(self, source: Circuit) -> None:
+        self._expect_signals(source, self.bits, range(source.num_inputs))
+        self.expecteds[:, self.signals :] = evaluate(source, self.bits)
+
+    def _expect_signals(self, source: Circuit, bits: Bits, inputs: Sequence[int]) -> None:
+        """`inputs` has the source's for each of the model's. If the model is of another circuit, only names tell."""
+        layout = self.model.layout
+        by_name = {name: vertex for vertex, name in enumerate(source.names) if name}
+        gates = [by_name.get(name, UNKNOWN) for name in layout.names[layout.inputs :]]
+        same = layout.names == source.names
+        places = np.array([*inputs, *(range(layout.inputs, self.signals) if same else gates)], dtype=np.int64)
+        rows = np.flatnonzero(places != UNKNOWN)
+        self.expecteds[:, rows] = evaluate_signals(source, bits)[:, places[rows]]
+        self._gates[rows] = source.ops[places[rows]]
+
+    def _read(self, rows: NDArray[np.integer], layers: NDArray[np.integer] | None = None) -> NDArray[np.int8]:
+        """(cycles, rows): some signals, each after its entry in `layers` or else at the end."""
+        values, pending = self.model.held(self.bits, self.vertices[rows], layers=layers)
+        return np.where(pending, np.int8(UNKNOWN), (values > 0.5) ^ self.negated[rows])
 
     def _first_fault(self, wrong: NDArray[np.integer]) -> Fault:
         """Where the run first goes astray, given the rows that end up `wrong`.
@@ -109,7 +133,7 @@ class CircuitRun:
         while True:
             tried = np.unique(np.linspace(start, fault.moment, min(most, fault.moment - start + 1)).round().astype(int))
             when, which = np.nonzero((firsts <= tried[:, None]) & (tried[:, None] <= lasts))
-            actual = self._read(rows[which], tried[when])
+            actual = self._read(rows[which], tried[when])[0]
             for k in np.flatnonzero(actual != self.expected[rows[which]])[:1]:
                 fault = Fault(int(tried[when[k]]), int(rows[which[k]]), int(actual[k]))
             start = int(tried[tried < fault.moment].max(initial=start - 1)) + 1
@@ -119,7 +143,8 @@ class CircuitRun:
     def entry(self, row: int) -> Entry:
         layout, output = self.model.layout, row - self.signals if row >= self.signals else None
         return Entry(
-            layout.signal_name(row) if output is None else layout.output_names[output],
+            row,
+            layout.signal_name(row) if output is None else self.output_names[output],
             "" if self._gates[row] == UNKNOWN else Op(self._gates[row]).name,
             int(self.vertices[row]),
             bool(self.negated[row]),
@@ -133,25 +158,19 @@ class CircuitRun:
         """Those that live in some vertices."""
         return [self.entry(row) for row in np.flatnonzero(self.placed & np.isin(self.vertices, vertices)).tolist()]
 
+    def _place(self, vertex: int, moment: int) -> str:
+        return f"token {self.model.layout.position(vertex)}, {unit(self.model.layout)} {moment}"
+
     @property
     def disagreement(self) -> str | None:
-        first, fault, layout = self.first, self.fault, self.model.layout
+        first, fault = self.first, self.fault
         if first is None or fault is None:
             return None
         return (
             f"{'signal' if first.output is None else 'output'} {first.name} "
-            f"(token {layout.position(first.vertex)}, {unit(layout)} {fault.moment}) "
+            f"({self._place(first.vertex, fault.moment)}) "
             f"is {'still pending' if fault.actual == UNKNOWN else fault.actual}, not {first.expected}"
         )
-
-
-def _in_source(layout: Layout, source: Circuit) -> NDArray[np.integer]:
-    """The source's vertex for each of the model's signals. If the model is of another circuit, only names tell."""
-    if layout.names == source.names:
-        return np.arange(len(layout.names))
-    by_name = {name: vertex for vertex, name in enumerate(source.names) if name}
-    gates = [by_name.get(name, UNKNOWN) for name in layout.names[layout.inputs :]]
-    return np.array([*range(layout.inputs), *gates], dtype=np.int64)
 
 
 def _bit(value: int) -> int | None:

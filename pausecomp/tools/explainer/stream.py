@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,10 @@ from pausecomp.core.transformer import Transformer
 from pausecomp.models.layouts.base import Stay
 from pausecomp.models.layouts.wide import GATHERING
 from pausecomp.models.trace import Trace
+from pausecomp.sources.ports import Bits
 from pausecomp.tools.explainer.cone import MOST_LEVELS, Cone
 from pausecomp.tools.explainer.explanation import check_size, packed
-from pausecomp.tools.explainer.run import CircuitRun, due
+from pausecomp.tools.explainer.run import CircuitRun, Entry, due, unit
 
 ARCS_PER_TOKEN = 8  # on average; trained weights attend everywhere, and then only the heaviest arcs are kept
 NOISE = 0.25  # a weight below this does not count as writing a channel
@@ -35,17 +37,17 @@ def stream_of(run: CircuitRun, cone: Cone) -> "Recording":
 class Recording(ABC):
     """Records the tokens and channels of a cone. A *step* is a place in `moments`, which the slider moves through."""
 
-    drawn_by = "level"
+    drawn_by, steps_by = "level", "Layer"
 
     def __init__(self, run: CircuitRun, cone: Cone) -> None:
-        self.model, self.bits, self.layout, self.cone = run.model, run.bits, run.model.layout, cone
+        self.run, self.model, self.layout, self.cone = run, run.model, run.model.layout, cone
         self.vertices = np.array(list(cone.wires), dtype=np.int64)
         self.node_of = {vertex: number for number, vertex in enumerate(cone.wires)}
         self.moments = self._moments()
-        self.layers = self._layers()
+        self.layers, self.bits = self._layers(), self._bits()
         self.columns = {position: column for column, position in enumerate(self._positions())}
         self.rows = {name: row for row, name in enumerate(self._channels())}
-        check_size(len(self.layers) * len(self.columns) * len(self.rows))
+        check_size(len(self.bits) * len(self.layers) * len(self.columns) * len(self.rows))
         self.frames = _frames(self._trace(self.layers, list(self.rows)))
         self.histories = self._histories()
 
@@ -71,8 +73,14 @@ class Recording(ABC):
     def _layers(self) -> list[int]:
         return self.moments
 
-    def _trace(self, layers: list[int], channels: list[str], **more: Any) -> Trace:
-        return self.model.trace(self.bits, layers=layers, tokens=list(self.columns), channels=channels, **more)
+    def _bits(self) -> Bits:
+        return self.run.bits
+
+    def _trace(self, layers: list[int], channels: list[str], once: bool = False, **more: Any) -> Trace:
+        """`once` is for what is the same in every clock cycle."""
+        return self.model.trace(
+            self.bits[: 1 if once else None], layers=layers, tokens=list(self.columns), channels=channels, **more
+        )
 
     def rank(self, vertex: int) -> int:
         """Its level or layer, as `drawn_by` says. All that lies beyond the edge of the cone has one rank."""
@@ -81,6 +89,26 @@ class Recording(ABC):
     def step(self, moment: int) -> int:
         """The first at or after a moment."""
         return bisect_left(self.moments, moment)
+
+    def due(self, vertex: int) -> int:
+        """The step from which it is there."""
+        return self.step(due(self.layout, vertex))
+
+    def where(self, vertex: int) -> str:
+        layout, since = self.layout, due(self.layout, vertex)
+        return f"in “{layout.channel(vertex)}” of token {layout.position(vertex)} from {unit(layout)} {since}"
+
+    def expected(self, entry: Entry) -> History:
+        return [] if entry.expected is None else [(0, entry.expected)]
+
+    def output(self, entry: Entry) -> tuple[History, str]:
+        """Its history, and where it is. It follows its gate until the last step, where it is read out."""
+        layout, last = self.layout, len(self.moments) - 1
+        history = [*(change for change in self.histories[entry.vertex] if change[0] < last), (last, entry.actual)]
+        settled = min(step for step, _ in takewhile(lambda change: change[1] == entry.actual, reversed(history)))
+        moment = due(layout, entry.vertex) if settled == self.due(entry.vertex) else self.moments[settled]
+        final = "still pending at the end" if entry.actual is None else f"final from {unit(layout)} {moment}"
+        return history, f"{final}, and read out at token {layout.position(entry.vertex)}"
 
     def _histories(self) -> dict[int, History]:
         layout = self.layout
@@ -141,11 +169,12 @@ class ByToken(Recording):
     def for_page(self) -> dict[str, Any]:
         # The network clears what attention fetched, so that is shown as attention leaves it.
         frames, layers = self.frames.copy(), [layer for layer in self.layers if layer]
-        attended = self._trace(layers, self._fetched, stage="attention", attention=True)
-        frames[len(frames) - len(layers) :, :, [self.rows[name] for name in self._fetched]] = _frames(attended)
+        attended = self._trace(layers, self._fetched, once=True, stage="attention", attention=True)
+        fetched = _frames(attended if len(self.bits) == 1 else self._trace(layers, self._fetched, stage="attention"))
+        frames[len(frames) - len(fetched) :, :, [self.rows[name] for name in self._fetched]] = fetched
         patterns, pattern_of = _arcs([attended.attention.get(layer) for layer in self.layers], list(self.columns))
         fixed = [name for name in self.model.transformer.channels if name not in self.rows]
-        table = _frames(self._trace([0], fixed))
+        table = _frames(self._trace([0], fixed, once=True))
         tokens = [token for token in self.layout.tokens() if token.position in self.columns]
         return {
             "steps": self._steps(),
@@ -173,6 +202,8 @@ class ByToken(Recording):
 
 class ByStep(ByToken):
     """A token is run once, and makes the next."""
+
+    steps_by = "Step"
 
     def _moments(self) -> list[int]:
         return sorted({0, *due(self.layout, self.vertices).tolist()})
@@ -280,8 +311,8 @@ class ByLayer(Recording):
 
 
 def _frames(trace: Trace) -> NDArray[np.float32]:
-    """(layers, tokens, channels)."""
-    return trace.values[0].astype(np.float32)
+    """(layers or cycles, tokens, channels). Only one of the two has several."""
+    return np.concatenate(list(trace.values)).astype(np.float32)
 
 
 def _written(transformer: Transformer) -> list[list[str]]:

@@ -29,18 +29,18 @@ def window_of(rows: list[Row], length: int, disagreement: int | None, *, rejecte
     as `matched` does at the third position of ())(((.
     """
     if disagreement is not None:
-        return Window(list(_around(disagreement, MOST_POSITIONS, length)), disagreement)
+        return Window(list(around(disagreement, MOST_POSITIONS, length)), disagreement)
     values = (row.expected if row.actual is None else row.actual for row in reversed(rows) if row.signal.boolean)
     changes = [np.flatnonzero(line[1:] != line[:-1]) + 1 for line in values if line is not None]
     breaks = [int(at[0]) for at in changes if len(at) == 1 and rejected]
     turns = dict.fromkeys([*breaks, *(int(at[-1]) for at in changes if len(at))])
     shown: set[int] = set()
     for turn in [turn for turn in turns if turn < length - MOST_POSITIONS + MOST_TURNS * AROUND_A_TURN][:MOST_TURNS]:
-        shown.update(_around(turn, AROUND_A_TURN, length))
-    rest = [position for position in _around(length, MOST_POSITIONS, length) if position not in shown]
+        shown.update(around(turn, AROUND_A_TURN, length))
+    rest = [position for position in around(length, MOST_POSITIONS, length) if position not in shown]
     return Window(sorted([*shown, *rest[len(shown) - MOST_POSITIONS :]]), breaks[0] if breaks else length - 1)
 
 
-def _around(position: int, count: int, length: int) -> range:
+def around(position: int, count: int, length: int) -> range:
     start = max(min(position - count // 2, length - count), 0)
     return range(start, min(start + count, length))

@@ -1,6 +1,6 @@
 // A circuit's page: the gates by level with a panel beside them, and below them the transformer.
 
-let picture, panel, stream, gathering;
+let picture, panel, stream, gathering, waveform;
 let followed = null; // the step at which the transformer's side last scrolled to what is going on
 
 const page = {
@@ -18,12 +18,14 @@ const page = {
   },
 
   show() {
-    if (followed !== state.step && !state.selected)
+    if (followed !== state.step) waveform?.view?.reveal([state.step, 0]);
+    if (followed !== state.step && !state.selected && !isClocked)
       stream.follow(nodes.find((node) => node.due === nextDue()) ?? nodes[0]);
     followed = state.step;
     picture.view.draw();
     stream.view.draw();
     gathering?.view.draw();
+    waveform?.view?.draw();
     panel.show();
   },
 };
@@ -44,6 +46,7 @@ function explainNotation() {
       "De Morgan",
       "AND(a, b) is NOR(~a, ~b). The model may use the form that is not drawn, and its wires then hold negations.",
     ],
+    isClocked && ["next q", "what the latch q holds in the next cycle. The model generates it as q's token there."],
     tokens.some((token) => token.wire) && ["–", "an Arg token holds its wire after each odd layer. The next sums and clears it."],
     data.pendingRow > 0 && ["?", "a value that is not final, since its token is still pending."],
     channels.some((row) => row.fetched) && ["got_…", "what attention fetched, shown before the network clears it."],
@@ -64,9 +67,9 @@ async function build() {
   const keys = [
     ["on", "1"],
     ["off", "0"],
-    ["pending", "pending"],
+    !isClocked && ["pending", "pending"],
     ["bubble", "negated (~)"],
-    ["working", "at work"],
+    !isClocked && ["working", "at work"],
     ["chosen", "selected"],
     !data.agrees && ["wrong", "not as in the source"],
     nodes.some((node) => node.hidden) && ["cut", "wires left out"],
@@ -78,6 +81,7 @@ async function build() {
   panel = new Panel(beside);
   picture = new Picture(beside);
   picture.view.buttons(heading);
+  waveform = isClocked ? new Waveform() : null;
   stream = data.stays ? new LayerStream(changing) : new ResidualStream(changing, fixed);
   gathering = data.gathering && new Gathering(data.gathering);
   explainNotation();

@@ -17,12 +17,18 @@ const aliases = nodes.flatMap((node) => {
 learnNames([...nodes, ...aliases, ...(data.stays ?? [])].map(({ name }) => name));
 const ofKind = (kind, among = nodes) =>
   [...among].filter((node) => node.kind === kind).sort((a, b) => (a.port ?? 0) - (b.port ?? 0));
+// In a clocked design, some inputs have the role of a latch, and some outputs that of its next state.
+const ofRole = (role) => [...ofKind("input"), ...ofKind("output")].filter((node) => (node.role ?? node.kind) === role);
+const isClocked = "firstCycle" in data;
 const firstWrong = nodes.find((node) => node.first) ?? null;
 
 // `history` has [step, bit] for each change. The bit is null while the node is pending.
-const bitOf = (node) => node.history.findLast(([step]) => step <= state.step)?.[1] ?? null;
+// `expected` has the same form, and is empty if the source does not tell.
+const at = (history, now) => history.findLast(([step]) => step <= now)?.[1] ?? null;
+const bitOf = (node, step = state.step) => at(node.history, step);
 const styleOf = (node) => ["off", "on"][bitOf(node)] ?? "pending";
-const isWrong = (node) => state.step >= node.due && node.expected !== null && bitOf(node) !== node.expected;
+const isWrong = (node, step = state.step) =>
+  step >= node.due && node.expected.length > 0 && bitOf(node, step) !== at(node.expected, step);
 
 // The nodes that the model is working on: those that are due next.
 const dues = [...new Set(nodes.map((node) => node.due))].sort((a, b) => a - b);
@@ -35,11 +41,11 @@ function coneOf(tip) {
 }
 
 function title(node) {
-  return node.kind === "gate" ? `${node.gate} gate at level ${node.level}` : node.kind;
+  return node.kind === "gate" ? `${node.gate} gate at level ${node.level}` : (node.role ?? node.kind);
 }
 
-function valueOf(node) {
-  return `${bitOf(node) ?? "pending"}${node.expected === null ? "" : `, expected ${node.expected}`}`;
+function valueOf(node, step = state.step) {
+  return `${bitOf(node, step) ?? "pending"}${node.expected.length ? `, expected ${at(node.expected, step)}` : ""}`;
 }
 
 const WRITTEN = { COVER: "a sum of products (COVER)", THRESHOLD: "a threshold gate" };

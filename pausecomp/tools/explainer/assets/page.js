@@ -10,7 +10,7 @@ const shorten = (text, most) => (text.length > most ? `${text.slice(0, Math.max(
 const largest = (numbers, least) => numbers.reduce((a, b) => Math.max(a, b), least);
 const smallest = (numbers, most) => numbers.reduce((a, b) => Math.min(a, b), most);
 const longest = (texts) => texts.reduce((most, text) => Math.max(most, text.length), 0);
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : /(s|ch)$/.test(noun) ? "es" : "s"}`;
 const sentence = (note) => `${note[0].toUpperCase()}${note.slice(1)}.`;
 const classes = (...names) => names.filter(Boolean).join(" ");
 const range = (start, end) => Array.from({ length: Math.max(end - start, 0) }, (_, k) => start + k);

@@ -1,6 +1,7 @@
 // Beside the circuit: the search, and below it the matches, the selected node, or the ports.
 
 const MOST_LISTED = 160;
+const ROLES = ["output", "input", "latch", "next state"];
 
 // Whole names come first, then beginnings, then the rest; among equals, outputs come before inputs and gates.
 function matches(query) {
@@ -43,7 +44,7 @@ class Panel {
     this.updates = [];
     if (this.query()) this.listMatches();
     else if (state.selected) this.inspect(state.selected, state.alias);
-    else for (const kind of ["output", "input"]) this.list(counted(ofKind(kind).length, kind), ofKind(kind));
+    else for (const role of ROLES) this.list(counted(ofRole(role).length, role), ofRole(role));
     this.body.scrollTop = 0;
     if (focused) this.body.focus();
     this.show();
@@ -102,7 +103,8 @@ class Panel {
     const actions = html(this.body, "div", { class: "actions" });
     button(actions, {}, () => [picture, stream].forEach((part) => part.zoomOn(node)), "Zoom to it");
     button(actions, {}, () => picture.fit([...state.cone]), "Fit cone");
-    if (node.due < data.steps.length) button(actions, {}, () => page.go(node.due), `Its ${data.stepsBy.toLowerCase()}`);
+    if (node.due < data.steps.length && !isClocked)
+      button(actions, {}, () => page.go(node.due), `Its ${data.stepsBy.toLowerCase()}`);
     button(actions, {}, () => page.select(null), "Clear");
     const marks = node.reads.map(({ weight, negated }) => `${weight > 1 ? `${weight}×` : ""}${negated ? "not " : ""}`);
     const sources = node.reads.map((wire) => wire.from);

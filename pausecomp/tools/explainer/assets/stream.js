@@ -18,7 +18,7 @@ class TokenStream {
     const kinds = Object.entries(part.kinds).map(
       ([kind, meaning], k) => tokens.some((token) => token.kind === kind) && [`kind${k}`, `${kind}: ${meaning}`],
     );
-    const { body, heading } = section(title, [...kinds, ["arc", "attention at work"]]);
+    const { body, heading } = section(title, [...kinds, !isClocked && ["arc", "attention at work"]]);
     this.letters = Math.min(longest(tokens.map((token) => token.text)), this.LETTERS);
     this.grid = new Grid(body, {
       label: "Channels by token. The arrow keys move between cells, and Space selects a token's gate.",

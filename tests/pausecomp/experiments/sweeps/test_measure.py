@@ -155,3 +155,15 @@ def test_the_scan_finds_a_format_for_a_program():
     assert row["bound_precision"] == pausecomp.compile("dyck", precision="log", max_length=7).info()["precision"]
     assert row["bits"] < row["bound_bits"]
     assert all(share_right("dyck", words("()", n), precision=row["precision"]) == 1 for n in range(8))
+
+
+@pytest.mark.filterwarnings("ignore:.*no initial value")
+def test_a_recurrent_model_is_measured_on_runs_and_proved_for_all_cycles():
+    path = DATA / "counter3.bench"
+    exact, coarse = pausecomp.sweep(path, layout="recurrent", radix=9, precision="auto,fixed:2.1", jobs=0)
+    assert (exact["verdict"], exact["accuracy"], coarse["verdict"]) == ("proved", 1, "wrong")
+    assert exact["tokens"] == pausecomp.compile(path, layout="recurrent").info()["tokens_a_cycle"]
+    rows = pausecomp.frontier(path, layout="recurrent", lut="2,4", radix=2, jobs=0)
+    assert {(row["layout"], row["verdict"]) for row in rows} == {("recurrent", "proved")}
+    with pytest.raises(ValueError, match="apart from the other layouts"):
+        pausecomp.sweep(path, layout="recurrent,chain")

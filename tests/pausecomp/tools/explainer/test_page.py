@@ -240,6 +240,24 @@ def test_a_chain_writes_a_token_at_each_step(show):
     assert f"the sources of {working}," in page.locator("#where").inner_text().replace("~", "")
 
 
+@pytest.mark.filterwarnings("ignore:.*no initial value")
+def test_a_recurrent_model_steps_by_cycle(show):
+    path = DATA / "counter3.bench"
+    model = pausecomp.compile(path, layout="recurrent", keep_all=True).force({"count[2]": 0})
+    page = show(pausecomp.explain(path, "1" * 6, model).html())
+    assert page.locator("#where b").inner_text().startswith("Cycle 3 ")
+    for cycle in range(6):
+        page.locator("#layer").fill(str(cycle))
+        lit = [name for name in names(page, ".input.on") if name.startswith("count")]
+        assert sorted(lit) == [f"count[{k}]" for k in range(2) if cycle >> k & 1]
+        assert ("count[2]" in names(page, ".input.wrong")) == (cycle >= 4)
+    assert page.locator("#cycles .mark.first").count() == 2
+    _, y = middle(page.locator("#cycles text.end", has_text="count[1]"))
+    page.mouse.click(middle(page.locator("#cycles text.caption", has_text="2"))[0], y)
+    assert page.locator("#where b").inner_text().startswith("Cycle 2 ")
+    assert page.locator("#detail .title").inner_text() == "count[1] = 1, expected 1"
+
+
 def test_a_narrow_window_stacks_the_parts_and_keeps_its_place(show):
     page = show(pausecomp.explain(ADDER, INPUT).html())
     page.set_viewport_size({"width": 420, "height": 800})

@@ -1,0 +1,191 @@
+"""One run of a recurrent model, cycle by cycle. Each cycle is a run of its core, from the state that the model has."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuits import Circuit, evaluate
+from circuits.clocked import Stepping
+from pausecomp.basics.errors import InputError, Unsupported
+from pausecomp.basics.limits import check_limit
+from pausecomp.basics.options import Options
+from pausecomp.compiler import build
+from pausecomp.models.recurrent import RecurrentModel
+from pausecomp.sources.inputs import read_inputs
+from pausecomp.sources.pairing import pair_cycles
+from pausecomp.sources.ports import Bits, Ports
+from pausecomp.sources.sequences import read_sequences
+from pausecomp.tools.explainer import cone as cones
+from pausecomp.tools.explainer.circuit import as_text, left_out, listed_once
+from pausecomp.tools.explainer.circuit_page import page_of
+from pausecomp.tools.explainer.explanation import Explanation, Summary, aligned
+from pausecomp.tools.explainer.run import UNKNOWN, CircuitRun, Entry
+from pausecomp.tools.explainer.stream import ByStep, History
+from pausecomp.tools.explainer.window import around
+
+IN_A_TABLE, ON_A_PAGE = 40, 128  # cycles
+
+
+class ClockedRun(CircuitRun):
+    """The source keeps a state of its own, so it may part from the model for good."""
+
+    def __init__(self, model: RecurrentModel, source: Circuit | None, bits: Bits, pair_by: str | None) -> None:
+        """`bits` are (cycles, inputs), in the order of the model's ports."""
+        self.whole, self._pair_by = model, pair_by
+        self.latches = model.layout.names[len(model.input_names) : model.layout.inputs]
+        try:
+            super().__init__(model.core(), source, model.core_inputs(bits[None])[0])
+        except Unsupported as error:
+            raise InputError(f"{model.name} cannot be drawn one cycle at a time, since {error}; use trace") from None
+
+    @cached_property
+    def output_names(self) -> Sequence[str]:
+        return [*self.whole.output_names, *(f"next {latch}" for latch in self.latches)]
+
+    def _expect(self, source: Circuit) -> None:
+        pairing = pair_cycles(source, self.whole, (source.name, "the model"), self._pair_by)
+        given, oracle, states = self.bits[:, np.argsort(pairing.inputs)], Stepping(source, 1), []
+        for inputs in given:
+            states.append(oracle.state[0])
+            oracle.advance(inputs[None, None])
+        bits, inputs, shown = np.hstack([given, states]), len(pairing.inputs), len(pairing.outputs)
+        theirs = source.input_names[inputs:]
+        by_name = {name: latch for latch, name in enumerate(theirs)}
+        latches = range(len(theirs)) if theirs == self.latches else [by_name.get(x, UNKNOWN) for x in self.latches]
+        self._expect_signals(source, bits, [*pairing.inputs, *(k if k == UNKNOWN else inputs + k for k in latches)])
+        outputs = evaluate(source, bits)
+        self.expecteds[:, self.signals + pairing.outputs] = outputs[:, :shown]
+        for ours, latch in enumerate(latches):
+            if latch != UNKNOWN:
+                self.expecteds[:, self.signals + shown + ours] = outputs[:, shown + latch]
+
+    def _place(self, vertex: int, moment: int) -> str:
+        return f"cycle {self.cycle:,}, token {self.model.layout.position(vertex)}"
+
+    def window(self, most: int) -> range:
+        """The cycles around the first disagreement, or else the first."""
+        return around(self.cycle if self.fault else 0, most, len(self.bits))
+
+    def role(self, entry: Entry) -> str:
+        if entry.output is not None:
+            return "output" if entry.output < len(self.whole.output_names) else "next state"
+        is_latch = len(self.whole.input_names) <= entry.row < self.model.layout.inputs
+        return "latch" if is_latch else entry.gate.lower()
+
+
+class ByCycle(ByStep):
+    """A step is a whole clock cycle, with all the tokens of its period."""
+
+    run: ClockedRun
+    steps_by = "Cycle"
+
+    def _moments(self) -> list[int]:
+        return list(self.run.window(ON_A_PAGE))
+
+    def _bits(self) -> Bits:
+        return self.run.bits[self.moments]
+
+    def due(self, vertex: int) -> int:
+        return 0
+
+    def where(self, vertex: int) -> str:
+        return f"in “value” of token {self.layout.position(vertex)}, counted from the start of the cycle"
+
+    def expected(self, entry: Entry) -> History:
+        return _changes(self.run.expecteds[self.moments, entry.row]) if entry.expected is not None else []
+
+    def output(self, entry: Entry) -> tuple[History, str]:
+        return _changes(self.run.actuals[self.moments, entry.row]), self.where(entry.vertex)
+
+    def _histories(self) -> dict[int, History]:
+        held = self.model.held(self.bits, self.vertices)[0] > 0.5
+        return dict(zip(self.cone.wires, map(_changes, held.T), strict=True))
+
+    def _token(self, position: int) -> dict[str, Any]:
+        return super()._token(position) | {"since": 0, "runs": 0}
+
+    def _steps(self) -> list[tuple[str, str]]:
+        run, inputs, outputs = self.run, Ports.into(self.run.whole), Ports.out_of(self.run.whole)
+
+        def caption(cycle: int) -> str:
+            given = inputs.named(run.bits[cycle, : len(inputs.names)]) or "the state"
+            return f"{given} gives {outputs.named(run.actuals[cycle, run.signals :][: len(outputs.names)] > 0)}"
+
+        return [(f"Cycle {cycle:,} of {len(run.bits) - 1:,}", caption(cycle)) for cycle in self.moments]
+
+
+def explain_cycles(
+    source: Circuit | None,
+    model: RecurrentModel | None,
+    given: Any,
+    signal: str | None,
+    options: Options,
+    pair_by: str | None,
+) -> Explanation:
+    model = model or cast(RecurrentModel, build(cast(Circuit, source), options))
+    run = ClockedRun(model, source, _one_run(source, model, given, pair_by), pair_by)
+    cone, window = cones.choose(run, signal, cones.IN_A_TABLE), run.window(IN_A_TABLE)
+    listed, ports = (
+        listed_once(run.entries(list(cone.wires))),
+        slice(run.signals, run.signals + len(model.output_names)),
+    )
+
+    def summary(cycles: range) -> Summary:
+        given, actual = run.bits[cycles, : len(model.input_names)], run.actuals[cycles, ports]
+        texts = [" ".join(map(as_text, rows)) for rows in (given, actual, run.expecteds[cycles, ports])]
+        part = [f"cycles {cycles[0]:,} to {cycles[-1]:,} of {len(run.bits):,} are shown"] * (
+            len(cycles) < len(run.bits)
+        )
+        notes, exact = [*left_out(model), *part], model.info()["exact"]
+        return Summary(model, texts[0], texts[1], texts[2] if source else None, run.disagreement, notes, exact)
+
+    def page() -> dict[str, Any]:
+        stream = ByCycle(run, cones.choose(run, signal, cones.ON_A_PAGE))
+        data = page_of(stream, summary(run.window(ON_A_PAGE)))
+        roles = {(entry.output is None, entry.name): run.role(entry) for entry in run.entries(list(stream.cone.wires))}
+        for node in (node for node in data["nodes"] if node["kind"] != "gate"):
+            node["role"] = roles[node["kind"] == "input", node["name"]] or "input"
+        return data | {"firstCycle": stream.moments[0], "faultStep": stream.step(run.cycle) if run.fault else 0}
+
+    def values(array: NDArray[np.int8]) -> dict[str, Any]:
+        return {entry.name: None if array[0, entry.row] == UNKNOWN else array[:, entry.row] for entry in listed}
+
+    lines = summary(window).noting(cone.notes).around(_table(run, listed, window, source is not None))
+    expected = values(run.expecteds) if source else None
+    return Explanation(values(run.actuals), expected, run.disagreement, lines, page)
+
+
+def _one_run(source: Circuit | None, model: RecurrentModel, given: Any, pair_by: str | None) -> Bits:
+    """(cycles, the model's inputs). As for any circuit, an input is written for the ports of the source."""
+    ports, order = Ports.into(model), np.arange(len(model.input_names))
+    if isinstance(given, os.PathLike):
+        read = read_inputs(model, [], os.fspath(given))
+        given = read.runs.sides[0] if read.runs else read.inputs
+    elif source is not None:
+        order = pair_cycles(source, model, (source.name, "the model"), pair_by).inputs
+        ports = Ports(source.input_names[: len(order)]) if (np.diff(order) < 0).any() else ports
+    runs = read_sequences(ports, given, model.cycles).bits
+    if len(runs) != 1 or not runs.shape[1]:
+        raise InputError(f"explain shows one run of at least one cycle, but these are {len(runs)} of {runs.shape[1]}")
+    check_limit("numbers", 16 * runs.shape[1] * len(model.layout.names), "explaining this run", "give fewer cycles")
+    return runs[0][:, order]
+
+
+def _table(run: ClockedRun, entries: list[Entry], cycles: range, compared: bool) -> list[str]:
+    """A signal's bits run from left to right through the cycles."""
+    rows, marks = [["signal", "gate", "token", "expected", "actual"]], [""]
+    for entry in entries:
+        expected, actual = (as_text(array[cycles, entry.row]) for array in (run.expecteds, run.actuals))
+        known = entry.expected is not None
+        rows.append([entry.name, run.role(entry), run.model.layout.position(entry.vertex), expected * known, actual])
+        marks.append("  <- first disagreement" if entry.first else "  <-" * (known and expected != actual))
+    lines = aligned(rows if compared else [row[::2] for row in rows], 1 + compared)
+    return [line + mark for line, mark in zip(lines, marks, strict=True)]
+
+
+def _changes(bits: NDArray[Any]) -> History:
+    return [(step, int(bits[step])) for step in np.flatnonzero(np.diff(bits.astype(np.int8), prepend=-1)).tolist()]
