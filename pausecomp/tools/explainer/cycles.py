@@ -13,6 +13,7 @@ from circuits.clocked import Stepping
 from pausecomp.basics.errors import InputError, Unsupported
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.options import Options
+from pausecomp.basics.progress import progress_bar
 from pausecomp.compiler import build
 from pausecomp.models.recurrent import RecurrentModel
 from pausecomp.sources.inputs import read_inputs
@@ -28,6 +29,7 @@ from pausecomp.tools.explainer.stream import ByStep, History
 from pausecomp.tools.explainer.window import around
 
 IN_A_TABLE, ON_A_PAGE = 40, 128  # cycles
+MOST_PORTS = 512  # that are shown beside a cone
 
 
 class ClockedRun(CircuitRun):
@@ -48,14 +50,13 @@ class ClockedRun(CircuitRun):
 
     def _expect(self, source: Circuit) -> None:
         pairing = pair_cycles(source, self.whole, (source.name, "the model"), self._pair_by)
-        given, oracle, states = self.bits[:, np.argsort(pairing.inputs)], Stepping(source, 1), []
-        for inputs in given:
-            states.append(oracle.state[0])
-            oracle.advance(inputs[None, None])
-        bits, inputs, shown = np.hstack([given, states]), len(pairing.inputs), len(pairing.outputs)
+        inputs, shown = len(pairing.inputs), len(pairing.outputs)
         theirs = source.input_names[inputs:]
         by_name = {name: latch for latch, name in enumerate(theirs)}
         latches = range(len(theirs)) if theirs == self.latches else [by_name.get(x, UNKNOWN) for x in self.latches]
+        guess = np.zeros((len(self.bits), len(theirs) + 1), dtype=bool)  # the last column takes those of no partner
+        guess[:, latches] = self.bits[:, inputs:]
+        bits = _with_states(source, self.bits[:, np.argsort(pairing.inputs)], guess[:, :-1])
         self._expect_signals(source, bits, [*pairing.inputs, *(k if k == UNKNOWN else inputs + k for k in latches)])
         outputs = evaluate(source, bits)
         self.expecteds[:, self.signals + pairing.outputs] = outputs[:, :shown]
@@ -70,11 +71,17 @@ class ClockedRun(CircuitRun):
         """The cycles around the first disagreement, or else the first."""
         return around(self.cycle if self.fault else 0, most, len(self.bits))
 
+    @property
+    def ports(self) -> list[Entry]:
+        inputs, outputs = (len(names) for names in (self.whole.input_names, self.whole.output_names))
+        return list(map(self.entry, [*range(inputs), *range(self.signals, self.signals + outputs)][:MOST_PORTS]))
+
     def role(self, entry: Entry) -> str:
         if entry.output is not None:
             return "output" if entry.output < len(self.whole.output_names) else "next state"
-        is_latch = len(self.whole.input_names) <= entry.row < self.model.layout.inputs
-        return "latch" if is_latch else entry.gate.lower()
+        if entry.row < self.model.layout.inputs:
+            return "input" if entry.row < len(self.whole.input_names) else "latch"
+        return entry.gate.lower()
 
 
 class ByCycle(ByStep):
@@ -106,7 +113,9 @@ class ByCycle(ByStep):
         return dict(zip(self.cone.wires, map(_changes, held.T), strict=True))
 
     def _token(self, position: int) -> dict[str, Any]:
-        return super()._token(position) | {"since": 0, "runs": 0}
+        """The first tokens do their work for the cycle before, so only their values belong to this one."""
+        is_idle = position < len(self.layout.protocol.prompt) - 1
+        return super()._token(position) | {"since": 0, "runs": len(self.moments) * is_idle}
 
     def _steps(self) -> list[tuple[str, str]]:
         run, inputs, outputs = self.run, Ports.into(self.run.whole), Ports.out_of(self.run.whole)
@@ -129,10 +138,8 @@ def explain_cycles(
     model = model or cast(RecurrentModel, build(cast(Circuit, source), options))
     run = ClockedRun(model, source, _one_run(source, model, given, pair_by), pair_by)
     cone, window = cones.choose(run, signal, cones.IN_A_TABLE), run.window(IN_A_TABLE)
-    listed, ports = (
-        listed_once(run.entries(list(cone.wires))),
-        slice(run.signals, run.signals + len(model.output_names)),
-    )
+    entries, ports = run.entries(list(cone.wires)), slice(run.signals, run.signals + len(model.output_names))
+    listed = listed_once(sorted({*entries, *([] if signal else run.ports)}, key=lambda entry: entry.row))
 
     def summary(cycles: range) -> Summary:
         given, actual = run.bits[cycles, : len(model.input_names)], run.actuals[cycles, ports]
@@ -148,8 +155,19 @@ def explain_cycles(
         data = page_of(stream, summary(run.window(ON_A_PAGE)))
         roles = {(entry.output is None, entry.name): run.role(entry) for entry in run.entries(list(stream.cone.wires))}
         for node in (node for node in data["nodes"] if node["kind"] != "gate"):
-            node["role"] = roles[node["kind"] == "input", node["name"]] or "input"
-        return data | {"firstCycle": stream.moments[0], "faultStep": stream.step(run.cycle) if run.fault else 0}
+            node["role"] = roles[node["kind"] == "input", node["name"]]
+        waves = [
+            {
+                "name": one.name,
+                "role": run.role(one),
+                "due": 0,
+                "expected": stream.expected(one),
+                "history": stream.output(one)[0],
+            }
+            for one in run.ports
+        ]
+        first = {"firstCycle": stream.moments[0], "faultStep": stream.step(run.cycle) if run.fault else 0}
+        return data | first | {"ports": waves, "results": []}
 
     def values(array: NDArray[np.int8]) -> dict[str, Any]:
         return {entry.name: None if array[0, entry.row] == UNKNOWN else array[:, entry.row] for entry in listed}
@@ -173,6 +191,21 @@ def _one_run(source: Circuit | None, model: RecurrentModel, given: Any, pair_by:
         raise InputError(f"explain shows one run of at least one cycle, but these are {len(runs)} of {runs.shape[1]}")
     check_limit("numbers", 16 * runs.shape[1] * len(model.layout.names), "explaining this run", "give fewer cycles")
     return runs[0][:, order]
+
+
+def _with_states(source: Circuit, given: Bits, guess: Bits) -> Bits:
+    """Each cycle's inputs and the source's state. As far as it follows a `guess`, all cycles are evaluated at once."""
+    oracle, bits, inputs = Stepping(source, 1), np.hstack([given, guess]), given.shape[1]
+    following = evaluate(source, bits)[:-1, len(source.outputs) - len(source.latches) :]
+    states = np.vstack([oracle.state, following])
+    for parting in np.flatnonzero((states != guess).any(axis=1))[:1].tolist():
+        oracle.state = states[parting, None]
+        with progress_bar("stepping the source", "cycle", len(bits) - parting) as advance:
+            for row in bits[parting:]:
+                row[inputs:] = oracle.state[0]
+                oracle.advance(row[None, None, :inputs])
+                advance(1)
+    return bits
 
 
 def _table(run: ClockedRun, entries: list[Entry], cycles: range, compared: bool) -> list[str]:

@@ -18,14 +18,14 @@ const page = {
   },
 
   show() {
-    if (followed !== state.step) waveform?.view?.reveal([state.step, 0]);
+    if (followed !== state.step) waveform?.view.reveal([state.step, 0]);
     if (followed !== state.step && !state.selected && !isClocked)
       stream.follow(nodes.find((node) => node.due === nextDue()) ?? nodes[0]);
     followed = state.step;
     picture.view.draw();
     stream.view.draw();
     gathering?.view.draw();
-    waveform?.view?.draw();
+    waveform?.view.draw();
     panel.show();
   },
 };
@@ -46,7 +46,7 @@ function explainNotation() {
       "De Morgan",
       "AND(a, b) is NOR(~a, ~b). The model may use the form that is not drawn, and its wires then hold negations.",
     ],
-    isClocked && ["next q", "what the latch q holds in the next cycle. The model generates it as q's token there."],
+    isClocked && ["next q", "the latch q in the next cycle, whose first tokens are the latches."],
     tokens.some((token) => token.wire) && ["–", "an Arg token holds its wire after each odd layer. The next sums and clears it."],
     data.pendingRow > 0 && ["?", "a value that is not final, since its token is still pending."],
     channels.some((row) => row.fetched) && ["got_…", "what attention fetched, shown before the network clears it."],

@@ -2,9 +2,11 @@
 
 class Waveform {
   constructor() {
-    const shown = ["input", "output", "latch"].flatMap((role) => ofRole(role));
-    if (!shown.length) return;
-    const { body, heading } = section("Ports and latches, by cycle", [["", "a cycle's values are those before its edge"]]);
+    // A port that lies outside the cone has no node.
+    const nodeOf = (port) => ofRole(port.role).find((node) => node.name === port.name);
+    const shown = [...data.ports.map((port) => nodeOf(port) ?? port), ...ofRole("latch")];
+    const keys = [["", "a cycle's values are those before its edge"]];
+    const { body, heading } = section("Ports and latches, by cycle", keys);
     const wrong = (column, row) => isWrong(shown[row], column);
     this.grid = new Grid(body, {
       id: "cycles",
@@ -13,7 +15,7 @@ class Waveform {
       rows: shown.map(({ name, role }) => ({ name, strong: role === "output", palette: role === "latch" ? "plain" : "vivid" })),
       top: 20,
       cell: [40, 16],
-      tallest: 240,
+      tallest: 320,
       value: (column, row) => bitOf(shown[row], column),
       home: () => [state.step, Math.max(shown.indexOf(state.selected), 0)],
       says: ([column, row]) =>
@@ -22,7 +24,7 @@ class Waveform {
           : `${data.steps[column][0]}\n${shown[row].role} ${shown[row].name} = ${valueOf(shown[row], column)}`,
       choose: (cell) => {
         if (cell) page.go(cell[0]);
-        if (cell?.[1] >= 0) page.select(shown[cell[1]]);
+        if (shown[cell?.[1]]?.kind) page.select(shown[cell[1]]);
       },
       decorate: (layer, grid) => {
         const every = spacing(grid.view.scale[0], 8 + LETTER * String(data.firstCycle + data.steps.length).length);
