@@ -12,9 +12,14 @@ from circuits.sequential import clock_edge, clock_tree, note_start, require_outp
 Bits = NDArray[np.bool_]
 
 
-def without_clock(core: Circuit) -> Circuit:
-    """The clock's input becomes a constant that nothing of use reads. The latches keep its name."""
+def without_clock(core: Circuit, known: str = "") -> Circuit:
+    """The clock's input becomes a constant that nothing of use reads. The latches keep its name.
+
+    AIGER and .bench name no clock, but may keep one as an idle input. `known` is its name in another file.
+    """
     require_outputs(core)
+    if known and known in core.input_names and not any(latch.clock for latch in core.latches):
+        core = replace(core, latches=tuple(replace(latch, clock=known) for latch in core.latches))
     if core.clocked and not {latch.clock for latch in core.latches} & set(core.names) - {""}:
         return core
     clock, name, trigger = clock_edge(core)

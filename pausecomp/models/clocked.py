@@ -24,6 +24,7 @@ class Clocked(ABC):
     output_names: Any
     latches: Any
     protocol: Any
+    clock = ""  # its name in the source, if that gave one
     cycles: int | None = None  # how long a run is where no inputs say so
 
     @abstractmethod
@@ -56,12 +57,10 @@ class Clocked(ABC):
     def readout(self, inputs: Any, engine: str = "sparse") -> tuple[Any, Any]:
         """The outputs, and whether each is pending, which none ever is."""
         values = self.run(inputs, engine)
-        return values, [*map(np.zeros_like, values)] if isinstance(values, list) else np.broadcast_to(
-            False, values.shape
-        )
+        return values, np.zeros_like(values) if isinstance(values, np.ndarray) else [*map(np.zeros_like, values)]
 
     def start(self, runs: int = 1, engine: str = "sparse") -> "Simulation":
-        """Runs at the initial state, to be taken on a cycle at a time. They keep the weights as they are now."""
+        """Runs at the initial state, to be taken on a cycle at a time."""
         return Simulation(self, whole_number("the number of runs", runs), engine)
 
 

@@ -25,6 +25,7 @@ class RecurrentModel(Clocked, CircuitModel):
     ) -> None:
         super().__init__(transformer, name, layout, exact, making)
         self.latches = ()  # none of its ports is one
+        self.clock = next((latch.clock for latch in making.latches), "")
 
     protocol = CircuitModel.protocol
 

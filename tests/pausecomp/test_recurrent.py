@@ -230,7 +230,7 @@ def test_the_commands(folder):
     assert "1,024 random runs of 20 cycles" in command("check total.v --model m --cycles 20").out
     assert "all 256 runs of 4 cycles" in command("check total.v --layout recurrent --cycles 4").out
     assert command("prove total.v --model m") == (0, mock.ANY, "")
-    for name in ("back.v", "back.blif"):
+    for name in ("back.v", "back.blif", "back.aig"):
         assert command(f"decompile m -o {name}").status == command(f"prove {name} --model m").status == 0
         assert command(f"prove total.v --against {name} --cycles 3").status == 0
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from circuits import Circuit
-from circuits.clocked import Stepping
+from circuits.clocked import Stepping, without_clock
 from pausecomp.basics import options
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.progress import progress_bar
@@ -31,6 +31,7 @@ Answers = Callable[[slice], tuple[Bits, Bits | None]]  # in these cycles: the ri
 
 
 def against_source(design: Circuit, model: Clocked, request: CheckOptions) -> Finding:
+    design = without_clock(design, model.clock)
     pairing = pair_cycles(design, model, (design.name, "the model"), request.pair_by)
     cycles = min(max(ORACLE_GATES // len(design.ops), FEWEST_CYCLES), MOST_CYCLES)
     method, summary, bits = _drawn(model, request, RUNS, cycles)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from circuits import Circuit
-from circuits.clocked import Stepping
+from circuits.clocked import Stepping, without_clock
 from circuits.sequential import unroll
 from pausecomp.basics.errors import InputError, Unsupported
 from pausecomp.basics.limits import watched
@@ -38,6 +38,7 @@ NAMED_CYCLES = 16  # a longer counterexample is given only as bits
 
 def prove_cycles(design: Circuit, model: RecurrentModel, label: str, seconds: float, pair_by: str | None) -> Proof:
     model.require_untouched("prove")
+    design = without_clock(design, model.clock)
     pairing, deadline = pair_cycles(design, model, (label, "the model"), pair_by), Deadline(seconds)
     search = _Search(design, model, label, pairing, deadline, Witness())
     try:
