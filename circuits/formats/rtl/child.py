@@ -1,5 +1,6 @@
 """The reading itself, which runs in a child process, since a few lines of Verilog can ask for any amount of work."""
 
+import gc
 import sys
 import threading
 import warnings
@@ -31,19 +32,20 @@ class Job(NamedTuple):
     limits: Limits
 
     def answer(self) -> Answer:
-        from circuits.formats.rtl import core, design, modules, sources
+        from circuits.formats.rtl import core, modules, sources
 
         with size_limits(**asdict(self.limits)), warnings.catch_warnings(record=True) as notices:
             warnings.simplefilter("always")
             try:
                 top = self.outline.top if self.outline else None
-                gathered = design.Design(sources.Elaborated(self.source, self.main, self.libraries, top))
-                modules.gather(gathered)
-                return Answer(core.netlist_of(gathered, self.outline), [str(notice.message) for notice in notices])
+                elaborated = sources.Elaborated(self.source, self.main, self.libraries, top)
+                netlist = core.netlist_of(modules.gather(elaborated), self.outline)
+                return Answer(netlist, [str(notice.message) for notice in notices])
             except InputError as error:
                 return Answer(error, [])
 
     def answer_on_a_deep_stack(self) -> Answer:
+        gc.disable()  # it would search millions of gates again and again, and find nothing
         sys.setrecursionlimit(_DEPTH)
         threading.stack_size(_STACK)
         return ThreadPoolExecutor().submit(self.answer).result()

@@ -23,6 +23,10 @@ LATCH = (
 _ESCAPED = re.compile(r"\\(\S+) ")
 
 
+class LeftOut(InputError):
+    """slang has made nothing of a statement or an expression."""
+
+
 class Unknown(NamedTuple):
     """A value that Verilog leaves open. With no `fault` it is 0, and with one it is refused if it can be seen."""
 
@@ -64,6 +68,10 @@ def indices_of(bounds: Node) -> range:
 def width_of(kind: Node) -> int:
     """What has no fixed width, such as a string, is held in one unknown bit."""
     return kind.bitstreamWidth or 1
+
+
+def is_made_of_bits(kind: Node) -> bool:
+    return bool(kind.isIntegral or (kind.isFixedSize and kind.isBitstreamType()))
 
 
 def words_of(name: str, kind: Node) -> Iterator[Word]:
@@ -159,6 +167,11 @@ class Design:
     def error(self, where: Node, message: str, net: int | None = None) -> InputError:
         subject = "" if net is None else f"the signal {quote(self.name_of(net))} "
         return InputError(f"{self.elaborated.place(where)}: {subject}{message}")
+
+    def check(self, node: Node, where: Node) -> None:
+        if node.bad:
+            fault = "slang cannot make sense of a branch here that is switched off; put it under a generate if"
+            raise LeftOut(f"{self.elaborated.place(where)}: {fault}")
 
     def unsupported(self, where: Node, what: str) -> InputError:
         remedy = "put it under `ifndef SYNTHESIS, or if this is a test bench, choose the design with --top"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pyslang import ConstantValue, LiteralBase, SVInt, ast
 
-from circuits.formats.rtl.design import Design, Node, width_of
+from circuits.formats.rtl.design import Design, Node, is_made_of_bits, width_of
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits
 from circuits.formats.rtl.words import constant, inverted, number_of, resized
 
@@ -37,8 +37,8 @@ class Selection(NamedTuple):
 
 
 class Evaluator(ABC):
-    def __init__(self, design: Design) -> None:
-        self.design, self.graph = design, design.graph
+    def __init__(self, design: Design, where: Node) -> None:
+        self.design, self.graph, self.where = design, design.graph, where
         self.locals: dict[Node, range] = {}
         self.implied: Bits = ()  # the operand that the text leaves out, as the second y of y += 1
         self.narrowed: dict[Node, int] = {}  # operands that are to have fewer bits than slang gave them
@@ -77,7 +77,7 @@ class Evaluator(ABC):
                 return self._select(expression)
             case ast.BinaryExpression() | ast.UnaryExpression() if "crement" not in expression.op.name:
                 return self._operation(expression)
-            case ast.ConversionExpression() if not expression.operand.type.isFloating:
+            case ast.ConversionExpression() if is_made_of_bits(expression.operand.type):
                 return self._conversion(expression)
             case ast.IntegerLiteral() | ast.UnbasedUnsizedIntegerLiteral():
                 return self.constant(expression.value, expression)
@@ -103,6 +103,7 @@ class Evaluator(ABC):
                 return self.effect(expression)
             case ast.EmptyArgumentExpression() | ast.LValueReferenceExpression():
                 return self.implied
+        self.design.check(expression, self.where)
         return self._folded(expression)
 
     def symbol(self, symbol: Node) -> Bits:
@@ -112,6 +113,8 @@ class Evaluator(ABC):
             case ast.ModportPortSymbol():
                 inner = symbol.internalSymbol
                 return self.symbol(inner) if inner is not None else self.locate(symbol.explicitConnection)
+        if not is_made_of_bits(symbol.type):
+            return [self.design.unknown(symbol, _FOR_SIMULATORS)]
         return self.locals.get(symbol) or self.design.nets_of(symbol)
 
     def condition(self, choice: Node) -> int:
@@ -232,7 +235,7 @@ class Evaluator(ABC):
 
     def _operation(self, operation: Node) -> Bits:
         name, is_unary = operation.op.name, isinstance(operation, ast.UnaryExpression)
-        if (operation.operand if is_unary else operation.left).type.isFloating:
+        if not is_made_of_bits((operation.operand if is_unary else operation.left).type):
             return self._folded(operation)
         bits = (self._unary if is_unary else self._binary)(_OPPOSITES.get(name, name), operation)
         return inverted(bits) if name in _OPPOSITES else bits
@@ -260,7 +263,7 @@ class Evaluator(ABC):
                 return graph.choice(graph.any(b), result, [self.design.unknown(operation)] * len(a))
             case "Power":
                 return self._power(a, b, operation)
-            case "LessThan" | "GreaterThan" if not operation.left.type.isString:
+            case "LessThan" | "GreaterThan":
                 return [graph.less(a, b, signed) if name == "LessThan" else graph.less(b, a, signed)]
             case "Equality" | "WildcardEquality":
                 return [self.equal(a, b, wild="xz" * (name != "Equality"))]

@@ -74,9 +74,10 @@ class Graph:
         return self._gate(MUX, select, then, otherwise)
 
     def all(self, bits: Bits) -> int:
-        return (
-            FALSE if FALSE in bits else _tree(self.and_, [bit for bit in dict.fromkeys(bits) if bit != TRUE] or [TRUE])
-        )
+        distinct = dict.fromkeys([*bits, TRUE])
+        if not distinct.keys().isdisjoint([bit ^ 1 for bit in bits]):
+            return FALSE
+        return _tree(self.and_, [bit for bit in distinct if bit != TRUE] or [TRUE])
 
     def any(self, bits: Bits) -> int:
         return self.all([bit ^ 1 for bit in bits]) ^ 1

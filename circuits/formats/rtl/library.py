@@ -42,6 +42,10 @@ class Text:
     is_converted: bool = False  # then its lines are not those of the file
 
     @cached_property
+    def lines(self) -> int:
+        return self.text.count("\n") + 1
+
+    @cached_property
     def _code(self) -> str:
         return _COMMENT.sub(" ", self.text)
 

@@ -1,14 +1,16 @@
 """Walk the hierarchy, and turn each assignment, block, port and primitive into drivers and flip-flops."""
 
+import re
 from collections.abc import Iterator
 
 from pyslang import ast
 
-from circuits.formats.rtl.design import Design, FlipFlop, Node, width_of
+from circuits.formats.rtl.design import Design, FlipFlop, LeftOut, Node, is_made_of_bits, width_of
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits, Copy
 from circuits.formats.rtl.process import Assigned, Process
+from circuits.formats.rtl.sources import Elaborated
 from circuits.formats.rtl.words import resized
-from circuits.formats.source import SourceFile
+from circuits.formats.source import SourceFile, quote
 from circuits.formats.yosys import UNCLOCKED
 
 _SCOPES = (
@@ -27,7 +29,15 @@ _NARROW = (
 _RESET = "write it as `if (reset) ... else ...`, testing the level that the edge in the list leads to"
 
 
-def gather(design: Design) -> None:
+def gather(elaborated: Elaborated) -> Design:
+    try:
+        return _gather(Design(elaborated))
+    except LeftOut:
+        elaborated.repair()
+        return _gather(Design(elaborated))
+
+
+def _gather(design: Design) -> Design:
     start = Process(design, design.elaborated.top, "initial")
     initial_blocks = []
     for member in _members([*design.elaborated.compilation.getCompilationUnits(), design.elaborated.top]):
@@ -50,8 +60,10 @@ def gather(design: Design) -> None:
             case ast.NetAliasSymbol():
                 raise design.unsupported(member, "an alias")
     for block in initial_blocks:
+        start.where = block
         _run(start, block.body)
     design.initial |= {net: design.graph.mux(enable, value, net) for net, (enable, value) in start.results().items()}
+    return design
 
 
 def _members(roots: list[Node]) -> Iterator[Node]:
@@ -67,7 +79,8 @@ def _members(roots: list[Node]) -> Iterator[Node]:
 
 
 def _continuous(design: Design, member: Node) -> Process:
-    if any(strength is not None and strength.name != "Strong" for strength in member.driveStrength):
+    strength = getattr(member.syntax.parent, "strength", None)
+    if strength is not None and re.search("weak|highz", str(strength)):
         raise design.unsupported(member, "a drive strength")
     return Process(design, member)
 
@@ -80,7 +93,7 @@ def _drive(process: Process) -> None:
 
 def _declare(design: Design, symbol: Node, start: Process) -> None:
     is_net = isinstance(symbol, ast.NetSymbol)
-    if not is_net and (symbol.lifetime == ast.VariableLifetime.Automatic or not symbol.type.isFixedSize):
+    if not is_net and (symbol.lifetime == ast.VariableLifetime.Automatic or not is_made_of_bits(symbol.type)):
         return
     nets = design.nets_of(symbol)
     if is_net and (net_type := symbol.netType.netKind.name) not in ("Wire", "Tri", "UWire"):
@@ -116,9 +129,14 @@ def _primitive(process: Process, gate: Node) -> None:
 # Ports
 
 
+def _check_port(design: Design, port: Node) -> None:
+    is_plain = isinstance(port, ast.PortSymbol) and port.internalSymbol is not None and is_made_of_bits(port.type)
+    if not is_plain or port.direction == ast.ArgumentDirection.Ref:
+        raise design.error(port, f"the port {quote(port.name)} is not one signal of bits with a direction; make it so")
+
+
 def port_nets(process: Process, port: Node) -> range:
-    if not isinstance(port, ast.PortSymbol) or port.internalSymbol is None:
-        raise process.design.unsupported(port, "a port that is an interface or a concatenation")
+    _check_port(process.design, port)
     nets = process.symbol(port.internalSymbol) if port.internalExpr is None else process.locate(port.internalExpr)
     assert isinstance(nets, range)
     return nets
@@ -128,6 +146,7 @@ def _connect(design: Design, instance: Node, start: Process) -> None:
     for port in instance.body.portList:
         if isinstance(port, ast.InterfacePortSymbol) or (isinstance(port, ast.PortSymbol) and port.isNullPort):
             continue
+        _check_port(design, port)
         outside = None if instance is design.elaborated.top else instance.getPortConnection(port).expression
         process = Process(design, instance)
         if port.direction.name == "Out" and port.initializer is not None:
@@ -193,6 +212,7 @@ def _run(process: Process, body: Node) -> None:
 
 def _always(design: Design, block: Node) -> None:
     body, events = block.body, list[Node]()
+    design.check(body, block)
     if block.procedureKind.name in ("Always", "AlwaysFF"):
         timing = body.timing if isinstance(body, ast.TimedStatement) else None
         events = timing.events if isinstance(timing, ast.EventListControl) else [timing]
@@ -245,5 +265,12 @@ def _flip_flops(process: Process, results: Assigned, triggers: list[int]) -> Non
     if block.declaringDefinition.name in UNCLOCKED:
         design.unclocked.update(states)
     for net, state in states.items():
+        first = design.drivers[net][0].value if net in design.drivers else FALSE
+        if first in design.flip_flops and not resets and design.signal_of(net).symbol.type.isUnpackedArray:
+            _, earlier, clock = design.flip_flops[first]  # another port of the same memory
+            both = graph.mux(*results[net], earlier)
+            fault = design.unknown(block, "this memory is written on two clocks, and reaches {}; use one clock")
+            design.flip_flops[first] = FlipFlop(net, graph.mux(graph.xor(clock, clocks[0]), fault, both), clock)
+            continue
         design.flip_flops[state] = FlipFlop(net, following[net], clocks[0])
         design.drive(net, shown[net], block)

@@ -17,7 +17,7 @@ from itertools import count, product
 from pyslang import ast
 
 from circuits.formats.rtl import tables
-from circuits.formats.rtl.design import LATCH, Design, Node, indices_of, width_of
+from circuits.formats.rtl.design import LATCH, Design, Node, indices_of, is_made_of_bits, width_of
 from circuits.formats.rtl.expressions import Evaluator
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits
 from circuits.formats.rtl.words import constant, number_of, resized
@@ -34,8 +34,8 @@ _FULL_CASE = re.compile(r"(?://|/\*)\s*(?:synopsys|synthesis|pragma)\b[\w\s]*\bf
 class Process(Evaluator):
     def __init__(self, design: Design, where: Node, kind: str = "combinational") -> None:
         """The other kinds are "clocked" and "initial"."""
-        super().__init__(design)
-        self.where, self.kind = where, kind
+        super().__init__(design, where)
+        self.kind = kind
         self.tested: list[int] = []  # the conditions of its ifs
         self.has_skipped = False
         self._assigned: Assigned = {}
@@ -93,8 +93,8 @@ class Process(Evaluator):
 
     def places(self, target: Node) -> list[tuple[int, Sequence[int | None]]]:
         """The nets that a target can mean, each with its condition. None is a bit beyond the end."""
-        if isinstance(target, ast.ValueExpressionBase) and isinstance(nets := self.symbol(target.symbol), range):
-            return [(TRUE, nets)]
+        if isinstance(target, ast.ValueExpressionBase):  # a string or a real has no nets, and is refused if it is read
+            return [(TRUE, nets)] if isinstance(nets := self.symbol(target.symbol), range) else []
         if not isinstance(target, ast.ElementSelectExpression | ast.RangeSelectExpression | ast.MemberAccessExpression):
             raise self.design.unsupported(target, "an assignment to this")
         index, low, valid, start, width = self.selection(target)
@@ -130,6 +130,7 @@ class Process(Evaluator):
 
     def connect(self, assignment: Node, implied: Bits) -> Bits:
         """For a port or an argument that is an output, slang makes an assignment whose right side is `implied`."""
+        self.design.check(assignment, self.where)
         outer, self.implied = self.implied, implied
         bits = self.value(assignment.right)
         self.implied = outer
@@ -230,6 +231,8 @@ class Process(Evaluator):
     def _case(self, statement: Node) -> None:
         bits, wild = self.value(statement.expr), _WILD.get(statement.condition.name)
         letters, listed = self.design.letters, set()
+        if not is_made_of_bits(statement.expr.type) and number_of(bits) is None:
+            raise self.design.unsupported(statement, "a case on a string or a real")
 
         def matches(label: Node) -> int:
             if wild is None:
@@ -354,6 +357,7 @@ class Process(Evaluator):
             case ast.EmptyStatement() | ast.ImmediateAssertionStatement() | ast.ConcurrentAssertionStatement():
                 pass
             case _:
+                self.design.check(statement, self.where)
                 raise self.design.unsupported(statement, "this statement")
 
     def _expression(self, expression: Node) -> None:

@@ -4,18 +4,17 @@ import os
 import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from typing import Any
 
-from pyslang import Bag, Diagnostic, DiagnosticEngine, SourceManager, SVInt, TimeScale, ast, parsing, syntax
+from pyslang import Bag, Diagnostic, DiagnosticEngine, Diags, SourceManager, SVInt, TimeScale, ast, parsing, syntax
 
 from circuits.formats.hierarchy import choose_top, parameters_for
 from circuits.formats.recognition import extension_of
+from circuits.formats.rtl import repairs
 from circuits.formats.rtl.library import Folders, Text, in_ascii, in_order
+from circuits.formats.rtl.repairs import Node
 from circuits.formats.source import SourceFile, quote
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.text import printable
-
-Node = Any  # a symbol, type, statement or expression of slang's
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9][0-9_]*(?:\.[0-9]+)?|[0-9]*'s?[bodh][0-9a-f_]+)", re.IGNORECASE)
 _PREFIXED = re.compile(r"-?0(?:x[0-9a-f]+|b[01]+)", re.IGNORECASE)
@@ -28,6 +27,7 @@ _LENIENT = (
     | ast.CompilationFlags.RelaxStringConversions
     | ast.CompilationFlags.DisableInstanceCaching  # each instance needs symbols of its own
 )
+_ERRORS_TOO = (Diags.Redefinition, Diags.RangeSelectReversed, Diags.UnknownSystemName)  # slang only warns of these
 _REMEDIES = {
     "unknown module": "give its file or folder with --library",
     "unknown package": "give its file or folder with --library",
@@ -42,15 +42,20 @@ class Elaborated:
         self.source, self._main = source, main
         options = source.request.options
         self._search = [*options.include, os.path.dirname(main.filename), *filter(os.path.isdir, options.library), ""]
-        self._tree: Node = self._parse_with_folders(list(libraries))
+        self._trees: list[Node] = [self._parse_with_folders(list(libraries))]  # each is made from the one before
         self._refuse(self._tree.diagnostics)
-        self.compilation = self._compile(in_ascii(top) if top else self._choose_top())
-        if not (tops := self.compilation.getRoot().topInstances):
-            lacking = "the top has a parameter without a value, or a port that is an interface"
-            raise source.error(0, f"{lacking}; give it a --parameter, or wrap it in a module")
-        self.top: Node = tops[0]
-        parameters_for(source, self.top.name, [one.name for one in self.top.body.parameters if not one.isLocalParam])
-        self._refuse(self.compilation.getAllDiagnostics())
+        if overridden := self._overridden():
+            self._trees.append(repairs.without(self._tree, overridden))
+        self._elaborate(in_ascii(top) if top else self._choose_top())
+
+    def repair(self) -> None:
+        """For when slang has left out a statement without an error, which it does over a select in a dead branch."""
+        self._trees.append(repairs.without_reversed_selects(self._tree, self._trees))
+        self._elaborate(self.top.name)
+
+    @property
+    def _tree(self) -> Node:
+        return self._trees[-1]
 
     def init_of(self, symbol: Node) -> SVInt | None:
         """The attribute in which Yosys gives the initial value of the flip-flop cell that drives a wire."""
@@ -80,7 +85,7 @@ class Elaborated:
         text = self._texts.get(location.buffer.id)
         if text is None:
             return (os.path.relpath(name), line) if os.path.isfile(name) else (self.source.filename, 0)
-        return text.filename, 0 if text.is_converted else min(line, text.text.count("\n") + 1)
+        return text.filename, 0 if text.is_converted else min(line, text.lines)
 
     def place(self, where: Node) -> str:
         filename, line = self.locate(where)
@@ -95,7 +100,7 @@ class Elaborated:
         raise InputError(f"{self.place(where)}: {missing}; correct the name, or give its folder with --include")
 
     def _refuse(self, diagnostics: Iterable[Diagnostic]) -> None:
-        for error in filter(Diagnostic.isError, diagnostics):
+        for error in (one for one in diagnostics if one.isError() or one.code in _ERRORS_TOO):
             message = printable(DiagnosticEngine(self._manager).formatMessage(error)[:500])
             remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in message), "correct the design")
             raise InputError(f"{self.place(error)}: {message} (says slang); {remedy}")
@@ -139,32 +144,56 @@ class Elaborated:
 
     # Elaboration
 
+    def _modules(self) -> list[tuple[str, Text | None, Node]]:
+        """Each with its name, and the text that holds or includes it."""
+        modules, manager = [], self._manager
+        for module in self._tree.root.members:
+            if module.kind == syntax.SyntaxKind.ModuleDeclaration:
+                location = manager.getFullyExpandedLoc(module.header.name.location)
+                while manager.isIncludedFileLoc(location):
+                    location = manager.getFullyExpandedLoc(manager.getIncludedFrom(location.buffer))
+                modules.append((module.header.name.valueText, self._texts.get(location.buffer.id), module))
+        return modules
+
+    def _overridden(self) -> set[Node]:
+        """Of two modules with one name, the main file's comes before a library's, and Verilog before other formats."""
+        ranked = [
+            ((text is not self._main, bool(text and text.is_converted)), name, one)
+            for name, text, one in self._modules()
+        ]
+        firsts: dict[str, tuple[tuple[bool, bool], Node]] = {}
+        for rank, name, module in sorted(ranked, key=lambda entry: entry[0]):
+            first_rank, first = firsts.setdefault(name, (rank, module))
+            if first is not module and rank == first_rank and not rank[1] and not module.isEquivalentTo(first):
+                fault = f"the module {quote(name)} is defined twice, here and at {self.place(first)}"
+                raise InputError(f"{self.place(module)}: {fault}; remove or rename one")
+        return {module for _, name, module in ranked if module is not firsts[name][1]}
+
     def _choose_top(self) -> str:
         """Without `--top`, it is the module of the main file that no other instantiates."""
-        modules = [one for one in self._tree.root.members if one.kind == syntax.SyntaxKind.ModuleDeclaration]
-        names = [module.header.name.valueText for module in modules]
-        own = {name: module for name, module in zip(names, modules, strict=True) if self._is_in_main(module)}
+        modules = self._modules()
+        own = {name: module for name, text, module in modules if text is self._main}
         used = {other for name, module in own.items() for other in _instantiated(module) if other != name}
         roots = [name for name in own if name not in used] or list(own)[:1]
         if len(roots) > 1:
             marked = [name for name in roots if re.search(r"\btop\b", "".join(map(str, own[name].attributes)))]
             roots = marked or sorted(set(roots) - _instantiated(self._tree.root), key=roots.index) or roots
-        return choose_top(self.source, list(dict.fromkeys(names)), roots, "module")
+        return choose_top(self.source, [name for name, _, _ in modules], roots, "module")
 
-    def _is_in_main(self, module: Node) -> bool:
-        location = self._manager.getFullyExpandedLoc(module.header.name.location)
-        while self._manager.isIncludedFileLoc(location):
-            location = self._manager.getFullyExpandedLoc(self._manager.getIncludedFrom(location.buffer))
-        return self._texts.get(location.buffer.id) is self._main
-
-    def _compile(self, top: str) -> ast.Compilation:
-        options = ast.CompilationOptions()
+    def _elaborate(self, top: str) -> None:
+        source, options = self.source, ast.CompilationOptions()
         options.topModules, options.flags = {top}, _LENIENT
         options.defaultTimeScale = TimeScale.fromString("1ns/1ns")
-        options.paramOverrides = [f"{name}={_literal(value)}" for name, value in self.source.request.options.parameter]
-        compilation = ast.Compilation(Bag([options]))
-        compilation.addSyntaxTree(self._tree)
-        return compilation
+        options.paramOverrides = [f"{name}={_literal(value)}" for name, value in source.request.options.parameter]
+        self.compilation = ast.Compilation(Bag([options]))
+        self.compilation.addSyntaxTree(self._tree)
+        if not (tops := self.compilation.getRoot().topInstances):
+            lacking = "the top has a parameter without a value, or a port that is an interface"
+            raise source.error(0, f"{lacking}; give it a --parameter, or wrap it in a module")
+        self.top: Node = tops[0]
+        parameters_for(source, top, [one.name for one in self.top.body.parameters if not one.isLocalParam])
+        diagnostics = self.compilation.getAllDiagnostics()
+        self._refuse(one for one in diagnostics if not getattr(one.symbol, "isUninstantiated", False))
 
 
 def _instantiated(root: Node) -> set[str]:

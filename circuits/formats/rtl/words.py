@@ -67,16 +67,19 @@ class Words(Graph):
         return self.sum([[self.and_(a[k], b[place - k]) for k in range(place + 1)] for place in range(len(a))])
 
     def sum(self, columns: list[list[int]]) -> list[int]:
-        """Column k holds bits of the weight 2^k. Rounds of full adders bring each down to two bits."""
-        columns = [[bit for bit in column if bit != FALSE] for column in columns]
-        while max(map(len, columns)) > 2:
-            lower: list[list[int]] = [[] for _ in range(len(columns) + 1)]
-            for place, column in enumerate(columns):
-                lower[place] += column[len(column) // 3 * 3 :]
-                for a, b, c in zip(column[::3], column[1::3], column[2::3], strict=False):
-                    lower[place].append(self.xor(odd := self.xor(a, b), c))
-                    lower[place + 1].append(self.or_(self.and_(a, b), self.and_(odd, c)))
-            columns = lower[:-1]
+        """Column k holds bits of the weight 2^k. Dadda's rounds of adders cut their height to ..., 6, 4, 3, 2."""
+        columns, heights = [[bit for bit in column if bit != FALSE] for column in columns], [2]
+        while heights[-1] < max(map(len, columns)):
+            heights.append(heights[-1] * 3 // 2)
+        for height in reversed(heights[:-1]):
+            carries: list[int] = []
+            for column in columns:
+                made, carries = carries, []
+                while (excess := len(column) + len(made) - height) > 0:
+                    a, b, c = column.pop(0), column.pop(0), column.pop(0) if excess > 1 else FALSE
+                    made.append(self.xor(odd := self.xor(a, b), c))
+                    carries.append(self.or_(self.and_(a, b), self.and_(odd, c)))
+                column += made
         first, second = zip(*(resized(column, 2) for column in columns), strict=True)
         return self.add(first, second)
 
