@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from pausecomp.basics import supervisor
 from pausecomp.basics.errors import LimitError
 from pausecomp.basics.limits import checkpoint, current
+from pausecomp.basics.progress import progress_bar
 
 _OUT_OF_MEMORY = re.compile(r"bad_alloc|malloc|MemoryError|allocate memory|failed to map segment|out of memory")
 _WAITING = 5  # a child that waits, as on a pipe, uses no processor time, so it gets this multiple on the clock
@@ -56,9 +57,13 @@ def run(command: Sequence[str], folder: Path, *, what: str, remedy: str, output:
     too_long, end = over("yosys_seconds", f"{seconds:,} seconds"), time.monotonic() + _WAITING * seconds
     with tempfile.TemporaryFile(dir=folder) as log, open(folder / (output or os.devnull), "wb") as file:
         streams = {"stdout": file if output else log, "stderr": log}
-        with started(command, seconds=seconds, memory=memory, cwd=folder, **streams) as child:
+        with (
+            started(command, seconds=seconds, memory=memory, cwd=folder, **streams) as child,
+            progress_bar(what, "", None, clock_only=True) as tick,
+        ):
             while child.returncode is None:
                 checkpoint()
+                tick(0)
                 if time.monotonic() > end:
                     raise too_long
                 with suppress(subprocess.TimeoutExpired):

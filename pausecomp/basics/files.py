@@ -87,6 +87,8 @@ def _files_among(things: Iterable[object]) -> Iterator[PathLike]:
             yield from _files_among(thing)
         elif isinstance(thing, str | os.PathLike) and os.path.isfile(name := "/dev/stdin" if thing == "-" else thing):
             yield name
+        elif isinstance(thing, str | os.PathLike) and os.path.isdir(thing):  # as given to --library
+            yield from filter(Path.is_file, [*Path(thing).glob("*.v"), *Path(thing).glob("*.sv")])
 
 
 def kind_by_content(path: PathLike) -> str | None:

@@ -18,12 +18,15 @@ def announce_memory(size: int, what: str) -> None:
 
 
 @contextmanager
-def progress_bar(what: str, unit: str, total: int | None) -> Iterator[Callable[[int], object]]:
+def progress_bar(
+    what: str, unit: str, total: int | None, clock_only: bool = False
+) -> Iterator[Callable[[int], object]]:
     """Yields a function to call with each amount done. A worker process shows no bar, since its parent has one."""
     if sys.stderr is None or not sys.stderr.isatty() or multiprocessing.parent_process() is not None:
         yield lambda _: None
         return
     from tqdm import tqdm
 
-    with tqdm(desc=what, unit=unit, total=total, leave=False, delay=2) as bar:
+    shown = "{desc} [{elapsed}]" if clock_only else None
+    with tqdm(desc=what, unit=unit, total=total, leave=False, delay=2, bar_format=shown) as bar:
         yield bar.update

@@ -85,11 +85,12 @@ def pair_ports(source: Ported, other: Ported, labels: tuple[str, str], pair_by: 
     how = first if first == second else f"inputs {first}, outputs {second}"
     if latches and not first == second == third:
         how = f"inputs {first}, outputs {second}, latches {third}"
+    remark = _about_cores(source, other, states, labels) if latches else _about_time(source, other, labels)
     return Pairing(
         np.concatenate([inputs, len(inputs) + np.argsort(states)]),
         np.concatenate([outputs, len(outputs) + states]),
         how,
-        _about_cores(source, other, states, labels) if latches else _about_time(source, other, labels),
+        remark + about_undefined(source, other),
     )
 
 
@@ -192,6 +193,13 @@ def _about_cores(source: Ported, other: Ported, states: NDArray[np.intp], labels
                 starts = f"{name} starts at {here} in {labels[0]} but at {there} in {labels[1]}"
                 return f"{remark}; their initial values differ: {starts}"
     return remark
+
+
+def about_undefined(*sides: object) -> str:
+    """To follow a verdict on Verilog."""
+    places = list(dict.fromkeys(place for side in sides for place in getattr(side, "undefined", ())))
+    others = f" and {counted(len(places) - 1, 'other place')}" * (len(places) > 1)
+    return f"; this takes what is undefined at {places[0]}{others} as 0" if places else ""
 
 
 def _about_time(source: Ported, other: Ported, labels: tuple[str, str]) -> str:

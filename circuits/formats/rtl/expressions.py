@@ -77,7 +77,9 @@ class Evaluator(ABC):
                 return self._select(expression)
             case ast.BinaryExpression() | ast.UnaryExpression() if "crement" not in expression.op.name:
                 return self._operation(expression)
-            case ast.ConversionExpression() if is_made_of_bits(expression.operand.type):
+            case ast.ConversionExpression() if (
+                is_made_of_bits(expression.operand.type) or expression.operand.type.isVoid
+            ):
                 return self._conversion(expression)
             case ast.IntegerLiteral() | ast.UnbasedUnsizedIntegerLiteral():
                 return self.constant(expression.value, expression)

@@ -12,6 +12,7 @@ from pausecomp.basics import files
 from pausecomp.basics.decoding import decode
 
 _TOKEN = re.compile(r"\n|//[^\n]*|/\*.*?\*/|((?:(?!//)\S)(?:(?!//|/\*)\S)*)", re.DOTALL)
+_AS_IN_C = re.compile(r"0x[0-9a-f]")  # Verilog would take the x for a digit
 _ADDRESS = re.compile(r"@[0-9a-f][0-9a-f_]*")
 
 
@@ -42,7 +43,7 @@ def load(evaluator: Evaluator, call: Node) -> Iterator[tuple[int, Bits]]:
             position = addresses.index(address) * len(starts)
         elif token:
             bits = "".join(spelled.get(digit, "?") for digit in token)
-            if "?" in bits or "1" in bits[:-width] or not bits:
+            if "?" in bits or "1" in bits[:-width] or not bits or _AS_IN_C.match(token):
                 fault = f"{quote(match[1])} is no word of {width} bits in {'hexadecimal' if size > 1 else 'binary'}"
                 raise table.error(line, f"{fault}; give {call.subroutineName} only digits, @addresses and comments")
             step, column = divmod(position, len(starts))

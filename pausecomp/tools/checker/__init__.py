@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from pausecomp import sources
@@ -11,6 +12,7 @@ from pausecomp.basics.options import Options, check_pairing, choose, whole_numbe
 from pausecomp.compiler import build
 from pausecomp.models.base import Runnable, on_device
 from pausecomp.models.clocked import Clocked
+from pausecomp.sources.pairing import about_undefined
 from pausecomp.tools.checker import circuit, cycles, program
 from pausecomp.tools.checker.report import CheckOptions, Failure, Report
 from pausecomp.tools.subjects import subjects
@@ -63,6 +65,8 @@ def check(
         found = checker.against_source(parsed, checked, request)
     else:
         raise InputError("a model is checked against something; use SOURCE --model MODEL, or MODEL --vectors FILE")
+    if vectors is not None or reference is not None:  # a pairing with the source has said it already
+        found = replace(found, summary=found.summary + about_undefined(parsed))
     if engine == "sparse":
         witness.confirm(checked, found.failure and found.failure.input)
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else source.name

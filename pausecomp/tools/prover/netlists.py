@@ -1,5 +1,7 @@
 """Compares two circuits. Nothing here imports torch."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from circuits import Circuit, evaluate
@@ -13,7 +15,7 @@ from pausecomp.tools.prover.proof import Proof
 def prove_circuits(
     first: Circuit, second: Circuit, labels: tuple[str, str], seconds: float, pair_by: str | None
 ) -> Proof:
-    pairing = pair_ports(first, second, labels, pair_by)
+    first, second, pairing = _with_clocks(first, second, pair_ports(first, second, labels, pair_by))
     try:
         witness = find_difference(first, pairing.aligned(second), Deadline(seconds))
     except OutOfTime as late:
@@ -24,6 +26,36 @@ def prove_circuits(
     ours, theirs = evaluate(first, row)[0], evaluate(second, pairing.for_other(row))[0, pairing.outputs]
     output = np.flatnonzero(ours != theirs)[0]
     return refuted(labels, first, pairing, row[0], output, (int(ours[output]), int(theirs[output])))
+
+
+def _with_clocks(first: Circuit, second: Circuit, pairing: Pairing) -> tuple[Circuit, Circuit, Pairing]:
+    """Two cores are equal only if their latches also act at the same times. So where both sides name a latch's clock,
+    that becomes an output too, negated if it is the falling edge that counts.
+    """
+    if not (count := min(len(first.latches), len(second.latches))):
+        return first, second, pairing
+    ours, theirs, pairs = _clocks(first), _clocks(second), dict[tuple[int, int], str]()
+    partners = (pairing.outputs[-count:] - len(second.outputs)).tolist()
+    for state, clock, partner in zip(first.input_names[-count:], ours, partners, strict=True):
+        if clock is not None and (other := theirs[partner]) is not None:
+            pairs.setdefault((clock, other), f"the clock of {state}")
+    first, second = (
+        replace(
+            side,
+            outputs=np.array([*(pair[number] for pair in pairs), *side.outputs], dtype=np.int32),
+            output_names=(*pairs.values(), *side.output_names),
+        )
+        for number, side in enumerate((first, second))
+    )
+    return first, second, replace(pairing, outputs=np.append(np.arange(len(pairs)), len(pairs) + pairing.outputs))
+
+
+def _clocks(circuit: Circuit) -> list[int | None]:
+    literals = {name: 2 * vertex for vertex, name in enumerate(circuit.names) if name}
+    return [
+        literals[latch.clock] + (latch.trigger in ("fe", "al")) if latch.clock in literals else None
+        for latch in circuit.latches
+    ]
 
 
 def proved(labels: tuple[str, str], source: Circuit, pairing: Pairing) -> Proof:

@@ -3,9 +3,11 @@
 import pytest
 
 import pausecomp
+from circuits import evaluate_signals
 from pausecomp.basics.errors import Notice
 from tests.circuits.formats.rtl import random_rtl
 from tests.circuits.formats.tools import needs, read, refusal, table, tabulate
+from tests.support.circuits import all_inputs
 
 pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
 
@@ -88,21 +90,41 @@ def test_a_module_is_no_top_wherever_it_is_instantiated():
     assert "the top is ambiguous" in refusal(leaves + top.replace("q #(1) v();", "/* q v(); */ begin end"), ".v")
 
 
-@pytest.mark.parametrize(
-    ("body", "message"),
-    [
-        ("reg held; always @* if (a[0]) held = a[1]; assign y = held;", "the signal 'held' is a latch"),
-        ("assign y = a + 1; assign y = a - 1;", "the signal 'y' has two drivers"),
-        ("wire [1:0] t = a + t; assign y = t[0];", "depends on itself"),
-        ("wire ghost; assign y = a + ghost;", "the signal 'ghost' is used but nothing drives it"),
-        ("missing #(2) u(a, y);", "with --library"),
-        ("assign y = a + ;", "(says slang); correct the design"),
-    ],
-)
-def test_refusals(body, message):
-    said = refusal(f"module m(input [1:0] a, output y);\n{body}\nendmodule", ".v")
-    assert said.startswith("f.v:2: ")
-    assert message in said
+DUAL = """module top(input clk, input [1:0] a, b, input [2:0] d, output [2:0] y, z);
+  reg [2:0] word [0:3]; initial for (int k = 0; k < 4; k++) word[k] = k;
+  always @(posedge clk) if (d[0]) word[a] <= d;
+  always @(posedge clk) if (a != b) word[b] <= ~d;
+  assign y = word[a ^ b];
+  reg [2:0] mixed; initial mixed <= 5;
+  always @(posedge clk) begin mixed = mixed + 1; if (d[1]) mixed <= a; end
+  wire [2:0] q; count u(clk, q); assign z = q + mixed; initial u.q = 6;
+endmodule
+module count(input c, output reg [2:0] q);
+  always @(posedge c) q <= q + 1;
+endmodule
+"""
+
+
+@needs("iverilog")
+def test_memories_and_initial_values_agree_with_icarus(tmp_path):
+    random_rtl.assert_agrees_with_icarus(
+        random_rtl.Design(DUAL, {"a": 2, "b": 2, "d": 3}, {"y": 3, "z": 3}), tmp_path, 8
+    )
+
+
+def test_array_ports_keep_their_indices():
+    circuit = read(
+        "module m(input r [0:1], input [0:1] u [2:1], output y); assign y = r[0] + u[2][1]; endmodule", ".sv"
+    )
+    assert circuit.input_names == ("r[0]", "r[1]", "u[2][0]", "u[2][1]", "u[1][0]", "u[1][1]")
+    assert table(circuit) == tabulate(lambda *bits: [bits[0] ^ bits[3]], 6)
+
+
+def test_named_signals_have_gates_of_their_own():
+    text = "module m(input a, b, output y); wire n = ~a, both = a + 0 & b, either = a | b;"
+    circuit = read(f"{text} assign y = n ^ both ^ either; endmodule", ".v")
+    values = dict(zip(circuit.names, evaluate_signals(circuit, all_inputs(2)).T.astype(int).tolist(), strict=True))
+    assert [values[name] for name in ("n", "both", "either")] == [[1, 1, 0, 0], [0, 0, 0, 1], [0, 1, 1, 1]]
 
 
 RECENT = """

@@ -1,0 +1,207 @@
+"""What each construct computes, against a formula, and what is refused."""
+
+import warnings
+
+import pytest
+
+import pausecomp
+from tests.circuits.formats.tools import read, refusal, table
+
+pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
+
+
+def module(body):
+    """Its body is on line 2. What comes before an @@ goes in front of the module."""
+    before, _, body = body.rpartition("@@")
+    return f"{before} module m(input [1:0] a, b, output logic [7:0] y);\n{body}\nendmodule"
+
+
+def assert_computes(circuit, function):
+    found = [int("".join(map(str, row)), 2) for row in table(circuit)]
+    assert found == [function(a, b) % 256 for a in range(4) for b in range(4)]
+
+
+def signed(number):
+    return number - 4 * (number > 1)
+
+
+DEFINED = {
+    "assign y = 2'sd2 ** a;": lambda a, b: (-2) ** a,
+    "assign y = ($signed(a) | 2'sd1) ** $signed(b);": lambda a, b: int(signed(a | 1) ** signed(b)),
+    "assign y = 8'sd3 ** $signed(b);": lambda a, b: int(3 ** signed(b)),
+    "reg [7:0] w[0:7]; initial foreach (w[k]) w[k] = k; assign y = w[a + b];": lambda a, b: (a + b) % 4,
+    "logic [1:0] t[3:0]; assign t = '{0: a, 3: b, default: 1}, y = {t[3], t[1], t[0]};": lambda a, b: 16 * b + 4 + a,
+    "logic [1:0] t[4]; assign t = '{2{a, b}}, y = {t[3], t[0]};": lambda a, b: 4 * b + a,
+    "localparam logic [3:0] T[3:0] = '{9, 7, 5, 3}; assign y = T[a];": lambda a, b: 3 + 2 * a,
+    "struct {logic [1:0] p, q[2];} v; assign v = '{p: a, q: '{b, 3}}, y = {v.p, v.q[0]};": lambda a, b: 4 * a + b,
+    "struct packed {logic [1:0] p; logic [5:0] q;} v; always_comb begin v = 0; v.q[a] = 1; v.p = b; y = v; end": (
+        lambda a, b: 64 * b + 2**a
+    ),
+    "union packed {logic [3:0] p; logic [1:0][1:0] q;} v; assign v.p = {a, b}, y = v.q[1];": lambda a, b: a,
+    "assign y = {<<2{a, b}};": lambda a, b: 64 * b + 16 * a,
+    "assign y = $countones({a, b}) + 8 * $onehot(a) + 16 * $onehot0(b);": (
+        lambda a, b: a.bit_count() + b.bit_count() + 8 * (a in (1, 2)) + 16 * (b < 3)
+    ),
+    "assign y = {a inside {[1:2]}, b inside {2'b1?}};": lambda a, b: 2 * (a in (1, 2)) + (b > 1),
+    "always_comb case (a) inside 0, [2:3]: y = 1; default: y = 2; endcase": lambda a, b: 1 + (a == 1),
+    "always_comb begin y = 9; foreach (a[i]) if (a[i]) begin y = i; break; end end": lambda a, b: [9, 0, 1, 1][a],
+    "always_comb begin y = 0; for (int i = 0; i < 4; i++) begin if (i == b) continue; y += i; end end": (
+        lambda a, b: 6 - b
+    ),
+    "always_comb begin y = 1; repeat (a) y <<= 1; end": lambda a, b: 2**a,
+    "always_comb begin y = 0; do y++; while (y < a); end": lambda a, b: max(a, 1),
+    "function automatic int f(int n); return n < 2 ? 1 : n * f(n - 1); endfunction assign y = f(4) + a;": (
+        lambda a, b: 24 + a
+    ),
+    "function f(p); if (p) return 0; y[1] = 1; f = 1; endfunction "
+    "always_comb begin y = 0; y[0] = a[0] && f(b[0]); end": (lambda a, b: 3 * (a % 2 and not b % 2)),
+    "task t(inout [3:0] p, output [3:0] q); q = p; p++; endtask always @* begin y = a; t(y[3:0], y[7:4]); end": (
+        lambda a, b: 17 * a + 1
+    ),
+    "interface i; logic [1:0] d, e; modport s(input d, output e); endinterface "
+    "module s(i.s p); assign p.e = ~p.d; endmodule @@ i w(); s u(w); assign w.d = a, y = w.e;": lambda a, b: 3 - a,
+    "module s(inout w, input e, d); assign w = e ? d : 1'bz; endmodule @@ "
+    "wire w; s u(w, a[0], b[0]); bufif0 (w, b[1], a[0]); assign y = w;": lambda a, b: b % 2 if a % 2 else b // 2,
+    "tri1 w; assign w = a[0] ? 0 : 'z, w = b[0] ? 0 : 'z, y = w;": lambda a, b: not (a | b) % 2,
+    "wand w; wor v; assign w = a[0], w = a[1], v = b[0], v = b[1], y = {w, v};": lambda a, b: 2 * (a == 3) + (b > 0),
+    "always @* begin y = 5; (* full_case *) case (a) 0: y = 1; endcase end": lambda a, b: 5 if a else 1,
+    "always @* begin y = 0; case (a) 2'b1x: y = 1; endcase y[4] = a !== 2'b1x; end": lambda a, b: 16,
+    "always @* case ({a[0], b, a[0]}) 0, 1, 2, 3, 4, 5, 6, 7: y = 1; default: y = 7; endcase": (
+        lambda a, b: 7 if a % 2 else 1
+    ),
+    "always_comb if (a < b) y = 1; else if (a > b) y = 2; else if (a == b) y = 3;": lambda a, b: (
+        3 - 2 * (a < b) - (a > b)
+    ),
+    "integer i; always @* for (i = 0; i < 2; i++) y[i] = a[i]; always @* for (i = 2; i < 8; i++) y[i] = b[0];": (
+        lambda a, b: a + 252 * (b % 2)
+    ),
+    "reg [7:0] r[4]; initial for (int i = 0; i < 4; i++) r[i] = $rtoi(2.5 * i); assign y = r[a];": lambda a, b: (
+        5 * a // 2
+    ),
+    'localparam string S = "fast"; assign y = S == "fast" ? a : b;': lambda a, b: a,
+    'assign y = "unique case (" >> 96;': lambda a, b: ord("u"),
+    "localparam N = 0; wire [0:3] u = {a, b}; always @* if (N > 0) y = a[N-1:0]; else y = u[N:N+1];": lambda a, b: a,
+    "and g[1:0] (y[1:0], a, b); assign y[7:2] = 0;": lambda a, b: a & b,
+    "module s #(P = 1) (output signed [1:0] o); assign o = P; endmodule @@ s u(y); defparam u.P = 2;": lambda a, b: -2,
+    "module s(input [1:0] i); wire [1:0] n = ~i; endmodule @@ s u(a); assign y = u.n;": lambda a, b: 3 - a,
+    'string s; always @* begin s = "a"; y = a; $display(s); if (b == 3) $finish; end': lambda a, b: a,
+    "/* synopsys translate_off */ assign y = b; /* synopsys translate_on */ assign y = a;": lambda a, b: a,
+    "`ifdef SYNTHESIS assign y = a; `else assign y = b; `endif": lambda a, b: a,
+    "always @* case (a[0]) 0: y = 1; 1: y = b; default: y = 'x; endcase": lambda a, b: b if a % 2 else 1,
+    "assign y = b == 0 ? 9 : a / b;": lambda a, b: a // b if b else 9,
+}
+UNDEFINED = {
+    "assign y = a[0] ? 8'b1x1x : 8'b0;": lambda a, b: 10 * (a % 2),
+    "assign y = 9 / b + 16 * (a % b);": lambda a, b: 9 // b + 16 * (a % b) if b else 0,
+    "wire [2:0] t = 7; assign y = t[a +: 2];": lambda a, b: [3, 3, 1, 0][a],
+    "reg [7:0] w[0:3]; initial w[1] = 5; assign y = w[a];": lambda a, b: 5 * (a == 1),
+    "reg [7:0] w[0:1][0:1]; initial w = '{'{1, 2}, '{3, 4}}; assign y = w[a][b];": (
+        lambda a, b: (1 + 2 * a + b) * (a < 2 and b < 2)
+    ),
+    "reg [7:0] w[0:3]; initial w = '{1, 2, 3, 4}; assign y = w[$signed(a)] + w[b + 1];": (
+        lambda a, b: (a + 1) * (a < 2) + (b + 2) * (b < 3)
+    ),
+    "always @* (* full_case *) case (a) 0: y = 1; 1: y = 2; endcase": lambda a, b: (a + 1) * (a < 2),
+    "always @* case (a) /* synopsys full_case */ 1: y = b; endcase": lambda a, b: b * (a == 1),
+    "always_comb unique if (a == 0) y = 1; else if (a == 1) y = 2;": lambda a, b: (a + 1) * (a < 2),
+    "localparam ON = 0; reg r; always @(posedge a[0]) if (ON) r <= b; assign y = r;": (lambda a, b: 0),
+    "tri0 w; assign w = a[0] ? b[0] : 'z, w = a[1] ? b[1] : 'z, y = w;": lambda a, b: a > 0 and a & b == a,
+}
+
+
+@pytest.mark.parametrize("body", [*DEFINED, *UNDEFINED])
+def test_values(body):
+    with warnings.catch_warnings(record=True) as notices:
+        warnings.simplefilter("always")
+        circuit = read(module(body), ".sv")
+    assert_computes(circuit, (DEFINED | UNDEFINED)[body])
+    assert circuit.undefined == ("f.sv:2",) * (body in UNDEFINED)
+    assert [str(notice.message)[-11:] for notice in notices] == ["from f.sv:2"] * (body in UNDEFINED)
+
+
+def test_one_notice_lists_just_the_places_that_can_be_seen():
+    body = (
+        "wire [7:0] p = a / b;\nwire [7:0] masked = 'x, unused = 'x;\nassign y = p ^ masked & {8{a < b && a > b}} ^"
+        "\n'x;"
+    )
+    with pytest.warns(match=r"from f.sv:2, 5$"):
+        circuit = read(module(body), ".sv")
+    remark = "this takes what is undefined at f.sv:2 and 1 other place as 0"
+    assert remark in str(pausecomp.prove(circuit))
+    assert remark in str(pausecomp.prove(circuit, against=circuit))
+    assert str(pausecomp.check(circuit)).count(remark) == 1
+    assert remark in str(pausecomp.check(circuit, vectors=[("0000", "00000000")]))
+
+
+RESET = "always @(posedge a[0] or posedge a[1])"
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("reg held; always @* if (a[0]) held = a[1]; assign y = held;", "the signal 'held' is a latch"),
+        ("always @* if (a[0]) y = b; else y = y;", "is a latch"),
+        ("always @* if (a[0]) (* full_case *) case (b) 0: y = 1; endcase", "is a latch"),
+        ("reg on; always @* if (!a[0]) on = a[1]; wire g = a[0] & on; always @(posedge g) y <= b;", "the clock of 'y["),
+        ("wire clck; always @(posedge clck) y <= b;", "'clck' is used but nothing drives it"),
+        ("logic [7:0] g; assign g[6:0] = a, y = g;", "'g[7]' is used but nothing drives it"),
+        ("wire t[0:1]; assign t[0] = a, y = t[b[0]];", "'t[1]' is used but nothing drives it"),
+        ("assign y = a + 1; assign y = a - 1;", "the signal 'y[7]' has two drivers"),
+        ("always @(posedge a[0]) y <= b; always @(posedge a[0]) y <= a;", "has two drivers"),
+        ("assign a = b + 1, y = a;", "'a[1]' has two drivers"),
+        (
+            "reg w[2]; always @(posedge a[0]) w[b] <= 0; always @(posedge a[1]) w[b] <= 1; assign y = w[0];",
+            "two clocks",
+        ),
+        ("wire [1:0] t = a + t; assign y = t[0];", "'t[0]' depends on itself"),
+        ("always @* y = a[0] ? b : 'z;", "a z value reaches the output"),
+        ("wire w; assign w = a[0] ? b[0] : 'z, w = a[1] ? b[1] : 'z, y = w;", "a z value reaches the output 'y[0]'"),
+        ("wire w = a[0] ? b[0] : 'z; assign y = w === 1'bz;", "only a simulator"),
+        (f"{RESET} if (!a[1]) y <= 0; else y <= b;", "while its asynchronous reset is active"),
+        (f"{RESET} begin y <= b; if (a[1]) y[0] <= 0; end", "'y[1]' takes data"),
+        (f"{RESET} y <= b;", "does not test as a reset"),
+        (
+            "wire r = y == 5; always @(posedge a[0], posedge r) if (r) y <= 0; else y <= y + 1;",
+            "own asynchronous reset",
+        ),
+        ("always @(posedge a[0] or b) y <= b;", "not that of a flip-flop"),
+        ("always begin @(posedge a[0]) y <= b; end", "does not begin with a plain @"),
+        ("always @(posedge a[0]) begin y <= 0; @(posedge a[0]) y <= b; end", "cannot be made into gates"),
+        ("reg g = a; assign y = g;", "'g' has an initial value that is no constant"),
+        ("initial #5 y = 1;", "choose the design with --top"),
+        ("initial $finish; assign y = a;", "stops the design as it starts"),
+        ("assign y = $random;", "only a simulator"),
+        ('string s; always @* begin s = "ab"; y = s == "ab"; end', "only a simulator"),
+        ('import "DPI-C" function int f(int x); assign y = f(a);', "the call of f"),
+        ("assign (weak1, weak0) y = a;", "a drive strength"),
+        ("wire t = 1; wire t = 0; assign y = t + 1;", "redefinition of 't'"),
+        ("assign y = a[0:1] + 1;", "reversed"),
+        ("missing #(2) u(a, y);", "give its file or folder with --library"),
+        ("assign y = `WIDTH;", "set it with --define"),
+        ('`include "absent.vh"', "give its folder with --include"),
+        ("assign y = a + ;", "(says slang); correct the design"),
+    ],
+)
+def test_refusals(body, message):
+    said = refusal(module(body), ".sv")
+    assert said.startswith("f.sv:2: ")
+    assert message in said
+
+
+CLOCKED = "module m(input clk, other, on, d, output reg q); wire g = clk & {}; always @({}) q <= d; endmodule"
+
+
+@pytest.mark.parametrize(
+    ("gate", "edge", "verdict"),
+    [
+        ("!(!on)", "posedge g", "proved"),
+        ("!on", "posedge g", "different"),
+        ("on", "negedge g", "different"),
+        ("on", "posedge other", "different"),
+    ],
+)
+def test_cores_are_equal_only_if_their_clocks_are(gate, edge, verdict):
+    proof = pausecomp.prove(
+        read(CLOCKED.format("on", "posedge g"), ".v"), against=read(CLOCKED.format(gate, edge), ".v")
+    )
+    assert (proof.verdict, "the clock of q is" in str(proof)) == (verdict, verdict == "different")
