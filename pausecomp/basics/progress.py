@@ -2,6 +2,7 @@
 
 import multiprocessing
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,14 @@ from contextlib import contextmanager
 from pausecomp.basics.errors import Notice
 
 MUCH_MEMORY = 10**9  # bytes
+LONG = 10  # seconds
+
+
+def announce_time(seconds: float, what: str) -> None:
+    """Before `what` takes about so many seconds of one processor, say so if that is long."""
+    if seconds > LONG:
+        time = f"{seconds:,.0f} seconds" if seconds < 120 else f"{seconds / 60:,.0f} minutes"
+        warnings.warn(f"{what} may take about {time}", Notice, stacklevel=3)
 
 
 def announce_memory(size: int, what: str) -> None:
@@ -30,3 +39,21 @@ def progress_bar(
     shown = "{desc} [{elapsed}]" if clock_only else None
     with tqdm(desc=what, unit=unit, total=total, leave=False, delay=2, bar_format=shown) as bar:
         yield bar.update
+
+
+@contextmanager
+def time_bar(what: str, limit: float) -> Iterator[None]:
+    """For a search whose end cannot be foreseen: shows the seconds that have passed, and its limit."""
+    done = threading.Event()
+    with progress_bar(what, "s", int(limit) if limit < 10**9 else None) as advance:
+
+        def tick() -> None:
+            while not done.wait(1):
+                advance(1)
+
+        (ticker := threading.Thread(target=tick, daemon=True)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            ticker.join()

@@ -4,7 +4,6 @@
 static attention pattern, `stream` for uniform and offset heads, and otherwise the dense one.
 """
 
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -15,9 +14,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pausecomp.basics.errors import InputError, Notice, Unsupported
+from pausecomp.basics.errors import InputError, Unsupported
 from pausecomp.basics.options import ENGINES, choose
-from pausecomp.basics.progress import progress_bar
+from pausecomp.basics.progress import announce_time, progress_bar
 from pausecomp.core.ambient import plain_torch
 from pausecomp.core.transformer import Transformer
 from pausecomp.engines import cycles, dense, replay, stream
@@ -26,7 +25,6 @@ from pausecomp.engines.snapshot import Snapshot, snapshot
 
 __all__ = ["HALF", "Edit", "Probe", "Readings", "read", "route", "run", "tracer"]
 
-SLOW_SECONDS = 20  # from here on, the user is told what to expect
 SECONDS_A_TOKEN = 4e-4  # of tracing one input by itself
 
 
@@ -110,7 +108,8 @@ def checked(transformer: Transformer, tokens: Tensor, edits: Sequence[Edit], eng
 def _one_by_one(
     static: replay.Tracer, transformer: Transformer, tokens: Tensor, probes: Sequence[Probe], edits: Sequence[Edit]
 ) -> list[Tensor]:
-    parts = []
+    parts, states = [], len(tokens) * transformer.length(tokens.shape[1])
+    announce_time(states * SECONDS_A_TOKEN, f"these weights trace into no circuit, so running {len(tokens):,} inputs")
     with progress_bar("running", "input", len(tokens)) as advance:
         for row in range(len(tokens)):
             own = [edit.for_rows(slice(row, row + 1)) for edit in edits]
@@ -125,7 +124,6 @@ def _joined(parts: list[list[Tensor]]) -> list[Tensor]:
 
 def announce_dense(transformer: Transformer, length: int, batch: int, chosen: bool) -> None:
     transformer.check_scores(length)
-    if (seconds := dense.seconds(transformer, length, batch)) > SLOW_SECONDS:
-        cause = "" if chosen else "these weights lack the structure that the sparse engine relies on, so "
-        cost = f"{transformer.scores(length) * batch:,} scores, which may take some {seconds / 60:,.1f} minutes"
-        warnings.warn(f"{cause}dense attention will form {cost} on a processor", Notice, stacklevel=2)
+    cause = "" if chosen else "these weights lack the structure that the sparse engine relies on, so "
+    scores = f"dense attention will form {transformer.scores(length) * batch:,} scores, which on a processor"
+    announce_time(dense.seconds(transformer, length, batch), cause + scores)

@@ -10,7 +10,7 @@ import numpy as np
 from circuits import Circuit, evaluate, evaluate_signals
 from pausecomp.basics import options
 from pausecomp.basics.errors import InputError, Notice
-from pausecomp.basics.progress import progress_bar
+from pausecomp.basics.progress import announce_time, progress_bar
 from pausecomp.sources.inputs import read_vectors
 from pausecomp.sources.pairing import describe_output, pair_ports
 from pausecomp.sources.ports import Bits, Ports, bit_strings
@@ -37,7 +37,9 @@ def against_source(circuit: Circuit, model: Checked, request: CheckOptions) -> F
 
 
 def against_vectors(model: Checked, given: Any, request: CheckOptions) -> Finding:
-    vectors, replayed = read_vectors(model, given), model.pace(request.engine).replayed_wires is not None
+    vectors, (wires, seconds) = read_vectors(model, given), model.pace(request.engine)
+    if not (replayed := wires is not None):
+        announce_time(seconds * len(vectors.inputs), f"checking {len(vectors.inputs):,} vectors")
     selection = Coverage("vectors", vectors.summary, len(vectors.inputs), vectors.inputs.__getitem__, replayed)
 
     def where(row: int, _: Bits, output: str) -> str:

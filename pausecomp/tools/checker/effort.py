@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from circuits import Circuit, Op
+from pausecomp.basics.progress import announce_time
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.exported import ExportedCircuit
 from pausecomp.sources.ports import Bits
@@ -41,13 +42,16 @@ def choose(model: Checked, request: CheckOptions, oracle: float, sample: Callabl
     """`oracle` is what the expected outputs of one input cost, and `sample(count, seed)` draws some inputs."""
     width, (wires, seconds) = len(model.input_names), model.pace(request.engine)
     replayed = wires is not None
+    if wires is not None:
+        seconds = (INPUT * width + OUTPUT * len(model.output_names) + MODEL_WIRE * wires) / 1e9
+    seconds += oracle / 1e9
     if request.samples:
         count = request.samples
-    elif wires is not None:
-        each = oracle + INPUT * width + OUTPUT * len(model.output_names) + MODEL_WIRE * wires
-        count = 1 << width if width < 64 and each * 2**width <= PATIENCE else usual_count(width)
+    elif replayed:
+        count = 1 << width if width < 64 and seconds * 2**width <= PATIENCE / 1e9 else usual_count(width)
     else:
         count = min(usual_count(width), max(FEWEST_SAMPLES, int(UNREPLAYED_SECONDS / max(seconds, 1e-9))))
+    announce_time(seconds * min(count, 2**width), f"checking {min(count, 2**width):,} inputs")
     if width < count.bit_length():
         return Coverage("all", f"all {1 << width:,} inputs", 1 << width, partial(inputs_between, width), replayed)
     summary = f"{count:,} of the 2^{width} inputs (boundary, biased and uniform ones, seed {request.seed})"

@@ -13,6 +13,7 @@ from logic import Program
 from pausecomp import sources
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.options import Options, check_pairing, whole_number
+from pausecomp.basics.progress import time_bar
 from pausecomp.sources import Source, regular
 from pausecomp.tools.prover.netlists import prove_circuits
 from pausecomp.tools.prover.programs import prove_programs
@@ -59,17 +60,18 @@ def prove(
         reading = reading_for(model := saved_model(model, chosen.without_reading()), chosen)
     first, second = sources.read_both(*_with_automata(source, against, chosen), reading)
     labels = _labels(_label(source, first), "" if second is None else _label(against, second))
-    match first, second:
-        case Program(), Program():
-            return prove_programs(first, second, labels, up_to, time_limit)
-        case Program(), None:
-            return _prove_program_model(first, model, labels[0], up_to, time_limit, chosen.without_reading())
-        case Circuit(), Circuit() | None if up_to is not None:
-            raise InputError("a circuit is proved on all its inputs; leave out --up-to, which is for programs")
-        case Circuit(), Circuit():
-            return prove_circuits(first, second, labels, time_limit, pair_by)
-        case Circuit(), None:
-            return _prove_model(first, model, labels[0], time_limit, chosen.without_reading(), pair_by)
+    with time_bar("proving", time_limit):
+        match first, second:
+            case Program(), Program():
+                return prove_programs(first, second, labels, up_to, time_limit)
+            case Program(), None:
+                return _prove_program_model(first, model, labels[0], up_to, time_limit, chosen.without_reading())
+            case Circuit(), Circuit() | None if up_to is not None:
+                raise InputError("a circuit is proved on all its inputs; leave out --up-to, which is for programs")
+            case Circuit(), Circuit():
+                return prove_circuits(first, second, labels, time_limit, pair_by)
+            case Circuit(), None:
+                return _prove_model(first, model, labels[0], time_limit, chosen.without_reading(), pair_by)
     raise InputError("a program cannot be compared with a circuit; unroll it first with convert --length N")
 
 

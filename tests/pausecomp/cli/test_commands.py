@@ -173,7 +173,7 @@ def test_a_compressed_model_is_named_as_such(folder):
 
 def test_slow_runs_are_announced(monkeypatch):
     monkeypatch.setattr("pausecomp.lowering.circuit.planner.MANY_TOKENS", 5)
-    monkeypatch.setattr("pausecomp.engines.SLOW_SECONDS", 0)
+    monkeypatch.setattr("pausecomp.basics.progress.LONG", 1e-4)
     assert "has 5 tokens" in pausecomp("compile or:2 -o m").err
     assert pausecomp("run m 00").err == ""
     model = api.load("m")

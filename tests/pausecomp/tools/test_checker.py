@@ -1,9 +1,11 @@
+import warnings
+
 import numpy as np
 import pytest
 import torch
 
 import pausecomp
-from pausecomp.basics.errors import InputError
+from pausecomp.basics.errors import InputError, Notice
 from pausecomp.engines import dense
 from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs, sample_inputs
 from tests.support.paths import DATA
@@ -138,6 +140,15 @@ def test_weights_that_trace_into_no_circuit_get_only_as_many_inputs_as_can_be_ru
     allow_twenty_dense_runs(model, monkeypatch)
     report = pausecomp.check("ripple-adder:9", model)
     assert (report.passed, report.inputs) == (True, 20)
+
+
+@pytest.mark.parametrize(
+    ("given", "what"), [({}, "checking 4 inputs"), ({"vectors": [("10", "1")] * 3}, "checking 3 vectors")]
+)
+def test_a_long_check_says_so_before_it_starts(given, what, monkeypatch):
+    monkeypatch.setattr("pausecomp.basics.progress.LONG", 0)
+    with warnings.catch_warnings(action="error"), pytest.raises(Notice, match=f"{what} may take about"):
+        pausecomp.check("or:2", engine="dense", **given)
 
 
 def test_a_report_is_true_only_if_it_passed():
