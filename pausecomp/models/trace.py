@@ -85,7 +85,8 @@ def record(
     chosen = range(length) if positions is None else positions.tolist()
     shape = (len(tokens), len(layers), len(chosen), len(columns))
     check_limit("numbers", 8 * shape[0] * shape[1] * shape[2] * shape[3], "this trace, at 8 a value,", FEWER)
-    probes = [Probe(layer, positions, stage=selection.stage, channels=columns) for layer in layers]
+    narrow = operator.methodcaller("to", transformer.arithmetic.dtype)  # only the result takes 8 bytes a value
+    probes = [Probe(layer, positions, narrow, selection.stage, columns) for layer in layers]
     recorded = engines.run(transformer, tokens, probes, edits, engine)
     values = transformer.arithmetic.decode(torch.stack(recorded, 1)).numpy() if recorded else np.zeros(shape)
     patterns = {}

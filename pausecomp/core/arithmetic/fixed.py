@@ -86,7 +86,7 @@ class Fixed:
 
     def decode(self, x: Tensor) -> Tensor:
         """The values in float64, which is exact up to 53 bits."""
-        return x.double() / self.one
+        return x.to(torch.float64, copy=True).div_(self.one)
 
     def round(self, numerator: Any, denominator: Any) -> Any:
         """numerator / denominator as a whole number, for integers or arrays of them; denominator > 0."""

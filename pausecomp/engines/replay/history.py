@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pausecomp.basics import kernels
 from pausecomp.basics.errors import Unsupported
 from pausecomp.basics.limits import checkpoint
-from pausecomp.basics.progress import progress_bar
+from pausecomp.basics.progress import announce_time, progress_bar
 from pausecomp.engines.probes import Edit, Readings
 from pausecomp.engines.replay import timelines
 from pausecomp.engines.replay.patches import Event, Patches
@@ -19,7 +19,7 @@ from pausecomp.engines.replay.states import StateShape
 from pausecomp.engines.replay.timelines import EVENTS, LITERALS, Ints, Scratch, Setup, Timelines, grown, make_room
 
 FREE = -1  # in place of a given token: it may be any of the first `values` of the vocabulary
-SECONDS_AN_EVENT = 1.5e-5  # in Python
+SECONDS_AN_EVENT, COMPILED_SECONDS_AN_EVENT = 1.5e-5, 3e-7  # the first in Python
 POSITIONS_AT_A_TIME = 1 << 17  # between reports of progress
 
 
@@ -32,6 +32,7 @@ class History:
     def __init__(self, planner: Planner, tokens: Ints, values: int, edits: Sequence[Edit], last_needed: Ints) -> None:
         self.planner, structure, timing = planner, planner.structure, planner.timing
         free = int(np.count_nonzero(tokens == FREE)) * (values - 1)
+        edits = [edit for edit in edits if structure.dynamic[edit.channel]]  # any other writes what is there
         self.patches = Patches(edits, timing, structure.length, 1 + free)
         self.inputs = free + len(self.patches.inputs)
         pause = [] if structure.pause is None else [[(0, StateShape(((TOKEN, structure.pause),)), list[int]())]]
@@ -161,6 +162,7 @@ class History:
 
     def _trace(self, length: int, expected: int) -> None:
         planner, most = self.planner, (1 << 21) + 10 * expected
+        announce_time(expected * COMPILED_SECONDS_AN_EVENT, f"tracing {length:,} tokens, which is done once,")
         trace, done = timelines.trace.for_job(expected * SECONDS_AN_EVENT), 0
         with progress_bar("tracing", "token", length) as advance, np.errstate(all="ignore"):
             while done < length:

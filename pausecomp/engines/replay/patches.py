@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -50,8 +51,9 @@ class Patches:
         self._cells: dict[tuple[int, int], tuple[tuple[Any, ...], list[int]]] = {}
         applied = defaultdict(list)
         for number, edit in enumerate(edits):
-            for slot, position in enumerate(range(length) if edit.positions is None else edit.positions.tolist()):
-                applied[position].append((number, slot % edit.value.shape[1]))
+            positions = range(length) if edit.positions is None else edit.positions.tolist()
+            for position, slot in zip(positions, cycle(_first_alike(self._values[number]))):
+                applied[position].append((number, slot))
         known: dict[tuple[tuple[int, int], ...], int] = {}
         for position, cells in applied.items():
             self.of_position[position] = known.setdefault(tuple(cells), len(known))
@@ -82,3 +84,12 @@ class Patches:
             self.inputs += [values == number for number in distinct[1:]]
             self._cells[edit, slot] = tuple(distinct), list(range(2 * first, 2 * (first + len(distinct) - 1), 2))
         return self._cells[edit, slot]
+
+
+def _first_alike(values: NDArray) -> list[int]:
+    """For each column, the first that is equal to it. Positions that are given the same values can share a timeline."""
+    if values.shape[1] < 2:
+        return [0]
+    columns = np.ascontiguousarray(values.T)
+    _, first, which = np.unique(columns.view(f"V{columns[0].nbytes}").ravel(), return_index=True, return_inverse=True)
+    return first[which].tolist()

@@ -82,9 +82,11 @@ class Structure:
 
     def static_values(self, positions: NDArray[np.integer], channels: NDArray[np.integer]) -> Array:
         """(positions, channels), with 0 in the channels that change."""
-        x, static = np.zeros((len(positions), len(channels)), self.calculator.dtype), ~self.dynamic[channels]
-        rows = self._table[positions[:, None], channels[static]].astype(x.dtype)
-        x[:, static] = self.calculator.finish(rows + self.embedding[0, channels[static]])
+        small = self.calculator.product_type
+        few = 8 * len(channels) < self.width  # whole rows are quicker to copy than single entries
+        rows = self._table[positions[:, None], channels] if few else self._table.take(positions, 0).take(channels, 1)
+        x = self.calculator.finish(rows.astype(small) + self.embedding[0, channels].astype(small))
+        x[:, self.dynamic[channels]] = 0
         return x
 
     def is_upset_by(self, edit: Edit) -> bool:

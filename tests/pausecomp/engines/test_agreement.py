@@ -254,7 +254,12 @@ def test_forcing_a_signal_in_wide_needs_no_new_plan():
 
 @pytest.mark.parametrize("layout", ["wires", "gates", "chain", "wide"])
 def test_a_donor_for_whole_tokens_is_replayed(layout):
-    model, inputs = pausecomp.compile("ripple-adder:2", layout=layout), all_inputs(4)
-    view = model.patch(1, [0, -1], donor=inputs[::-1])
-    assert_agree(model.transformer, model.tokenize(inputs), view._edits, route=only_replay)
-    assert engines.route(model.transformer, model.patch(1, -1, value=1)._edits) != "replay" or layout == "wide"
+    model, inputs = pausecomp.compile("mux:2", layout=layout), all_inputs(3)
+    for view in (
+        model.patch(1, [0, -1], donor=inputs[::-1]),
+        model.patch(1, donor=inputs[5]),
+        model.patch(0, donor=~inputs),
+    ):
+        assert_agree(model.transformer, model.tokenize(inputs), view._edits, route=only_replay)
+    if layout != "wide":  # which has no addresses to overwrite
+        assert engines.route(model.transformer, model.patch(1, -1, value=1)._edits) == "dense"
