@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from pyslang import ast
 
+from circuits.formats.rtl.assignments import Assigned
 from circuits.formats.rtl.design import Design, FlipFlop, LeftOut, Node, is_made_of_bits, width_of
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits, Copy
-from circuits.formats.rtl.process import Assigned, Process
+from circuits.formats.rtl.process import Process
 from circuits.formats.rtl.sources import Elaborated
 from circuits.formats.rtl.words import resized
 from circuits.formats.source import SourceFile, quote

@@ -1,111 +1,38 @@
 """Run a block's statements on gates in place of values.
 
-What the block has done to a bit so far is a pair of gates: whether it has assigned the bit, and if so, what. Each
-branch runs on its own, and multiplexers then merge the outcomes. After `if (c) y = a;` the pair of y is (c, a). In a
-clocked block c is an enable, and in any other it makes a latch unless it is always 1.
-
 Loops are unrolled and calls inlined. `break`, `continue`, `return` and `disable` set a flag, and what follows them runs
 as a branch in which no flag is set.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import count, product
+from itertools import count, product, takewhile
 
 from pyslang import ast
 
 from circuits.formats.rtl import tables
-from circuits.formats.rtl.design import LATCH, Design, Node, indices_of, is_made_of_bits, width_of
-from circuits.formats.rtl.expressions import Evaluator
+from circuits.formats.rtl.assignments import Assignments, Table
+from circuits.formats.rtl.design import Design, Node, indices_of, is_made_of_bits, width_of
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits
 from circuits.formats.rtl.words import constant, number_of, resized
 
-Assigned = dict[int, tuple[int, int]]  # by net for =, and by net + 1 for <=. Locals and flags have negative keys.
-Action = Callable[[], object]
-
-_UNASSIGNED = FALSE, FALSE
 _WILD = {"Normal": "", "WildcardJustZ": "z", "WildcardXOrZ": "xz"}
 _STOPS = ("$finish", "$stop", "$fatal")
 _FULL_CASE = re.compile(r"(?://|/\*)\s*(?:synopsys|synthesis|pragma)\b[\w\s]*\bfull_case\b")
 
 
-class Process(Evaluator):
+class Process(Assignments):
     def __init__(self, design: Design, where: Node, kind: str = "combinational") -> None:
-        """The other kinds are "clocked" and "initial"."""
-        super().__init__(design, where)
-        self.kind = kind
+        super().__init__(design, where, kind)
         self.tested: list[int] = []  # the conditions of its ifs
         self.has_skipped = False
-        self._assigned: Assigned = {}
-        self._before: Assigned | None = None  # within a branch, what it has overwritten
         self._flags: list[tuple[object, int]] = []  # what can be left from here, with the key of its flag
         self._function: Node = None
         self._lowest_key = 0
 
-    def results(self) -> Assigned:
-        """By net. A non-blocking assignment comes after all others."""
-        results: Assigned = {}
-        for key, (enable, value) in sorted(self._assigned.items()):
-            if key > 0 and enable != FALSE:
-                results[key & ~1] = self._over(enable, value, results.get(key & ~1, _UNASSIGNED))
-        return results
-
-    def held(self, net: int) -> int:
-        """What a net has where the block leaves it alone."""
-        return self.design.unknown(self.where, LATCH, net) if self.kind == "combinational" else net
-
-    # Reading and writing
-
-    def read(self, nets: range) -> list[int]:
-        bits = list(nets)
-        for place, net in enumerate(nets if self._assigned else ()):
-            enable, value = self._assigned.get(net, _UNASSIGNED)
-            if enable != FALSE:
-                bits[place] = value if enable == TRUE else self.graph.mux(enable, value, self.held(net))
-        return bits
-
-    def _set(self, key: int, pair: tuple[int, int]) -> None:
-        if self._before is not None and key not in self._before:
-            self._before[key] = self._assigned.get(key, _UNASSIGNED)
-        self._assigned[key] = pair
-
-    def _over(self, enable: int, value: int, earlier: tuple[int, int]) -> tuple[int, int]:
-        was_assigned, old = earlier
-        return self.graph.or_(enable, was_assigned), self.graph.mux(enable, value, old) if was_assigned else value
-
-    def store(self, nets: Sequence[int | None], bits: Bits, when: int = TRUE, later: bool = False) -> None:
-        for net, bit in zip(nets, bits, strict=True):
-            if net is not None:
-                key = net + (later and net > 0)
-                earlier = self._assigned.get(key, _UNASSIGNED)
-                if bit != net or earlier[0] != FALSE:  # y = y assigns nothing
-                    self._set(key, (TRUE, bit) if when == TRUE else self._over(when, bit, earlier))
-
-    def assign(self, target: Node, bits: Bits, later: bool = False) -> None:
-        parts = [(part, self.places(part)) for part in _parts(target)]  # every index is read before anything changes
-        for part, places in reversed(parts):
-            width = width_of(part.type)
-            for when, nets in places:
-                self.store(nets, resized(bits, width), when, later)
-            bits = bits[width:]
-
-    def places(self, target: Node) -> list[tuple[int, Sequence[int | None]]]:
-        """The nets that a target can mean, each with its condition. None is a bit beyond the end."""
-        if isinstance(target, ast.ValueExpressionBase):  # a string or a real has no nets, and is refused if it is read
-            return [(TRUE, nets)] if isinstance(nets := self.symbol(target.symbol), range) else []
-        if not isinstance(target, ast.ElementSelectExpression | ast.RangeSelectExpression | ast.MemberAccessExpression):
-            raise self.design.unsupported(target, "an assignment to this")
-        index, low, valid, start, width = self.selection(target)
-        places: list[tuple[int, Sequence[int | None]]] = []
-        for outer, whole in self.places(target.value):
-            for when, number in self.graph.decode(index, valid, outer, low):
-                first = start(number)
-                part = whole[max(first, 0) : first + width]
-                padded = [*[None] * -first, *part, *[None] * (first + width - len(whole))]
-                places.append((when, part if len(part) == width else padded))
-        return places
+    # Locals and calls
 
     def _fresh(self, width: int) -> range:
         self._lowest_key -= 2 * width
@@ -167,57 +94,13 @@ class Process(Evaluator):
 
     # Branches
 
-    def value_if(self, condition: int, expression: Node) -> Bits:
-        values: list[Bits] = []
-        self._choose([(condition, lambda: values.append(self.value(expression)))])
-        return values[0] if values else ()
-
-    def _outcome(self, action: Action) -> Assigned:
-        """What an action changes. The changes are then undone."""
-        outer, self._before = self._before, {}
-        action()
-        changes = {key: self._assigned[key] for key in self._before}
-        self._assigned |= self._before
-        self._before = outer
-        return changes
-
-    def _choose(self, arms: list[tuple[int, Action]], complete: Node = None) -> None:
-        """Take the first arm whose condition holds. A `complete` statement has promised that there is one."""
-        conditions = [condition for condition, _ in arms]
-        certain = conditions.index(TRUE) + 1 if TRUE in conditions else None
-        possible = [arm for arm in arms[:certain] if arm[0] != FALSE]
-        if len(possible) == 1 and certain:
-            possible[0][1]()
-            return
-        outcomes = [(condition, self._outcome(action)) for condition, action in possible]
-        if not certain:
-            unlisted: Assigned = {}
-            if complete is not None and self.kind == "combinational":  # what would be a latch is undefined
-                for key in {key for _, changes in outcomes for key in changes}:
-                    unlisted[key] = self._over(
-                        *self._assigned.get(key, _UNASSIGNED), (TRUE, self.design.unknown(complete))
-                    )
-            outcomes.append((TRUE, unlisted))
-        for key, pair in self._merge(outcomes)[1].items():
-            self._set(key, pair)
-
-    def _merge(self, outcomes: list[tuple[int, Assigned]]) -> tuple[int, Assigned]:
-        """Whether one of these arms is taken, and what the first of them does. Halving keeps a long case shallow."""
-        if len(outcomes) == 1:
-            return outcomes[0]
-        half, mux, merged = len(outcomes) // 2, self.graph.mux, {}
-        (early, first), (late, second) = self._merge(outcomes[:half]), self._merge(outcomes[half:])
-        for key in first | second:
-            unchanged = self._assigned.get(key, _UNASSIGNED)
-            (has_a, a), (has_b, b) = first.get(key, unchanged), second.get(key, unchanged)
-            merged[key] = mux(early, has_a, has_b), b if has_a == FALSE else a if has_b == FALSE else mux(early, a, b)
-        return self.graph.or_(early, late), merged
-
-    def _branches(self, arms: list[tuple[int, Node]], default: Node, complete: Node) -> None:
+    def _branches(
+        self, arms: list[tuple[int, Node]], default: Node, complete: Node, table: Table | None = None
+    ) -> None:
         arms += [(TRUE, default)] * (default is not None)
         conditions = [condition for condition, _ in arms]
         self.has_skipped |= FALSE in conditions or TRUE in conditions[:-1]
-        self._choose([(condition, partial(self.run, body)) for condition, body in arms], complete)
+        self._choose([(condition, partial(self.run, body)) for condition, body in arms], complete, table)
 
     def _if(self, statement: Node) -> None:
         arms: list[tuple[int, Node]] = []
@@ -229,27 +112,33 @@ class Process(Evaluator):
         self._branches(arms, rest, statement if statement.check.name in ("Unique", "Priority") else None)
 
     def _case(self, statement: Node) -> None:
-        bits, wild = self.value(statement.expr), _WILD.get(statement.condition.name)
-        letters, listed = self.design.letters, set()
+        bits, wild, letters = self.value(statement.expr), _WILD.get(statement.condition.name), self.design.letters
         if not is_made_of_bits(statement.expr.type) and number_of(bits) is None:
             raise self.design.unsupported(statement, "a case on a string or a real")
-
-        def matches(label: Node) -> int:
+        arms: list[tuple[int, Node]] = []
+        listed: dict[int | None, int] = {}  # for each label that is a number, its first arm's condition
+        for item in statement.items:
             if wild is None:
-                return self.inside(bits, label)
-            pattern = self.value(label)
-            if any(letters[bit] not in wild for bit in pattern if bit in letters):
-                return FALSE  # no signal is ever x or z here
-            match = self.equal(bits, pattern, wild)
-            if match != FALSE and (number := number_of(pattern)) is not None:
-                listed.add(number)
-            return match
-
-        arms = [(self.graph.any([matches(label) for label in item.expressions]), item.stmt) for item in statement.items]
-        if len(listed) >> len({bit >> 1 for bit in bits if bit > TRUE}) and max(bits) > TRUE:  # every value is listed
-            last = max(place for place, (condition, _) in enumerate(arms) if condition != FALSE)
-            return self._branches(arms[:last], arms[last][1], None)
-        return self._branches(arms, statement.defaultCase, statement if self._is_full(statement) else None)
+                arms.append((self.graph.any([self.inside(bits, label) for label in item.expressions]), item.stmt))
+                continue
+            labels = [self.value(label) for label in item.expressions]
+            labels = [label for label in labels if all(letters.get(bit, "") in wild for bit in label)]  # no signal is x
+            arms.append((self.graph.any([self.equal(bits, label, wild) for label in labels]), item.stmt))
+            for label in labels:
+                listed.setdefault(number_of(label), arms[-1][0])
+        selector = list(takewhile(lambda bit: bit > TRUE, bits))
+        is_plain = (
+            None not in listed
+            and len({bit >> 1 for bit in selector}) == len(selector)
+            and not any(bits[len(selector) :])
+        )
+        is_dense = (
+            is_plain and 2 ** len(selector) <= 2 * len(listed) and all(condition != TRUE for condition, _ in arms)
+        )
+        table = (
+            Table(selector, [listed.get(number, TRUE) for number in range(2 ** len(selector))]) if is_dense else None
+        )
+        self._branches(arms, statement.defaultCase, statement if self._is_full(statement) else None, table)
 
     def _is_full(self, case: Node) -> bool:
         if case.defaultCase is not None or not case.items:
@@ -374,12 +263,6 @@ class Process(Evaluator):
             raise self.design.error(expression, f"{name} stops the design as it starts; {remedy}")
         elif any(isinstance(argument, ast.AssignmentExpression) for argument in expression.arguments):
             raise self.design.unsupported(expression, name)
-
-
-def _parts(target: Node) -> list[Node]:
-    if isinstance(target, ast.ConcatenationExpression):
-        return [part for operand in target.operands for part in _parts(operand)]
-    return [target]
 
 
 def _has_effects(choice: Node) -> bool:

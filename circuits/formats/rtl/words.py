@@ -1,9 +1,14 @@
 """Verilog's operators on words, as gates. Both operands have the width of the result, unless it says otherwise."""
 
 from collections.abc import Callable, Iterator
-from itertools import zip_longest
+from itertools import product, zip_longest
+from typing import NamedTuple
 
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits, Graph
+
+Columns = list[list[int]]  # column k holds bits of the weight 2^k
+
+MOST_TERMS = 64  # in one tree of adders, which is built anew for each term
 
 
 def constant(number: int, width: int) -> list[int]:
@@ -25,16 +30,73 @@ def inverted(bits: Bits) -> list[int]:
     return [bit ^ 1 for bit in bits]
 
 
+def _weighted(bits: Bits) -> list[tuple[int, int, bool]]:
+    """Each bit after its place, and whether its weight is negative: the copies of a sign count as one such bit."""
+    top = len(bits) - 1
+    while top and bits[top - 1] == bits[-1]:
+        top -= 1
+    return [(place, bit, place == top < len(bits) - 1) for place, bit in enumerate(bits[: top + 1]) if bit != FALSE]
+
+
+class _Sum(NamedTuple):
+    bits: list[int]
+    columns: Columns  # what was added up
+    terms: int
+
+
 class Words(Graph):
+    """A sum that only feeds the next one joins its tree of adders, so that `a * b + c` ripples once and not twice."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(what)
+        self._sums: dict[int, _Sum] = {}  # by their lowest bits
+        self._read: set[int] = set()
+
+    def note_read(self, lowest: int) -> None:
+        """A sum that is read twice from its variable is needed as it is."""
+        if lowest in self._read:
+            self._sums.pop(lowest, None)
+        self._read.add(lowest)
+
     def choice(self, select: int, then: Bits, otherwise: Bits) -> list[int]:
         return [self.mux(select, a, b) for a, b in zip_longest(then, otherwise, fillvalue=FALSE)]
 
     def add(self, a: Bits, b: Bits, carry: int = FALSE) -> list[int]:
         if carry <= TRUE and (x := number_of(a)) is not None and (y := number_of(b)) is not None:
             return constant(x + y + carry, len(a))
-        odd = list(map(self.xor, a, b))
-        carries = self._carries([carry, *map(self.and_, a[:-1], b)], [FALSE, *odd[:-1]])
-        return list(map(self.xor, odd, carries))
+        first, second = self._as_sum(a), self._as_sum(b)
+        columns = [ours + theirs for ours, theirs in zip(first.columns, second.columns, strict=False)]
+        columns[0].append(carry)
+        return self.sum(columns[: len(a)], first.terms + second.terms)
+
+    def _as_sum(self, bits: Bits) -> _Sum:
+        known = self._sums.pop(bits[0], None)
+        if known and known.bits[: len(bits)] == bits and known.terms < MOST_TERMS:
+            return known
+        return _Sum([], [[bit] for bit in bits], 1)
+
+    def sum(self, given: Columns, terms: int = 1) -> list[int]:
+        """Dadda's rounds of adders cut the columns' height to ..., 6, 4, 3, 2. The lowest keeps a carry besides."""
+        columns, heights = [[bit for bit in column if bit != FALSE] for column in given], [2]
+        carry = columns[0].pop() if len(columns[0]) > 2 else FALSE
+        while heights[-1] < max(map(len, columns)):
+            heights.append(heights[-1] * 3 // 2)
+        for height in reversed(heights[:-1]):
+            carries: list[int] = []
+            for column in columns:
+                made, carries = carries, []
+                while (excess := len(column) + len(made) - height) > 0:
+                    a, b, c = column.pop(0), column.pop(0), column.pop(0) if excess > 1 else FALSE
+                    made.append(self.xor(odd := self.xor(a, b), c))
+                    carries.append(self.or_(self.and_(a, b), self.and_(odd, c)))
+                column += made
+        first, second = zip(*(resized(column, 2) for column in columns), strict=True)
+        differ = list(map(self.xor, first, second))
+        bits = list(
+            map(self.xor, differ, self._carries([carry, *map(self.and_, first[:-1], second)], [FALSE, *differ[:-1]]))
+        )
+        self._sums[bits[0]] = _Sum(bits, given, terms)
+        return bits
 
     def _carries(self, generates: Bits, propagates: Bits) -> list[int]:
         """The carry out of each place, by Brent and Kung's tree: solve for pairs of places, then fill in the rest."""
@@ -64,24 +126,13 @@ class Words(Graph):
     def multiply(self, a: Bits, b: Bits) -> list[int]:
         if (x := number_of(a)) is not None and (y := number_of(b)) is not None:
             return constant(x * y, len(a))
-        return self.sum([[self.and_(a[k], b[place - k]) for k in range(place + 1)] for place in range(len(a))])
-
-    def sum(self, columns: list[list[int]]) -> list[int]:
-        """Column k holds bits of the weight 2^k. Dadda's rounds of adders cut their height to ..., 6, 4, 3, 2."""
-        columns, heights = [[bit for bit in column if bit != FALSE] for column in columns], [2]
-        while heights[-1] < max(map(len, columns)):
-            heights.append(heights[-1] * 3 // 2)
-        for height in reversed(heights[:-1]):
-            carries: list[int] = []
-            for column in columns:
-                made, carries = carries, []
-                while (excess := len(column) + len(made) - height) > 0:
-                    a, b, c = column.pop(0), column.pop(0), column.pop(0) if excess > 1 else FALSE
-                    made.append(self.xor(odd := self.xor(a, b), c))
-                    carries.append(self.or_(self.and_(a, b), self.and_(odd, c)))
-                column += made
-        first, second = zip(*(resized(column, 2) for column in columns), strict=True)
-        return self.add(first, second)
+        columns, offset = [list[int]() for _ in a], 0
+        for (i, x, is_x_negative), (j, y, is_y_negative) in product(_weighted(a), _weighted(b)):
+            if i + j < len(a):  # −p is the negation of p, less 1
+                is_negative = is_x_negative != is_y_negative
+                columns[i + j].append(self.and_(x, y) ^ is_negative)
+                offset -= is_negative << i + j
+        return self.sum([[bit, *column] for bit, column in zip(constant(offset, len(a)), columns, strict=True)])
 
     def divide(self, a: Bits, b: Bits, signed: bool) -> tuple[list[int], list[int]]:
         """The quotient, rounded toward 0, and the remainder, by long division. The divisor must not be 0."""
