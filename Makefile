@@ -33,6 +33,7 @@ build/llama.cpp/bin/llama-server:
 bench: install
 	$(BIN)/python bench/speed.py $(if $(CORPUS),--corpus "$(CORPUS)")
 	$(BIN)/python bench/corpus.py $(if $(CORPUS),--corpus "$(CORPUS)")
+	$(BIN)/python bench/tools.py $(if $(CORPUS),--corpus "$(CORPUS)")
 	$(BIN)/python bench/cycles.py
 	$(BIN)/python bench/scaling.py
 	$(BIN)/python bench/readers.py

@@ -262,4 +262,4 @@ def test_a_donor_for_whole_tokens_is_replayed(layout):
     ):
         assert_agree(model.transformer, model.tokenize(inputs), view._edits, route=only_replay)
     if layout != "wide":  # which has no addresses to overwrite
-        assert engines.route(model.transformer, model.patch(1, -1, value=1)._edits) == "dense"
+        assert engines.route(model.transformer, model.patch(1, -1, value=0)._edits) == "dense"
