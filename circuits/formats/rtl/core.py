@@ -1,5 +1,6 @@
 """From a gathered design to a `Netlist`: its ports, the verdict on its unknown values, and names for its gates."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -32,6 +33,9 @@ def netlist_of(design: Design, outline: Outline | None) -> Netlist:
     inputs, outputs = _ports(design, "In", outline), _ports(design, "Out", outline)
     if not outputs:
         raise design.source.error(0, "the top has no outputs; declare one, or choose another module with --top")
+    for net, count in Counter(bit.net for bit in inputs).items():
+        if count > 1:
+            raise design.error(design.elaborated.top, "is listed twice as a port; remove one", net)
     for bit in inputs:
         if bit.net in design.drivers:
             raise design.error(

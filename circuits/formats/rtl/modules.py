@@ -111,7 +111,10 @@ def _declare(design: Design, symbol: Node, start: Process) -> None:
 def _primitive(process: Process, gate: Node) -> None:
     design, graph, name, pins = process.design, process.graph, gate.primitiveType.name, gate.portConnections
     outputs = [pin.left for pin in pins if isinstance(pin, ast.AssignmentExpression)]
-    bits = [process.value(pin)[0] for pin in pins[len(outputs) :]]
+    inputs = [process.value(_unconverted(pin)) for pin in pins[len(outputs) :]]
+    if any(len(value) > 1 and max(value) > TRUE for value in inputs):
+        raise design.error(gate, f"a terminal of this {quote(name)} is a bus; select one bit, or use assign")
+    bits = [value[0] for value in inputs]
     if name in ("pullup", "pulldown"):
         design.net_types |= dict.fromkeys(process.locate(outputs[0]), "Tri1" if name == "pullup" else "Tri0")
         return

@@ -27,7 +27,12 @@ _LENIENT = (
     | ast.CompilationFlags.RelaxStringConversions
     | ast.CompilationFlags.DisableInstanceCaching  # each instance needs symbols of its own
 )
-_ERRORS_TOO = (Diags.Redefinition, Diags.RangeSelectReversed, Diags.UnknownSystemName)  # slang only warns of these
+_ERRORS_TOO = (
+    Diags.Redefinition,
+    Diags.RangeSelectReversed,
+    Diags.UnknownSystemName,
+    Diags.PortDeclDimensionsMismatch,
+)  # slang only warns of these
 _REMEDIES = {
     "unknown module": "give its file or folder with --library",
     "unknown package": "give its file or folder with --library",

@@ -1,9 +1,10 @@
-"""A quick reader of plain netlists, which keeps their gates as they are. All other Verilog is left to `rtl`.
+"""A quick reader of plain netlists, which keeps their gates as they are, and of `--expr`.
 
-The stages are `tokens`, then `expressions` and `syntax`, then `bits` and `elaborate`.
+It has no messages of its own for a module that it cannot read, whether that is a mistake or just no plain netlist.
+`rtl` then reads the file, or says what is wrong with it.
 """
 
-from circuits.formats.verilog.elaborate import read
-from circuits.formats.verilog.standalone import parse_expression
+from circuits.formats.verilog.expressions import parse_expression
+from circuits.formats.verilog.modules import read
 
 __all__ = ["parse_expression", "read"]

@@ -1,238 +1,243 @@
-"""Parse a Verilog expression into postfix order, with a stack of pending operators in place of recursion.
+"""Turn a Verilog expression into gates as it is parsed, with a stack of pending operators in place of recursion.
 
-A chain such as `a & b & c` stays one operator of three operands, and `~` of a bitwise operator is folded into it.
+Verilog widens an operand before it applies `~`. Here a value keeps its own width, and knows what the bits above would
+have been. A chain such as `a & b & c` is one gate for each bit, and a `~` in front of it is folded into that gate.
 """
 
+import math
+import operator
 import re
-import sys
-from dataclasses import dataclass
-from enum import Enum, auto
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from circuits.circuit import Op
-from circuits.formats.source import quote
-from circuits.formats.verilog.tokens import Tokens
+from circuits.circuit import Circuit, Op
+from circuits.formats.link import link
+from circuits.formats.netlist import UNKNOWN, Netlist, Terminal
+from circuits.formats.source import MAX_DIGITS, SourceFile, quote
+from circuits.formats.verilog.tokens import END, Tokens
 
-Range = tuple[int, int]  # (left index, right index)
+Bits = Sequence[int]  # literals, from the least significant
+Fill = int | Callable[[], int]  # a value's bits above its width: 0, 1, or what makes their gate, should they be needed
 
-
-class Operation(Enum):
-    INVERT = auto()
-    BITWISE = auto()
-    REDUCE = auto()  # also `!`, which is a NOR of the bits
-    LOGICAL = auto()
-    EQUAL = auto()
-    CHOOSE = auto()
-    CONCATENATE = auto()
-
-
-class Reference(NamedTuple):
-    name: str
-    select: Range | None = None
+_CHOICE, _PREFIX = 1, 9  # precedences; a bracket has 0
+_INFIXES = {"||": 2, "&&": 3, "|": 4, "^": 5, "~^": 5, "^~": 5, "&": 6, "==": 7, "!=": 7}
+_PREFIXES = ("~", "!", "&", "|", "^", "~&", "~|", "~^", "^~")
+_OPS = {"&": Op.AND, "|": Op.OR, "^": Op.XOR, "!": Op.OR}
+_NEGATIONS = {Op.AND: Op.NAND, Op.OR: Op.NOR, Op.XOR: Op.XNOR}
+_ON_FILLS = {Op.AND: operator.and_, Op.OR: operator.or_, Op.XOR: operator.xor}
+_CLOSERS = {"(": ")", "{": "}", "?": ":"}
+_NUMBER = re.compile(r"(?:([1-9][0-9]{0,20})?'([bodh]))?([0-9a-fxz?]+)")
+_DIGIT_BITS = {"b": 1, "o": 3, "h": 4}
 
 
-class Constant(NamedTuple):
-    bits: str  # of 0, 1 and x, least significant first; an x at the top fills the remaining width
-    width: int | None  # None if unsized
+@dataclass
+class Value:
+    """For each bit, a gate over that bit of the operands. It is made only once nothing more can join it."""
 
-
-class Operator(NamedTuple):
-    kind: Operation
-    arity: int
+    operands: list[Bits]
     op: Op = Op.AND
     negated: bool = False
-    copies: int = 1
+    fill: Fill = 0
+    is_open: bool = False  # a chain that can take another operand
+    is_net: bool = False  # it can be assigned to
 
-
-Node = Reference | Constant | Operator
-Expression = tuple[Node, ...]
+    @property
+    def width(self) -> int:
+        return len(self.operands[0])
 
 
 @dataclass
 class _Pending:
-    """An operator that awaits operands, or a bracket that awaits `closer`."""
-
     precedence: int
-    operator: Operator | None
-    closer: str = ""
+    symbol: str
+    depth: int = 0  # for a bracket, how many values were there before it
+    copies: int = 1
 
 
-_BRACKET, _CHOICE, _PREFIX = 0, 1, 9
-_PREFIXES = {
-    "~": Operator(Operation.INVERT, 1),
-    "!": Operator(Operation.REDUCE, 1, Op.OR, True),
-    "&": Operator(Operation.REDUCE, 1, Op.AND),
-    "|": Operator(Operation.REDUCE, 1, Op.OR),
-    "^": Operator(Operation.REDUCE, 1, Op.XOR),
-    "~&": Operator(Operation.REDUCE, 1, Op.AND, True),
-    "~|": Operator(Operation.REDUCE, 1, Op.OR, True),
-    "~^": Operator(Operation.REDUCE, 1, Op.XOR, True),
-    "^~": Operator(Operation.REDUCE, 1, Op.XOR, True),
-}
-_INFIXES = {
-    "||": (2, Operator(Operation.LOGICAL, 2, Op.OR)),
-    "&&": (3, Operator(Operation.LOGICAL, 2, Op.AND)),
-    "|": (4, Operator(Operation.BITWISE, 2, Op.OR)),
-    "^": (5, Operator(Operation.BITWISE, 2, Op.XOR)),
-    "~^": (5, Operator(Operation.BITWISE, 2, Op.XOR, True)),
-    "^~": (5, Operator(Operation.BITWISE, 2, Op.XOR, True)),
-    "&": (6, Operator(Operation.BITWISE, 2, Op.AND)),
-    "==": (7, Operator(Operation.EQUAL, 2)),
-    "!=": (7, Operator(Operation.EQUAL, 2, negated=True)),
-}
-_NUMBER = re.compile(r"(?:([0-9]*)'([bodh]))?([0-9a-fxz?]+)")
-_DIGIT_BITS = {"b": 1, "o": 3, "h": 4}
-_SIGN_BIT = 31  # an unsized decimal is a signed 32-bit integer
+class Expressions:
+    def __init__(self, tokens: Tokens, netlist: Netlist, resolve: Callable[[str, range | None], Bits]) -> None:
+        self.tokens, self.netlist, self.resolve = tokens, netlist, resolve
+        self.is_alone = False  # outside a module, a number without a size has just the bits that it needs
+        self._constants: dict[str, int] = {}
 
+    def bits(self, value: Value, width: int | None = None) -> Bits:
+        """Make the value's gates, as it is assigned to so many bits."""
+        columns = zip(*(operand[:width] for operand in value.operands), strict=True)
+        bits = [self._gate(value.op, column, value.negated) for column in columns]
+        if width is None or width == len(bits):
+            return bits
+        self.tokens.spend(width)
+        return [*bits, *[self._filler(value.fill)] * (width - len(bits))]
 
-def expression(tokens: Tokens) -> Expression:
-    """Read up to the first token that cannot continue the expression."""
-    return _Parser(tokens).parse()
+    def indices(self) -> range | None:
+        """An optional `[left:right]` or `[index]`, from the right."""
+        if not self.tokens.accept("["):
+            return None
+        left = right = self._integer()
+        if self.tokens.accept(":"):
+            right = self._integer()
+        self.tokens.expect("]")
+        return range(right, left + 1) if left >= right else range(right, left - 1, -1)
 
+    def parse(self) -> Value:
+        """Read up to the first token that cannot continue the expression."""
+        tokens, values, pending = self.tokens, list[Value](), list[_Pending]()
 
-def bounds(tokens: Tokens) -> Range | None:
-    """An optional `[left:right]` or `[index]`."""
-    if not tokens.accept("["):
-        return None
-    left = right = _index(tokens)
-    if tokens.accept(":"):
-        right = _index(tokens)
-    elif tokens.current in ("+:", "-:"):
-        raise tokens.error(f"the indexed select {quote(tokens.current)} is not supported; write [left:right]")
-    tokens.expect("]")
-    return left, right
+        def reduce(loosest: int) -> None:
+            while pending and pending[-1].precedence >= loosest:
+                self._apply(pending.pop(), values)
 
+        while True:
+            while tokens.current in _PREFIXES or tokens.current in ("(", "{"):
+                pending.append(_Pending(_PREFIX * (tokens.current in _PREFIXES), tokens.take(), len(values)))
+                if pending[-1].symbol == "{" and tokens.at_count():
+                    pending[-1].copies = self._integer()
+                    tokens.source.check_size(tokens.line, "this replication", math.prod(one.copies for one in pending))
+            values.append(self._operand(is_whole=not pending))
+            while tokens.current not in _INFIXES and tokens.current != "?":
+                reduce(_CHOICE)
+                if not pending:
+                    return values[0]
+                if pending[-1].symbol == "{" and tokens.accept(","):
+                    break
+                tokens.expect(_CLOSERS[pending[-1].symbol])
+                if pending[-1].symbol == "?":
+                    pending[-1] = _Pending(_CHOICE, ":")
+                    break
+                self._apply(pending.pop(), values)
+            else:
+                reduce(_INFIXES.get(tokens.current, _CHOICE + 1))
+                pending.append(_Pending(_INFIXES.get(tokens.current, 0), tokens.take()))
 
-def indices(declared: Range) -> range:
-    """From the right index to the left one, so least significant first."""
-    left, right = declared
-    step = 1 if left >= right else -1
-    return range(right, left + step, step)
+    def _operand(self, is_whole: bool) -> Value:
+        tokens = self.tokens
+        if tokens.at_name():
+            bits = self.resolve(tokens.name(), self.indices())
+            tokens.spend(len(bits) - 1)
+            return Value([bits], is_net=True)
+        if not re.match("['0-9]", tokens.current):
+            raise tokens.unexpected("a name, a number or '('")
+        digits, size = self._number()
+        if not (size or self.is_alone or (is_whole and tokens.current in (";", ",", ")") and "x" not in digits)):
+            raise tokens.error("this number has no size")
+        tokens.spend(width := size or len(digits))
+        padded = digits[-width:].rjust(width, "x" if digits[0] == "x" else "0")
+        literals = {digit: self._bit(digit) for digit in "01x" if digit in padded}
+        return Value([[literals[digit] for digit in reversed(padded)]])
 
+    def _number(self) -> tuple[str, int]:
+        """Its bits from the left, with x for z too, and its size or 0."""
+        found = _NUMBER.fullmatch("".join(self.tokens.current.split()).replace("_", "").lower())
+        size, base, digits = found.groups("") if found else ("", "", "")
+        if each := _DIGIT_BITS.get(base):
+            bits = "".join("x" * each if digit in "xz?" else f"{int(digit, 16):0{each}b}" for digit in digits)
+            bits = bits if len(bits) == each * len(digits) else ""
+        else:
+            bits = f"{int(digits):b}" if digits.isdigit() and len(digits) <= MAX_DIGITS else ""
+        if not bits or (not base and len(bits) > 31):  # a bare decimal is a signed integer of 32 bits
+            remedy = "write an unsigned one with a size, as 4'h9"
+            raise self.tokens.error(f"cannot read the number {quote(self.tokens.current)}; {remedy}")
+        self.tokens.take()
+        return bits, int(size or 0)
 
-def width_of(declared: Range | None) -> int:
-    return abs(declared[0] - declared[1]) + 1 if declared else 1
+    def _integer(self) -> int:
+        sign = -1 if self.tokens.accept("-") else 1
+        digits, size = self._number()
+        if "x" in digits or len(digits) > 62:
+            raise self.tokens.error("an index or a count must be a number below 2^62; write one")
+        return sign * int(digits[-size:], 2)
 
+    def _bit(self, digit: str) -> int:
+        if digit == "x":  # one for each mention, so that a refusal gives its line
+            return self.netlist.gate(UNKNOWN, (), self.tokens.line)
+        if digit not in self._constants:
+            self._constants[digit] = self.netlist.gate(Op.TRUE if digit == "1" else Op.FALSE, (), self.tokens.line)
+        return self._constants[digit]
 
-def _index(tokens: Tokens) -> int:
-    sign = -1 if tokens.accept("-") else 1
-    if not _at_number(tokens):
-        raise tokens.unexpected("a constant index")
-    return sign * _value(tokens, _constant(tokens))
+    def _filler(self, fill: Fill) -> int:
+        return fill() if callable(fill) else self._bit(str(fill))
 
+    def _fill(self, op: Op, first: Fill, second: Fill, negated: bool = False) -> Fill:
+        if callable(first) or callable(second):
+            return lambda: self._gate(op, [self._filler(first), self._filler(second)], negated)
+        return _ON_FILLS[op](first, second) ^ negated
 
-def _at_number(tokens: Tokens) -> bool:
-    return "0" <= tokens.current[:1] <= "9" or tokens.current[:1] == "'"
+    def _gate(self, op: Op, fanins: Bits, negated: bool = False) -> int:
+        if len(fanins) == 1:
+            return fanins[0] ^ negated
+        return self.netlist.gate(_NEGATIONS[op] if negated else op, fanins, self.tokens.line)
 
-
-def _value(tokens: Tokens, node: Node) -> int:
-    if not isinstance(node, Constant) or "x" in node.bits or len(node.bits) > 64:
-        raise tokens.error("an index or a replication count must be a number below 2^64; write one")
-    return int(node.bits[: node.width][::-1], 2)
-
-
-def _constant(tokens: Tokens) -> Constant:
-    number = _NUMBER.fullmatch("".join(tokens.current.split()).replace("_", "").lower())
-    bits = number and _bits(number[2] or "d", number[3])
-    width = tokens.source.natural(tokens.line, "a width", number[1]) if number and number[1] else None
-    if not number or not bits or width == 0 or (not number[2] and len(bits) > _SIGN_BIT):
-        raise tokens.error(
-            f"cannot read the number {quote(tokens.current)}; write an unsigned one with a size, as 4'h9"
+    def _reduced(self, op: Op, value: Value) -> Value:
+        return (
+            replace(value, fill=0, is_net=False) if value.width == 1 else Value([[bit] for bit in self.bits(value)], op)
         )
-    tokens.take()
-    return Constant(bits[::-1], width)
 
+    def _apply(self, pending: _Pending, values: list[Value]) -> None:
+        symbol, last = pending.symbol, values.pop()
+        if symbol == "(":
+            values.append(replace(last, is_open=False))
+        elif symbol == "{":
+            parts = [*values[pending.depth :], last]
+            bits = [bit for part in reversed([self.bits(part) for part in parts]) for bit in part]
+            if pending.copies < 1:
+                raise self.tokens.error("a replication has no copies; remove it")
+            self.tokens.spend(len(bits) * pending.copies)
+            is_net = pending.copies == 1 and all(part.is_net for part in parts)
+            values[pending.depth :] = [Value([bits * pending.copies], is_net=is_net)]
+        elif symbol == "~":
+            values.append(Value(last.operands, last.op, not last.negated, self._fill(Op.XOR, last.fill, 1)))
+        elif pending.precedence == _PREFIX:
+            reduced = self._reduced(_OPS[symbol.strip("~")], last)
+            values.append(Value(reduced.operands, reduced.op, reduced.negated != (symbol not in "&|^")))
+        elif symbol == ":":
+            then, condition = values.pop(), values.pop()
+            (select,), width = self.bits(self._reduced(Op.OR, condition)), max(then.width, last.width)
+            pairs = zip(self.bits(then, width), self.bits(last, width), strict=True)
+            bits = [self.netlist.choice(select, *pair, self.tokens.line) for pair in pairs]
 
-def _bits(base: str, digits: str) -> str | None:
-    if base == "d":
-        if digits.isdigit() and len(digits) <= sys.int_info.default_max_str_digits:
-            return f"{int(digits):b}"
-        return "x" if digits in ("x", "z", "?") else None
-    size = _DIGIT_BITS[base]
-    bits = "".join("x" * size if digit in "xz?" else f"{int(digit, 16):0{size}b}" for digit in digits)
-    return bits if len(bits) == size * len(digits) else None
+            def fill() -> int:
+                return self.netlist.choice(select, self._filler(then.fill), self._filler(last.fill), self.tokens.line)
 
-
-class _Parser:
-    def __init__(self, tokens: Tokens) -> None:
-        self.tokens = tokens
-        self.output: list[Node] = []
-        self.pending: list[_Pending] = []
-
-    def parse(self) -> Expression:
-        self.operand()
-        while self.continuation():
-            self.operand()
-        return tuple(self.output)
-
-    def operand(self) -> None:
-        """Prefixes and opening brackets, up to and including a name or a number."""
-        tokens = self.tokens
-        while not tokens.at_name():
-            if _at_number(tokens):
-                self.output.append(_constant(tokens))
-                return
-            if tokens.current in _PREFIXES:
-                self.pending.append(_Pending(_PREFIX, _PREFIXES[tokens.current]))
-            elif tokens.current == "(":
-                self.pending.append(_Pending(_BRACKET, None, ")"))
-            elif tokens.current == "{":
-                self.pending.append(_Pending(_BRACKET, Operator(Operation.CONCATENATE, 1), "}"))
-            else:
-                raise tokens.unexpected("a name, a number or '('")
-            tokens.take()
-        self.output.append(Reference(tokens.name(), bounds(tokens)))
-
-    def continuation(self) -> bool:
-        """Closing brackets, up to and including an infix operator. Says whether an operand is to follow."""
-        tokens = self.tokens
-        while tokens.current not in _INFIXES and tokens.current != "?":
-            self.reduce(_CHOICE)
-            if not self.pending:
-                return False
-            bracket = self.pending[-1]
-            if bracket.operator and bracket.operator.copies == 1 and tokens.current in (",", "{"):
-                self.extend_concatenation(bracket, bracket.operator)
-                return True
-            tokens.expect(bracket.closer)
-            self.pending.pop()
-            if bracket.closer == ":":
-                self.pending.append(_Pending(_CHOICE, Operator(Operation.CHOOSE, 3)))
-                return True
-            if bracket.operator:
-                self.output.append(bracket.operator)
-        if tokens.accept("?"):
-            self.reduce(_CHOICE + 1)
-            self.pending.append(_Pending(_BRACKET, None, ":"))
+            values.append(Value([bits], fill=then.fill if then.fill == last.fill else fill))
+        elif symbol in ("==", "!="):
+            same = self.bits(self._chained(Op.XOR, values.pop(), last, negated=True, may_join=False))
+            values.append(Value([[bit] for bit in same], Op.AND, negated=symbol == "!="))
+        elif symbol in ("&&", "||"):
+            first = self._reduced(Op.OR, values.pop())
+            values.append(self._chained(_OPS[symbol[0]], first, self._reduced(Op.OR, last)))
         else:
-            self.infix(*_INFIXES[tokens.take()])
-        return True
+            values.append(self._chained(_OPS[symbol.strip("~")], values.pop(), last, negated="~" in symbol))
 
-    def extend_concatenation(self, bracket: _Pending, operator: Operator) -> None:
-        """A comma adds an operand. A `{` shows that the only operand so far was a replication's count."""
-        if self.tokens.accept(","):
-            bracket.operator = operator._replace(arity=operator.arity + 1)
-            return
-        if operator.arity > 1:
-            raise self.tokens.unexpected("',' or '}'")
-        bracket.operator = operator._replace(copies=_value(self.tokens, self.output.pop()))
-        if not bracket.operator.copies:
-            raise self.tokens.error("a replication has 0 copies; remove it")
+    def _chained(self, op: Op, first: Value, second: Value, negated: bool = False, may_join: bool = True) -> Value:
+        width = max(first.width, second.width)
+        fill = self._fill(op, first.fill, second.fill, negated)
+        if not (may_join and first.is_open and first.op == op and first.width == width):
+            first = Value([self.bits(first, width)])
+        first.operands.append(self.bits(second, width))
+        return Value(first.operands, op, first.negated != negated, fill, is_open=True)
 
-    def infix(self, precedence: int, operator: Operator) -> None:
-        self.reduce(precedence if operator.kind is Operation.EQUAL else precedence + 1)
-        chain = self.pending[-1] if self.pending else None
-        if chain and chain.operator and chain.precedence == precedence:
-            negated = chain.operator.negated != operator.negated
-            chain.operator = operator._replace(arity=chain.operator.arity + 1, negated=negated)
-        else:
-            self.pending.append(_Pending(precedence, operator))
 
-    def reduce(self, loosest: int) -> None:
-        """Emit the pending operators that bind at least as tightly as `loosest`."""
-        while self.pending and self.pending[-1].precedence >= loosest and (operator := self.pending.pop().operator):
-            last = self.output[-1]
-            if operator.kind is Operation.INVERT and isinstance(last, Operator) and last.kind is Operation.BITWISE:
-                self.output[-1] = last._replace(negated=not last.negated)
-            else:
-                self.output.append(operator)
+def parse_expression(text: str) -> Circuit:
+    """The circuit of an expression such as `a & ~b[0] | c`. Its names are the inputs, and its one output is `out`."""
+    source = SourceFile("--expr")
+    tokens, netlist = Tokens(text, source), Netlist(source)
+
+    def resolve(name: str, indices: range | None) -> Bits:
+        source.check_size(1, "the expression", len(indices or ()))
+        names = [f"{name}[{index}]" for index in reversed(indices)] if indices else [name]
+        return [netlist.nets[name] for name in names][::-1]
+
+    expressions = Expressions(tokens, netlist, resolve)
+    expressions.is_alone = True
+    value = expressions.parse()
+    if tokens.current != END:
+        raise tokens.unexpected("one of the operators & ^ | && || == != ?:")
+    if value.width != 1:
+        raise source.error(1, f"the expression is {value.width} bits wide; reduce it to one, for example with |(...)")
+    netlist.inputs = [Terminal(name, literal, 1) for name, literal in netlist.nets.items()]
+    output = "out"
+    while output in netlist.nets:
+        output += "_"
+    netlist.join(netlist.nets[output], expressions.bits(value)[0], 1)
+    netlist.outputs = [netlist.terminal(output, 1)]
+    return link(netlist, "expression")

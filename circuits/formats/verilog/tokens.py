@@ -32,7 +32,7 @@ class Tokens:
         self._text, self._keywords = text.rstrip(), keywords
         self._matches = _TOKEN.finditer(self._text)
         self._match = next(self._matches)
-        self._counted, self._line = 0, 1
+        self._counted, self._line, self._spent = 0, 1, 0
         self.current: str = self._match[1]
 
     @property
@@ -73,6 +73,17 @@ class Tokens:
     def at_name(self) -> bool:
         return self._match[2] is not None and self.current not in self._keywords
 
+    def at_count(self) -> bool:
+        """Whether this is the count of a replication."""
+        following = _TOKEN.match(self._text, self._match.end())
+        return self.current[:1].isdigit() and following is not None and following[1] == "{"
+
+    def spend(self, bits: int) -> None:
+        """Count the bits of buses against the limit, before they are made."""
+        if bits:
+            self._spent += bits
+            self.source.check_size(self.line, "the text, as far as this,", self._spent)
+
     def name(self) -> str:
         if not self.at_name():
             raise self.unexpected("a name")
@@ -97,7 +108,6 @@ class Tokens:
 
 ARITHMETIC = frozenset(["+", "-", "*", "/", "%", "**", "<", ">", "<=", ">=", "<<", ">>", "<<<", ">>>", "===", "!=="])
 PRIMITIVES = frozenset(["and", "nand", "or", "nor", "xor", "xnor", "buf", "not"])
-NET_TYPES = frozenset(["wire", "tri", "reg", "supply0", "supply1"])
 _WORDS = """
     always begin bufif0 bufif1 case casex casez cmos deassign default defparam disable edge else end endcase endfunction
     endgenerate endprimitive endspecify endtable endtask event for force forever fork function generate genvar highz0
@@ -105,5 +115,6 @@ _WORDS = """
     primitive pull0 pull1 pulldown pullup rcmos real realtime release repeat rnmos rpmos rtran rtranif0 rtranif1
     specify specparam strong0 strong1 table task time tran tranif0 tranif1 tri0 tri1 triand trior trireg wait wand weak0
     weak1 while wor always_comb always_ff always_latch module endmodule input output signed assign
+    wire tri reg supply0 supply1
 """
-KEYWORDS = PRIMITIVES | NET_TYPES | frozenset(_WORDS.split())
+KEYWORDS = PRIMITIVES | frozenset(_WORDS.split())

@@ -95,14 +95,14 @@ def test_quirky_files(path):
 
 
 def test_a_bus_that_is_declared_in_an_unusual_way():
-    text = "module m(a, y); assign p = a; assign y = p; input [1/**/:/**/0] a; output [1:/**/0] y; endmodule"
-    assert agree(text, ".v")[1]
+    text = "module m(a, y); input [1/**/:/**/0] a; output [1:/**/0] y; assign p = a; assign y = p; endmodule"
+    assert outcome(text, ".v", stamping=True) == ("left to the other reader", 1)
 
 
 def test_copies_of_a_stamp_do_not_escape_the_limit():
     text = "module m(input a, output y);" + "".join(f"assign n{k} = ^{{900{{a}}}};" for k in range(9)) + "endmodule"
     with size_limits(gates=2000):
-        assert "as far as this expression" in outcome(text, ".v", stamping=True)[0]
+        assert "as far as this," in outcome(text, ".v", stamping=True)[0]
 
 
 def test_equal_words_get_equal_numbers():

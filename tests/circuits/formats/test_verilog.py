@@ -50,6 +50,7 @@ def test_precedence_in_a_module_and_alone(text, function):
         ("wire [5:3] w; assign {w[3], w[5:4]} = {a, b, c}; assign y = w[4];", lambda a, b, c: c),
         ("wire [1:0] w = ~a; assign y = w[1];", lambda a, b, c: 1),
         ("wire signed [1:0] w = {a, b}; wire [2:0] v = w[1:0], u = {w}; assign y = ^{u, v[2], w};", lambda a, b, c: 0),
+        ("wire [1:0] w = a; assign y = a[0] & !w[1];", lambda a, b, c: a),
         ("assign y = {a, b};", lambda a, b, c: b),
         ("wire [1:0] w = {1'bx, a}; assign y = w[0];", lambda a, b, c: a),
         ("wire [1:0] w = {a, b}; wire \\w[1] = c; assign y = \\w [1] & ~\\w[1]\n;", lambda a, b, c: a and not c),
@@ -69,6 +70,7 @@ def test_ports_follow_the_header_and_buses_run_from_left_to_right():
     assert table(circuit) == tabulate(lambda a2, a1, b2, b1: [a2 and not b2, a1 and not b1], 4)
 
 
+@pytest.mark.filterwarnings("ignore:.*spare.q")
 @pytest.mark.parametrize("top_first", [True, False])
 def test_hierarchy(top_first):
     top = module("nand2 u(.r(t), .q(b), .p(~a)), v(t, c, y); nand2 spare(.p(a), .q(), .r());")
@@ -146,14 +148,11 @@ def test_random_expressions_agree_with_icarus(tmp_path, use):
         ("assign y = b, a = b;", "'a' has two drivers"),
         ("assign y = t & a, t = ~y;", "depends on itself"),
         ("assign y = t, t = y;", "depends on itself"),
-        ("assign y = a[0];", "'a' is indexed, but is no bus"),
-        ("wire [3:0] w; assign y = w[4];", "'w[4]' does not fit the declared [3:0]"),
-        ("wire [3:0] w; assign y = w[0:1];", "'w[0:1]' does not fit"),
+        ("wire [3:0] w; assign y = w[0:1];", "is reversed"),
         ("wire [1:0] w; and (y, a, w);", "is a bus"),
-        ("wire [1:0] a;", "'a' was declared otherwise on line 1"),
-        ("input d;", "'d' is not in the header"),
-        ("and (y);", "one terminal"),
-        ("assign ~y = a;", "an expression is driven"),
+        ("input d;", "'d' does not match any port"),
+        ("and (y);", "at least one input"),
+        ("assign ~y = a;", "not assignable"),
         ("assign y = 2'b12;", "expected binary digit"),
         ("assign y = {b{a}};", "non-constant variable"),
         ("assign y = (a & b;", "expected ')'"),
@@ -170,15 +169,16 @@ def test_refusals(body, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (module("nand2 u(a, b, y, c);", NAND), "has only 3 ports"),
-        (module("nand2 u(.p(a), .s(b));", NAND), "'s' is no free port of the module 'nand2'"),
-        (module("nand2 u(.p(a), .p(b));", NAND), "'p' is no free port"),
-        (module("nand2 u(a, .q(b));", NAND), "mixes named and positional"),
+        (module("nand2 u(a, b, y, c);", NAND), "4 given, expected 3"),
+        (module("nand2 u(.p(a), .s(b));", NAND), "port 's' does not exist in 'nand2'"),
+        (module("nand2 u(.p(a), .p(b));", NAND), "duplicate connection for port 'p'"),
+        (module("nand2 u(a, .q(b));", NAND), "mixing ordered and named"),
         (module("nand2 u(a, , y);", NAND), "'u.q' is used but nothing drives it"),
         (module("buf (y, a);", NAND), "'top' or 'nand2', so the top is ambiguous"),
-        (NAND + NAND, "f.v:2: the module 'nand2' is defined twice"),
-        ("module m(a); endmodule", "the port 'a' has no direction"),
-        ("module m(a, a); input a; endmodule", "the port 'a' is listed twice"),
+        (NAND + NAND.replace("&", "|"), "f.v:2: the module 'nand2' is defined twice"),
+        ("module m(a, y); input [2:0] a; wire [1:0] a; output y; endmodule", "dimensions"),
+        ("module m(a); endmodule", "port 'a' has no I/O member declaration"),
+        ("module m(a, a, y); input a; output y; endmodule", "'a' is listed twice"),
         (NAND.removesuffix("endmodule\n"), "truncated"),
     ],
 )
