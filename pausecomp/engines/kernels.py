@@ -1,11 +1,10 @@
 """The position-wise parts of a layer again, tuned for many positions and few channels.
 
 Tensors keep the shape (batch, n, width), but lie in memory channel by channel, so that every loop is a long one.
-Results are those of `Layer`: bit for bit in fixed point, and to rounding in floats.
+That pays in float32 and float64, where the results are those of `Layer` up to rounding. Other formats use `Layer`.
 """
 
 from collections.abc import Sequence
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pausecomp.core.arithmetic import Arithmetic, Fixed
-from pausecomp.core.arithmetic.fixed import magnitude
+from pausecomp.core.arithmetic import Arithmetic
 from pausecomp.core.transformer import Layer, Norm
 
 LARGE, SPARSE = 1 << 14, 0.03  # entries of a matrix, and the share of them that is not 0
@@ -23,51 +21,33 @@ Channels = slice | NDArray[np.intp]
 Written = Sequence[tuple[Channels, Tensor]]  # for each head: the channels that it writes, and its output in them
 
 
-def tuned(arithmetic: Arithmetic) -> Arithmetic:
-    return _Fixed(*astuple(arithmetic)) if isinstance(arithmetic, Fixed) else arithmetic
-
-
-def suits_numpy(weight: Tensor) -> bool:
+def _suits_numpy(weight: Tensor) -> bool:
     """On a short word a step costs mostly its call, and NumPy's calls cost a third of torch's."""
     return weight.is_cpu and weight.dtype in (torch.float32, torch.float64)
 
 
 def steps_of(arithmetic: Arithmetic, layer: Layer) -> "Steps":
-    return (_FloatSteps if suits_numpy(layer.hidden.weight) else Steps)(arithmetic, layer)
-
-
-def by_channel(x: Tensor) -> Tensor:
-    """The same values, laid out channel by channel."""
-    return _unflat(_flat(x).contiguous(), x)
+    return (_FloatSteps if _suits_numpy(layer.hidden.weight) else Steps)(arithmetic, layer)
 
 
 def look_up(table: Tensor, rows: Tensor) -> Tensor:
-    """table.T[rows], laid out channel by channel."""
-    if suits_numpy(table):
+    """table.T[rows], laid out as the steps want it."""
+    if _suits_numpy(table):
         return torch.from_numpy(table.numpy().take(rows.numpy(), axis=1).transpose(1, 2, 0))
-    return table[:, rows.long()].permute(1, 2, 0)
+    return table.T[rows.long()]
 
 
-def _flat(x: Tensor) -> Tensor:
-    """(..., width) as (width, everything else)."""
-    return x.flatten(0, -2).T
-
-
-def _unflat(columns: Tensor, like: Tensor) -> Tensor:
-    return columns.T.reshape(*like.shape[:-1], len(columns))
-
-
-def columns_of(x: Tensor) -> Columns:
+def _columns_of(x: Tensor) -> Columns:
     batch, n, width = x.shape
     return x.numpy().reshape(batch * n, width).T
 
 
-def states_of(columns: Columns, like: Tensor) -> Tensor:
+def _states_of(columns: Columns, like: Tensor) -> Tensor:
     batch, n, _ = like.shape
     return torch.from_numpy(columns.T.reshape(batch, n, len(columns)))
 
 
-class Product:
+class _Product:
     """A linear map on columns. torch multiplies, so that its setting decides the number of threads."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
@@ -100,22 +80,22 @@ class _FloatSteps(Steps):
     """Works in place wherever it can, since fresh memory costs more than the arithmetic."""
 
     def __init__(self, arithmetic: Arithmetic, layer: Layer) -> None:
-        self._hidden, self._output = (Product(linear.weight, linear.bias) for linear in (layer.hidden, layer.output))
+        self._hidden, self._output = (_Product(linear.weight, linear.bias) for linear in (layer.hidden, layer.output))
         norms = [norm for norm in layer.norms if isinstance(norm, Norm)]
         self._norms = [(norm.gain.detach().double().numpy()[:, None], _column(norm.bias.double())) for norm in norms]
 
     def attention(self, x: Tensor, written: Written) -> Tensor:
-        columns = columns_of(x).copy()
+        columns = _columns_of(x).copy()
         for channels, output in written:
-            columns[channels] += columns_of(output)
-        return states_of(self._normalised(columns, 0), x)
+            columns[channels] += _columns_of(output)
+        return _states_of(self._normalised(columns, 0), x)
 
     def network(self, x: Tensor) -> Tensor:
-        columns = columns_of(x)
+        columns = _columns_of(x)
         units = self._hidden(columns)
         update = self._output(np.maximum(units, 0, out=units))
         update += columns
-        return states_of(self._normalised(update, 1), x)
+        return _states_of(self._normalised(update, 1), x)
 
     def _normalised(self, columns: Columns, which: int) -> Columns:
         """`Float.layer_norm`; it overwrites `columns`."""
@@ -135,24 +115,3 @@ class _FloatSteps(Steps):
 
 def _column(bias: Tensor) -> Columns | None:
     return bias.detach().numpy()[:, None] if bias.any() else None
-
-
-class _Fixed(Fixed):
-    def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        """One float64 product, if that is exact and no addend would be rounded and no sum clamped."""
-        if weight.ndim != 2 or not weight.numel() or not x.numel():
-            return super().linear(x, weight, bias)
-        factors = self.decode(weight)
-        bound = float(factors.abs().sum(-1).max()) * magnitude(x) + (0 if bias is None else magnitude(bias))
-        if bound >= min(self.largest, 2**52) or magnitude(weight) >= 2**52 or self._rounds(x, weight):
-            return by_channel(super().linear(x, weight, bias))
-        result = (factors @ _flat(x).double()).long()
-        return _unflat(result if bias is None else result.add_(bias[:, None]), x)
-
-    def _rounds(self, x: Tensor, weight: Tensor) -> bool:
-        """Whether some product has more fraction bits than the format."""
-        fractions = weight.long() & (self.one - 1)
-        if not fractions.any():
-            return False
-        finest = int((fractions & -fractions)[fractions != 0].min())
-        return bool((x.long() & (self.one // finest - 1)).any())

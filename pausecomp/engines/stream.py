@@ -72,8 +72,7 @@ class _Prepared:
     """What follows from the weights alone."""
 
     def __init__(self, transformer: Transformer) -> None:
-        self.arithmetic = arithmetic = kernels.tuned(transformer.arithmetic)
-        stored, repeats = transformer.each_layer(), transformer.repeats
+        arithmetic, stored, repeats = transformer.arithmetic, transformer.each_layer(), transformer.repeats
         self.embedding = transformer.embedding.detach().T.contiguous()
         self.layers = [kernels.steps_of(arithmetic, layer) for layer in stored] * repeats
         self.heads = [
@@ -86,7 +85,7 @@ class Stream:
 
     def __init__(self, transformer: Transformer, observer: Observer | None = None, now: Snapshot | None = None) -> None:
         prepared = (now or snapshot(transformer)).remember(_Prepared, lambda: _Prepared(transformer))
-        self._transformer, self._arithmetic = transformer, prepared.arithmetic
+        self._transformer = transformer
         self._observer = observer or Observer(transformer.arithmetic, (), ())
         self._embedding, self._layers = prepared.embedding, prepared.layers
         self._heads = [[head.empty() for head in heads] for heads in prepared.heads]
@@ -122,8 +121,8 @@ class Stream:
         parts = [kernels.look_up(self._embedding, tokens)]
         if transformer.positions is not None:
             rows = torch.arange(start, self.length, device=tokens.device) % len(transformer.positions)
-            parts.append(kernels.by_channel(transformer.positions[rows][None]))
-        return self._arithmetic.add(*parts)
+            parts.append(transformer.positions[rows])
+        return transformer.arithmetic.add(*parts)
 
 
 def _memory(arithmetic: Arithmetic, head: Head) -> "_Memory":
@@ -132,7 +131,7 @@ def _memory(arithmetic: Arithmetic, head: Head) -> "_Memory":
     if not is_linear(head):
         return _Memory(arithmetic, head)
     if isinstance(arithmetic, Float):
-        return (_ColumnMean if kernels.suits_numpy(head.value) else _FloatMean)(arithmetic, head)
+        return _FloatMean(arithmetic, head)
     return _StepwiseMean(arithmetic, head) if arithmetic.stepwise else _ExactMean(arithmetic, head)
 
 
@@ -205,23 +204,6 @@ class _Offset(_Memory):
 class _FloatMean(_Memory):
     def attend(self, x: Tensor, values: Tensor, start: int) -> Tensor:
         return self.running_sum(0, values.double()).div_(self.counts(x, start).double()).to(x.dtype)
-
-
-class _ColumnMean(_Memory):
-    """`_FloatMean` in NumPy."""
-
-    def __init__(self, arithmetic: Arithmetic, head: Head) -> None:
-        super().__init__(arithmetic, head)
-        self._product = kernels.Product(self.value)
-
-    def __call__(self, x: Tensor, start: int) -> Tensor:
-        (batch, n, _), values = x.shape, self._product(kernels.columns_of(x))
-        sums = values.reshape(len(values), batch, n).cumsum(-1, np.float64)
-        if self.sums:
-            sums += self.sums[0]
-        self.sums[0] = sums[..., -1:].copy()
-        sums /= np.arange(start + 1.0, start + 1 + n)
-        return kernels.states_of(sums.astype(values.dtype, copy=False).reshape(values.shape), x)
 
 
 class _ExactMean(_Memory):

@@ -135,7 +135,8 @@ class Fixed:
         x, weight = x.long(), weight.long()
         start = x.new_zeros(()) if bias is None else bias.long()
         if x.is_cpu and self._never_rounds_or_clamps(x, weight, start):
-            return x @ (weight >> self.fraction_bits).mT + start
+            kind = torch.float64 if self.bits <= 53 else torch.int64  # both are exact here, and float64 is far quicker
+            return (x.to(kind) @ (weight >> self.fraction_bits).to(kind).mT).long() + start
         if weight.ndim == 2:  # adding 0 changes no sum, so each row takes only its own channels
             count = magnitude(weight.count_nonzero(dim=1))
             channels = (weight == 0).byte().argsort(dim=1, stable=True)[:, :count]

@@ -77,8 +77,7 @@ def test_a_fault_in_the_running_sums_of_a_program(precision, both_ways, monkeypa
     model = pausecomp.compile("dyck", precision=precision)
     monkeypatch.setattr(witness, "WORD_LENGTHS", (24, 40))
     assert pausecomp.check("dyck", model, samples=4)
-    for head in (stream._Memory, stream._ColumnMean):
-        monkeypatch.setattr(head, "__call__", lambda *given, call=head.__call__: -call(*given))
+    monkeypatch.setattr(stream._Memory, "__call__", lambda *given, call=stream._Memory.__call__: -call(*given))
     with pytest.raises(Disagreement):
         pausecomp.check("dyck", model, samples=4)
 
