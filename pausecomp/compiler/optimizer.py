@@ -30,8 +30,9 @@ from pausecomp.lowering.circuit import Blueprint, Planner
 USUAL_EFFORT = 1
 LEVEL_INPUTS = 6  # where gates have any fan-in, depth is lowered by tables of this size, each as two levels
 GROWTH, SMALL = 32, 10_000  # for that a circuit may grow to so many times its wires, and so many more
-# The work that a proof may take: so much, or so much with effort 0, and more for each gate.
-PROOF_WORK, QUICK_PROOF_WORK, PROOF_WORK_A_GATE = 60_000_000, 3_000_000, 2_000
+# The work that a proof may take: so much, or so much with effort 0, and more for each gate. That is about 15 s at most
+# for a middling circuit, which leaves `prove` a margin, since it sees the same circuit in another form.
+PROOF_WORK, QUICK_PROOF_WORK, PROOF_WORK_A_GATE = 120_000_000, 10_000_000, 1_500
 
 
 @dataclass(frozen=True, eq=False)

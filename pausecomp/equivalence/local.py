@@ -12,6 +12,7 @@ from pausecomp.equivalence.words import truth_table
 
 _TABLE = 14  # up to this many free nodes, try all their values
 _EFFORT = 3_000_000
+_NEARBY = 100  # gates
 _STEPS = 500_000
 
 
@@ -32,6 +33,20 @@ def computes(window: Graph, gate: int, subcircuit: int, written: HashedGate | No
             if simplified.threshold > 1 and _by_sums(window, simplified, subcircuit ^ (gate & 1), deadline):
                 return True
     return _agree(window, [gate, subcircuit], deadline)
+
+
+def equal_nearby(graph: Graph, first: int, second: int) -> bool:
+    """True if two literals are the same function of the nodes at which their cones meet. False shows nothing."""
+    sides = {first >> 1: 1, second >> 1: 2}  # by node of the cut, a bit for each cone that has reached it
+    for _ in range(_NEARBY):
+        apart = [node for node, side in sides.items() if side != 3 and graph.gates[node].fanins]
+        if not apart:
+            break
+        side = sides.pop(latest := max(apart))
+        for literal in graph.gates[latest].fanins:
+            sides[literal >> 1] = sides.get(literal >> 1, 0) | side
+    cut = list(sides.keys() - {0})
+    return len(cut) <= _TABLE and truth_table(graph, first, cut) == truth_table(graph, second, cut)
 
 
 def _by_sums(window: Graph, gate: HashedGate, subcircuit: int, deadline: Deadline) -> bool:

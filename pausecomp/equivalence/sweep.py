@@ -13,6 +13,7 @@ from circuits.evaluate import pack
 from pausecomp.equivalence.deadline import Deadline
 from pausecomp.equivalence.diagrams import TooLarge, satisfying_input
 from pausecomp.equivalence.graph import Graph
+from pausecomp.equivalence.local import equal_nearby
 from pausecomp.equivalence.match import Pairs
 from pausecomp.equivalence.parity import same_parity
 from pausecomp.equivalence.sat import Solver
@@ -84,7 +85,8 @@ class _Round:
     def _merge(self, node: int, solver: Solver, effort: int) -> None:
         while (first := self._classes[node]) != node:
             candidate = self._image[first] ^ self._phases[first] ^ self._phases[node]
-            different = solver.different(self._image[node], candidate, effort)
+            is_equal = equal_nearby(self._new, self._image[node], candidate)
+            different = not is_equal and solver.different(self._image[node], candidate, effort)
             if not different:
                 if different is False:
                     self._image[node] = candidate
