@@ -1,6 +1,7 @@
 """The examples of each page run in order, in a folder that holds a copy of data/.
 
 In a `console` block, each `$ pausecomp ...` is followed by its standard output, or by the message that refuses it.
+Its exit status is 0, unless the line ends in a comment such as `# exit 1`.
 A `python` block is a doctest. A block marked `file=NAME` is saved under that name, and run if it is a test.
 """
 
@@ -40,10 +41,10 @@ def test_examples(page, tmp_path, monkeypatch):
             continue
         for example in re.split(r"(?m)^\$ ", block.replace("\\\n", ""))[1:]:
             command, _, expected = example.partition("\n")
-            status, out, err = pausecomp(command.removeprefix("pausecomp "))
-            shows_a_refusal = status == 2 and not expected.startswith("...")
-            assert status in (0, 1, 3) or shows_a_refusal, f"{command}\n{err}"
-            shown = err if shows_a_refusal else out
+            command, _, stated = command.removeprefix("pausecomp ").partition("  # exit ")
+            status, out, err = pausecomp(command)
+            assert status == int(stated or 0), f"{command}\n{err}"
+            shown = err if status == 2 else out
             assert doctest.OutputChecker().check_output(expected, shown, FLAGS), f"{command}\n{shown}"
 
 
