@@ -200,6 +200,11 @@ class Counters:
             checkpoint()
             table = np.array([row for _, row in self._samples], float)
             column = np.array([_is_true(model, holds) for model, _ in self._samples], float)
+            # Where the samples leave several solutions, least squares would blend them and miss a copy or a negation.
+            agrees = column == table.T
+            alike = np.flatnonzero(agrees.all(1) | ~agrees.any(1))
+            if len(alike):
+                table[:, ~np.isin(np.arange(table.shape[1]), [0, alike[0]])] = 0
             factors = np.linalg.lstsq(table, column)[0].round()
             if (table @ factors != column).any():
                 return None

@@ -9,7 +9,10 @@ import pausecomp
 from bench import programs as study
 from logic.sampling import short_words
 from pausecomp.basics.errors import InputError
+from pausecomp.equivalence.deadline import Deadline
 from pausecomp.tools.prover import prove
+from pausecomp.tools.prover.programs.counters import Counters
+from pausecomp.tools.prover.programs.pair import Pair
 from tests.support.compiled import assert_agrees, compiled, example, random_words
 from tests.support.paths import DATA, shared
 from tests.support.programs import random_program
@@ -156,3 +159,13 @@ def test_changed_weights_are_decompiled_faithfully_and_judged_soundly(name):
         elif "accepts the word" in proof.reason:
             assert model.run([proof.counterexample])[0, 0] != logic.evaluate(source, [proof.counterexample])[0]
     assert "different" in verdicts
+
+
+def test_merging_finds_a_count_that_the_model_holds_as_its_negation():
+    """With few samples, least squares missed it, and the proof took minutes."""
+    chance = random.Random(3)
+    words = ("".join(chance.choices("abcdefgh", k=chance.randint(3, 7))) for _ in range(30))
+    program = pausecomp.from_regex("|".join(words))
+    pair = Pair.of(program, pausecomp.decompile(pausecomp.compile(program, precision="constant")), ("a", "b"))
+    counters = Counters(pair.alphabet, pair.differ, Deadline(60))
+    assert counters.find(counters.holds) is False
