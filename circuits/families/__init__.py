@@ -1,7 +1,8 @@
 """The standard families of circuits, by name. Buses are least significant bit first."""
 
 from circuits.families import arithmetic, basic, counting, iterated, layered, parity
-from pausecomp.basics.family import Family, by_name
+from circuits.families.common import CircuitFamily as Family
+from pausecomp.basics.family import by_name
 
 FAMILIES = by_name(
     Family("and", basic.and_, "all n inputs are 1", "AC0", "1", "O(n)"),

@@ -9,7 +9,7 @@ from operator import xor
 
 from circuits.builder import CircuitBuilder, Wire
 from circuits.circuit import Circuit
-from circuits.families.common import require, start
+from circuits.families.common import finish, start
 from circuits.families.counting import digits, steps
 from pausecomp.basics.limits import check_limit
 
@@ -17,50 +17,40 @@ Columns = Sequence[Sequence[Wire]]
 
 
 def adder(n: int) -> Circuit:
-    require("adder", 1, n=n)
     builder = start(f"adder:{n}", _lookahead_size(n))
     columns = list(zip(builder.inputs("a", n), builder.inputs("b", n), strict=True))
-    builder.outputs("y", _lookahead(builder, [*columns, ()]))
-    return builder.build()
+    return finish(builder, _lookahead(builder, [*columns, ()]))
 
 
 def ripple_adder(n: int) -> Circuit:
-    require("ripple-adder", 1, n=n)
     builder = start(f"ripple-adder:{n}", 10 * n)
-    builder.outputs("y", _ripple(builder.inputs("a", n), builder.inputs("b", n)))
-    return builder.build()
+    return finish(builder, _ripple(builder.inputs("a", n), builder.inputs("b", n)))
 
 
 def sum_(n: int, bits: int | None = None) -> Circuit:
-    require("sum", 1, n=n, bits=bits)
     bits = bits or n
     name = f"sum:{n},{bits}"
     check_limit("gates", n * bits, name)
     width = ((n << bits) - n).bit_length()
     builder = start(name, bits * n * (n + 2) + _add_columns_size(n, width))
     columns = list(zip(*(builder.inputs(f"x{index}", bits) for index in range(n)), strict=True))
-    builder.outputs("y", _add_columns(builder, [*columns, *[()] * (width - bits)]))
-    return builder.build()
+    return finish(builder, _add_columns(builder, [*columns, *[()] * (width - bits)]))
 
 
 def multiplier(n: int) -> Circuit:
-    require("multiplier", 1, n=n)
     builder = start(f"multiplier:{n}", 2 * n**3 // 3 + 5 * n**2 + _add_columns_size(n, 2 * n))
     a, b = builder.inputs("a", n), builder.inputs("b", n)
     columns = [[a[i] & b[place - i] for i in range(n) if 0 <= place - i < n] for place in range(2 * n)]
-    builder.outputs("y", _add_columns(builder, columns))
-    return builder.build()
+    return finish(builder, _add_columns(builder, columns))
 
 
 def array_multiplier(n: int) -> Circuit:
-    require("array-multiplier", 1, n=n)
     builder = start(f"array-multiplier:{n}", 12 * n**2)
     a, b = builder.inputs("a", n), builder.inputs("b", n)
     total = [wire & b[0] for wire in a]
     for place in range(1, n):
         total[place:] = _ripple([wire & b[place] for wire in a], total[place:])
-    builder.outputs("y", total if n > 1 else [*total, builder.constant(False)])
-    return builder.build()
+    return finish(builder, total if n > 1 else [*total, builder.constant(False)])
 
 
 def _ripple(a: Sequence[Wire], b: Sequence[Wire]) -> list[Wire]:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from circuits.builder import CircuitBuilder, Wire
 from circuits.circuit import Circuit
-from circuits.families.common import require, start
+from circuits.families.common import finish, start
 from pausecomp.basics.errors import InputError
 
 
@@ -31,61 +31,45 @@ def digits(builder: CircuitBuilder, rising: Sequence[Wire]) -> list[Wire]:
 
 
 def majority(n: int) -> Circuit:
-    require("majority", 1, n=n)
     return _one_gate(f"majority:{n}", n, n // 2 + 1)
 
 
 def threshold(n: int, k: int) -> Circuit:
-    require("threshold", 1, n=n)
-    require("threshold", 0, k=k)
     return _one_gate(f"threshold:{n},{k}", n, min(k, n + 1))
 
 
 def _one_gate(name: str, n: int, k: int) -> Circuit:
     builder = start(name, n + 1)
-    builder.output("y", builder.threshold(builder.inputs("x", n), k))
-    return builder.build()
+    return finish(builder, builder.threshold(builder.inputs("x", n), k))
 
 
 def exact(n: int, k: int) -> Circuit:
-    require("exact", 1, n=n)
-    require("exact", 0, k=k)
     builder = start(f"exact:{n},{k}", 2 * n + 2)
     x, k = builder.inputs("x", n), min(k, n + 1)
-    builder.output("y", builder.threshold(x, k) & ~builder.threshold(x, k + 1))
-    return builder.build()
+    return finish(builder, builder.threshold(x, k) & ~builder.threshold(x, k + 1))
 
 
 def mod(n: int, m: int = 3, r: int = 0) -> Circuit:
-    require("mod", 1, n=n)
-    require("mod", 2, m=m)
     if not 0 <= r < m:
         raise InputError(f"mod: the remainder r is {r}; it must be from 0 to m − 1 = {m - 1}")
     builder = start(f"mod:{n},{m},{r}", (2 * (n // m) + 2) * (n + 1))
     x = builder.inputs("x", n)
     edges = [edge for count in range(r, n + 1, m) for edge in (count, count + 1) if 0 < edge <= n]
     inside = odd(builder, [builder.threshold(x, edge) for edge in edges])
-    builder.output("y", inside if r else ~inside)
-    return builder.build()
+    return finish(builder, inside if r else ~inside)
 
 
 def popcount(n: int) -> Circuit:
-    require("popcount", 1, n=n)
     builder = start(f"popcount:{n}", n * (n + 2))
-    builder.outputs("y", digits(builder, steps(builder, builder.inputs("x", n))))
-    return builder.build()
+    return finish(builder, digits(builder, steps(builder, builder.inputs("x", n))))
 
 
 def sort(n: int) -> Circuit:
-    require("sort", 1, n=n)
     builder = start(f"sort:{n}", n * max(n, 2))
-    builder.outputs("y", reversed(steps(builder, builder.inputs("x", n))))
-    return builder.build()
+    return finish(builder, reversed(steps(builder, builder.inputs("x", n))))
 
 
 def inner_product(n: int) -> Circuit:
-    require("inner-product", 1, n=n)
     builder = start(f"inner-product:{n}", n * (n + 3))
     products = [a & b for a, b in zip(builder.inputs("a", n), builder.inputs("b", n), strict=True)]
-    builder.output("y", odd(builder, steps(builder, products)))
-    return builder.build()
+    return finish(builder, odd(builder, steps(builder, products)))

@@ -7,7 +7,7 @@ from typing import Literal
 
 from circuits.builder import CircuitBuilder, Wire
 from circuits.circuit import Circuit
-from circuits.families.common import require, start
+from circuits.families.common import finish, start
 from pausecomp.basics.errors import InputError
 
 POINTS = range(5)
@@ -18,7 +18,6 @@ Matrix = list[list[Wire]]  # entry [i][j] is 1 if the permutation sends i to j
 
 def permutations(n: int, form: Literal["serial", "tree"] = "serial") -> Circuit:
     """The number of the permutation that applies p0, then p1, and so on. The numbers 120 to 127 are the identity."""
-    require("permutations", 1, n=n)
     if form not in ("serial", "tree"):
         raise InputError(f"permutations: there is no form {form!r:.40}; use serial or tree")
     builder = start(f"permutations:{n},form={form}", 1400 * n + 600)
@@ -27,8 +26,7 @@ def permutations(n: int, form: Literal["serial", "tree"] = "serial") -> Circuit:
     product = reduce(partial(_then, builder), matrices) if form == "serial" else _balanced(builder, matrices)
     # Four images settle the fifth.
     is_each = [builder.and_(*(product[i][images[i]] for i in POINTS[:-1])) for images in PERMUTATIONS]
-    builder.outputs("y", _encode(builder, is_each, range(len(PERMUTATIONS)), NUMBER_BITS))
-    return builder.build()
+    return finish(builder, _encode(builder, is_each, range(len(PERMUTATIONS)), NUMBER_BITS))
 
 
 def _matrix(builder: CircuitBuilder, number: Sequence[Wire]) -> Matrix:
@@ -51,15 +49,12 @@ def _balanced(builder: CircuitBuilder, matrices: Sequence[Matrix]) -> Matrix:
 
 def squaring(n: int, p: int = 59) -> Circuit:
     """x^(2^n) modulo p, by n squarings in a row, each of which is a table."""
-    require("squaring", 1, n=n)
-    require("squaring", 2, p=p)
     bits = (p - 1).bit_length()
     builder = start(f"squaring:{n},{p}", 2 * n * (bits << bits) + bits)
     x, squares = builder.inputs("x", bits), [value * value % p for value in range(1 << bits)]
     for _ in range(n):
         x = _encode(builder, _decode(builder, x), squares, bits)
-    builder.outputs("y", x)
-    return builder.build()
+    return finish(builder, x)
 
 
 def _decode(builder: CircuitBuilder, number: Sequence[Wire]) -> list[Wire]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from circuits.circuit import Circuit
-from circuits.families.common import power, require
+from circuits.families.common import power
 from circuits.graphs import from_networkx
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
@@ -66,7 +66,6 @@ class _Layers:
 
 def tribes(n: int, width: int | None = None) -> Circuit:
     """The default width makes both outputs about equally likely: n = 2^width · ln 2."""
-    require("tribes", 1, n=n, width=width)
     width = width or round(math.log2(n) - math.log2(math.log(2)))
     layers = _Layers(f"tribes:{n},{width}", n * width, n * width + n + 1)
     layers.add_blocks("and", width)
@@ -75,7 +74,6 @@ def tribes(n: int, width: int | None = None) -> Circuit:
 
 
 def sipser(n: int, depth: int = 3) -> Circuit:
-    require("sipser", 1, n=n, depth=depth)
     size = depth + 1 if n == 1 else (power(n, depth + 1) - 1) // (n - 1)
     layers = _Layers(f"sipser:{n},{depth}", power(n, depth), size)
     for level in range(depth):
@@ -84,18 +82,14 @@ def sipser(n: int, depth: int = 3) -> Circuit:
 
 
 def dnf(n: int, k: int = 3, terms: int | None = None, seed: int = 0) -> Circuit:
-    require("dnf", 1, terms=terms)
     return _two_levels("dnf", ("and", "or"), n, k, terms or n, seed)
 
 
 def cnf(n: int, k: int = 3, clauses: int | None = None, seed: int = 0) -> Circuit:
-    require("cnf", 1, clauses=clauses)
     return _two_levels("cnf", ("or", "and"), n, k, clauses or n, seed)
 
 
 def _two_levels(family: str, ops: tuple[str, str], n: int, k: int, count: int, seed: int) -> Circuit:
-    require(family, 1, n=n, k=k)
-    require(family, 0, seed=seed)
     layers = _Layers(f"{family}:{n},{k},{count},{seed}", n, count + max(count * min(k, n), n + 1))
     layers.add_random(ops[0], count, k, random.Random(seed))
     layers.add_blocks(ops[1], count)
@@ -119,7 +113,6 @@ def random_tc0(
     seed: int = 0,
 ) -> Circuit:
     """Each threshold is just above the middle of its sum's range, so deep layers do not become constant."""
-    require("random-tc0", 1, weight=weight)
     layers, widths = _random_layers("random-tc0", n, depth, size, fanin, seed)
     rng = random.Random(seed)
     for width in widths:
@@ -136,8 +129,6 @@ def _random_layers(
     family: str, n: int, depth: int, size: int | None, fanin: int, seed: int
 ) -> tuple[_Layers, list[int]]:
     """The inputs, and how many of the `size` gates go in each layer."""
-    require(family, 1, n=n, depth=depth, size=size, fanin=fanin)
-    require(family, 0, seed=seed)
     size = size or n * depth
     if size < depth:
         raise InputError(f"{family}: {size} gates cannot fill {depth} layers; raise size or lower depth")

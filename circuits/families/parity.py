@@ -5,7 +5,7 @@ from typing import Literal
 
 from circuits.builder import CircuitBuilder, Wire
 from circuits.circuit import Circuit
-from circuits.families.common import power, require, start
+from circuits.families.common import finish, power, start
 from circuits.families.counting import odd, steps
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
@@ -15,11 +15,11 @@ Terms = tuple[list[Wire], list[Wire]]
 
 
 def parity(n: int, depth: int | None = None, form: Literal["gate", "threshold", "tree"] = "gate") -> Circuit:
-    require("parity", 1, n=n)
     if depth is not None:
         if form != "gate":
             raise InputError("parity: depth asks for a circuit of ANDs and ORs; give either depth or form")
-        require("parity", min(n, 2), depth=depth)
+        if depth < 2 <= n:
+            raise InputError(f"parity: depth is {depth}; it must be at least 2")
         return _bounded_depth(n, depth)
     sizes = {"gate": n + 1, "threshold": n * (n + 1), "tree": 2 * n}
     if form not in sizes:
@@ -27,10 +27,8 @@ def parity(n: int, depth: int | None = None, form: Literal["gate", "threshold", 
     builder = start(f"parity:{n}" if form == "gate" else f"parity:{n},form={form}", sizes[form])
     wires = builder.inputs("x", n)
     if form == "threshold":
-        builder.output("y", odd(builder, steps(builder, wires)))
-    else:
-        builder.output("y", _tree(builder, wires) if form == "tree" else builder.xor(*wires))
-    return builder.build()
+        return finish(builder, odd(builder, steps(builder, wires)))
+    return finish(builder, _tree(builder, wires) if form == "tree" else builder.xor(*wires))
 
 
 def _tree(builder: CircuitBuilder, wires: list[Wire]) -> Wire:
@@ -55,8 +53,7 @@ def _bounded_depth(n: int, depth: int) -> Circuit:
     for stage, count in enumerate(counts[1:]):
         blocks = [parts[index * len(parts) // count : (index + 1) * len(parts) // count] for index in range(count)]
         parts = [_stage(builder, block, dnf=stage % 2 == 0, only_odd=count == 1) for block in blocks]
-    builder.output("y", (builder.and_ if len(counts) % 2 else builder.or_)(*parts[0][1]))
-    return builder.build()
+    return finish(builder, (builder.and_ if len(counts) % 2 else builder.or_)(*parts[0][1]))
 
 
 def _stage(builder: CircuitBuilder, block: list[Terms], dnf: bool, only_odd: bool) -> Terms:

@@ -45,6 +45,9 @@ class Family(Generic[Member]):
                 values[parameter.name] = self.value_of(parameter, arguments[parameter.name])
             elif parameter.default is parameter.empty:
                 raise InputError(f"{self.name} needs a value for {parameter.name}; write {self.usage}")
+        return self.member(values)
+
+    def member(self, values: dict[str, Any]) -> Member:
         return self.build(**values)
 
     def bind(self, texts: list[str]) -> dict[str, str]:

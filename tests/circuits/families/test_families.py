@@ -275,7 +275,7 @@ def test_every_number_is_checked(name):
     for parameter in parameters.keys() - {"form"}:
         for value in (-1,) if parameter in ("k", "r", "seed") else (-1, 0):
             with pytest.raises(InputError, match=f"^{name}: .*{parameter} is {value}"):
-                build(name, **{**good, parameter: value})
+                FAMILIES[name].member({**good, parameter: value})
 
 
 @pytest.mark.parametrize(
