@@ -7,11 +7,11 @@ walk here is our own.
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from importlib import import_module
 from typing import Any
 
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Cover, Op
+from pausecomp.basics import extras
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.limits import check_limit, current, size_limits
 
@@ -20,10 +20,7 @@ MAX_CUBES = 4096
 
 
 def _pyeda(module: str) -> Any:
-    try:
-        return import_module(f"pyeda.boolalg.{module}")
-    except ImportError:
-        raise InputError('this needs pyeda, which is not installed; run pip install ".[eda]" in a clone') from None
+    return extras.require(f"pyeda.boolalg.{module}", "eda", "this")
 
 
 def minimize(circuit: Circuit) -> Circuit:

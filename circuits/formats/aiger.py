@@ -244,6 +244,6 @@ def _netlist(
         netlist.names[port.literal >> 1] = port.name
     if (mentioned < 2).any():
         netlist.drive(0, Op.FALSE, (), 0)
-    and_nets = and_nets.reshape(-1, 3)
-    netlist.drive_all(and_nets[:, 0], Op.AND, and_nets[:, 1:], ands.lines)
+    and_nets, ones = and_nets.reshape(-1, 3), np.ones(header.ands, dtype=np.int64)
+    netlist.drive_many(and_nets[:, 0], Op.AND * ones, 2 * ones, and_nets[:, 1:], ands.lines, 0 * ones)
     return netlist

@@ -119,11 +119,6 @@ class Netlist:
         self.lines.append(line)
         self.fanins.extend(fanins)
 
-    def drive_all(self, targets: Ints, op: int, fanins: Ints, lines: Ints) -> None:
-        """`drive` for many gates of one kind: `fanins` is (gates, width)."""
-        ones = np.ones(len(fanins), dtype=np.int64)
-        self.drive_many(targets, op * ones, fanins.shape[1] * ones, fanins, lines, 0 * ones)
-
     def drive_many(self, targets: Ints, ops: Ints, widths: Ints, fanins: Ints, lines: Ints, params: Ints) -> None:
         """`drive` for many gates, whose fan-ins come end to end."""
         self.targets.frombytes(targets.tobytes())

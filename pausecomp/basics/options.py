@@ -23,6 +23,15 @@ ENGINES = ("sparse", "dense")
 MUXES = ("first", "last")
 PAIRINGS = ("name", "order")
 MAX_FIXED_BITS = 62
+_CHOICES: dict[str, Sequence[str]] = {"mux": MUXES, "rounding": ROUNDINGS, "accumulate": ACCUMULATIONS}
+_CHOICES |= {"lowering": LOWERINGS, "layout": tuple(TRAITS), "optimize": (*GOALS, "none")}
+_BOUNDS: dict[str, Any] = {
+    "cycles": (1,),
+    "lut": (LUTS[0], LUTS[-1]),
+    "radix": (2,),
+    "effort": (0, 1000),
+    "max_length": (0,),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,10 +57,12 @@ class Reading:
         object.__setattr__(self, "define", _settings("--define", map(_macro, several(self.define))))
         object.__setattr__(self, "library", _paths("--library", self.library))
         object.__setattr__(self, "include", _paths("--include", self.include))
-        if self.cycles is not None:
-            object.__setattr__(self, "cycles", whole_number("--cycles", self.cycles, least=1))
-        if self.mux is not None:
-            choose("--mux", self.mux, MUXES)
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name, None)) is not None:
+                choose(f"--{name}", value, choices)
+        for name, bounds in _BOUNDS.items():
+            if (value := getattr(self, name, None)) is not None:
+                object.__setattr__(self, name, whole_number(f"--{name.replace('_', '-')}", value, *bounds))
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
@@ -141,26 +152,8 @@ class Options(Reading):
         if self.precision not in ("auto", "constant", "log", *FLOATS):
             fixed_bits(self.precision)
         object.__setattr__(self, "budget", budget_of(self.budget))
-        if self.rounding is not None:
-            choose("rounding", self.rounding, ROUNDINGS)
-        if self.lowering is not None:
-            choose("lowering", self.lowering, LOWERINGS)
-        if self.layout is not None:
-            choose("--layout", self.layout, list(TRAITS))
-        if self.lut is not None:
-            object.__setattr__(self, "lut", whole_number("--lut", self.lut, least=LUTS[0], most=LUTS[-1]))
-        if self.radix is not None:
-            object.__setattr__(self, "radix", whole_number("--radix", self.radix, least=2))
-        if self.optimize is not None:
-            choose("--optimize", self.optimize, (*GOALS, "none"))
         if self.optimize in GOALS and self.keep_all:
             raise InputError("--optimize replaces the inner signals that --keep-all would keep; give only one of them")
-        if self.effort is not None:
-            object.__setattr__(self, "effort", whole_number("--effort", self.effort, most=1000))
-        if self.accumulate is not None:
-            choose("accumulate", self.accumulate, ACCUMULATIONS)
-        if self.max_length is not None:
-            object.__setattr__(self, "max_length", whole_number("--max-length", self.max_length))
 
     @property
     def keywords(self) -> dict[str, Any]:

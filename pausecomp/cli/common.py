@@ -28,6 +28,10 @@ def choice(values: Sequence[str]) -> click.Choice[str]:
     return click.Choice(values, case_sensitive=False)
 
 
+def stacked(*decorators: Function) -> Function:
+    return lambda command: reduce(lambda function, decorate: decorate(function), reversed(decorators), command)
+
+
 def _set_limits(context: click.Context, _: click.Parameter, given: Sequence[str]) -> None:
     for text in given:
         match = re.fullmatch(r"(\w+)=([0-9][0-9_,]{0,40})(?:[eE]([0-9]{1,2}))?", text.strip())
@@ -110,8 +114,7 @@ def expr_option(command: Function) -> Function:
 
 def reading_options_but(*left_out: str) -> Function:
     """Adds the options for reading a SOURCE, which arrive as keywords."""
-    decorators = [option for name, option in _READING_OPTIONS.items() if name not in left_out]
-    return lambda command: reduce(lambda function, decorate: decorate(function), reversed(decorators), command)
+    return stacked(*(option for name, option in _READING_OPTIONS.items() if name not in left_out))
 
 
 reading_options = reading_options_but()
@@ -126,8 +129,7 @@ def compile_options(command: Function) -> Function:
         options = {name: value for name, value in given.items() if value not in (None, ()) and value is not False}
         return command(options=options, **arguments)
 
-    decorators: list[Function] = [expr_option, *_COMPILE_OPTIONS.values(), limit_option]
-    return reduce(lambda function, decorate: decorate(function), reversed(decorators), gathered)
+    return stacked(expr_option, *_COMPILE_OPTIONS.values(), limit_option)(gathered)
 
 
 def all_sources(arguments: Sequence[str], expr: str | None, options: Mapping[str, Any]) -> list[Source]:

@@ -1,8 +1,7 @@
 """The `sweep` and `frontier` commands."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -17,7 +16,7 @@ def _list_option(name: str, text: str) -> common.Function:
     return click.option(name, metavar="LIST", multiple=True, help=text)
 
 
-_SHARED: list[Callable[[Any], Any]] = [
+_shared = common.stacked(
     click.argument("sources", metavar="SOURCE...", nargs=-1),
     click.option("-o", "--output", metavar="FILE", multiple=True, help="A table: .csv, .json, .md, .tex. Repeatable."),
     _list_option("--layout", "Circuits: wires, gates, chain, wide."),
@@ -40,11 +39,7 @@ _SHARED: list[Callable[[Any], Any]] = [
     common.minimize_option,
     common.expr_option,
     common.limit_option,
-]
-
-
-def _shared(command: common.Function) -> common.Function:
-    return reduce(lambda function, decorate: decorate(function), reversed(_SHARED), command)
+)
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:

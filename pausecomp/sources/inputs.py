@@ -55,10 +55,7 @@ def read_inputs(model: Any, given: Sequence[str], path: files.PathLike | None) -
     def where(row: int) -> str:
         return by_number(row) if row < len(given) else found.where(row - len(given))
 
-    inputs = reader.collection()
-    inputs.extend(first)
-    inputs.extend(found.inputs)
-    return replace(found, inputs=inputs[:], where=where)
+    return replace(found, inputs=_joined([first, found.inputs]), where=where)
 
 
 def read_vectors(model: Any, vectors: Any) -> Vectors:
@@ -100,18 +97,9 @@ def _pairs(vectors: Any) -> list[Any]:
     return pairs
 
 
-class _BitRows:
-    """Rows that arrive block by block. A bytearray grows in place, where joining arrays would hold each bit twice."""
-
-    def __init__(self, ports: Ports) -> None:
-        self._bytes, self._rows, self._width = bytearray(), 0, len(ports.names)
-
-    def extend(self, bits: Bits) -> None:
-        self._bytes += bits.tobytes()
-        self._rows += len(bits)
-
-    def __getitem__(self, rows: slice) -> Bits:
-        return np.frombuffer(self._bytes, dtype=bool).reshape(self._rows, self._width)[rows]
+def _joined(parts: list[Any]) -> Any:
+    """Arrays of bits, or lists."""
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else list(chain.from_iterable(parts))
 
 
 class _InputReader(ABC):
@@ -124,18 +112,11 @@ class _InputReader(ABC):
     def inputs(self, entries: Sequence[Any], where: Where) -> Any: ...
 
     @abstractmethod
-    def collection(self) -> Any:
-        """Something empty to `extend` by results of `inputs`. A slice of it is like one of those."""
-
-    @abstractmethod
     def of_sheet(self, sheet: Sheet, first: str, sides: int) -> Iterator[Block] | Runs | None:
         """None if the `first` line that holds something shows that this is a plain file."""
 
     def outputs(self, entries: Sequence[Any], where: Where) -> Bits:
         return _bits(self.output_ports, entries, lambda row: f"{where(row)}: output")
-
-    def output_collection(self) -> Any:
-        return _BitRows(self.output_ports)
 
     @uncollected()
     def read(self, path: files.PathLike, sides: int) -> Vectors:
@@ -147,14 +128,14 @@ class _InputReader(ABC):
             expected = flat[1] if sides > 1 else self.outputs([], by_number)
             where = sheet.where(found.lines[:, :1].ravel().tolist())
             return Vectors(flat[0], expected, where, f"the {found.summary} of {path}", found)
-        lines, inputs, outputs = array("q"), self.collection(), self.output_collection()
+        lines, inputs, outputs = array("q"), [self.inputs([], by_number)], [self.outputs([], by_number)]
         with _lost_zeros_explained(path):
             for block in found:
                 lines.extend(block.lines)
-                inputs.extend(self.inputs(block.sides[0], sheet.where(block.lines)))
-                if sides > 1:
-                    outputs.extend(self.outputs(block.sides[1], sheet.where(block.lines)))
-        return Vectors(inputs[:], outputs[:], sheet.where(lines), f"the {counted(len(lines), 'vector')} of {path}")
+                inputs.append(self.inputs(block.sides[0], sheet.where(block.lines)))
+                outputs += [self.outputs(side, sheet.where(block.lines)) for side in block.sides[1:]]
+        summary = f"the {counted(len(lines), 'vector')} of {path}"
+        return Vectors(_joined(inputs), _joined(outputs), sheet.where(lines), summary)
 
     def _lines(self, text: str) -> Lines:
         """Blank lines are skipped, and so is a comment from `#` on, unless that can begin a symbol."""
@@ -187,9 +168,6 @@ class _BitsReader(_InputReader):
     def inputs(self, entries: Sequence[Any], where: Where) -> Bits:
         return _bits(self.ports[0], entries, where)
 
-    def collection(self) -> _BitRows:
-        return _BitRows(self.ports[0])
-
     def of_sheet(self, sheet: Sheet, first: str, sides: int) -> Iterator[Block] | Runs | None:
         if _PLAIN_BITS.fullmatch(first):
             return None
@@ -217,10 +195,7 @@ class _CyclesReader(_BitsReader):
     def inputs(self, entries: Sequence[Any], where: Where) -> Any:
         return list(entries)
 
-    def collection(self) -> Any:
-        return []
-
-    outputs, output_collection = inputs, collection
+    outputs = inputs
 
     def _by_cycle(self, sheet: Sheet, header: Header | None, sides: int) -> Runs | None:
         return header and read_runs(sheet, header, self.ports, sides)
@@ -237,9 +212,6 @@ class _WordsReader(_InputReader):
                 remedy = "; if a label follows the tab, use check --vectors" if labelled else ""
                 raise InputError(f"{where(row)}: {error}{remedy}") from None
         return words
-
-    def collection(self) -> list[Any]:
-        return []
 
     def of_sheet(self, sheet: Sheet, first: str, sides: int) -> Iterator[Block] | None:
         letters = set("".join(self.model.alphabet))
