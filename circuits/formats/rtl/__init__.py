@@ -80,7 +80,7 @@ def _in_child(job: Job) -> Answer:
         command = [sys.executable, "-P", "-c", _CHILD]
         status, said = children.run(command, folder, what=f"{filename}: reading the design", remedy=remedy)
         if status:
-            cause = said.strip().rpartition("\n")[2][:200] or f"status {status}"
-            raise job.source.error(0, f"reading the design failed ({cause}); {remedy}, or report this as a bug")
+            cause = re.findall(r"(?m)^\w+Error\b", said)[-1:] or [f"status {status}"]
+            raise job.source.error(0, f"reading the design failed ({cause[0]}); {remedy}, or report this as a bug")
         answer: Answer = pickle.loads((folder / "answer").read_bytes())
         return answer

@@ -193,9 +193,8 @@ def _port_value(process: Process, expression: Node) -> Bits:
 
 
 def _unconverted(expression: Node) -> Node:
-    return (
-        expression.operand if isinstance(expression, ast.ConversionExpression) and expression.isImplicit else expression
-    )
+    is_converted = isinstance(expression, ast.ConversionExpression) and expression.isImplicit
+    return expression.operand if is_converted else expression
 
 
 # Blocks
@@ -259,11 +258,12 @@ def _flip_flops(process: Process, results: Assigned, triggers: list[int]) -> Non
     shown = dict(states)
     for reset in resets:
         active, idle = assuming([reset], at_rest=True), assuming([reset ^ 1], at_rest=True)
-        alone = assuming([reset, *(other ^ 1 for other in resets if other != reset)], at_rest=True)
+        only_this = [reset, *(other ^ 1 for other in resets if other != reset)]
+        alone, fed_back = assuming(only_this, at_rest=True), assuming(only_this)
         is_tested = any(active.of(test) == TRUE for test in process.tested if idle.of(test) != TRUE)
         for net, bit in following.items():
-            loads_data = alone.of(bit) not in (FALSE, TRUE, states[net])
-            if loads_data and not (is_tested and active.of(bit) != idle.of(bit)):
+            is_load = is_tested and active.of(bit) != idle.of(bit) and alone.of(bit) == fed_back.of(bit)
+            if alone.of(bit) not in (FALSE, TRUE, states[net]) and not is_load:
                 raise design.error(block, f"takes data while its asynchronous reset is active; {_RESET}", net)
             shown[net] = graph.mux(reset, active.of(bit), shown[net])
     if block.declaringDefinition.name in UNCLOCKED:

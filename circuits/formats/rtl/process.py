@@ -18,6 +18,8 @@ from circuits.formats.rtl.design import Design, Node, indices_of, is_made_of_bit
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits
 from circuits.formats.rtl.words import constant, number_of, resized
 
+MOST_OPEN_ROUNDS = 4096
+
 _WILD = {"Normal": "", "WildcardJustZ": "z", "WildcardXOrZ": "xz"}
 _STOPS = ("$finish", "$stop", "$fatal")
 _FULL_CASE = re.compile(r"(?://|/\*)\s*(?:synopsys|synthesis|pragma)\b[\w\s]*\bfull_case\b")
@@ -49,6 +51,8 @@ class Process(Assignments):
         if isinstance(expression, ast.CallExpression):
             return self._call(expression)
         if isinstance(expression, ast.AssignmentExpression):
+            if expression.timingControl is not None and not self._is_skipped(expression.timingControl):
+                raise self.design.unsupported(expression, "an assignment that waits")
             return self.connect(expression, self.value(expression.left) if expression.isCompound else ())
         old, name = self.value(expression.operand), expression.op.name
         new = self.graph.add(old, constant(1 if "increment" in name else -1, len(old)))
@@ -199,7 +203,10 @@ class Process(Assignments):
                     yield self.truth(loop.cond)
 
     def _unrolled(self, loop: Node) -> Iterator[None]:
-        for condition in self._rounds(loop):
+        for rounds, condition in enumerate(self._rounds(loop)):
+            if rounds > MOST_OPEN_ROUNDS and condition > TRUE:
+                fault = f"whether this loop goes on still depends on a signal after {MOST_OPEN_ROUNDS:,} rounds"
+                raise self.design.error(loop, f"{fault}; give it a constant bound as well")
             self._leave(ast.BreakStatement, condition ^ 1)
             yield
             with self._leavable(ast.ContinueStatement):
@@ -241,13 +248,16 @@ class Process(Assignments):
                 self._leave(self._function)
             case ast.DisableStatement() if statement.target.getSymbolReference() in dict(self._flags):
                 self._leave(statement.target.getSymbolReference())
-            case ast.TimedStatement() if isinstance(statement.timing, ast.DelayControl) and self.kind != "initial":
+            case ast.TimedStatement() if self._is_skipped(statement.timing):
                 self.run(statement.stmt)
             case ast.EmptyStatement() | ast.ImmediateAssertionStatement() | ast.ConcurrentAssertionStatement():
                 pass
             case _:
                 self.design.check(statement, self.where)
                 raise self.design.unsupported(statement, "this statement")
+
+    def _is_skipped(self, timing: Node) -> bool:
+        return isinstance(timing, ast.DelayControl) and self.kind != "initial"
 
     def _expression(self, expression: Node) -> None:
         """A system task only talks to the simulator, unless it has an output or stops the design before it starts."""
@@ -268,6 +278,6 @@ class Process(Assignments):
 def _has_effects(choice: Node) -> bool:
     """Whether the condition of an `if` may assign something, and so must wait until the arms before it have failed."""
     found: list[Node] = []
-    kinds = ast.ExpressionKind.Assignment, ast.ExpressionKind.Call
+    kinds = ast.ExpressionKind.Assignment, ast.ExpressionKind.Call, ast.ExpressionKind.UnaryOp
     choice.conditions[0].expr.visit(lookup_table=dict.fromkeys(kinds, found.append))
-    return bool(found)
+    return any(not isinstance(one, ast.UnaryExpression) or "crement" in one.op.name for one in found)

@@ -27,17 +27,14 @@ _LENIENT = (
     | ast.CompilationFlags.RelaxStringConversions
     | ast.CompilationFlags.DisableInstanceCaching  # each instance needs symbols of its own
 )
-_ERRORS_TOO = (
-    Diags.Redefinition,
-    Diags.RangeSelectReversed,
-    Diags.UnknownSystemName,
-    Diags.PortDeclDimensionsMismatch,
-)  # slang only warns of these
+# slang only warns of these.
+_ERRORS_TOO = Diags.Redefinition, Diags.RangeSelectReversed, Diags.UnknownSystemName, Diags.PortDeclDimensionsMismatch
 _REMEDIES = {
     "unknown module": "give its file or folder with --library",
     "unknown package": "give its file or folder with --library",
     "unknown class or package": "give its file or folder with --library",
     "unknown macro": "set it with --define, or give its file with --library",
+    "encoding must be": "save the included file as UTF-8",
     "No such file": "give its folder with --include",
 }
 

@@ -88,6 +88,9 @@ DEFINED = {
     "/* synopsys translate_off */ assign y = b; /* synopsys translate_on */ assign y = a;": lambda a, b: a,
     "`ifdef SYNTHESIS assign y = a; `else assign y = b; `endif": lambda a, b: a,
     "always @* case (a[0]) 0: y = 1; 1: y = b; default: y = 'x; endcase": lambda a, b: b if a % 2 else 1,
+    "always @* begin y = 4; if (a) y += a; else if (y++ > 9) y = 0; end": lambda a, b: 4 + (a or 1),
+    "always @* begin y = 0; for (int k = 0; k < 70; k++) y = y + a[k % 2]; end": lambda a, b: 35 * a.bit_count(),
+    "assign y = $signed(a) * $signed(b) + $signed(a) - 3;": lambda a, b: signed(a) * (signed(b) + 1) - 3,
     "assign y = b == 0 ? 9 : a / b;": lambda a, b: a // b if b else 9,
 }
 UNDEFINED = {
@@ -164,6 +167,9 @@ RESET = "always @(posedge a[0] or posedge a[1])"
             "wire r = y == 5; always @(posedge a[0], posedge r) if (r) y <= 0; else y <= y + 1;",
             "own asynchronous reset",
         ),
+        (f"{RESET} if (a[1]) y <= y + 1; else y <= 0;", "while its asynchronous reset is active"),
+        ("always @(posedge a[0]) y <= @(posedge a[1]) b;", "an assignment that waits"),
+        ("always @* begin y = 0; while (a) y = 1; end", "give it a constant bound"),
         ("always @(posedge a[0] or b) y <= b;", "not that of a flip-flop"),
         ("always begin @(posedge a[0]) y <= b; end", "does not begin with a plain @"),
         ("always @(posedge a[0]) begin y <= 0; @(posedge a[0]) y <= b; end", "cannot be made into gates"),
