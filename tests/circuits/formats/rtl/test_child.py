@@ -73,3 +73,8 @@ def test_an_error_names_the_file_that_has_it(tmp_path):
     (library := tmp_path / "cells.v").write_text("module m(input a, output y);\n\nassign y = ;\nendmodule\n")
     with pytest.raises(InputError, match=r"cells\.v:3: "):
         read("module top(input a, output y); m u(a, y); endmodule", ".v", library=library)
+
+
+def test_a_loop_that_a_signal_keeps_going_is_refused():
+    text = "module m(input a, output reg y); always @* begin y = 0;\nwhile (a) y = 1; end endmodule"
+    assert refusal(text, ".v").startswith("f.v:2: whether this loop goes on still depends on a signal")

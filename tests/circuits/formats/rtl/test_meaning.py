@@ -169,7 +169,6 @@ RESET = "always @(posedge a[0] or posedge a[1])"
         ),
         (f"{RESET} if (a[1]) y <= y + 1; else y <= 0;", "while its asynchronous reset is active"),
         ("always @(posedge a[0]) y <= @(posedge a[1]) b;", "an assignment that waits"),
-        ("always @* begin y = 0; while (a) y = 1; end", "give it a constant bound"),
         ("always @(posedge a[0] or b) y <= b;", "not that of a flip-flop"),
         ("always begin @(posedge a[0]) y <= b; end", "does not begin with a plain @"),
         ("always @(posedge a[0]) begin y <= 0; @(posedge a[0]) y <= b; end", "cannot be made into gates"),
