@@ -196,7 +196,7 @@ def test_the_options_for_reading_reach_an_expr():
     assert [pausecomp(f"run 110 --mux {pick} --expr", mux).out for pick in ("first", "last")] == ["1\n", "0\n"]
 
 
-@pytest.mark.parametrize("name", [name for name in COMMANDS if name != "families"])
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name not in ("families", "prompt")])
 def test_a_command_that_takes_a_source_takes_every_option(name):
     options = Reading if name == "convert" else Options
     meaningless = {"allow_inexact", "max_length"} if name == "frontier" else set()
