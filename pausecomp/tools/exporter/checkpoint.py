@@ -11,6 +11,7 @@ from torch import Tensor
 
 from pausecomp.basics.errors import Notice, Unsupported
 from pausecomp.basics.progress import announce_memory
+from pausecomp.basics.text import counted
 from pausecomp.core.transformer import Head, Layer
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.stock import Dimensions
@@ -87,7 +88,8 @@ def check_cost(name: str, config: dict[str, Any], remedy: str, runs: int = FEWES
     shape, itemsize = Dimensions.of(AutoConfig.for_model(**config)), getattr(torch, config["dtype"]).itemsize
     size = shape.weights * itemsize
     shown = f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
-    what = f"{name}: a stock model of {shape.layers:,} layers and {shape.positions:,} positions ({shown} of weights)"
+    sizes = f"{counted(shape.layers, 'layer')} and {shape.positions:,} positions ({shown} of weights)"
+    what = f"{name}: a stock model of {sizes}"
     shape.check(f"{what}, to run,", remedy, FEWEST_CHECKS)
     announce_memory(WEIGHT_COPIES * size + shape.masks * shape.positions**2 * itemsize, what)
     if runs * shape.work > SLOW_WORK:
