@@ -64,4 +64,4 @@ def prompt_command(exported: str, given: tuple[str, ...], inputs_file: str | Non
     prompts = of_export(exported)
     read = read_inputs(prompts, given, inputs_file)
     by_cycle = prompts.protocol.carried is not None
-    common.print_lines(prompts.texts(read.runs.sides[0] if read.runs and by_cycle else read.inputs))
+    common.print_lines(prompts.prompt(read.runs.sides[0] if read.runs and by_cycle else read.inputs))

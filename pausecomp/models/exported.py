@@ -6,7 +6,7 @@ are still the exported ones, it claims nothing.
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -107,19 +107,15 @@ class Exported(Runnable):
         }
 
 
-class ExportedCircuit(Exported):
-    kind = "circuit"
-
+class ExportedCircuit(prompts.Prompts, Exported):
     def __init__(self, stock: Stock, about: dict[str, Any]) -> None:
-        super().__init__(stock, about)
-        self._prompts = asked = prompts.Prompts(about)
-        self.input_names, self.protocol = asked.input_names, asked.protocol
+        Exported.__init__(self, stock, about)
+        prompts.Prompts.__init__(self, about)
         self._layout_name = str(about.get("layout", "wires"))
-        self.ascending, self.doubtful_order, self.cycles = asked.ascending, asked.doubtful_order, asked.cycles
         self.latches, shape = tuple(Latch(initial) for initial in about.get("latches", ())), stock.shape
         # A Llama that decodes has one more position, for EOS.
         spare = shape.positions - self.protocol.length * (1 if self.protocol.carried is None else WINDOWS)
-        if len(asked.tokens) != shape.tokens or spare not in (0, 1):
+        if len(self.tokens) != shape.tokens or spare not in (0, 1):
             raise ValueError(f"its tokens are not the model's {shape.tokens:,}, at {shape.positions:,} positions")
         self._positions, outputs = torch.from_numpy(self.protocol.answers.positions), len(self.output_names)
         self._ids = numbers_in(about["output_token_ids"], (outputs, 2), shape.tokens)
@@ -129,20 +125,14 @@ class ExportedCircuit(Exported):
         if self.protocol.follows == "decoding":  # an answer is the token after its position
             numbers_in(self._positions.tolist(), (outputs,), self.protocol.length - 1)
 
-    def ids(self, tokens: Tensor) -> Tensor:
-        return self._prompts.ids(tokens)
-
     def tokenize(self, inputs: Any) -> Tensor:
-        return self.ids(self._prompts.asked(inputs))
-
-    def prompt(self, inputs: Any) -> list[str]:
-        return self._prompts.texts(inputs)
+        return self.ids(self.asked(inputs))
 
     def decisions(self, states: Tensor) -> Tensor:
         """For each generated token, or else for each output: 0, 1, or NEITHER."""
         if self.protocol.follows == "decoding":
             steps = torch.from_numpy(np.flatnonzero(self.protocol.generated(states.shape[1])))
-            return self._prompts.bits(self.stock.likeliest(states[:, steps - 1]), steps)
+            return self.bits(self.stock.likeliest(states[:, steps - 1]), steps)
         logits = self.stock.logits(states[:, self._positions], self._ids)
         return logits.argmax(-1).masked_fill(logits.isnan().any(-1), NEITHER)
 
@@ -151,13 +141,13 @@ class ExportedCircuit(Exported):
 
     def readout(self, inputs: Any, engine: str = "sparse") -> tuple[Bits, Bits]:
         choose("the engine", engine, ENGINES)
-        given, protocol = self._prompts.given(inputs), self.protocol
+        given, protocol = self.given(inputs), self.protocol
         ids = self.ids(nn.functional.pad(given, (0, protocol.generated_tokens)))
         if not len(ids):
             chosen = torch.empty(0, len(self.output_names))
         elif protocol.follows == "decoding":
             ids = self.stock.decode(ids, given.shape[1], {})
-            chosen = self._prompts.bits(ids[:, self._positions + 1], self._positions + 1)
+            chosen = self.bits(ids[:, self._positions + 1], self._positions + 1)
         else:
             chosen = self.stock.read(ids, self.decisions)
         return (chosen == 1).numpy(), (chosen > 1).numpy()
@@ -188,11 +178,11 @@ class ExportedClocked(Clocked, ExportedCircuit):
     def tokenize(self, inputs: Any) -> Tensor:
         tokens, protocol = super().tokenize(inputs), self.protocol
         places = np.resize(np.arange(protocol.carried, len(protocol.prompt)), tokens.shape[1] - protocol.carried)
-        return tokens + self._prompts.offsets[np.append(np.arange(protocol.carried), places)]
+        return tokens + self.offsets[np.append(np.arange(protocol.carried), places)]
 
     def stepper(self, runs: int, engine: str) -> Stepper:
         choose("the engine", engine, ENGINES)
-        return _Cycles(self.stock, self._prompts, runs)
+        return _Cycles(self, runs)
 
     def replays(self) -> bool:
         return False
@@ -201,28 +191,26 @@ class ExportedClocked(Clocked, ExportedCircuit):
 class _Cycles(Stepper):
     """Runs go on through the stock cache, which keeps only the window."""
 
-    def __init__(self, stock: Stock, asked: prompts.Prompts, runs: int) -> None:
-        self._stock, self._prompts, self._carried = stock, asked, asked.protocol.carried or 0
-        self._unread = asked.ids(torch.from_numpy(asked.protocol.prompt[: self._carried]).expand(runs, -1))
-        self.caches: dict[int, Any] = {}
+    def __init__(self, model: ExportedClocked, runs: int) -> None:
+        self._model, self._caches = model, dict[int, Any]()
+        self._unread = model.ids(torch.from_numpy(model.protocol.prompt[: model.protocol.carried]).expand(runs, -1))
 
     def advance(self, given: Bits) -> Bits:
-        (runs, cycles, width), protocol, name = given.shape, self._prompts.protocol, self._prompts.name
+        (runs, cycles, _), model, protocol = given.shape, self._model, self._model.protocol
         places, steps = torch.from_numpy(protocol.answers.positions + 1), protocol.generated_tokens
         if cycles * steps > MANY_STEPS:
-            warnings.warn(
-                f"{name}: transformers will decode {cycles * steps:,} tokens, one by one", Notice, stacklevel=2
-            )
-        found, offsets = torch.zeros(runs, cycles, len(places), dtype=torch.uint8), self._prompts.offsets
-        with progress_bar(name, "cycle", cycles) as advance:
+            warnings.warn(f"transformers will decode {cycles * steps:,} tokens, one by one", Notice, stacklevel=2)
+        found = torch.zeros(runs, cycles, len(places), dtype=torch.uint8)
+        offsets = model.offsets[protocol.carried : len(protocol.prompt)]
+        with progress_bar(model.name, "cycle", cycles) as advance:
             for cycle in range(cycles if runs else 0):
-                known = torch.cat([self._unread, torch.tensor(given[:, cycle]) + offsets[self._carried :][:width]], 1)
-                ids = self._stock.decode(nn.functional.pad(known, (0, steps)), known.shape[1], self.caches)
-                found[:, cycle] = self._prompts.bits(ids[:, known.shape[1] - len(protocol.prompt) + places], places)
+                known = torch.cat([self._unread, torch.tensor(given[:, cycle]) + offsets], 1)
+                ids = model.stock.decode(nn.functional.pad(known, (0, steps)), known.shape[1], self._caches)
+                found[:, cycle] = model.bits(ids[:, known.shape[1] - len(protocol.prompt) + places], places)
                 self._unread = ids[:, -1:]
                 advance(1)
         if (found == NEITHER).any():
-            raise InexactError(f"{name} answers neither 0 nor 1; its weights were changed, so export it again")
+            raise InexactError(f"{model.name} answers neither 0 nor 1; its weights were changed, so export it again")
         return found.bool().numpy()
 
 
@@ -238,13 +226,6 @@ class ExportedProgram(Exported, WordModel):
         self._next_ids = numbers_in(
             [*map(about["tokens"].index, self.alphabet), eos], (len(self.alphabet) + 1,), tokens
         )
-
-    def _tokens(self, words: Sequence[Any]) -> Tensor:
-        self.check_length(length := max(map(len, words), default=0))
-        tokens = torch.full((len(words), 1 + length), self._bos)
-        for row, word in zip(tokens, words, strict=True):
-            row[1 : len(word) + 1] = self._next_ids[word.tolist()]
-        return tokens
 
     def prompt(self, inputs: Any) -> list[str]:
         return [spell(word, self.alphabet) for word in self._read(inputs)]

@@ -46,6 +46,7 @@ class WordModel(Runnable):
     alphabet: tuple[str, ...]
     output_names: tuple[str, ...]
     language_model: bool
+    _bos: int  # its token number; the others are those of the alphabet, in order
 
     def tokenize(self, inputs: Words) -> Tensor:
         """BOS and the symbols of each word: (words, length + 1)."""
@@ -108,6 +109,13 @@ class WordModel(Runnable):
             raise InputError(f"{inputs!r} is not a word or a list of words")
         return [read_word(word, self.alphabet) for word in words]
 
+    def _tokens(self, words: Sequence[NDArray[np.int32]]) -> Tensor:
+        """Shorter words are filled up at the end, which a causal model cannot see from their last symbol."""
+        tokens = np.full((len(words), 1 + max(map(len, words), default=0)), self._bos, np.int64)
+        for row, word in zip(tokens, words, strict=True):
+            row[1 : len(word) + 1] = word + (word >= self._bos)
+        return torch.from_numpy(tokens)
+
     def _batches(self, words: Sequence[NDArray[np.int32]]) -> Iterator[list[int]]:
         """Words of nearly the same length go together. A patch names positions, so then lengths are kept apart."""
         for edit in self._edits:
@@ -131,9 +139,6 @@ class WordModel(Runnable):
     @abstractmethod
     def next_weights(self, words: Words, engine: str) -> NDArray[np.float64]:
         """(words, length + 1, symbols + 1): how likely each symbol and then EOS is after each prefix, in proportion."""
-
-    @abstractmethod
-    def _tokens(self, words: Sequence[NDArray[np.int32]]) -> Tensor: ...
 
     @abstractmethod
     def _outputs_at(self, positions: Tensor | None, tokens: Tensor, rows: list[int], engine: str) -> Tensor: ...
@@ -164,7 +169,7 @@ class ProgramModel(Model, WordModel):
         if transformer.pause is not None or transformer.read_at is not None:
             raise InputError("a model of words is read at every position; build it without pause and read_at")
         self.alphabet = read_alphabet([token for token in transformer.tokens if token != BOS])
-        self.language_model, self.compiled = language_model, compiled
+        self.language_model, self.compiled, self._bos = language_model, compiled, transformer.tokens.index(BOS)
         outputs = len(transformer.readout.weight) - language_model * len(transformer.tokens)
         if output_names is None:
             output_names = ["accept"] if outputs == 1 else [f"output{k}" for k in range(outputs)]
@@ -227,14 +232,6 @@ class ProgramModel(Model, WordModel):
                 "or run it anyway with --allow-inexact"
             )
         warnings.warn(f"{problem}, so its answers at length {length:,} may be wrong", Notice, stacklevel=3)
-
-    def _tokens(self, words: Sequence[NDArray[np.int32]]) -> Tensor:
-        """Shorter words are filled up at the end, which a causal model cannot see from their last symbol."""
-        bos = self.transformer.tokens.index(BOS)
-        tokens = np.full((len(words), 1 + max(map(len, words), default=0)), bos, np.int64)
-        for row, word in zip(tokens, words, strict=True):
-            row[1 : len(word) + 1] = word + (word >= bos)
-        return torch.from_numpy(tokens)
 
     def _outputs_at(self, positions: Tensor | None, tokens: Tensor, rows: list[int], engine: str) -> Tensor:
         """(words, positions, outputs), where the words are those `rows` of the whole batch."""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -25,7 +25,7 @@ MISFITS = (ValueError, TypeError, LookupError, OverflowError)  # what reading a 
 class Prompts:
     """A token's id is the model's own number for it, plus the offset of its position. In a GPT-2 that is 0."""
 
-    kind = "circuit"
+    kind: ClassVar[str] = "circuit"
 
     def __init__(self, about: dict[str, Any]) -> None:
         self.name, self.protocol = str(about["name"]), Protocol.read(about["protocol"])
@@ -58,7 +58,7 @@ class Prompts:
         """The same, with any pauses."""
         return torch.nn.functional.pad(self.asked(inputs), (0, self.protocol.pause_tokens), value=PAUSE)
 
-    def texts(self, inputs: Any) -> list[str]:
+    def prompt(self, inputs: Any) -> list[str]:
         """One for each input, or for each cycle of each run. Only a run's first cycle is given the state."""
         if (carried := self.protocol.carried) is None:
             rows = self.ids(self.asked(inputs)).tolist()

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from inspect import signature
 from itertools import pairwise
 from pathlib import Path
@@ -98,18 +99,6 @@ class Stock(nn.Module):
     def precision(self) -> str:
         return str(self.network.dtype).removeprefix("torch.")
 
-    @contextmanager
-    def changed(self, change: Callable[[Tensor], Tensor]) -> Iterator[None]:
-        """For the length of a block, every weight is what `change` makes of it."""
-        kept = [(weight, weight.data) for weight in self.parameters()]
-        try:
-            for weight, values in kept:
-                weight.data = change(values)
-            yield
-        finally:
-            for weight, values in kept:
-                weight.data = values
-
     def digest(self) -> str:
         """Of the weights and settings as loaded, however their files were written."""
         config = self.network.config
@@ -146,15 +135,12 @@ class Stock(nn.Module):
         """
         shape, ids = self.shape, ids.clone()
         size = DECODED_NUMBERS // (shape.positions * 2 * shape.layers * shape.width + shape.tokens)
-        cache = (
-            "cache" if "cache" in signature(self.network.forward).parameters else "past_key_values"
-        )  # its older name
+        forward = partial(self.network, use_cache=True, logits_to_keep=1)
+        cache = "cache" if "cache" in signature(self.network.forward).parameters else "past_key_values"  # as in 5.23
         with self._running(ids, size, ids.shape[1] - given) as batches:
             for number, batch in enumerate(batches):
                 for start, end in pairwise([0, *range(given, ids.shape[1])]):
-                    step = self.network(
-                        batch[:, start:end], **{cache: caches.get(number)}, use_cache=True, logits_to_keep=1
-                    )
+                    step = forward(batch[:, start:end], **{cache: caches.get(number)})
                     batch[:, end], caches[number] = step.logits[:, -1].argmax(-1), step[cache]
             return torch.cat(batches).cpu()
 

@@ -24,12 +24,13 @@ from pausecomp.basics.extras import require
 from pausecomp.basics.options import FLOATS, Options
 from pausecomp.compiler import saved_model
 from pausecomp.models.base import Model, Runnable
+from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.program import STOCK_FORMATS
 from pausecomp.models.prompts import DESCRIPTION, FORMAT, VERSION
 from pausecomp.sources import Source
 from pausecomp.tools.exporter import circuit, folder, program, targets, trial
 from pausecomp.tools.exporter.card import model_card
-from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual, Target
+from pausecomp.tools.exporter.checkpoint import Checkpoint, Target
 from pausecomp.tools.exporter.tokenizer import tokenizer_files
 
 __all__ = ["Export", "export"]
@@ -82,33 +83,35 @@ def export(
         given: Any = source if isinstance(source, list | tuple) else [source]
         parts = [sources.read_as(part, chosen) for part in given]
         model = _compiled_for_floats(parts, chosen, target)
-    target = targets.for_model(target, model)
+    target = targets.for_layout(target, model.layout.name if isinstance(model, CircuitModel) else None)
+    target, kind = (
+        replace(target, precision="float64" if model.precision == "float64" else "float32"),
+        KINDS[model.kind],
+    )
     with torch.no_grad():
-        checkpoint, manual = KINDS[model.kind].convert(model, target, chosen)
-    config, shape = checkpoint.config, checkpoint.shape
-    inputs = KINDS[model.kind].trial_inputs(model, parts, trial.affordable_inputs(shape), shape.positions)
-    allowed = chosen.allow_inexact if model.altered else not manual.exact
+        checkpoint = kind.convert(model, target, chosen)
+    shape, facts, precision = checkpoint.shape, checkpoint.facts, target.precision
+    inputs = kind.trial_inputs(model, parts, trial.affordable_inputs(shape), shape.positions)
+    allowed = chosen.allow_inexact if model.altered else not facts["exact"]
     with files.replacing(output, folder=not target.gguf) as scratch:
         room = Path(tempfile.mkdtemp(dir=scratch.parent)) if target.gguf else scratch
-        description, found = _write_folder(room, model, checkpoint, manual, parts, inputs)
+        description, found = _write_folder(room, model, checkpoint, parts, inputs)
         if found.problem:
             _report(model, found.problem, target, allowed and not target.gguf)
         if target.gguf:
             from pausecomp.tools.exporter import gguf_file
 
             precision = gguf_file.write(scratch, checkpoint, description)
-        else:
-            precision = target.precision
         folder.check_target(output)  # the trial takes a while
     return Export(
         Path(output),
-        config["architectures"][0],
+        checkpoint.config["architectures"][0],
         precision,
         shape.layers,
         shape.width,
         sum(tensor.numel() for tensor in checkpoint.tensors.values()),
-        manual.facts.get("length", shape.positions),
-        manual.facts.get("safe_length"),
+        facts.get("length", shape.positions),
+        facts.get("safe_length"),
         len(inputs),
         found.right_in,
         found.weight_noise,
@@ -118,20 +121,25 @@ def export(
 
 
 def _write_folder(
-    room: Path, model: Model, checkpoint: Checkpoint, manual: Manual, parts: trial.Sources, inputs: list[str]
+    room: Path, model: Model, checkpoint: Checkpoint, parts: trial.Sources, inputs: list[str]
 ) -> tuple[dict[str, Any], trial.Findings]:
     """The description and the card come last, since they state what the self-check found."""
-    kind, description = KINDS[model.kind], _description(model, checkpoint, manual)
+    description = {"format": FORMAT, "version": VERSION, "name": model.name, "kind": model.kind}
+    description |= {
+        "precision": checkpoint.config["dtype"],
+        "tokens": checkpoint.tokens,
+        "channels": checkpoint.channels,
+    }
     _write_json(room, {"config.json": checkpoint.config, "generation_config.json": checkpoint.generation})
-    _write_json(room, tokenizer_files(checkpoint, manual.spelling))
+    _write_json(room, tokenizer_files(checkpoint))
     (room / folder.WEIGHTS).write_bytes(safetensors.torch.save(checkpoint.tensors, {"format": "pt"}))
-    tried = trial.SelfCheck(kind, model, checkpoint, room, description)
+    tried = trial.SelfCheck(kind := KINDS[model.kind], model, checkpoint, room, description | checkpoint.facts)
+    description |= checkpoint.facts | {"digest": tried.exported.stock.digest()}
     found = tried.run(parts, inputs)
-    description |= {"digest": tried.exported.stock.digest(), "right_in": found.right_in}
-    description |= {"weight_noise": found.weight_noise, "table_entries": found.table_entries}
+    description |= {key: getattr(found, key) for key in ("right_in", "weight_noise", "table_entries")}
     _write_json(room, {DESCRIPTION: description})
     example = tried.exported.prompt([kind.example(model, inputs)])[0]
-    (room / folder.CARD).write_text(model_card(model.name, checkpoint, manual, example, found), encoding="utf-8")
+    (room / folder.CARD).write_text(model_card(model.name, checkpoint, example, found), encoding="utf-8")
     return description, found
 
 
@@ -157,7 +165,9 @@ def _compiled_for_floats(parts: list[Any], options: Options, target: Target) -> 
     if asked not in STOCK_FORMATS:
         options = replace(options, rounding=None, accumulate=None)
     kind = circuit if parts and isinstance(parts[0], Circuit) else program
-    model: Model = kind.compile_for_stock(parts, targets.options_for(target, options, kind is circuit))
+    options = replace(options, layout=options.layout or targets.GGUF_LAYOUT) if target.gguf else options
+    targets.for_layout(target, options.circuit_layout if kind is circuit else None)  # to refuse before compiling
+    model: Model = kind.compile_for_stock(parts, options)
     if asked not in ("auto", used := model.transformer.arithmetic.name):
         note = f"an export is in float32 or float64, so {model.name} was compiled for {used}, not {asked}"
         warnings.warn(note, Notice, stacklevel=3)
@@ -170,29 +180,10 @@ def _report(model: Model, difference: str, target: Target, allowed: bool) -> Non
         warnings.warn(f"{problem}; it was written all the same, as inexactness was allowed", Notice, stacklevel=3)
         return
     heaviest = max(float(weight.detach().abs().max()) for weight in model.parameters() if weight.numel())
-    cause = (
-        f"stock {target.precision} kernels round in their own way, which weights of up to {heaviest:.3g} can magnify"
-    )
-    remedy = (
-        KINDS[model.kind].LIGHTER
-        if target.precision == "float64" or target.architecture == "llama"
-        else "--precision float64"
-    )
+    cause = f"stock kernels round in their own way, which weights of up to {heaviest:.3g} can magnify"
+    is_widest = target.precision == "float64" or target.architecture == "llama"
+    remedy = KINDS[model.kind].LIGHTER if is_widest else "--precision float64"
     raise InexactError(f"{problem}; {cause}; nothing was written; export its source with {remedy}")
-
-
-def _description(model: Model, checkpoint: Checkpoint, manual: Manual) -> dict[str, Any]:
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "name": model.name,
-        "kind": model.kind,
-        "precision": checkpoint.config["dtype"],
-        "exact": manual.exact,
-        "tokens": checkpoint.tokens,
-        "channels": checkpoint.channels,
-        **manual.facts,
-    }
 
 
 def _write_json(scratch: Path, documents: dict[str, Any]) -> None:

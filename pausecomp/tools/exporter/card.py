@@ -4,7 +4,7 @@ import re
 from html import escape
 
 from pausecomp.basics.text import counted
-from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual
+from pausecomp.tools.exporter.checkpoint import Checkpoint
 from pausecomp.tools.exporter.trial import DRAWS, MARGIN, NOISES, NOISY_INPUTS, Findings
 
 _CARD = """\
@@ -55,11 +55,11 @@ _INEXACT = (
 )
 
 
-def model_card(name: str, checkpoint: Checkpoint, manual: Manual, example: str, found: Findings) -> str:
-    blanks = {"name": _as_text(name), "example": example, "warning": "" if manual.exact else _INEXACT}
+def model_card(name: str, checkpoint: Checkpoint, example: str, found: Findings) -> str:
+    blanks = {"name": _as_text(name), "example": example, "warning": "" if checkpoint.facts["exact"] else _INEXACT}
     blanks |= {"types": about_types(found.right_in).capitalize(), "noise": _about_noise(found.weight_noise)}
     size = f"{counted(checkpoint.shape.layers, 'layer')} of width {checkpoint.shape.width:,}"
-    return _CARD.format(**checkpoint.config, **manual.card, **blanks, size=size)
+    return _CARD.format(**checkpoint.config, **checkpoint.card, **blanks, size=size)
 
 
 def about_types(right_in: dict[str, bool]) -> str:

@@ -53,32 +53,14 @@ class Checkpoint:
     tokens: list[str]
     channels: list[str]
     readout: Callable[[Tensor], Tensor]  # from stock logits (..., tokens) to the rows of the model's own readout
+    spelling: Spelling
+    facts: dict[str, Any]  # for pausecomp.json
+    card: dict[str, str]  # the blanks of the model card
     watched: Tensor | None = None  # (1 or positions, some): the only tokens that `readout` takes, if it is not all
 
 
-class Wording(NamedTuple):
-    """How the tokens of a circuit's checkpoint stand for the prompt and the answers."""
-
-    offsets: list[int] | None  # for each position, what to add to the model's own token for its id, if anything
-    output_ids: list[list[int]]  # for each output, the tokens that say 0 and 1
-    pending_id: int | None  # the token that outvotes both while an output is not final
-    ignored: str  # a regular expression for what is dropped from a text: blanks, and pauses that are already there
-    continued: str  # one for what may follow the prompt in a text
-    usage: str  # for the card
-    facts: dict[str, Any]  # for pausecomp.json
-
-
-Architecture = Callable[[CircuitModel, Target], tuple[Checkpoint, Wording]]
-"""Converts a circuit's model to a stock class."""
-
-
-class Manual(NamedTuple):
-    """What a folder says about its checkpoint, as far as that depends on the kind of source."""
-
-    exact: bool
-    facts: dict[str, Any]  # for pausecomp.json
-    card: dict[str, str]  # the blanks of the model card
-    spelling: Spelling
+Architecture = Callable[[CircuitModel, Target], Checkpoint]
+"""Converts a circuit's model to a stock class. Its facts say which tokens are the answers, and its card the prompt."""
 
 
 def check_cost(name: str, config: dict[str, Any], remedy: str, runs: int = FEWEST_CHECKS) -> Dimensions:
@@ -104,15 +86,11 @@ def check_circuit_cost(model: CircuitModel, config: dict[str, Any]) -> Dimension
     return check_cost(model.name, config, "export a smaller circuit", runs=2 << (model.lut or 0))  # for every entry
 
 
-def plain_layers(model: CircuitModel, stock: str) -> list[Layer]:
-    layers = model.transformer.each_layer()
-    if any(layer.norms or any(head.offset is not None for head in layer.each_head()) for layer in layers):
-        raise Unsupported(
-            f"{model.name} has post-norm layers or offsets, which {stock} cannot express; export its source"
-        )
-    window = None if model.protocol.carried is None else model.protocol.length
-    if any(head.window != window for layer in layers for head in layer.each_head()):
-        raise Unsupported(f"{model.name} has windows that it was not compiled with; export its source")
+def plain_layers(model: CircuitModel) -> list[Layer]:
+    layers, window = model.transformer.each_layer(), None if model.protocol.carried is None else model.protocol.length
+    heads = (head for layer in layers for head in layer.each_head())
+    if any(layer.norms for layer in layers) or any((head.offset, head.window) != (None, window) for head in heads):
+        raise Unsupported(f"{model.name} has post-norm layers, offsets or windows of its own; export its source")
     return layers
 
 

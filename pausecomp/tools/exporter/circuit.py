@@ -21,9 +21,9 @@ from pausecomp.models.stock import WINDOWS
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs, sample_inputs
 from pausecomp.sources.sequences import read_sequences
-from pausecomp.tools.exporter import gpt2, graph, llama, tokenizer
+from pausecomp.tools.exporter import gpt2, graph, llama
 from pausecomp.tools.exporter.card import LOGITS
-from pausecomp.tools.exporter.checkpoint import LIGHT_WEIGHTS, Architecture, Checkpoint, Manual, Target, Wording
+from pausecomp.tools.exporter.checkpoint import LIGHT_WEIGHTS, Architecture, Checkpoint, Target
 
 POOL = 16  # inputs between which to look for a flip
 LIGHTER = LIGHT_WEIGHTS
@@ -51,19 +51,16 @@ def compile_for_stock(sources: Sequence[Circuit], options: Options) -> Model:
         raise TooNarrow(problem, "float64" if chosen.precision == "float32" else None, *remedies) from None
 
 
-def convert(model: CircuitModel, target: Target, options: Options) -> tuple[Checkpoint, Manual]:
-    checkpoint, wording = ARCHITECTURES[target.architecture or "gpt2"](model, target)
-    spelling = tokenizer.of_prompts(checkpoint.tokens, model.protocol, wording)
-    facts, card = _facts(model, wording), _card(model, checkpoint, wording)
-    return checkpoint, Manual(model.info()["exact"], facts, card, spelling)
+def convert(model: CircuitModel, target: Target, options: Options) -> Checkpoint:
+    checkpoint = ARCHITECTURES[target.architecture or "gpt2"](model, target)
+    return replace(checkpoint, facts=_facts(model) | checkpoint.facts, card=_card(model, checkpoint))
 
 
-def _card(model: CircuitModel, checkpoint: Checkpoint, wording: Wording) -> dict[str, str]:
-    usage, answer = f"The prompt is {wording.usage}", LOGITS + _READOUT
+def _card(model: CircuitModel, checkpoint: Checkpoint) -> dict[str, str]:
+    usage, answer = f"The prompt is {checkpoint.card['prompt']}", LOGITS + _READOUT
     if steps := model.protocol.generated_tokens:
-        usage += f".\nGreedy decoding adds {steps:,} tokens, which end with the outputs" + _CYCLES * isinstance(
-            model, Clocked
-        )
+        usage += f".\nGreedy decoding adds {steps:,} tokens, which end with the outputs"
+        usage += _CYCLES if isinstance(model, Clocked) else ""
         answer = 'inputs = {"input_ids": model.generate(**inputs)}\n' + answer
     elif pauses := model.protocol.pause_tokens:
         usage += f".\nThe tokenizer adds {pauses:,} pause tokens"
@@ -80,11 +77,12 @@ def _card(model: CircuitModel, checkpoint: Checkpoint, wording: Wording) -> dict
     }
 
 
-def _facts(model: CircuitModel, wording: Wording) -> dict[str, Any]:
+def _facts(model: CircuitModel) -> dict[str, Any]:
     protocol = model.protocol
     names = [alias for name, node in model.graph().nodes.items() for alias in (name, *node["aliases"])]
     places = {name: place for name in names if (place := model.find(name))}
     return {
+        "exact": model.info()["exact"],
         "layout": model.layout.name,
         "inputs": list(model.input_names),
         "outputs": list(model.output_names),
@@ -94,20 +92,15 @@ def _facts(model: CircuitModel, wording: Wording) -> dict[str, Any]:
         "doubtful_order": model.doubtful_order,
         "protocol": protocol.described(),
         "length": protocol.length,
-        "pause_token_id": None if wording.offsets else model.transformer.pause,
-        "pending_token_id": wording.pending_id,
-        "token_offsets": wording.offsets,
         "pause_tokens": protocol.pause_tokens,
         "generated_tokens": protocol.generated_tokens,
         "output_positions": protocol.answers.positions.tolist(),
-        "output_token_ids": wording.output_ids,
         "positions": [f"{token.kind} {token.signal}" for token in model.tokens()],
         "signals": {
             name: {"position": place.token, "channel": place.channel, "layer": place.layer, "polarity": place.polarity}
             for name, place in places.items()
         },
         "graph": graph.of_circuit(model),
-        **wording.facts,
     }
 
 

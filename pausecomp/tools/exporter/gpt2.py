@@ -17,22 +17,20 @@ from torch.nn.functional import pad
 from pausecomp.core.transformer import Head, Layer, Transformer
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.protocol import PAUSE
-from pausecomp.tools.exporter import checkpoint
-from pausecomp.tools.exporter.checkpoint import Checkpoint, Target, Wording, wide
+from pausecomp.tools.exporter import checkpoint, tokenizer
+from pausecomp.tools.exporter.checkpoint import Checkpoint, Target, wide
 
 # LayerNorm's gain. Epsilon is its square, beside which the variance has to vanish.
 LIGHT_GAIN, GAIN, HEAVY_GAIN = 2.0**15, 2.0**50, 2.0**200  # for float16, float32 and float64 to hold
-LIGHT, HEAVY = (
-    2.0**-7,
-    2.0**20,
-)  # the most that the light gain may move a unit's sum by; weights that need the heavy one
+LIGHT = 2.0**-7  # the most that the light gain may move a unit's sum by
+HEAVY = 2.0**20  # weights from here on need the heavy gain
 SHARPNESS = 16  # an answer's logit is +8, and the other bit's is −8
 BLOCKS = "transformer.h"
 EAGER_SCORES = 1 << 24  # of one layer; up to here the default is the attention that returns its weights
 
 
-def convert(model: CircuitModel, target: Target) -> tuple[Checkpoint, Wording]:
-    transformer, precision, layers = model.transformer, target.precision, checkpoint.plain_layers(model, "GPT-2")
+def convert(model: CircuitModel, target: Target) -> Checkpoint:
+    transformer, precision, layers = model.transformer, target.precision, checkpoint.plain_layers(model)
     assert transformer.positions is not None
     heads = [checkpoint.stock_heads(layer.each_head()) for layer in layers]
     own, (count, size) = transformer.width, checkpoint.head_room(heads)
@@ -77,7 +75,7 @@ def convert(model: CircuitModel, target: Target) -> tuple[Checkpoint, Wording]:
         "lm_head.weight": votes @ rows,
     }
     added = ["balance", "zero", *(f"unused[{number}]" for number in range(width - own - 2))]
-    converted = Checkpoint(
+    return Checkpoint(
         shape,
         config,
         {"use_cache": transformer.decodes, **({"max_new_tokens": steps} if steps else {})},
@@ -85,9 +83,10 @@ def convert(model: CircuitModel, target: Target) -> tuple[Checkpoint, Wording]:
         tokens,
         [*transformer.channels, *checkpoint.fresh_names(added, transformer.channels)],
         partial(checkpoint.readout_of, votes, 0),
+        tokenizer.of_prompts(tokens, model.protocol, [0] * length, ignored=r"[_\s]|<pause>"),
+        {"output_token_ids": output_ids, "pause_token_id": transformer.pause, "pending_token_id": transformer.pause},
+        {"prompt": "a bit for each input (token ids 0 and 1)"},
     )
-    pending, usage = None if model.protocol.pending is None else PAUSE, "a bit for each input (token ids 0 and 1)"
-    return converted, Wording(None, output_ids, pending, r"[_\s]|<pause>", "", usage, {"scale": 1})
 
 
 def _gain(transformer: Transformer, precision: str) -> float:

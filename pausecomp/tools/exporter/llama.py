@@ -28,8 +28,8 @@ from torch.nn.functional import pad
 from pausecomp.basics.errors import Unsupported
 from pausecomp.core.transformer import Head, Layer, Transformer
 from pausecomp.models.circuit import CircuitModel
-from pausecomp.tools.exporter import checkpoint, vocabulary
-from pausecomp.tools.exporter.checkpoint import Checkpoint, Target, Wording, wide
+from pausecomp.tools.exporter import checkpoint, tokenizer, vocabulary
+from pausecomp.tools.exporter.checkpoint import Checkpoint, Target, wide
 
 BLOCK = 32  # numbers that llama.cpp quantises together; the pins share no block with another channel
 PIN, RMS = 2.0**15, 2.0**13  # what a pin holds, and so the root mean square of the stream
@@ -59,8 +59,8 @@ class _Stream:
         return values @ self.directions[: values.shape[1]] * self.scale
 
 
-def convert(model: CircuitModel, target: Target) -> tuple[Checkpoint, Wording]:
-    transformer, protocol, layers = model.transformer, model.protocol, checkpoint.plain_layers(model, "a Llama")
+def convert(model: CircuitModel, target: Target) -> Checkpoint:
+    transformer, protocol, layers = model.transformer, model.protocol, checkpoint.plain_layers(model)
     if target.precision == "float64":
         raise Unsupported(
             f"{model.name} is in float64, and a stock Llama normalises in float32; "
@@ -118,7 +118,9 @@ def convert(model: CircuitModel, target: Target) -> tuple[Checkpoint, Wording]:
     }
     added += [*(f"unused[{n}]" for n in range(width - pins - used)), *(f"pin[{n}]" for n in range(pins))]
     steps = protocol.generated_tokens + (protocol.carried is None)  # a cycle is followed by inputs, not by EOS
-    converted = Checkpoint(
+    offsets, pending = words.offsets.tolist(), None if protocol.pending is None else eos - 1
+    facts = {"token_offsets": offsets, "output_token_ids": words.output_ids, "pending_token_id": pending}
+    return Checkpoint(
         shape,
         config,
         {"eos_token_id": eos, "pad_token_id": eos, **({"max_new_tokens": steps} if transformer.decodes else {})},
@@ -126,10 +128,11 @@ def convert(model: CircuitModel, target: Target) -> tuple[Checkpoint, Wording]:
         words.tokens,
         [*transformer.channels, *checkpoint.fresh_names(added, transformer.channels)],
         partial(checkpoint.readout_of, votes, SHARPNESS / 2 * signs.shape[1]),
+        tokenizer.of_prompts(words.tokens, protocol, offsets, ignored=r"\s|<[^<>]*=\?>", continued=transformer.decodes),
+        facts | {"scale": stream.scale} | ({} if target.rotate is None else {"directions": directions.tolist()}),
+        {"prompt": "the input ports in order, each as `<name=bit>`"},
         words.watched,
     )
-    facts = {"scale": stream.scale, **({} if target.rotate is None else {"directions": directions.tolist()})}
-    return converted, words.wording(facts)
 
 
 def _stream(transformer: Transformer, directions: Tensor) -> _Stream:

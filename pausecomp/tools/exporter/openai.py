@@ -12,7 +12,7 @@ from torch import Tensor
 
 from pausecomp.basics.errors import Unsupported
 from pausecomp.models.program import BOS, ProgramModel
-from pausecomp.tools.exporter import checkpoint, gpt2
+from pausecomp.tools.exporter import checkpoint, gpt2, tokenizer
 from pausecomp.tools.exporter.addresses import by_address
 from pausecomp.tools.exporter.checkpoint import Checkpoint, wide
 
@@ -86,6 +86,11 @@ def convert(model: ProgramModel, precision: str, length: int) -> Checkpoint:
         tokens,
         [*transformer.channels, *checkpoint.fresh_names(repeated, transformer.channels)],
         partial(_readout, model),
+        tokenizer.of_words(
+            tokens, model.alphabet, bos, {key.removesuffix("_id"): tokens[n] for key, n in special.items()}
+        ),
+        special,
+        {},
     )
 
 

@@ -15,10 +15,10 @@ from pausecomp.basics.options import Options
 from pausecomp.compiler import build
 from pausecomp.models.program import STOCK_FORMATS, ProgramModel
 from pausecomp.sources.ports import Bits
-from pausecomp.tools.exporter import graph, openai, tokenizer
+from pausecomp.tools.exporter import graph, openai
 from pausecomp.tools.exporter.addresses import with_addresses
 from pausecomp.tools.exporter.card import LOGITS
-from pausecomp.tools.exporter.checkpoint import Checkpoint, Manual, Target
+from pausecomp.tools.exporter.checkpoint import Checkpoint, Target
 
 DEFAULT_LENGTH = 1024  # of the longest word; the stock class holds a mask of its square for every layer
 EXAMPLE_LENGTH = 12
@@ -40,7 +40,7 @@ def compile_for_stock(sources: Sequence[Program], options: Options) -> ProgramMo
     return with_addresses(model, sources, chosen, DEFAULT_LENGTH if chosen.max_length is None else chosen.max_length)
 
 
-def convert(model: ProgramModel, target: Target, options: Options) -> tuple[Checkpoint, Manual]:
+def convert(model: ProgramModel, target: Target, options: Options) -> Checkpoint:
     precision = target.precision
     if model.compiled is None:
         raise Unsupported(
@@ -63,8 +63,7 @@ def convert(model: ProgramModel, target: Target, options: Options) -> tuple[Chec
         warnings.warn(f"{problem}, not at {length:,}", Notice, stacklevel=3)
     if model.altered:  # the bound was for the weights as they were
         safe, promise = -1, "at no length"
-    special = {f"{role}_token_id": checkpoint.config[f"{role}_token_id"] for role in ("bos", "eos", "pad")}
-    facts = {**special, **_facts(model), "max_length": length, "safe_length": safe}
+    facts = {"exact": length <= safe, **checkpoint.facts, **_facts(model), "max_length": length, "safe_length": safe}
     card = {
         "source": "a K_t[#] / C-RASP program",
         "usage": "The input is BOS, which the tokenizer adds, and then a word.\n"
@@ -77,9 +76,7 @@ def convert(model: ProgramModel, target: Target, options: Options) -> tuple[Chec
         f"kernels shows\n  these weights exact {promise}.\n"
         '- Pad a batch on the right to read logits, and on the left (`padding_side="left"`) for `generate`.',
     }
-    roles = {name.removesuffix("_id"): checkpoint.tokens[number] for name, number in special.items()}
-    spelling = tokenizer.of_words(checkpoint.tokens, model.alphabet, special["bos_token_id"], roles)
-    return checkpoint, Manual(length <= safe, facts, card, spelling)
+    return replace(checkpoint, facts=facts, card=card)
 
 
 def _facts(model: ProgramModel) -> dict[str, Any]:

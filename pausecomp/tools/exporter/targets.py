@@ -6,9 +6,7 @@ from pausecomp.basics import files
 from pausecomp.basics.errors import InputError, Unsupported
 from pausecomp.basics.extras import require
 from pausecomp.basics.layouts import TRAITS
-from pausecomp.basics.options import Options, choose, whole_number
-from pausecomp.models.base import Model
-from pausecomp.models.circuit import CircuitModel
+from pausecomp.basics.options import choose, whole_number
 from pausecomp.models.prompts import is_gguf
 from pausecomp.tools.exporter import folder
 from pausecomp.tools.exporter.checkpoint import Target
@@ -31,25 +29,15 @@ def asked_for(output: files.PathLike, architecture: str | None, rotate: int | No
     return Target("llama", rotate, gguf=True)
 
 
-def options_for(target: Target, options: Options, is_circuit: bool) -> Options:
-    """Refuses what it can before anything is compiled."""
-    if not is_circuit:
-        _check_program(target)
-        return options
-    options = replace(options, layout=options.layout or GGUF_LAYOUT) if target.gguf else options
-    _for_layout(target, options.circuit_layout)
-    return options
-
-
-def for_model(target: Target, model: Model) -> Target:
-    target = replace(target, precision="float64" if model.precision == "float64" else "float32")
-    if isinstance(model, CircuitModel):
-        return _for_layout(target, model.layout.name)
-    _check_program(target)
-    return target
-
-
-def _for_layout(target: Target, layout: str) -> Target:
+def for_layout(target: Target, layout: str | None) -> Target:
+    """A program has no layout."""
+    if layout is None:
+        if target.architecture or target.rotate is not None:
+            raise Unsupported(
+                "a program's model needs a LayerNorm after each step, which only OpenAI-GPT has; "
+                "export it to a folder, without --architecture and --rotate"
+            )
+        return target
     if target.gguf and layout != GGUF_LAYOUT:
         raise Unsupported(
             f"llama.cpp only continues a text, so a GGUF file needs --layout {GGUF_LAYOUT}, not {layout}; "
@@ -62,11 +50,3 @@ def _for_layout(target: Target, layout: str) -> Target:
     if target.rotate is not None and target.architecture != "llama":
         raise InputError("GPT-2's LayerNorm would see a rotation; with --rotate, use --architecture llama")
     return target
-
-
-def _check_program(target: Target) -> None:
-    if target.architecture or target.rotate is not None:
-        raise Unsupported(
-            "a program's model needs a LayerNorm after each step, which only OpenAI-GPT has; "
-            "export it to a folder, without --architecture and --rotate"
-        )

@@ -2,21 +2,21 @@
 
 import json
 from collections.abc import Sequence
-from itertools import groupby, islice, repeat
+from itertools import groupby
 from typing import Any
 
 from pausecomp.models.protocol import PAUSE, Protocol
-from pausecomp.tools.exporter.checkpoint import Checkpoint, Spelling, Wording, fresh_names
+from pausecomp.tools.exporter.checkpoint import Checkpoint, Spelling, fresh_names
 from pausecomp.tools.exporter.vocabulary import EOS
 
 PIECES = "<[^<>]*>|."  # a circuit's tokens
 
 
-def tokenizer_files(checkpoint: Checkpoint, spelling: Spelling) -> dict[str, Any]:
+def tokenizer_files(checkpoint: Checkpoint) -> dict[str, Any]:
     """The JSON of each file, by name."""
     from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
-    tokens, (rewrites, pieces, first, roles, fused) = checkpoint.tokens, spelling
+    tokens, (rewrites, pieces, first, roles, fused) = checkpoint.tokens, checkpoint.spelling
     # Tools probe a tokenizer with any text, so it needs an unknown token. The model has none, and refuses its id.
     (unknown,) = fresh_names(["<unk>"], tokens)
     tokenizer = Tokenizer(models.WordLevel({token: n for n, token in enumerate([*tokens, unknown])}, unknown))
@@ -48,22 +48,27 @@ def of_words(tokens: Sequence[str], alphabet: Sequence[str], bos: int, roles: di
     return Spelling([(r"\A\s*ε\s*\z", "")], "|".join([*whole, "."]), [bos], roles, fused)
 
 
-def of_prompts(tokens: Sequence[str], protocol: Protocol, wording: Wording) -> Spelling:
-    """A text is the whole prompt. Pauses are written into it, since tools such as TransformerLens drop added tokens."""
+def of_prompts(
+    tokens: Sequence[str], protocol: Protocol, offsets: list[int], ignored: str, continued: bool = False
+) -> Spelling:
+    """A text is the whole prompt, less what matches `ignored`. If it may be `continued`, any tokens can follow.
+
+    Pauses are written into the text, since tools such as TransformerLens drop a tokenizer's added tokens.
+    """
     ids, slots = [*protocol.prompt.tolist(), *[PAUSE] * protocol.pause_tokens], set(protocol.slots.tolist())
-    ids = [number + offset for number, offset in zip(ids, wording.offsets or repeat(0), strict=False)]
+    ids = [number + offset for number, offset in zip(ids, offsets, strict=False)]
     choices = ["|".join(map(_escaped, tokens[first : first + 1 + (place in slots)])) for place, first in enumerate(ids)]
     given = groupby(choices[protocol.carried : len(protocol.prompt)])
     prompt = "".join(_repeated(choice, len(list(alike))) for choice, alike in given)
     roles = {"eos_token": EOS} if EOS in tokens else {}
     if protocol.carried is not None:  # the state is given only in the first cycle, and may be any
-        state = (f"(?:{_escaped(tokens[k])}|{_escaped(tokens[k + 1])})" for k in wording.offsets or ())
-        prompt = f"(?:{''.join(islice(state, protocol.carried))})?{prompt}"
+        state = (f"(?:{_escaped(tokens[k])}|{_escaped(tokens[k + 1])})" for k in offsets[: protocol.carried])
+        prompt = f"(?:{''.join(state)})?{prompt}"
     elif not slots:  # no rewrite applies to an empty text
-        return Spelling([(wording.ignored, ""), (rf"\A{prompt}", "")], PIECES, ids, roles)
+        return Spelling([(ignored, ""), (rf"\A{prompt}", "")], PIECES, ids, roles)
     # The unknown token stands inside: at an end, tools would take it for BOS or EOS.
     unknown, pauses = f"{tokens[0]} ? {tokens[0]}", "".join(tokens[number] for number in ids[len(protocol.prompt) :])
-    rewrites = [(wording.ignored, ""), (rf"\A(?!{prompt}{wording.continued}\z).+", unknown), (r"(?<=.)\z", pauses)]
+    rewrites = [(ignored, ""), (rf"\A(?!{prompt}{'(?:<[^<>]*>)*' * continued}\z).+", unknown), (r"(?<=.)\z", pauses)]
     return Spelling(rewrites, PIECES, [], roles)
 
 

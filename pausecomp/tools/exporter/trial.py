@@ -176,7 +176,7 @@ class SelfCheck:
     def _noise_survived(self, batch: _Batch) -> float | None:
         """The largest of NOISES that changes no decision by a MARGIN, as the deviation of noise on every weight.
 
-        It is 0 if none is small enough, and None if the model is too large to try.
+        It is 0 if none is small enough, and None if the model is too large to try. The loaded weights stay noisy.
         """
         stock = self.exported.stock
         if stock.shape.work > MOST_NOISY_WORK:
@@ -184,15 +184,14 @@ class SelfCheck:
         count = min(max(WORK // DRAWS // stock.shape.work, 1), NOISY_INPUTS)
         rows = torch.randperm(len(batch.ids), generator=torch.Generator().manual_seed(0))[:count]
         ids, decided = batch.ids[rows], self._decided[batch.inputs][rows]
+        clean = [(weight, weight.data) for weight in stock.parameters()]
 
         def survives(deviation: float, draw: int) -> bool:
             generator = torch.Generator().manual_seed(draw)
-
-            def noisy(clean: Tensor) -> Tensor:
-                return clean + MARGIN * deviation * torch.randn(clean.shape, generator=generator, dtype=torch.float32)
-
-            with stock.changed(noisy):
-                return torch.equal(stock.read(ids, self.exported.decisions), decided)
+            for weight, values in clean:
+                noise = torch.randn(values.shape, generator=generator, dtype=torch.float32)
+                weight.data = values + MARGIN * deviation * noise
+            return torch.equal(stock.read(ids, self.exported.decisions), decided)
 
         first = bisect_left(NOISES, True, key=lambda noise: survives(noise, 0))
         return next((noise for noise in NOISES[first:] if all(survives(noise, n) for n in range(1, DRAWS))), 0.0)

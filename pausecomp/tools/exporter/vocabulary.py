@@ -7,7 +7,6 @@ outputs' tokens are only ever predicted.
 """
 
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import quote
 
 import torch
@@ -15,7 +14,6 @@ from torch import Tensor
 
 from pausecomp.models.circuit import CircuitModel
 from pausecomp.models.protocol import PAUSE
-from pausecomp.tools.exporter.checkpoint import Wording
 
 EOS, PENDING = "<eos>", "<pending>"
 RESERVED = "<>#%\\ "  # what delimits a token, numbers it or escapes; llama.cpp's tools read escapes after a backslash
@@ -32,12 +30,6 @@ class Vocabulary:
     speaks: Tensor  # (positions,): whether the token that follows is generated
     output_ids: list[list[int]]
     watched: Tensor  # (1 or positions, some): the tokens whose logits give the model's readout
-
-    def wording(self, facts: dict[str, Any]) -> Wording:
-        pending = self.tokens.index(PENDING) if PENDING in self.tokens else None
-        usage = "the input ports in order, each as `<name=bit>`"
-        continued = "(?:<[^<>]*>)*" * bool(self.speaks.any())
-        return Wording(self.offsets.tolist(), self.output_ids, pending, r"\s|<[^<>]*=\?>", continued, usage, facts)
 
 
 def of(model: CircuitModel) -> Vocabulary:
@@ -64,14 +56,10 @@ def of(model: CircuitModel) -> Vocabulary:
     first = torch.tensor([offsets[place] for place in range(length)])
     speaks = torch.from_numpy(protocol.generated(2 * length)[length:]).roll(-1)  # as in any cycle but the first
     watched = first.roll(-1)[:, None] + torch.arange(2) if decodes else torch.arange(len(held), len(tokens) - 1)[None]
-    return Vocabulary(
-        tokens, places, numbers, first, speaks, [[offsets[k], offsets[k] + 1] for k in answering], watched
-    )
+    output_ids = [[offsets[place], offsets[place] + 1] for place in answering]
+    return Vocabulary(tokens, places, numbers, first, speaks, output_ids, watched)
 
 
 def _as_text(name: str) -> str:
     """With the percent escapes of a URL for whatever could end a token, or would not survive being typed."""
-    plain = (letter.isprintable() and letter not in RESERVED for letter in name)
-    return "".join(
-        c if is_plain else quote(c, "", errors="surrogatepass") for c, is_plain in zip(name, plain, strict=True)
-    )
+    return "".join(c if c.isprintable() and c not in RESERVED else quote(c, "", errors="surrogatepass") for c in name)

@@ -158,9 +158,9 @@ def test_a_slow_or_large_export_is_announced_before_it_starts(tmp_path):
 @pytest.mark.parametrize("tensor", ["lm_head.weight", "transformer.h.1.mlp.c_proj.weight"])
 def test_a_wrong_conversion_is_caught(tensor, tmp_path, monkeypatch):
     def damaged(*arguments, convert=ARCHITECTURES["gpt2"]):
-        checkpoint, wording = convert(*arguments)
+        checkpoint = convert(*arguments)
         checkpoint.tensors[tensor].neg_()
-        return checkpoint, wording
+        return checkpoint
 
     monkeypatch.setitem(ARCHITECTURES, "gpt2", damaged)
     with pytest.raises(InexactError, match=r"fails its check.*kernels round.*nothing was written.*--precision float64"):

@@ -213,9 +213,9 @@ def test_an_entry_that_no_input_reaches_is_checked(tmp_path, monkeypatch):
 
 def test_a_head_that_skips_a_step_is_caught(tmp_path, monkeypatch):
     def damaged(*arguments, convert=ARCHITECTURES["llama"]):
-        checkpoint, wording = convert(*arguments)
+        checkpoint = convert(*arguments)
         checkpoint.tensors["lm_head.weight"][0, checkpoint.channels.index("bias")] = 1000
-        return checkpoint, wording
+        return checkpoint
 
     monkeypatch.setitem(ARCHITECTURES, "llama", damaged)
     with pytest.raises(InexactError, match=r"chooses another token.*--layout gates"):
