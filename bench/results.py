@@ -9,6 +9,7 @@ and a claim that fails stops the script before the page is written.
 import argparse
 import csv
 import io
+import os
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
@@ -18,7 +19,7 @@ from textwrap import fill
 from typing import Any
 
 from pausecomp.basics import files
-from pausecomp.basics.options import LAYOUTS
+from pausecomp.basics.options import GOALS, LAYOUTS
 from pausecomp.cli import main as pausecomp
 from pausecomp.experiments.sweeps.cells import Row
 from pausecomp.experiments.sweeps.tables import field_of
@@ -26,19 +27,30 @@ from pausecomp.experiments.sweeps.tables import field_of
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 CIRCUIT = "array-multiplier:8"
 HARD = "'{equal,majority,squaring,permutations}:2..16' permutations:2..16,form=tree"
+SMALL, SHALLOW = (f"--optimize {goal} --effort 0" for goal in ("size", "depth"))
+NETLISTS = "ripple-adder:32 adder:32 array-multiplier:8 popcount:32"
 
 # A command of pausecomp, and the options of its figure if it has one.
 RUNS = {
-    "layouts": (f"frontier {CIRCUIT} --precision constant --radix 2", "--axes extra_tokens,width --axes layers,width"),
-    "radix": (f"frontier {CIRCUIT} --layout gates --lut 4", ""),
-    "one-digit": ("sweep array-multiplier:4..16 --layout gates --radix 4096", ""),
-    "tradeoff": ("sweep '{parity,majority}:8..256' --precision constant,log", "--panels layers,bits"),
+    "synthesis": (f"sweep {NETLISTS} --layout gates --lut 4 --optimize none,depth,size", ""),
+    "layouts": (
+        f"frontier {CIRCUIT} --precision constant --radix 2 --effort 1",
+        "--axes extra_tokens,width --axes layers,width",
+    ),
+    "radix": (f"frontier {CIRCUIT} --layout gates --lut 4 --optimize size", ""),
+    "one-digit": ("sweep array-multiplier:4..16 --layout gates --radix 4096 --optimize size", ""),
+    "tradeoff": (f"sweep '{{parity,majority}}:8..256' --precision constant,log {SHALLOW}", "--panels layers,bits"),
     "parity": ("sweep parity:4..64,depth=3", ""),
     "majority": ("sweep majority:4..128 --precision fixed:2.1", ""),
     "majority-scan": ("sweep majority:16..128 --scan", ""),
     "or": ("sweep or:2..256 --layout wires,gates --precision fixed:2.1 --accumulate stepwise,exact", ""),
-    "hard": (f"sweep {HARD}", "--panels layers,bits"),
-    "hard-chain": (f"sweep {HARD} --layout chain", ""),
+    "hard": (f"sweep {HARD} --optimize none,depth --effort 0", "--panels layers,bits"),
+    "hard-chain": (f"sweep {HARD} --layout chain {SMALL}", ""),
+    "serial": ("sweep data/serial_adder.v data/serial_parity.v --layout recurrent --lut 3", ""),
+    "unrolled": (
+        f"sweep data/serial_adder.v data/serial_parity.v --cycles 8,64,512 --layout chain --lut 3 {SMALL}",
+        "",
+    ),
     "arithmetics": ("sweep dyck --precision float32,float64,log,constant", ""),
     "dyck": ("sweep dyck --scan --lengths 1024 --precision 'fixed:7.{4,6,8},bfloat16,float16'", ""),
 }
@@ -104,31 +116,53 @@ def proved(*names: str) -> None:
 
 
 def span(members: Sequence[Row], column: str) -> str:
-    first, last = members[0][column], members[-1][column]
-    return f"{first:,}" if len({row[column] for row in members}) == 1 else f"{first:,} to {last:,}"
+    least, most = (pick(row[column] for row in members) for pick in (min, max))
+    return f"{least:,}" if least == most else f"{least:,} to {most:,}"
 
 
 def prose(text: str) -> str:
     return fill(" ".join(text.split()), 120, break_long_words=False, break_on_hyphens=False)
 
 
+def synthesis() -> list[str]:
+    proved("synthesis")
+    lines = []
+    for source in NETLISTS.split():
+        written, shallow, small = (rows("synthesis", source=source, optimize=goal)[0] for goal in (None, *GOALS))
+        claim(shallow["layers"] <= written["layers"], "--optimize depth is never deeper")
+        claim(small["pause_tokens"] <= written["pause_tokens"], "--optimize size is never larger")
+        lines.append([f"`{source}`", *(f"{r['layers']} / {r['pause_tokens']:,}" for r in (written, shallow, small))])
+    (version,) = {row["abc"] for row in rows("synthesis")} - {None}
+    return [
+        "## The function, not the netlist",
+        prose(f"""A netlist's cost says as much about its author as about its function. The first two rows below are
+            the same function, and [logic synthesis](synthesis.md) brings them close together. Each cell gives the
+            layers and the pause tokens in `gates` with K = {only(rows("synthesis"), "lut")}. The rewrites on this page
+            are those of ABC {version}."""),
+        table(["source", "as written", "for depth", "for size"], lines),
+        evidence("synthesis"),
+        prose("""Synthesis is a search, and a longer one finds more. [Its page](synthesis.md#beside-the-epfl-records)
+            sets our depth and size on ten circuits of the EPFL suite beside the records."""),
+    ]
+
+
 def layouts() -> list[str]:
     proved("layouts")
     best = {name: min(rows("layouts", layout=name), key=lambda row: row["parameters"]) for name in LAYOUTS}
-    wires, gates, chain, wide = best.values()
+    wires, gates, _, wide = best.values()
     columns = ("pause_tokens", "generated_tokens", "layers", "width", "parameters")
     lines = ([f"`{name}`", row["lut"] or "–", *(row[column] for column in columns)] for name, row in best.items())
     claim(only(rows("layouts", layout="chain"), "layers") == 1, "a chain of thought takes one layer")
     claim(wide["pause_tokens"] == wide["generated_tokens"] == 0, "wide adds no token")
-    claim(wires["width"] < gates["width"] < wide["width"], "fewer pauses cost width")
-    claim(gates["lut"] == chain["lut"] and chain["generated_tokens"] == gates["pause_tokens"] + 16, "16 more steps")
+    claim(wires["width"] == min(row["width"] for row in rows("layouts")), "wires is the narrowest")
     return [
         "## Pauses, chain of thought or width",
         prose(f"""The frontier of an 8-bit array multiplier, held at {only(rows("layouts"), "bits")} bits, has
-            {len(rows("layouts"))} models. The table has each [layout's](construction.md) smallest. A pause for each
+            {len(rows("layouts"))} models, of which {sum(bool(row["optimize"]) for row in rows("layouts"))} come from
+            synthesis. The table has each [layout's](construction.md) smallest. A pause for each
             wire gives the narrowest model. A pause for each lookup table of K inputs needs
-            {wires["pause_tokens"] / gates["pause_tokens"]:.1f} times fewer. Decoding the same tables, and then the 16
-            outputs, needs one layer. With no extra token at all, the circuit moves into the weights, and the model has
+            {wires["pause_tokens"] / gates["pause_tokens"]:.1f} times fewer. Decoding the tables needs one layer. With
+            no extra token at all, the circuit moves into the weights, and the model has
             {wide["parameters"] / gates["parameters"]:.1f} times the parameters of `gates`."""),
         table(["layout", "K", "pause tokens", "generated tokens", "layers", "width", "parameters"], lines),
         evidence("layouts", figure="The multiplier's width against its extra tokens and its layers, by layout"),
@@ -136,7 +170,8 @@ def layouts() -> list[str]:
 
 
 def table_size() -> list[str]:
-    gates = sorted(rows("layouts", layout="gates"), key=lambda row: row["lut"])
+    deepest_first = sorted(rows("layouts", layout="gates"), key=lambda row: (row["lut"], -row["layers"]))
+    gates = list({row["lut"]: row for row in deepest_first}.values())
     claim(all(a["layers"] >= b["layers"] and a["width"] < b["width"] for a, b in pairwise(gates)), "K trades them")
     first, last = gates[0], gates[-1]
     columns = ("layers", "width", "pause_tokens", "parameters")
@@ -145,7 +180,7 @@ def table_size() -> list[str]:
         prose(f"""A larger table covers more levels of the circuit, but its token holds 2^K entries and K addresses.
             From K = {first["lut"]} to {last["lut"]}, the multiplier in `gates` gets
             {first["layers"] / last["layers"]:.1f} times shallower and {last["width"] / first["width"]:.1f} times wider.
-            These are the blue points above."""),
+            These are the shallowest of the blue points above for each K."""),
         table(["K", *(row["lut"] for row in gates)], ([c.replace("_", " "), *(r[c] for r in gates)] for c in columns)),
     ]
 
@@ -176,7 +211,7 @@ def depth_against_bits() -> list[str]:
     for family in ("parity", "majority"):
         constant, log = (rows("tradeoff", family=family, requested=name) for name in ("constant", "log"))
         claim(all(row["bits"] == 2 * log2(row) for row in log), "the bits are 2 log n")
-        claim(only(log, "layers") < constant[0]["layers"] < constant[-1]["layers"], "few bits cost depth")
+        claim(only(log, "layers") <= constant[0]["layers"] < constant[-1]["layers"], "few bits cost depth")
         for row in (constant[-1], log[-1]):
             lines.append([f"`{row['source']}`", row["requested"], row["bits"], row["layers"], row["pause_tokens"]])
     held, scan = rows("parity"), rows("majority-scan")
@@ -188,8 +223,8 @@ def depth_against_bits() -> list[str]:
     return [
         "## Depth against bits",
         prose(f"""Parity and majority are not in AC0, so something must grow with n. Held at
-            {only(rows("tradeoff", requested="constant"), "bits")} bits, their `wires` models get deeper. With 2 log₂ n
-            bits, the depth is constant. Grey curves are theory, not fits."""),
+            {only(rows("tradeoff", requested="constant"), "bits")} bits, their `wires` models get deeper, even when
+            optimised for depth. With 2 log₂ n bits, the depth is constant. Grey curves are theory, not fits."""),
         table(["source", "precision", "bits", "layers", "pause tokens"], lines),
         evidence("tradeoff", figure="Layers and bits of parity and majority, at constant and logarithmic precision"),
         prose(f"""Parity can keep both {only(held, "bits")} bits and {only(held, "layers")} layers, and then pays in
@@ -229,21 +264,46 @@ def hard_cases() -> list[str]:
     }
     lines = []
     for family, (kind, growth) in families.items():
-        paused, decoded = (rows(name, family=family) for name in ("hard", "hard-chain"))
+        paused, shallow = (rows("hard", family=family, optimize=goal) for goal in (None, "depth"))
         added = [b["layers"] - a["layers"] for a, b in pairwise(paused)]
         claim(all(b == growth * a and bool(b) == bool(growth) for a, b in pairwise(added)), f"{family} grows so")
-        spans = [span(paused, column) for column in ("bits", "layers", "pause_tokens")]
-        lines.append([f"`{family}`", kind, *spans, span(decoded, "generated_tokens")])
+        spans = [span(paused, "layers"), *(span(shallow, column) for column in ("layers", "pause_tokens", "bits"))]
+        lines.append([f"`{family}`", kind, *spans, span(rows("hard-chain", family=family), "generated_tokens")])
+    squaring = rows("hard", family="squaring", optimize="depth")
+    inputs = squaring[0]["tokens"] - squaring[0]["pause_tokens"]
     chains = rows("hard-chain")
     return [
         "## Where pauses suffice, and where they do not",
         prose(f"""Pauses add parallel work, and no serial steps. They carry AC0 at constant depth and bits, and TC0 at
             constant depth. Composing n [permutations](families.md#serial-problems) of five elements takes depth
             whatever the pauses, unless TC0 = NC1: linear in n one after another, and logarithmic in a tree. Repeated
-            squaring is linear here too. Decoding does all five in {only(chains, "layers")} layer and
+            squaring is linear as it is written. Its modulus has only {inputs} bits here, so synthesis tabulates the
+            whole function in {only(squaring, "layers")} layers, which says nothing of large moduli.
+            Decoding does all five in {only(chains, "layers")} layer and
             {only(chains, "bits")} bits, and pays in steps. For n from {span(chains, "n")}:"""),
-        table(["family", "class", "bits", "layers", "pause tokens", "steps in `chain`"], lines),
+        table(["family", "class", "layers as written", "optimised", "pause tokens", "bits", "steps in `chain`"], lines),
         evidence("hard", "hard-chain", figure="Layers and bits against n for easy and for serial problems"),
+    ]
+
+
+def every_length() -> list[str]:
+    proved("serial", "unrolled")
+    lines = []
+    for serial in rows("serial"):
+        name, unrolled = f"`{serial['source']}`", rows("unrolled", source=serial["source"])
+        claim(serial["parameters"] < unrolled[0]["parameters"] < unrolled[-1]["parameters"], "unrolling costs more")
+        lines.append([name, "any", f"{serial['generated_tokens']} a cycle", serial["width"], serial["parameters"]])
+        lines += [["", row["cycles"], row["generated_tokens"], row["width"], row["parameters"]] for row in unrolled]
+    return [
+        "## One model for every length",
+        prose(f"""Every model above is for one n. The layout [`recurrent`](recurrent.md) keeps a design's state
+            in its own tokens, so one model adds numbers of any length, a bit in each cycle, and another gives the
+            parity of any number of bits.
+            Each has {only(rows("serial"), "layers")} layer and {only(rows("serial"), "bits")} bits, and is proved for
+            all cycles. Below each is the same design unrolled in `chain`, whose width and position table grow with the
+            length."""),
+        table(["design", "cycles", "generated tokens", "width", "parameters"], lines),
+        evidence("serial", "unrolled"),
     ]
 
 
@@ -286,7 +346,7 @@ def page() -> str:
         are sizes of pausecomp's constructions, and no lower bounds. Unless the text says otherwise, each model is
         proved from its weights for all inputs. `python bench/results.py` writes this page, its figures and its rows,
         and checks each measured claim against the rows; [sweeps](sweeps.md#rows) explains their columns.""")
-    sections = (layouts, table_size, radix, depth_against_bits, hard_cases, arithmetics)
+    sections = (synthesis, layouts, table_size, radix, depth_against_bits, hard_cases, every_length, arithmetics)
     return "\n\n".join(["# Results", introduction, *(part for section in sections for part in section())]) + "\n"
 
 
@@ -297,6 +357,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.runs) - set(RUNS):
         parser.error(f"there is no run called {unknown.pop()}")
+    os.chdir(DOCS.parent)  # the commands name files from there
     for name in arguments.runs or RUNS:
         measure(name, arguments.resume)
     files.write_bytes(DOCS / "results.md", page().encode())

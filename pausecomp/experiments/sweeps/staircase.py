@@ -107,7 +107,7 @@ def _name(row: Row, panel: Panel) -> str:
     parts = {
         row["source"][-28:]: varies("source"),
         row["lowering"]: varies("lowering") and row["lowering"] not in (None, "plain"),
-        f"for {row['optimize']}": row["optimize"] is not None and varies("optimize"),
+        f"for {row['optimize']}": row["optimize"] and not row["lut"],  # beside K it would crowd the panel
         f"K={row['lut']}": row["lut"] is not None,
         f"R={row['radix']}": row["radix"] not in (None, 2) and not varies("bits"),  # which say what it costs
         f"{row['bits']} bits": varies("bits"),

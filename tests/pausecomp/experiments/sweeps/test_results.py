@@ -42,13 +42,15 @@ def test_rows_that_say_otherwise_stop_the_page(results, tmp_path, name, old, new
 
 
 def test_committed_rows_are_those_of_this_compiler(results):
+    """Only rows that owe nothing to ABC, whose version may differ here."""
     planner = Planner(pausecomp.read(results.CIRCUIT))
-    for saved in [*results.rows("layouts", lut=4), *results.rows("radix")]:
-        options = Options(**{name: saved[name] for name in ("layout", "lut", "radix", "lowering", "precision")})
-        sizes = planner.plan(options).sizes
-        assert [sizes[cost] for cost in COSTS] == [saved[cost] for cost in COSTS]
+    for saved in results.rows("layouts", optimize=None):
+        if (saved["lut"] or 0) <= 4:
+            options = Options(**{name: saved[name] for name in ("layout", "lut", "radix", "lowering", "precision")})
+            sizes = planner.plan(options).sizes
+            assert [sizes[cost] for cost in COSTS] == [saved[cost] for cost in COSTS]
     columns = [*COSTS, "precision", "max_length"]
-    small = [*results.rows("tradeoff", n=16), *results.rows("hard", n=4), *results.rows("hard-chain", n=4)]
+    small = [*results.rows("parity", n=8), *results.rows("hard", n=4, optimize=None)]
     for saved in [*small, *results.rows("arithmetics")]:
         bounded = (saved["kind"], saved["requested"]) == ("program", "log")
         options = {"layout": saved["layout"], "max_length": saved["n"] if bounded else None}
