@@ -16,13 +16,14 @@ from circuits.synthesis import HOW_TO_GET_ABC, find_abc
 from pausecomp.basics.costs import COSTS
 from pausecomp.basics.errors import InexactError, InputError, LimitError, Notice
 from pausecomp.basics.options import GOALS, LAYOUTS, LOWERINGS, LUTS, Options
-from pausecomp.basics.progress import progress_bar
+from pausecomp.basics.progress import announce_time, progress_bar
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.lowering.circuit import Planner
 from pausecomp.lowering.circuit.addresses import Addresses
 from pausecomp.lowering.circuit.precision import by_bits
 
 ROOMIEST = "fixed:31.31"
+SECONDS_A_WIRE, OPTIMIZED_SECONDS_A_WIRE = 2.5e-5, 9e-5  # for each structure, on average
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ def search_among(planner: Planner, structures: Sequence[Options]) -> Found:
     best: dict[tuple[int, ...], Candidate] = {}
     refusals: list[InputError] = []
     structures = list(dict.fromkeys(structures))
+    seconds = sum(OPTIMIZED_SECONDS_A_WIRE if one.optimize else SECONDS_A_WIRE for one in structures) * planner.wires
+    announce_time(seconds, "the search, which --layout, --lut and --optimize none can narrow,")
     with progress_bar("sizing", "structure", len(structures)) as advance:
         for structure in structures:
             for one in _variants(planner, structure, refusals):

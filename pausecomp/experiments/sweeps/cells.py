@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 
 SCANNED = ("auto", "log")  # the precisions that a scan replaces with the least that works
+SECONDS_A_CELL, SECONDS_A_WIRE = 0.04, 1e-4
 VERDICTS = ("proved", "tested", "wrong", "refused")
 # What does not apply to a row is None. docs/sweeps.md says what each column means.
 COLUMNS: dict[str, type] = {
@@ -113,6 +114,13 @@ class Cell:
     effort: Effort
     limits: Limits
     rival: "Rival | None" = None  # in a frontier: what to compile, which the search has proved equal to the source
+
+    @property
+    def seconds(self) -> float:
+        """A guess at how long it takes. The member of a family has no size until a worker builds it."""
+        circuit = self.subject.content if self.rival is None else self.rival.gates
+        wires = circuit.num_wires if isinstance(circuit, Circuit) else 0
+        return SECONDS_A_CELL + wires * SECONDS_A_WIRE
 
     def row(self, **measured: Any) -> Row:
         subject, options = self.subject, self.options

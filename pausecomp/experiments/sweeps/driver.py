@@ -7,7 +7,8 @@ from typing import Any
 
 from pausecomp.basics.files import PathLike, check_output
 from pausecomp.basics.options import Reading, check_flags, several
-from pausecomp.basics.progress import progress_bar
+from pausecomp.basics.progress import announce_time, progress_bar
+from pausecomp.basics.text import counted
 from pausecomp.experiments.sweeps import executors, grid, plots, tables
 from pausecomp.experiments.sweeps.cells import COLUMNS, Cell, Effort, Row, Subject
 from pausecomp.experiments.sweeps.notations import Heading, chosen, notation_of, shown_columns
@@ -61,6 +62,7 @@ def sweep(
 def run(cells: Sequence[Cell], execute: executors.Executor, take: Callable[[Row], object]) -> None:
     """Hands each row to `take` as it arrives."""
     if cells:
+        announce_time(sum(cell.seconds for cell in cells), f"measuring {counted(len(cells), 'model')}, on one core,")
         with closing(execute(cells)) as arriving, progress_bar("measuring", "model", len(cells)) as advance:
             for row in arriving:
                 take(row)

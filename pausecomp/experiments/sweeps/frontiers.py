@@ -77,12 +77,8 @@ def frontier(
     gives only each layout's best in each cost. The other arguments are those of `sweep`. See docs/sweeps.md.
     """
     check_flags(overwrite=overwrite, short=short)
-    effort, given, choice = (
-        Effort.of(False, None, 0, time_limit),
-        grid.Axes.of(options, None),
-        Choice.of(costs, within),
-    )
-    for_people = chosen(columns, "a column", COLUMNS) or SHOWN
+    effort, given = Effort.of(False, None, 0, time_limit), grid.Axes.of(options, None)
+    choice, for_people = Choice.of(costs, within), chosen(columns, "a column", COLUMNS) or SHOWN
     _require_provable(given, effort)
     subjects = grid.subjects_of(several(sources), given)
     execute, outputs = executors.choose(jobs, scheduler), several(output)
@@ -100,10 +96,11 @@ def frontier(
             else:
                 failed[row["cell"]] = row
 
-        def wanted() -> list[_Contender]:
-            best = _each_function([entry for entry in entries if entry.cell.number not in failed], choice.best)
-            return _each_function(best, choice.short_list) if short and not outputs and not figure else best
+        def best(in_short: bool) -> list[_Contender]:
+            found = _each_function([entry for entry in entries if entry.cell.number not in failed], choice.best)
+            return _each_function(found, choice.short_list) if in_short else found
 
+        wanted = partial(best, short and not outputs and not figure)
         # A model that is not proved drops out, and those that only it had beaten are tried in its place.
         while cells := [entry.to_build() for entry in wanted() if entry.cell.number not in record.rows]:
             run(cells, execute, take)
@@ -112,12 +109,9 @@ def frontier(
     _report(entries, failed, rows)
     if figure is not None:
         figure.draw(of_frontier(rows, figure.pairs, choice.costs))
-    if not short:
-        return rows
-    best = _each_function([entry for entry in entries if entry.cell.number not in failed], choice.best)
-    listed = {entry.cell.number for entry in _each_function(best, choice.short_list)}
-    if len(listed) < len(best):
-        which = f"these are {len(listed)} of {len(best):,} unbeaten models, the best of each layout in some cost"
+    listed, every = {entry.cell.number for entry in best(short)}, len(best(False))
+    if len(listed) < every:
+        which = f"these are {len(listed)} of {every:,} unbeaten models, the best of each layout in some cost"
         rest = "--all, --json and -o give every one; --costs, --within and --budget narrow the list"
         warnings.warn(f"{which}. {rest}", Notice, stacklevel=2)
     return [row for row in rows if row["cell"] in listed]
@@ -202,8 +196,9 @@ def _circuits(subjects: Iterable[Subject], how: Reading) -> Iterator[tuple[Subje
 def _functions(circuits: Sequence[tuple[Subject, Circuit]], seconds: float) -> dict[str, list[tuple[Subject, Circuit]]]:
     """Groups the sources that are proved equal."""
 
-    def ports(circuit: Circuit) -> tuple[int, int]:
-        return circuit.num_inputs, len(circuit.outputs)
+    def ports(circuit: Circuit) -> tuple[object, ...]:
+        """The prover compares the cores of clocked designs, whatever they start from."""
+        return circuit.num_inputs, len(circuit.outputs), circuit.clocked and (circuit.input_names, circuit.latches)
 
     groups: dict[str, list[tuple[Subject, Circuit]]] = {}
     for subject, circuit in circuits:

@@ -55,6 +55,10 @@ class Planner:
     def __init__(self, circuit: Circuit, tables: Tables | None = None) -> None:
         self._circuit, self._rewrites = circuit, Rewrites(circuit, tables)
 
+    @property
+    def wires(self) -> int:
+        return self._circuit.num_wires
+
     def plan(self, options: Options) -> Blueprint:
         """Refuses whatever `compile` would."""
         circuit = self._circuit

@@ -13,7 +13,7 @@ from circuits.clocked import Stepping
 from pausecomp.basics.errors import InputError, Unsupported
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.options import Options
-from pausecomp.basics.progress import progress_bar
+from pausecomp.basics.progress import announce_time, progress_bar
 from pausecomp.compiler import build
 from pausecomp.models.recurrent import RecurrentModel
 from pausecomp.sources.inputs import read_inputs
@@ -29,6 +29,7 @@ from pausecomp.tools.explainer.stream import ByStep, History
 from pausecomp.tools.explainer.window import around
 
 IN_A_TABLE, ON_A_PAGE = 40, 128  # cycles
+SECONDS_A_GATE = 1.5e-6  # and cycle
 MOST_PORTS = 512  # that are shown beside a cone
 
 
@@ -105,8 +106,11 @@ class ByCycle(ByStep):
     def expected(self, entry: Entry) -> History:
         return _changes(self.run.expecteds[self.moments, entry.row]) if entry.expected is not None else []
 
+    def actual(self, entry: Entry) -> History:
+        return _changes(self.run.actuals[self.moments, entry.row])
+
     def output(self, entry: Entry) -> tuple[History, str]:
-        return _changes(self.run.actuals[self.moments, entry.row]), self.where(entry.vertex)
+        return self.actual(entry), self.where(entry.vertex)
 
     def _histories(self) -> dict[int, History]:
         held = self.model.held(self.bits, self.vertices)[0] > 0.5
@@ -144,10 +148,9 @@ def explain_cycles(
     def summary(cycles: range) -> Summary:
         given, actual = run.bits[cycles, : len(model.input_names)], run.actuals[cycles, ports]
         texts = [" ".join(map(as_text, rows)) for rows in (given, actual, run.expecteds[cycles, ports])]
-        part = [f"cycles {cycles[0]:,} to {cycles[-1]:,} of {len(run.bits):,} are shown"] * (
-            len(cycles) < len(run.bits)
-        )
-        notes, exact = [*left_out(model), *part], model.info()["exact"]
+        notes, exact = left_out(model), model.info()["exact"]
+        if len(cycles) < len(run.bits):
+            notes.append(f"cycles {cycles[0]:,} to {cycles[-1]:,} of {len(run.bits):,} are shown")
         return Summary(model, texts[0], texts[1], texts[2] if source else None, run.disagreement, notes, exact)
 
     def page() -> dict[str, Any]:
@@ -158,13 +161,12 @@ def explain_cycles(
             node["role"] = roles[node["kind"] == "input", node["name"]]
         waves = [
             {
-                "name": one.name,
-                "role": run.role(one),
-                "due": 0,
-                "expected": stream.expected(one),
-                "history": stream.output(one)[0],
+                "name": port.name,
+                "role": run.role(port),
+                "expected": stream.expected(port),
+                "history": stream.actual(port),
             }
-            for one in run.ports
+            for port in run.ports
         ]
         first = {"firstCycle": stream.moments[0], "faultStep": stream.step(run.cycle) if run.fault else 0}
         return data | first | {"ports": waves, "results": []}
@@ -185,7 +187,7 @@ def _one_run(source: Circuit | None, model: RecurrentModel, given: Any, pair_by:
         given = read.runs.sides[0] if read.runs else read.inputs
     elif source is not None:
         order = pair_cycles(source, model, (source.name, "the model"), pair_by).inputs
-        ports = Ports(source.input_names[: len(order)]) if (np.diff(order) < 0).any() else ports
+        ports = Ports(source.input_names[: len(order)], ascending=source.ascending)
     runs = read_sequences(ports, given, model.cycles).bits
     if len(runs) != 1 or not runs.shape[1]:
         raise InputError(f"explain shows one run of at least one cycle, but these are {len(runs)} of {runs.shape[1]}")
@@ -200,6 +202,7 @@ def _with_states(source: Circuit, given: Bits, guess: Bits) -> Bits:
     states = np.vstack([oracle.state, following])
     for parting in np.flatnonzero((states != guess).any(axis=1))[:1].tolist():
         oracle.state = states[parting, None]
+        announce_time((len(bits) - parting) * source.num_gates * SECONDS_A_GATE, "stepping the source on its own")
         with progress_bar("stepping the source", "cycle", len(bits) - parting) as advance:
             for row in bits[parting:]:
                 row[inputs:] = oracle.state[0]

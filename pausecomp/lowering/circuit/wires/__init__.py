@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
@@ -23,6 +23,11 @@ from pausecomp.models.layouts.wires import WiresLayout
 from pausecomp.models.protocol import PAUSE
 
 
+@lru_cache(maxsize=1 << 14)
+def _share_a_gain(arithmetic: Arithmetic, gates: tuple[GateKind, ...], heaviest: int) -> bool:
+    return tune(arithmetic, gates, heaviest) is not None
+
+
 @dataclass(frozen=True, eq=False)
 class WiresDesign(Design):
     rewrites: Rewrites
@@ -36,8 +41,8 @@ class WiresDesign(Design):
 
         def beside(other: GateKind, largest_threshold: float) -> WiresDesign:
             def fits(weights: tuple[int, ...], threshold: int) -> bool:
-                both = [GateKind(len(weights), threshold), other]
-                return threshold <= largest_threshold and tune(arithmetic, both, weights[-1]) is not None
+                gate = GateKind(len(weights), threshold)
+                return threshold <= largest_threshold and _share_a_gain(arithmetic, (gate, other), weights[-1])
 
             vertices = rewrites.thresholds(options, fits)
             return cls(rewrites, options, arithmetic, rewrites.once((cls, vertices), lambda: GateKinds.of(vertices)))

@@ -4,7 +4,7 @@ class Waveform {
   constructor() {
     // A port that lies outside the cone has no node.
     const nodeOf = (port) => ofRole(port.role).find((node) => node.name === port.name);
-    const shown = [...data.ports.map((port) => nodeOf(port) ?? port), ...ofRole("latch")];
+    const shown = [...data.ports.map((port) => nodeOf(port) ?? { ...port, due: 0 }), ...ofRole("latch")];
     const keys = [["", "a cycle's values are those before its edge"]];
     const { body, heading } = section("Ports and latches, by cycle", keys);
     const wrong = (column, row) => isWrong(shown[row], column);

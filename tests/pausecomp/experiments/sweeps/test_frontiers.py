@@ -246,3 +246,14 @@ def test_bad_requests_cost_no_proof_and_leave_no_file(tmp_path, monkeypatch, arg
     status, out, err = cli.pausecomp(f"frontier {arguments}")
     assert (status, out, [path.name for path in tmp_path.iterdir()]) == (2, "", ["broken.bench"])
     assert message in err
+
+
+def test_long_work_is_announced_before_it_starts(built, monkeypatch):
+    def announced(message, *_, **__):
+        notes.append((str(message), len(built)))
+
+    notes = []
+    monkeypatch.setattr("pausecomp.basics.progress.LONG", 0)
+    monkeypatch.setattr("warnings.warn", announced)
+    frontier("or:3", layout="wide", lut=3)
+    assert [(text.split()[:2], done) for text, done in notes[:2]] == [(["the", "search,"], 0), (["measuring", "1"], 0)]
