@@ -12,6 +12,7 @@ from typing import Literal
 from logic import syntax
 from logic.printer import Notation, print_program
 from logic.program import Line, Program, fresh_name
+from logic.rewriting import all_cases
 from logic.syntax import Kind, Node, walk
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
@@ -170,18 +171,8 @@ class _Formulas(_Steps):
         if left in self.new and right in self.new:
             return super().at_most(left, right)
         goal = self.form([(right, 1), (left, -1)])
-        # First find all the cases, so that too many are refused before any formula is built.
-        splits: dict[_Form, tuple[Node, int, list[_Form]]] = {}
-        order, stack = [], [(goal, False)]
-        while stack:
-            form, finished = stack.pop()
-            if finished:
-                order.append(form)
-            elif form not in splits and form not in self.claims:
-                splits[form] = self.split(form)
-                stack += [(form, True), *((case, False) for case in splits[form][2])]
-        for form in order:
-            self.claims[form] = self.join(form, *splits[form])
+        for form, ((term, coefficient), cases) in all_cases(goal, self.split).items():
+            self.claims[form] = self.claims.get(form) or self.join(form, term, coefficient, cases)
         return self.claims[goal]
 
     def form(self, addends: Iterable[tuple[Node, int]]) -> _Form:
@@ -194,17 +185,17 @@ class _Formulas(_Steps):
         check_limit("cases", self.spent, f"{self.name}, as a formula without conditionals, min and max,")
         return frozenset(addend for addend in total.items() if addend[1])
 
-    def split(self, form: _Form) -> tuple[Node, int, list[_Form]]:
+    def split(self, form: _Form) -> tuple[tuple[Node, int], list[_Form]]:
         """The outermost term that holds cases, its coefficient, and the claim in each case; no cases if none does."""
         open_terms = [addend for addend in form if addend[0] not in self.new and addend[0] is not _ONE]
-        if not open_terms:
-            return _ONE, 0, []
+        if not open_terms or form in self.claims:
+            return (_ONE, 0), []
         term, coefficient = max(open_terms, key=lambda addend: self.rank[addend[0]])
         rest = form - {(term, coefficient)}
         if term.kind is Kind.SUM:
             expanded = ((arg, coefficient * factor) for factor, arg in zip(term.value, term.args, strict=True))
-            return term, coefficient, [self.form([*rest, *expanded])]
-        return term, coefficient, [self.form([*rest, (arg, coefficient)]) for arg in term.args if not arg.is_formula]
+            return (term, coefficient), [self.form([*rest, *expanded])]
+        return (term, coefficient), [self.form([*rest, (arg, coefficient)]) for arg in term.args if not arg.is_formula]
 
     def join(self, form: _Form, term: Node, coefficient: int, cases: list[_Form]) -> Node:
         claims = [self.claims[case] for case in cases]

@@ -89,6 +89,13 @@ def _split(text: str, codes: dict[str, int]) -> Sequence[str]:
     return symbols
 
 
+def keys_of(rows: NDArray[Any]) -> list[bytes]:
+    """The bytes of each row, by which a dictionary tells words apart."""
+    if not rows.size:
+        return [b""] * len(rows)
+    return np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel().tolist()
+
+
 def spell(codes: Sequence[int] | NDArray[np.integer[Any]], alphabet: Sequence[str]) -> str:
     """A word as `read_word` reads it: with blanks only if some symbol of the alphabet has several letters."""
     separator = "" if all(len(symbol) == 1 for symbol in alphabet) else " "

@@ -14,6 +14,7 @@ from logic.formats.expressions import formula, parse_expression
 from logic.formats.source import Mistake, Source, end, integer, quote, start, token
 from logic.formats.tokens import KEYWORDS, NESTING, index_at, resolve, tokenize
 from logic.program import Line, Program, fresh_name
+from logic.rewriting import conjuncts, every
 from logic.syntax import Kind, Node
 
 _CONNECTIVES = ("AND", "OR", "NOT")
@@ -40,15 +41,14 @@ def read(source: Source) -> Program:
     # A first reading, with a distinct atom for each counting quantifier, shows which are conjuncts of the whole.
     marks = {count: syntax.symbol(str(place)) for place, count in enumerate(counts)}
     unknown = dict.fromkeys(variables, syntax.count(syntax.TRUE))
-    conjuncts = set(_conjuncts(_matrix(source, items, unknown, marks, end(tokens[-1]))))
-    defining = {count.head.value: count for count in reversed(counts) if marks[count] in conjuncts}
+    outermost = set(conjuncts(_matrix(source, items, unknown, marks, end(tokens[-1]))))
+    defining = {count.head.value: count for count in reversed(counts) if marks[count] in outermost}
     for name, written in variables.items():
         if name not in defining:
             raise _outside(written, f"{quote(name)} needs a conjunct `exists={name} p. ...` that says what it counts")
     values = {name: defining[name].count for name in variables}
     meanings = {count: _meaning(count, values) for count in counts}
-    constraints = _conjuncts(_matrix(source, items, values, meanings, end(tokens[-1])))
-    accept = syntax.and_(*(node for node in constraints if node is not syntax.TRUE))
+    accept = every(conjuncts(_matrix(source, items, values, meanings, end(tokens[-1]))))
     lines = [Line(name, node, source.line_number(start(defining[name].head))) for name, node in values.items()]
     return source.program([*lines, Line(fresh_name("accept", values), accept, source.line_number(start(tokens[0])))])
 
@@ -166,14 +166,3 @@ def _matrix(
             tokens.append(token("TIMES", "*", start(item)))
         tokens.append(item)
     return formula(parse_expression("crasp", resolve(source, tokens, values), offset), "a sentence")
-
-
-def _conjuncts(whole: Node) -> list[Node]:
-    found, stack = [], [whole]
-    while stack:
-        node = stack.pop()
-        if node.kind is Kind.AND:
-            stack.extend(reversed(node.args))
-        else:
-            found.append(node)
-    return found

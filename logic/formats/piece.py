@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from logic import syntax
 from logic.formats.source import Mistake, located
+from logic.rewriting import substituted
 from logic.syntax import FALSE, TRUE, Kind, Node, walk
 from pausecomp.basics.limits import check_limit
 
@@ -35,10 +36,12 @@ def two_position_count(body: Piece, outer: str) -> Node:
         spent += 2 * sum(len(walk([old])) for old in bodies)
         located(body.start, check_limit, "cases", spent, "this count over two positions")
         holding = {**(no_symbol if test in no_symbol else {}), test: TRUE}
-        levels.append({old: (_fill(old, holding), _fill(old, {test: FALSE})) for old in bodies})
+        cases = zip(bodies, substituted(bodies, holding), substituted(bodies, {test: FALSE}), strict=True)
+        levels.append({old: (yes, no) for old, yes, no in cases})
         bodies = list(dict.fromkeys(new for pair in levels[-1].values() for new in pair))
     inner = {hole: node for hole, (node, _) in leaves.items()}
-    terms = {old: syntax.constant(0) if old is FALSE else syntax.count(_fill(old, inner)) for old in bodies}
+    filled = zip(bodies, substituted(bodies, inner), strict=True)
+    terms = {old: syntax.constant(0) if old is FALSE else syntax.count(new) for old, new in filled}
     for test, level in zip(tests[::-1], levels[::-1], strict=True):
         terms = {
             old: terms[yes] if yes is no else syntax.conditional(inner[test], terms[yes], terms[no])
@@ -67,19 +70,3 @@ def _skeleton(body: Piece, outer: str) -> tuple[Node, dict[Node, tuple[Node, boo
             leaf = (TRUE if piece.node is syntax.constant(1) else piece.node, outer in piece.positions)
             built[piece] = holes.setdefault(leaf, syntax.symbol(str(len(holes))))
     return built[body], {hole: leaf for leaf, hole in holes.items()}
-
-
-def _fill(skeleton: Node, holes: dict[Node, Node]) -> Node:
-    """Fill some holes, and fold the constants away."""
-    new: dict[Node, Node] = {}
-    for node in walk([skeleton]):
-        args = [new[arg] for arg in node.args]
-        if node.kind is Kind.NOT:
-            new[node] = {TRUE: FALSE, FALSE: TRUE}.get(args[0]) or syntax.not_(args[0])
-        elif node.kind is Kind.AND:
-            new[node] = FALSE if FALSE in args else syntax.and_(*(arg for arg in args if arg is not TRUE))
-        elif node.kind is Kind.OR:
-            new[node] = TRUE if TRUE in args else syntax.or_(*(arg for arg in args if arg is not FALSE))
-        else:
-            new[node] = holes.get(node, node)
-    return new[skeleton]

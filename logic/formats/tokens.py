@@ -94,7 +94,7 @@ def tokenize(source: Source) -> Iterator[Token]:
             period, remainder = (integer(match[x] or match[x + "2"] or match[x + "3"], offset) for x in "mk")
             yield token("ATOM", text, offset, located(offset, syntax.mod, period, remainder))
         elif kind == "LONG_COUNT":
-            yield _long_count(source, match)
+            yield token(kind, text, offset, (match["inner"], match["outer"]))
         elif kind == "COUNTING":
             yield token(kind, text, offset, match["braced"] or match["bare"])
         elif kind == "ALPHABET":
@@ -113,11 +113,6 @@ def stray(character: str, offset: int) -> Mistake:
         return Mistake(offset, 'this quote is not closed; write a symbol as "a"')
     advice = _ADVICE.get(character, "remove it, or put it in quotes if it is a symbol")
     return Mistake(offset, f"unexpected {quote(character)}; {advice}")
-
-
-def _long_count(source: Source, match: re.Match[str]) -> Token:
-    text, offset = match["LONG_COUNT"], match.start("LONG_COUNT")
-    return token("LONG_COUNT", text, offset, (match["inner"], match["outer"]))
 
 
 def _alphabet(line: str, offset: int) -> tuple[str, ...]:

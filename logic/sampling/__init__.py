@@ -10,6 +10,6 @@ for patterns such as x uᵏ y vᵏ z at small k, where that is cheap, and only t
 
 from logic.sampling.edges import edge_words
 from logic.sampling.edits import near_miss
-from logic.sampling.patterns import short_words
+from logic.sampling.patterns import random_words, short_words
 
-__all__ = ["edge_words", "near_miss", "short_words"]
+__all__ = ["edge_words", "near_miss", "random_words", "short_words"]

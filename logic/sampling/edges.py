@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from random import Random
 
 import numpy as np
@@ -10,14 +10,16 @@ import numpy as np
 from logic import syntax
 from logic.evaluate import evaluate, evaluate_nodes
 from logic.program import Program
+from logic.rewriting import conjuncts
 from logic.sampling.distance import distances
 from logic.sampling.edits import near_miss, stirred
-from logic.sampling.patterns import Breeder, Pattern, Run, fit, short_words, sizes, word_at
+from logic.sampling.patterns import Breeder, Pattern, Run, fit, random_words, short_words, sizes, word_at
 from logic.sampling.walks import walks_of
 from logic.syntax import Kind, Node, walk
 from logic.words import Codes
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import checkpoint
+from pausecomp.basics.progress import progress_bar
 
 _GOALS = 6  # for each verdict
 _PARENTS, _CHILDREN = 8, 40
@@ -49,7 +51,8 @@ def edge_words(program: Program, length: int, count: int, seed: int = 0) -> list
     rejected = [word for word in misses if word is not None]
     rejected += search.words(False, max(count - len(accepted) - len(rejected), 0))
     in_turn = (word for pair in zip_longest(accepted, rejected) for word in pair if word is not None)
-    return _distinct(chain(in_turn, search.random_words(4 * count)), count)
+    spare = (random_words(len(program.alphabet), length, 1, search.array_rng)[0] for _ in range(4 * count))
+    return _distinct(chain(in_turn, spare), count)
 
 
 def _distinct(words: Iterable[Codes], count: int) -> list[Codes]:
@@ -68,11 +71,6 @@ def _period(nodes: Sequence[Node]) -> int:
         if math.lcm(period, modulus) <= _LONGEST_PERIOD:
             period = math.lcm(period, modulus)
     return period
-
-
-def _conjuncts(formula: Node) -> list[Node]:
-    others = {node for node in walk([formula]) if node.kind is not Kind.AND}
-    return [arg for node in walk([formula], others) for arg in node.args if arg in others] or [formula]
 
 
 def _tight(comparison: Node) -> Node:
@@ -109,12 +107,13 @@ class _Search:
                 lengths = walks.lengths[::-1]
             return _distinct(walks.draw(np.resize(lengths, count * bool(len(lengths))), self.array_rng), count)
         found: list[tuple[_Goal, Codes]] = []
-        for attempt, goal in enumerate(islice(self._goals(verdict), _GOALS)):
-            if len(found) == count or (attempt == 4 and not found):
-                break
-            word = self._reach(goal, verdict)
-            if word is not None:
-                found.append((goal, word))
+        with progress_bar(f"searching for words of length {self.length:,}", "goal", _GOALS) as advance:
+            for attempt, goal in enumerate(self._goals(verdict)):
+                if len(found) == count or (attempt == 4 and not found):
+                    break
+                if (word := self._reach(goal, verdict)) is not None:
+                    found.append((goal, word))
+                advance(1)
         words: list[Codes] = []
         for index, (goal, word) in enumerate(found):
             copies = len(range(index, count, len(found)))
@@ -122,27 +121,22 @@ class _Search:
         self.rng.shuffle(words)
         return _distinct(words, count)
 
-    def random_words(self, count: int) -> Iterator[Codes]:
-        for _ in range(count):
-            shares = self.array_rng.dirichlet(np.ones(len(self.program.alphabet)))
-            yield self.array_rng.choice(len(shares), self.length, p=shares).astype(np.int32)
-
     def _goals(self, verdict: bool) -> Iterator[_Goal]:
         """Each wants another comparison to be tight. A rejected word should also fail in just one conjunct."""
         accept = self.program.accept
         comparisons = [node for node in self.nodes if node.kind is Kind.COMPARE and node.depth]
-        conjuncts = _conjuncts(accept)
+        conditions = conjuncts(accept)
         self.rng.shuffle(comparisons)
-        self.rng.shuffle(conjuncts)
+        self.rng.shuffle(conditions)
         for turn in range(_GOALS):
             # Few words may be tight, as in a*b*, so the last turn is left free for variety.
             tight = [_tight(comparisons[turn % len(comparisons)])] if comparisons and turn < _GOALS - 1 else []
             if verdict:
                 yield (accept, *tight)
             else:
-                failing = conjuncts[turn % len(conjuncts)]
+                failing = conditions[turn % len(conditions)]
                 tight = [_tight(failing)] if failing.kind is Kind.COMPARE else tight
-                yield (syntax.not_(accept), syntax.and_(*(node for node in conjuncts if node is not failing)), *tight)
+                yield (syntax.not_(accept), syntax.and_(*(node for node in conditions if node is not failing)), *tight)
 
     def _reach(self, goal: _Goal, verdict: bool) -> Codes | None:
         """The long word of the best pattern found, cut back to where it has the verdict if need be."""

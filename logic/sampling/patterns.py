@@ -33,6 +33,14 @@ def short_words(alphabet: Sequence[str], budget: int) -> list[Codes]:
     return words
 
 
+def random_words(symbols: int, length: int, count: int, rng: np.random.Generator) -> Codes:
+    """(count, length). Every other word is uniform, and the rest each have their own mix of symbols."""
+    mixes = rng.dirichlet(np.ones(symbols), count)
+    mixes[1::2] = 1 / symbols
+    codes = np.tile(np.arange(symbols, dtype=np.int32), count)
+    return rng.permuted(np.repeat(codes, rng.multinomial(length, mixes).ravel()).reshape(count, length), axis=1)
+
+
 def sizes(pattern: Pattern) -> tuple[int, int]:
     """The length of the word at k = 0, and what each step of k adds."""
     return sum(len(run.motif) * run.fixed for run in pattern), sum(len(run.motif) * run.growth for run in pattern)

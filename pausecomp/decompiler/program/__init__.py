@@ -17,10 +17,11 @@ from torch import Tensor
 
 from logic import EOS, Line, Node, Program, evaluate_nodes, syntax
 from logic.program import fresh_name, is_name
+from logic.rewriting import every, some
 from pausecomp.basics.errors import Notice, Unsupported
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.decompiler.program import channels
-from pausecomp.decompiler.program.formulas import Namer, Writer, every, some
+from pausecomp.decompiler.program.formulas import Namer, Writer
 from pausecomp.decompiler.program.rules import classes, tabulate
 from pausecomp.decompiler.program.states import explore
 from pausecomp.models.program import ProgramModel

@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 
 from logic import Kind, Node, syntax, walk
+from logic.rewriting import every, some
 from pausecomp.basics.limits import check_limit
 from pausecomp.core.arithmetic import Fixed
 from pausecomp.core.transformer import Layer, Linear, Transformer
-from pausecomp.decompiler.program.formulas import Namer, at_positions, comparison, every, negation, some
+from pausecomp.decompiler.program.formulas import Namer, at_positions, comparison, negation
 from pausecomp.decompiler.program.values import Quantity, Value, Values
 from pausecomp.models.program import BOS, ProgramModel
 

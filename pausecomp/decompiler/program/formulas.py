@@ -8,6 +8,7 @@ import numpy as np
 
 from logic import Kind, Line, Node, syntax, walk
 from logic.program import fresh_name
+from logic.rewriting import every, negated, some
 from pausecomp.basics.limits import checkpoint
 from pausecomp.decompiler.program.rules import LayerRules
 from pausecomp.decompiler.program.variables import Array, Inequality, LookBack, Test
@@ -97,22 +98,11 @@ class Writer:
         return some([syntax.prev(self._states(chosen), test.offset)] * bool(chosen) + [at_bos] * test.at_bos)
 
 
-def every(nodes: Iterable[Node]) -> Node:
-    parts = dict.fromkeys(node for node in nodes if node is not syntax.TRUE)
-    return syntax.FALSE if syntax.FALSE in parts else syntax.and_(*parts)
-
-
-def some(nodes: Iterable[Node]) -> Node:
-    parts = dict.fromkeys(node for node in nodes if node is not syntax.FALSE)
-    return syntax.TRUE if syntax.TRUE in parts else syntax.or_(*parts)
-
-
 def negation(node: Node, in_place: bool = True) -> Node:
-    if node.kind in (Kind.TRUE, Kind.FALSE):
-        return syntax.FALSE if node is syntax.TRUE else syntax.TRUE
+    """`in_place` turns a comparison round."""
     if in_place and node.kind is Kind.COMPARE and node.value in _OPPOSITE:
         return syntax.compare(node.args[0], _OPPOSITE[node.value], node.args[1])
-    return node.args[0] if node.kind is Kind.NOT else syntax.not_(node)
+    return negated(node)
 
 
 def _is_short(node: Node) -> bool:

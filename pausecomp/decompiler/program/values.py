@@ -14,8 +14,9 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from logic import Kind, Node, syntax
+from logic.rewriting import some
 from pausecomp.basics.limits import check_limit, checkpoint
-from pausecomp.decompiler.program.formulas import among, comparison, negation, some
+from pausecomp.decompiler.program.formulas import among, comparison, negation
 
 Weighted = list[tuple[int, Node]]
 _ONE, _ZERO = syntax.constant(1), syntax.constant(0)

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from circuits import Circuit, evaluate
+from logic.words import keys_of
 from pausecomp.basics.limits import check_limit
-from pausecomp.experiments.datasets.pools import Pool, keys_of, uniform_rows
+from pausecomp.experiments.datasets.pools import Pool, uniform_rows
 from pausecomp.experiments.datasets.saving import Arrays
 from pausecomp.sources.ports import Bits
 from pausecomp.sources.sampling import boundary_pairs, every_input, random_inputs

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from logic import Kind, Node, Program, evaluate_nodes, syntax
 from logic.printer import spell_nodes
+from logic.rewriting import negated
 from pausecomp.experiments.datasets.pools import SYMBOLS_AT_ONCE, Batch
 from pausecomp.experiments.datasets.saving import Arrays
 
@@ -43,19 +44,15 @@ def conditions_of(program: Program) -> dict[Node, float]:
         parts, unwanted = _conjuncts(node), _never_counted(node)
         if not parts or node in named:
             costs[node], cost = cost, cost * INNER
-        if unwanted is not None and len(allowed := _conjuncts(_negated(unwanted))) > 1:
-            parts = [syntax.compare(syntax.count(_negated(each)), "=", syntax.constant(0)) for each in allowed]
+        if unwanted is not None and len(allowed := _conjuncts(negated(unwanted))) > 1:
+            parts = [syntax.compare(syntax.count(negated(each)), "=", syntax.constant(0)) for each in allowed]
         pending += [(part, cost) for part in parts]
     return costs
 
 
-def _negated(formula: Node) -> Node:
-    return formula.args[0] if formula.kind is Kind.NOT else syntax.not_(formula)
-
-
 def _conjuncts(formula: Node) -> list[Node]:
     if formula.kind is Kind.NOT and formula.args[0].kind is Kind.OR:
-        return list(map(_negated, formula.args[0].args))
+        return list(map(negated, formula.args[0].args))
     return list(formula.args) if formula.kind is Kind.AND else []
 
 
@@ -88,7 +85,7 @@ class Failures:
 def scores(program: Program, arrays: Arrays) -> Arrays:
     """How well each Boolean line and condition tells the label: its mean accuracy on the two labels, either way up."""
     labels, known = arrays["labels"][:, 0] == 1, set(program.nodes)
-    conditions = (node if node in known else _negated(node) for node in conditions_of(program))
+    conditions = (node if node in known else negated(node) for node in conditions_of(program))
     formulas = dict.fromkeys([*(line.node for line in program.lines), *conditions])
     nodes = [node for node in formulas if node.is_formula and node in known and node is not program.accept]
     if not nodes or labels.all() or not labels.any():

@@ -7,8 +7,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from logic import Program
+from logic.words import keys_of
 from pausecomp.experiments.datasets.conditions import Failures, at_the_end, conditions_of
-from pausecomp.experiments.datasets.pools import Batch, WordPool, keys_of
+from pausecomp.experiments.datasets.pools import Batch, WordPool
 
 FEWEST_ROUNDS, MOST_ROUNDS = 2, 8  # of breeding from the words that fail few conditions
 

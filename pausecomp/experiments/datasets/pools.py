@@ -8,6 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from logic.words import keys_of
+
 Batch = NDArray[Any]  # (rows, length)
 
 LISTED = 1 << 12  # up to so many inputs, or four times as many as are wanted, all are listed
@@ -30,13 +32,6 @@ def uniform_rows(symbols: int, length: int, count: int, replace: bool, rng: Gene
     while missing := count - len(found):
         found |= dict.fromkeys(keys_of(rng.integers(symbols, size=(missing, length), dtype=dtype)))
     return np.frombuffer(b"".join(found), dtype).reshape(count, length)
-
-
-def keys_of(rows: Batch) -> list[bytes]:
-    """The bytes of each row."""
-    if not rows.size:
-        return [b""] * len(rows)
-    return np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel().tolist()
 
 
 def _spelled(numbers: NDArray[np.int64], symbols: int, length: int) -> Batch:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from logic.words import keys_of
 from pausecomp.basics.errors import InputError
-from pausecomp.experiments.datasets.pools import Batch, keys_of
+from pausecomp.experiments.datasets.pools import Batch
 
 USUAL_NAMES = {2: ("train", "test"), 3: ("train", "validation", "test")}
 

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from logic import EOS, Program, evaluate, evaluate_nodes
-from logic.sampling import edge_words
+from logic.sampling import edge_words, random_words
 from logic.sampling.walks import walks_of
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
@@ -136,16 +136,8 @@ def _pools(program: Program, lengths: list[int], count: int, rng: Generator) -> 
                     # While shortening finds words, a length without any is likely to have none, as odd ones in Dyck-1.
                     pause = 2 * pause if any(all(longer.found) for longer in nearby) else NEARBY
                     next_search = length - pause
-            pool.add(_random_words(symbols, length, max(2 * share, 16), rng))
+            pool.add(random_words(symbols, length, max(2 * share, 16), rng))
     return dict(sorted(pools.items()))
-
-
-def _random_words(symbols: int, length: int, count: int, rng: Generator) -> Batch:
-    """Half are uniform, and the others have their own mix of symbols."""
-    mixes = rng.dirichlet(np.ones(symbols), count)
-    mixes[1::2] = 1 / symbols
-    codes = np.tile(np.arange(symbols, dtype=np.min_scalar_type(symbols - 1)), count)
-    return rng.permuted(np.repeat(codes, rng.multinomial(length, mixes).ravel()).reshape(count, length), axis=1)
 
 
 def _accepts(program: Program, rows: Batch) -> NDArray[np.bool_]:

@@ -7,6 +7,7 @@ whose branches differ by a constant is a `Flag`, and needs no cases: the network
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from logic.rewriting import all_cases
 from pausecomp.basics.limits import check_limit
 from pausecomp.lowering.program.constant.booleans import ThresholdBooleans
 from pausecomp.lowering.program.normal import Atom, Bit, Count, Form, Guards, Literal
@@ -75,26 +76,16 @@ class CaseTerms(Terms):
         return ~holds if relation == "!=" else holds
 
     def _claim(self, goal: Term) -> Cubes:
-        """Whether the term is 0 or more. All cases are found first, so that too many are refused at once."""
-        splits: dict[Term, tuple[Cases | None, list[Term]]] = {}
-        order, stack = [], [(goal, False)]
-        while stack:
-            term, finished = stack.pop()
-            if finished:
-                order.append(term)
-            elif term not in splits:
-                self._spend(1 + len(term.coefficients))
-                splits[term] = self._split(term)
-                stack += [(term, True), *((case, False) for case in splits[term][1])]
+        """Whether the term is 0 or more."""
         claims: dict[Term, Cubes] = {}
-        for term in order:
-            atom, cases = splits[term]
+        for term, (atom, cases) in all_cases(goal, self._split).items():
             cubes = self._plain(term) if atom is None else self._join(term, atom, [claims[case] for case in cases])
             claims[term] = cubes if len(cubes) <= FEW_CUBES else [(self._literal(cubes),)]
         return claims[goal]
 
     def _split(self, term: Term) -> tuple[Cases | None, list[Term]]:
         """The outermost atom that has cases, and the term in each. A test also decides the conditionals it implies."""
+        self._spend(1 + len(term.coefficients))
         atoms = [atom for atom in term.coefficients if isinstance(atom, Cases)]
         if not atoms:
             return None, []

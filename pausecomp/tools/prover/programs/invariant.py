@@ -4,13 +4,15 @@ Spacer may neither end nor answer to an interrupt, so it runs in a process of it
 leaves the caller free to look for a counterexample meanwhile.
 """
 
-import json
 import os
-import subprocess
 import sys
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from pathlib import Path
+from subprocess import DEVNULL
+from tempfile import TemporaryDirectory
+
+from pausecomp.basics import children
 
 FOUND, NONE, UNKNOWN = 10, 11, 12  # the script's exit status: an invariant, a proof that there is none, or neither
 MEGABYTES = 4000
@@ -22,24 +24,12 @@ def search_for_invariant(clauses: str | None) -> Iterator[Callable[[], int | Non
     if clauses is None:
         yield lambda: UNKNOWN
         return
-    child = subprocess.Popen(
-        [sys.executable, "-P", __file__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-    )
-    assert child.stdin is not None
-    try:
-        with suppress(OSError):  # it has died, which its status says
-            child.stdin.write(f"{json.dumps(clauses)}\n".encode())
-            child.stdin.flush()
-        yield child.poll
-    finally:
-        child.kill()
-        child.wait()
-        with suppress(OSError):
-            child.stdin.close()
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    with TemporaryDirectory() as folder:
+        Path(folder, "clauses").write_text(clauses, encoding="utf-8")
+        command = [sys.executable, "-P", __file__, str(Path(folder, "clauses"))]
+        with children.started(command, stdout=DEVNULL, stderr=DEVNULL, env=environment) as child:
+            yield child.poll
 
 
 def _solve(text: str) -> int:
@@ -59,12 +49,5 @@ def _solve(text: str) -> int:
     return FOUND if checker.check() == z3.unsat else UNKNOWN
 
 
-def _end_with_the_parent() -> None:
-    os.read(0, 1)
-    os._exit(UNKNOWN)
-
-
 if __name__ == "__main__":
-    given = json.loads(sys.stdin.readline())
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    os._exit(_solve(given))
+    os._exit(_solve(Path(sys.argv[1]).read_text(encoding="utf-8")))

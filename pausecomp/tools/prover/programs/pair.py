@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from logic import EOS, Kind, Line, Node, Program, evaluate_nodes, spell, syntax, walk
+from logic.rewriting import substituted
 from logic.sampling.distance import padded
 from logic.words import Codes
 from pausecomp.basics.limits import checkpoint
@@ -83,12 +84,6 @@ class Pair:
 
 def _formulas(program: Program, symbols: Sequence[str], alphabet: Sequence[str]) -> tuple[Node, ...]:
     """A symbol outside the alphabet never occurs."""
-    rules, known = {rule.name: rule.node for rule in program.next}, set(alphabet)
+    rules = {rule.name: rule.node for rule in program.next}
     roots = [program.accept, *(rules.get(symbol, syntax.FALSE) for symbol in symbols)]
-    new: dict[Node, Node] = {}
-    for node in walk(roots):
-        foreign = node.kind is Kind.SYMBOL and node.value not in known
-        new[node] = (
-            syntax.FALSE if foreign else syntax.make(node.kind, tuple(new[arg] for arg in node.args), node.value)
-        )
-    return tuple(new[root] for root in roots)
+    return tuple(substituted(roots, {syntax.symbol(each): syntax.FALSE for each in {*program.alphabet} - {*alphabet}}))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from logic import Kind, read_word, walk
-from logic.sampling import edge_words
+from logic.sampling import edge_words, random_words
 from logic.words import Codes
 from pausecomp.equivalence.deadline import Deadline
 from pausecomp.equivalence.driver import find_difference
@@ -28,8 +28,7 @@ def guesses(pair: Pair) -> Iterator[Codes | None]:
     lengths = [length for length in lengths if length <= pair.longest // 16]
     random = np.random.default_rng(0)
     for length in lengths:
-        shares = random.dirichlet(np.ones(len(pair.alphabet)), 16)
-        yield pair.difference_in(random.choice(len(share), length, p=share).astype(np.int32) for share in shares)
+        yield pair.difference_in(random_words(len(pair.alphabet), length, 32, random))
     for seed in range(2):
         for length in lengths:
             for formula in (pair.differ, pair.ours[0], pair.theirs[0]):

@@ -10,9 +10,9 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from logic.words import Codes
+from logic.words import Codes, keys_of
 from pausecomp.tools.prover.programs.counters import Counters
-from pausecomp.tools.prover.programs.machine import Machine, States, TooManyStates
+from pausecomp.tools.prover.programs.machine import Machine, TooManyStates
 from pausecomp.tools.prover.programs.pair import Pair
 
 MOST_BYTES = 2**29
@@ -36,7 +36,7 @@ class Listing:
 
     def _first_difference(self, machine: Machine) -> Generator[None, None, Codes | None]:
         """A *move* is a state's place among those of its length, times the number of symbols, plus a symbol's place."""
-        level, seen, symbols = machine.start, set(_keys(machine.start)), len(self._codes)
+        level, seen, symbols = machine.start, set(keys_of(machine.start.astype(np.int32))), len(self._codes)
         history: list[NDArray[np.intp]] = []  # for each length, the move that led to each new state
         while len(level):
             reached, origins = [], []
@@ -48,7 +48,7 @@ class Listing:
                     if machine.is_possible(states[row].tolist(), int(codes[row])):
                         return self._word(moves[row], history)
                     yield None
-                new = {key: row for row, key in enumerate(_keys(following)) if key not in seen}
+                new = {key: row for row, key in enumerate(keys_of(following.astype(np.int32))) if key not in seen}
                 seen.update(new)
                 if len(seen) * (BYTES_PER_STATE + 4 * level.shape[1]) + len(history) * BYTES_PER_LENGTH > MOST_BYTES:
                     raise TooManyStates
@@ -66,9 +66,3 @@ class Listing:
         for origins in reversed(history):
             moves.append(origins[moves[-1] // len(self._codes)])
         return self._codes[np.array(moves[::-1]) % len(self._codes)].astype(np.int32)
-
-
-def _keys(states: States) -> list[bytes]:
-    rows = np.zeros((len(states), states.shape[1] + 1), np.int32)  # a machine may have no column
-    rows[:, 1:] = states
-    return rows.view(f"V{rows[0].nbytes}").ravel().tolist()
