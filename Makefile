@@ -37,6 +37,7 @@ bench: install
 	$(BIN)/python bench/cycles.py
 	$(BIN)/python bench/scaling.py
 	$(BIN)/python bench/readers.py
+	$(BIN)/python bench/rtl.py
 	$(BIN)/python bench/sheets.py
 	$(BIN)/python bench/jobs.py
 

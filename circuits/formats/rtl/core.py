@@ -45,7 +45,7 @@ def netlist_of(design: Design, outline: Outline | None) -> Netlist:
     ports = [bit.net for bit in inputs], [bit.net for bit in outputs]
     resolution = Resolution(design, *ports, zeroed=False)
     netlist = Netlist(design.source, restored(design.elaborated.top.name))
-    if resolution.unknowns:
+    if not resolution.live.isdisjoint(resolution.unknowns):
         netlist.undefined = _judge_unknowns(resolution, outputs, aliases)
         resolution = Resolution(design, *ports, zeroed=True)
     states = dict(sorted(_states(resolution, aliases), key=lambda state: _order(design, state[1], outline)))
@@ -127,8 +127,6 @@ def _judge_unknowns(resolution: Resolution, outputs: list[Bit], aliases: Mapping
         if leaf in resolution.live:
             where, fault, _ = design.unknowns[original]
             (mistakes if fault else by_place.setdefault(design.elaborated.place(where), [])).append(leaf)
-    if not mistakes and not by_place:
-        return []
     from circuits.formats.rtl.unknowns import leaks
 
     ends = [(end, "the output", bit) for end, bit in zip(resolution.outputs, outputs, strict=True)]

@@ -124,6 +124,7 @@ class Design:
         self.unknowns: dict[int, Unknown] = {}  # by leaf
         self.letters: dict[int, str] = {}  # the unknowns that are written as x or z
         self.switched_off: set[Node] = set()  # the variables of blocks in which a constant has ruled out a branch
+        self._firsts: list[int] = []  # of each signal's nets
         self._leaves: dict[tuple[Any, ...], int] = {}
         self._top = elaborated.top.hierarchicalPath
 
@@ -132,10 +133,11 @@ class Design:
         if nets is None:
             nets = self.nets[symbol] = self.graph.leaves(width_of(symbol.type))
             self.signals.append(Signal(symbol, nets, self._top))
+            self._firsts.append(nets.start)
         return nets
 
     def signal_of(self, net: int) -> Signal:
-        return self.signals[bisect(self.signals, net, key=lambda signal: signal.nets.start) - 1]
+        return self.signals[bisect(self._firsts, net) - 1]
 
     def is_wire(self, net: int) -> bool:
         return isinstance(self.signal_of(net).symbol, ast.NetSymbol)
