@@ -158,4 +158,8 @@ class Assignments(Evaluator):
 def _parts(target: Node) -> list[Node]:
     if isinstance(target, ast.ConcatenationExpression):
         return [part for operand in target.operands for part in _parts(operand)]
+    if isinstance(target, ast.SimpleAssignmentPatternExpression):  # slang makes each element an assignment
+        elements: list[Node] = list(target.elements)
+        if all(isinstance(element.right, ast.EmptyArgumentExpression) for element in elements):
+            return [part for element in elements for part in _parts(element.left)]
     return [target]

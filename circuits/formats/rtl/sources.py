@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from pyslang import Bag, Diagnostic, DiagnosticEngine, Diags, SourceManager, SVInt, TimeScale, ast, parsing, syntax
@@ -29,6 +29,7 @@ _LENIENT = (
 )
 # slang only warns of these.
 _ERRORS_TOO = Diags.Redefinition, Diags.RangeSelectReversed, Diags.UnknownSystemName, Diags.PortDeclDimensionsMismatch
+_OLD_KEYWORDS = '`begin_keywords "1364-2005" {}\n`end_keywords'
 _REMEDIES = {
     "unknown module": "give its file or folder with --library",
     "unknown package": "give its file or folder with --library",
@@ -44,20 +45,17 @@ class Elaborated:
         self.source, self._main = source, main
         options = source.request.options
         self._search = [*options.include, os.path.dirname(main.filename), *filter(os.path.isdir, options.library), ""]
-        self._trees: list[Node] = [self._parse_with_folders(list(libraries))]  # each is made from the one before
+        self._parse_with_folders(list(libraries))
         self._refuse(self._tree.diagnostics)
         if overridden := self._overridden():
-            self._trees.append(repairs.without(self._tree, overridden))
+            self._insert(map(repairs.left_out, overridden))
         self._elaborate(in_ascii(top) if top else self._choose_top())
 
     def repair(self) -> None:
         """For when slang has left out a statement without an error, which it does over a select in a dead branch."""
-        self._trees.append(repairs.without_reversed_selects(self._tree, self._trees))
-        self._elaborate(self.top.name)
-
-    @property
-    def _tree(self) -> Node:
-        return self._trees[-1]
+        top = self.top.name
+        self._insert(repairs.straightened_selects(self._tree.root))
+        self._elaborate(top)
 
     def init_of(self, symbol: Node) -> SVInt | None:
         """The attribute in which Yosys gives the initial value of the flip-flop cell that drives a wire."""
@@ -109,31 +107,39 @@ class Elaborated:
 
     # Parsing
 
-    def _parse_with_folders(self, libraries: list[Text]) -> syntax.SyntaxTree:
+    def _parse_with_folders(self, libraries: list[Text]) -> None:
         options = self.source.request.options
         folders = Folders(options.library, [self._main, *libraries])
         while True:
             texts = in_order(self._main, libraries)
-            tree = self._parse(texts, ())
-            if errors := self._failing(tree):  # Verilog may use a keyword of SystemVerilog as a name
-                old = {name for name in errors if extension_of(name) not in (".sv", ".svh")}
-                retried = self._parse(texts, old)
-                tree = retried if len(self._failing(retried)) < len(errors) else self._parse(texts, ())
-            wanted = _mentions(tree.root) | {options.top or ""} if folders else set()
+            bodies = {text: in_ascii(text.text) if text.is_converted else text.text for text in texts}
+            if failing := self._parse(bodies):  # Verilog may use a keyword of SystemVerilog as a name
+                old = [text for text in texts if text.filename in failing and extension_of(text.filename) != ".sv"]
+                retried = self._parse(bodies | {text: _OLD_KEYWORDS.format(bodies[text]) for text in old})
+                if len(retried) >= len(failing):
+                    self._parse(bodies)
+            wanted = _mentions(self._tree.root) | {options.top or ""} if folders else set()
             if not (more := folders.take(wanted - {name for text in texts for name in text.definitions}, texts)):
-                return tree
+                return
             libraries += more
 
-    def _failing(self, tree: syntax.SyntaxTree) -> list[str]:
-        return [self.locate(error)[0] for error in tree.diagnostics if error.isError()]
+    def _insert(self, wrappings: Iterable[repairs.Wrapping]) -> None:
+        """Parse again with these changes. One that lies in a macro or an included file cannot be made."""
+        insertions = []
+        for start, opening, end, closing in wrappings:
+            if start.buffer.id == end.buffer.id and start.buffer.id in self._texts:
+                insertions += (start.offset, opening, start.buffer.id), (end.offset, closing, end.buffer.id)
+        bodies = {text: bytearray(body.encode()) for text, body in self._bodies.items()}
+        for offset, inserted, buffer in sorted(insertions, reverse=True):
+            bodies[self._texts[buffer]][offset:offset] = inserted.encode()
+        self._parse({text: body.decode() for text, body in bodies.items()})
+        self._refuse(self._tree.diagnostics)
 
-    def _parse(self, texts: Sequence[Text], old: Collection[str]) -> syntax.SyntaxTree:
-        """As one unit, so that macros carry over. The `old` files have only the keywords of Verilog."""
-        self._manager, self._texts, buffers = SourceManager(), dict[int, Text](), []
+    def _parse(self, bodies: dict[Text, str]) -> list[str]:
+        """Parse them as one unit, so that macros carry over. Gives the file of each error."""
+        self._manager, self._texts, self._bodies, buffers = SourceManager(), dict[int, Text](), bodies, []
         self._manager.setDisableProximatePaths(True)
-        for number, text in enumerate(texts):
-            body = in_ascii(text.text) if text.is_converted else text.text
-            body = f'`begin_keywords "1364-2005" {body}\n`end_keywords' if text.filename in old else body
+        for number, (text, body) in enumerate(bodies.items()):
             path = os.path.join(os.path.dirname(os.path.abspath(text.filename)), f"<{number}>")
             buffers.append(self._manager.assignText(path, f"{body}\n`default_nettype wire\n"))
             self._texts[buffers[-1].id.id] = text
@@ -142,7 +148,8 @@ class Elaborated:
         macros.additionalIncludePaths = list(map(os.path.abspath, self._search))
         skip = {"translate_off": syntax.CommentHandler(syntax.CommentHandler.Kind.TranslateOff, "translate_on")}
         comments.commentHandlers = dict.fromkeys(["synopsys", "synthesis", "pragma"], skip)
-        return syntax.SyntaxTree.fromBuffers(buffers, self._manager, Bag([macros, comments]))
+        self._tree: Node = syntax.SyntaxTree.fromBuffers(buffers, self._manager, Bag([macros, comments]))
+        return [self.locate(error)[0] for error in self._tree.diagnostics if error.isError()]
 
     # Elaboration
 
@@ -157,19 +164,22 @@ class Elaborated:
                 modules.append((module.header.name.valueText, self._texts.get(location.buffer.id), module))
         return modules
 
-    def _overridden(self) -> set[Node]:
+    def _overridden(self) -> list[Node]:
         """Of two modules with one name, the main file's comes before a library's, and Verilog before other formats."""
-        ranked = [
-            ((text is not self._main, bool(text and text.is_converted)), name, one)
-            for name, text, one in self._modules()
-        ]
-        firsts: dict[str, tuple[tuple[bool, bool], Node]] = {}
-        for rank, name, module in sorted(ranked, key=lambda entry: entry[0]):
-            first_rank, first = firsts.setdefault(name, (rank, module))
-            if first is not module and rank == first_rank and not rank[1] and not module.isEquivalentTo(first):
-                fault = f"the module {quote(name)} is defined twice, here and at {self.place(first)}"
-                raise InputError(f"{self.place(module)}: {fault}; remove or rename one")
-        return {module for _, name, module in ranked if module is not firsts[name][1]}
+
+        def rank(text: Text | None) -> tuple[bool, bool]:
+            return text is not self._main, bool(text and text.is_converted)
+
+        firsts, overridden = dict[str, tuple[Text | None, Node]](), []
+        for name, text, module in sorted(self._modules(), key=lambda entry: rank(entry[1])):
+            first_text, first = firsts.setdefault(name, (text, module))
+            if first is not module and not module.isEquivalentTo(first):
+                is_included = module.sourceRange.start.buffer.id not in self._texts
+                if is_included or (rank(text) == rank(first_text) and not rank(text)[1]):
+                    fault = f"the module {quote(name)} is defined twice, here and at {self.place(first)}"
+                    raise InputError(f"{self.place(module)}: {fault}; remove or rename one")
+                overridden.append(module)
+        return overridden
 
     def _choose_top(self) -> str:
         """Without `--top`, it is the module of the main file that no other instantiates."""
@@ -180,7 +190,7 @@ class Elaborated:
         if len(roots) > 1:
             marked = [name for name in roots if re.search(r"\btop\b", "".join(map(str, own[name].attributes)))]
             roots = marked or sorted(set(roots) - _instantiated(self._tree.root), key=roots.index) or roots
-        return choose_top(self.source, [name for name, _, _ in modules], roots, "module")
+        return choose_top(self.source, list(dict.fromkeys(name for name, _, _ in modules)), roots, "module")
 
     def _elaborate(self, top: str) -> None:
         source, options = self.source, ast.CompilationOptions()

@@ -81,6 +81,8 @@ DEFINED = {
     'localparam string S = "fast"; assign y = S == "fast" ? a : b;': lambda a, b: a,
     'assign y = "unique case (" >> 96;': lambda a, b: ord("u"),
     "localparam N = 0; wire [0:3] u = {a, b}; always @* if (N > 0) y = a[N-1:0]; else y = u[N:N+1];": lambda a, b: a,
+    "enum {P, Q} e = Q; localparam N = 0; assign y = N ? a[N-1:0] : e;": lambda a, b: 1,
+    "wire [3:0] t[2] = '{a, b}; assign '{y[3:0], y[7:4]} = t;": lambda a, b: a + 16 * b,
     "and g[1:0] (y[1:0], a, b); assign y[7:2] = 0;": lambda a, b: a & b,
     "module s #(P = 1) (output signed [1:0] o); assign o = P; endmodule @@ s u(y); defparam u.P = 2;": lambda a, b: -2,
     "module s(input [1:0] i); wire [1:0] n = ~i; endmodule @@ s u(a); assign y = u.n;": lambda a, b: 3 - a,
