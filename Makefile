@@ -39,6 +39,7 @@ bench: install
 	$(BIN)/python bench/readers.py
 	$(BIN)/python bench/rtl.py
 	$(BIN)/python bench/sheets.py
+	$(BIN)/python -m bench.languages
 	$(BIN)/python bench/jobs.py
 
 install: .venv/installed
