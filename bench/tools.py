@@ -36,21 +36,28 @@ def circuit_jobs(width: int, layout: str) -> dict[str, Callable[[pausecomp.Model
         "`prove`": lambda model: pausecomp.prove(source, model),
         "`decompile`": pausecomp.decompile,
         "`trace`, last layer": lambda model: model.trace(inputs[:4], layers=-1, tokens=-1 if last else None),
-        "`trace`, all tokens of a channel": lambda model: model.trace(inputs[:1], layers=-1, channels="value"),
         "`force`": lambda model: model.force({"a[3]": 1}).run(inputs),
         "`patch`, a donor each": lambda model: model.patch(1, -1, donor=inputs[63::-1]).readout(inputs[:64]),
     }
 
 
 def growth() -> Iterator[Row]:
+    cells: dict[str, list[str]] = {}
     for layout, widths in WIDTHS.items():
-        times: dict[str, list[float]] = {}
-        for width in widths:
-            for name, job in circuit_jobs(width, layout).items():
-                model = pausecomp.compile(f"array-multiplier:{width}", layout=layout)
-                times.setdefault(name, []).append(processor_time(lambda job=job, model=model: job(model)))
-        for name, (small, large) in times.items():
-            yield f"`{layout}`", name, duration(small), duration(large), f"{figure(large / small)}×"
+        small, large = (first_uses(width, layout) for width in widths)
+        for name in large:
+            cells.setdefault(name, []).append(f"{duration(large[name])} ({figure(large[name] / small[name])}×)")
+    return ((name, *row) for name, row in cells.items())
+
+
+def first_uses(width: int, layout: str) -> dict[str, float]:
+    """The least of two times, so that none pays for loading a kernel."""
+
+    def once(job: Callable[[pausecomp.Model], object]) -> float:
+        model = pausecomp.compile(f"array-multiplier:{width}", layout=layout)
+        return processor_time(lambda: job(model))
+
+    return {name: min(once(job), once(job)) for name, job in circuit_jobs(width, layout).items()}
 
 
 def threshold(weights: list[int], least: int) -> pausecomp.Circuit:
@@ -102,7 +109,7 @@ def main() -> None:
         assert pausecomp.check("array-multiplier:64", layout=layout)
         assert pausecomp.prove("array-multiplier:64", layout=layout)
     table("Hard cases, with compiling", ("job", "time", "beside"), hard_cases(corpus))
-    table("Tools", ("layout", "job", "small", "ten times the gates", "ratio"), growth())
+    table("Tools", ("job", *(f"`{layout}`" for layout in WIDTHS)), growth())
 
 
 if __name__ == "__main__":

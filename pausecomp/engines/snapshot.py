@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from xxhash import xxh3_128_digest
 
-from pausecomp.core.transformer import Transformer
+from pausecomp.core.transformer import Head, Transformer
 
 T = TypeVar("T")
 _SETTINGS = ("arithmetic", "channels", "tokens", "periodic", "repeats", "pause", "decodes", "turn")
@@ -66,9 +66,11 @@ def _outline(transformer: Transformer) -> tuple[list[Any], list[Tensor]]:
     tensors: list[Any] = [*transformer._buffers.values()]
     modules: list[nn.Module | Any] = [transformer]
     for module in modules:
-        modules += module._modules.values()
-        tensors += module._parameters.values()
-        outline.append((len(modules), len(tensors), module.__dict__.get("offset"), module.__dict__.get("window")))
+        members = vars(module)
+        modules += members["_modules"].values()
+        tensors += members["_parameters"].values()
+        outline += len(modules), len(tensors)
+    outline += [(head.offset, head.window) for head in modules if isinstance(head, Head)]
     tensors = [tensor for tensor in tensors if tensor is not None]
     return outline + [list(map(fact, tensors)) for fact in _TENSOR_FACTS], tensors
 

@@ -161,9 +161,10 @@ class CircuitModel(Model):
     def readout(self, inputs: Any, engine: str = "sparse") -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Each output's value, and whether it is still pending: two arrays (inputs, outputs)."""
         choose("the engine", engine, ENGINES)
-        readings, outputs = self.protocol.readings, len(self.output_names)
-        values, pending = engines.read(self.transformer, self.tokenize(inputs), readings, self._edits, engine, outputs)
-        return values, np.broadcast_to(False, values.shape) if self.protocol.pending is None else pending
+        protocol, tokens, outputs = self.protocol, self.tokenize(inputs), len(self.output_names)
+        tokens = tokens.view(torch.bool) if protocol.is_only_bits else tokens  # which spares the engine a look at each
+        values, pending = engines.read(self.transformer, tokens, protocol.readings, self._edits, engine, outputs)
+        return values, np.broadcast_to(False, values.shape) if protocol.pending is None else pending
 
     def replays(self, inputs: Any) -> bool:
         """Whether the sparse engine can `readout` these inputs all at once. It keeps the trace that it made."""

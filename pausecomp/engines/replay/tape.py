@@ -14,6 +14,7 @@ from pausecomp.basics.kernels import Rent, kernel
 from pausecomp.engines.replay.history import History
 from pausecomp.engines.replay.recipes import recipe
 from pausecomp.engines.replay.timelines import Ints, Longs, RowSet
+from pausecomp.engines.replay.xors import shorten
 
 Bits = NDArray[np.bool_]
 PYTHON_LANES = 1 << 14  # inputs at a time in Python's integers
@@ -42,10 +43,12 @@ class Tape:
         operations, self.outputs = np.zeros(4 * most, dtype=np.int32), literals.copy()
         image = history.cone(literals).astype(np.int32)
         size = _expand.for_job(count * 1e-6 + most * 1e-6)(gates, recipes, self.inputs, image, self.outputs, operations)
-        self.operations = operations[: 4 * size]
-        last, slot_of, free = (np.zeros(1 + self.inputs + size, dtype=np.int32) for _ in range(3))
-        allocate = _allocate.for_job(size * 2e-6)
-        self.slots = allocate(self.operations, self.inputs, self.outputs, last, slot_of, free)
+        operations, slots = operations[: 4 * size], 1 + self.inputs + size
+        operations[::4] = 2 * np.arange(1 + self.inputs, slots)
+        needed, last, slot_of, free = np.zeros((4, slots), dtype=np.int32)
+        shorten.for_job(size * 3e-6)(operations, self.inputs, self.outputs, np.zeros(3 * slots, np.int32), needed)
+        self.operations = operations.reshape(-1, 4)[needed[1 + self.inputs :] > 0].ravel()
+        self.slots = _allocate.for_job(size * 2e-6)(self.operations, self.inputs, self.outputs, last, slot_of, free)
 
     def replay(self, bits: Bits) -> Bits:
         """(batch, inputs) gives (batch, outputs)."""
@@ -125,7 +128,8 @@ def _allocate(operations: Ints, inputs: int, outputs: Ints, last: Ints, slot_of:
             slot = free[spare]
         else:
             slot, slots = slots, slots + 1
-        slot_of[first + at // 4], operations[at] = slot, 2 * slot
+        slot_of[operations[at] >> 1] = slot
+        operations[at] = 2 * slot
     for output in range(len(outputs)):
         outputs[output] = 2 * slot_of[outputs[output] >> 1] + (outputs[output] & 1)
     return slots

@@ -190,7 +190,7 @@ def tracer(transformer: Transformer, snapshot: Snapshot, edits: Sequence[Edit] =
 
 def _values(tokens: Tokens) -> int:
     """How many tokens, from the start of the vocabulary, the batch can have in any place."""
-    return max(2, int(tokens.max(initial=0)) + 1)
+    return 2 if tokens.dtype == bool else max(2, int(tokens.max(initial=0)) + 1)
 
 
 def _inputs(history: History, tokens: Tokens, values: int) -> Bits:

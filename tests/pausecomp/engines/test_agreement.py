@@ -152,16 +152,34 @@ def test_readings(seed, style):
     assert np.hstack(engines.read(transformer, tokens, readings, engine="dense")).tolist() == expected
 
 
+def tape_of(model):
+    outputs, inputs = len(model.output_names), all_inputs(len(model.input_names))
+    return engines.tracer(model.transformer)._tapes(inputs, 2, model.protocol.answers, (0, outputs), ())[1][0]
+
+
 def test_the_example_that_opens_the_replay_package():
     model = pausecomp.compile("and:2")
     tracer = engines.tracer(model.transformer)
-    tape = tracer.tape(np.zeros((1, 2), dtype=int), model.protocol.answers, ())
+    tape = tape_of(model)
     assert [
         tracer.structure.sources_of(0, np.array([2, 3])).tolist(),
         tracer.structure.sources_of(1, np.array([4])).tolist(),
     ] == [[0, 1], [2, 3]]
     assert [gate.is_or for gate in tracer.planner().functions.items] == [True]
     assert tape.operations.tolist()[1:] == [2, 4, 0]
+
+
+@pytest.mark.parametrize("negated", range(8))
+def test_an_xor_of_four_ands_is_one_operation(negated):
+    builder = pausecomp.CircuitBuilder()
+    a, b = (builder.not_(x) if negated >> k & 1 else x for k, x in enumerate(builder.inputs("x", 2)))
+    both = builder.nand(a, b)
+    xor = builder.nand(builder.nand(a, both), builder.nand(both, b))
+    builder.output("y", builder.not_(xor) if negated >> 2 else xor)
+    model = pausecomp.compile(builder.build())
+    tape = tape_of(model)
+    assert len(tape.operations) == 4
+    assert tape.replay(all_inputs(2))[:, 0].tolist() == [(row + negated.bit_count()) % 2 for row in (0, 1, 1, 0)]
 
 
 def test_a_batch_is_split_without_changing_the_result(monkeypatch):
