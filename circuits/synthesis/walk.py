@@ -27,7 +27,10 @@ WORK_A_SECOND = 4_000  # roughly
 def walk(
     bench: Workbench, recipe: Recipe, effort: int, rate: Callable[[Circuit], Rated[Result] | None]
 ) -> list[Result]:
-    """What `rate` makes of the cheapest circuit, and of the first. It gives None for a circuit that is of no use."""
+    """What `rate` makes of the cheapest circuit, and of the first two steps toward it, which are easier to prove.
+
+    `rate` gives None for a circuit that is of no use.
+    """
     gates = max(bench.circuit.num_gates, 1)
     openings, moves = _scripts(recipe, effort, gates)
     total, at_once = len(openings) + len(moves), max(AT_ONCE // gates, 1)
@@ -43,7 +46,7 @@ def walk(
                 if (rated := rate(made)) is None:
                     continue
                 if not improvements or rated[0] < improvements[-1][0]:
-                    improvements, idle = [*improvements[:1], rated], 0
+                    improvements, idle = [*improvements[:2], rated], 0
                 if rated[0] == improvements[-1][0]:  # going on from an equally good one gives new chances
                     start = name
             advance(len(batch))

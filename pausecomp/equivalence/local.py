@@ -13,6 +13,7 @@ from pausecomp.equivalence.words import truth_table
 _TABLE = 14  # up to this many free nodes, try all their values
 _EFFORT = 3_000_000
 _NEARBY = 100  # gates
+_WINDOW, _A_GATE = 300, 100  # gates, and the work of each
 _STEPS = 500_000
 
 
@@ -47,6 +48,19 @@ def equal_nearby(graph: Graph, first: int, second: int) -> bool:
             sides[literal >> 1] = sides.get(literal >> 1, 0) | side
     cut = list(sides.keys() - {0})
     return len(cut) <= _TABLE and truth_table(graph, first, cut) == truth_table(graph, second, cut)
+
+
+def equal_in_window(graph: Graph, first: int, second: int, effort: int, deadline: Deadline) -> bool:
+    """Likewise, by SAT on the latest gates of their cones. With all of the cones, a solver strays far from the pair."""
+    cut = {first >> 1, second >> 1}
+    for _ in range(_WINDOW):
+        if graph.gates[latest := max(cut)].fanins:
+            cut.remove(latest)
+            cut.update(literal >> 1 for literal in graph.gates[latest].fanins)
+    deadline.spend(_A_GATE * _WINDOW)
+    window, pair = graph.window([first, second], {node: 2 * node for node in cut})
+    with Solver(window, deadline) as solver:
+        return solver.different(*pair, effort) is False
 
 
 def _by_sums(window: Graph, gate: HashedGate, subcircuit: int, deadline: Deadline) -> bool:

@@ -9,11 +9,13 @@ import random
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
+
 from circuits.evaluate import pack
 from pausecomp.equivalence.deadline import Deadline
 from pausecomp.equivalence.diagrams import TooLarge, satisfying_input
 from pausecomp.equivalence.graph import Graph
-from pausecomp.equivalence.local import equal_nearby
+from pausecomp.equivalence.local import equal_in_window, equal_nearby
 from pausecomp.equivalence.match import Pairs
 from pausecomp.equivalence.parity import same_parity
 from pausecomp.equivalence.sat import Solver
@@ -24,6 +26,7 @@ _LANES = 1024
 _FIRST_PATTERNS = 8
 _FIRST_EFFORT = 100_000
 _INNER_EFFORT = 10_000_000  # beyond this, the effort goes to the outputs alone
+_NODES_A_WITNESS = 2_000
 _A_NODE = 10  # the work of simulating it
 _DIAGRAM_STEPS = {1: 500_000, 3: 5_000_000}  # by the round that they come before
 
@@ -60,6 +63,7 @@ class _Round:
         self._image = {node: 2 * node for node in (0, *graph.inputs)}
         self._classes = dict.fromkeys(self._nodes, 0)  # by node, the first that simulates like it, up to phase
         self._phases: dict[int, int] = {}
+        self._witnesses: list[list[bool]] = []  # that are yet to be simulated
         self._random = random.Random(len(patterns))
         for columns in patterns:
             self._refine(columns)
@@ -88,10 +92,17 @@ class _Round:
             is_equal = equal_nearby(self._new, self._image[node], candidate)
             different = not is_equal and solver.different(self._image[node], candidate, effort)
             if not different:
-                if different is False:
+                if different is False or equal_in_window(
+                    self._new, self._image[node], candidate, effort, self._deadline
+                ):
                     self._image[node] = candidate
                 return
-            self._patterns.append(self._around(solver.witness()))
+            self._witnesses.append(solver.witness())
+            # In a large graph that keeps giving witnesses, several share one simulation, and this node stays unmerged.
+            if len(self._witnesses) < min(len(self._patterns) - _FIRST_PATTERNS, len(self._nodes) // _NODES_A_WITNESS):
+                return
+            self._patterns.append(self._around(self._witnesses))
+            self._witnesses = []
             self._refine(self._patterns[-1])
 
     def _settled(self, first: int, second: int, solver: Solver, effort: int, try_parity: bool) -> bool:
@@ -100,10 +111,10 @@ class _Round:
             raise _Refuted(solver.witness())
         return different is False or (try_parity and same_parity(self._new, first, second, self._deadline))
 
-    def _around(self, witness: list[bool]) -> list[int]:
-        """Words that hold the witness in bit 0, and its neighbours in the rest."""
-        columns = [(1 << _LANES) - 1 if bit else 0 for bit in witness]
-        for lane in range(1, _LANES):
+    def _around(self, witnesses: list[list[bool]]) -> list[int]:
+        """Words that hold the witnesses in their lowest bits, and their neighbours in the rest."""
+        columns = pack(np.array(witnesses)[np.arange(_LANES) % len(witnesses)].T)
+        for lane in range(len(witnesses), _LANES):
             for _ in range(1 + lane % 3):
                 columns[self._random.randrange(len(columns))] ^= 1 << lane
         return columns

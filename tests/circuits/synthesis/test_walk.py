@@ -46,7 +46,12 @@ def test_collapsing_gives_up_on_too_many_cubes():
 
 @pytest.mark.parametrize(
     ("effort", "costs", "tried", "kept"),
-    [(0, [5], 1, [5]), (1, [5, 3, *[4] * 99], 8, [3, 5]), (1, range(99, 0, -1), 17, [83, 99]), (2, [1] * 99, 14, [1])],
+    [
+        (0, [5], 1, [5]),
+        (1, [5, 3, *[4] * 99], 8, [3, 5]),
+        (1, range(99, 0, -1), 17, [83, 98, 99]),
+        (2, [1] * 99, 14, [1]),
+    ],
 )
 def test_the_search_ends_by_counts_and_keeps_the_best_and_the_first(effort, costs, tried, kept):
     left, seen = iter(costs), []

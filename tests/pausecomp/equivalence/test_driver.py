@@ -59,6 +59,7 @@ def test_each_stage_agrees_with_exhaustive_evaluation(monkeypatch, table, blind)
     if blind:
         rng = random.Random(0)
         monkeypatch.setattr(sweep, "_LANES", 4)
+        monkeypatch.setattr(sweep, "_NODES_A_WITNESS", 1)
         monkeypatch.setattr(sweep, "_FIRST_PATTERNS", 1)
         monkeypatch.setattr(
             match._Matcher, "_patterns", lambda _, __, leaves: ([rng.getrandbits(2) for _ in leaves], 3)
