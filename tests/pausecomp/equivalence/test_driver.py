@@ -143,9 +143,10 @@ def test_ctrl_c_stops_the_solver(monkeypatch):
     monkeypatch.setattr(sweep, "_FIRST_EFFORT", 10**15)  # so the first hard question would never return
     running = threading.active_count()
     timer = threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT))
-    pair, deadline = hard_pair(), Deadline(60)
+    deadline = Deadline(60)
+    graph, pairs = match.match(*hard_pair(), deadline)  # no hashing: Ctrl-C inside the import of numba would break it
     with pytest.raises(KeyboardInterrupt):
         timer.start()
-        find_difference(*pair, deadline)
+        sweep.sweep(graph, pairs, deadline)
     timer.join()
     assert deadline.remaining > 0 and threading.active_count() == running
