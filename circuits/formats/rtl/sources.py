@@ -125,7 +125,7 @@ class Elaborated:
 
     def _insert(self, wrappings: Iterable[repairs.Wrapping]) -> None:
         """Parse again with these changes. One that lies in a macro or an included file cannot be made."""
-        insertions = []
+        insertions: list[tuple[int, str, int]] = []
         for start, opening, end, closing in wrappings:
             if start.buffer.id == end.buffer.id and start.buffer.id in self._texts:
                 insertions += (start.offset, opening, start.buffer.id), (end.offset, closing, end.buffer.id)
