@@ -17,7 +17,10 @@ from pausecomp.basics.errors import LimitError
 from pausecomp.basics.limits import checkpoint, current
 from pausecomp.basics.progress import progress_bar
 
-_OUT_OF_MEMORY = re.compile(r"bad_alloc|malloc|MemoryError|allocate memory|failed to map segment|out of memory")
+_OUT_OF_MEMORY = re.compile(
+    r"bad_alloc|(?:malloc|strdup)\(\) failed|MemoryError|allocate memory|failed to map segment|out of memory"
+    r"|can't start new thread"
+)
 _WAITING = 5  # a child that waits, as on a pipe, uses no processor time, so it gets this multiple on the clock
 _MOST_SAID = 1 << 20  # bytes
 

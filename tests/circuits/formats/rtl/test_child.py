@@ -62,7 +62,7 @@ WIDE = "module m(input [2999:0] a, output y); assign y = ^(a * a); endmodule"
 
 
 @pytest.mark.parametrize(
-    ("text", "limit"), [(ENDLESS, {"yosys_seconds": 1}), (HUGE, {"gates": 10**6}), (WIDE, {"yosys_bytes": 2**28})]
+    ("text", "limit"), [(ENDLESS, {"yosys_seconds": 1}), (HUGE, {"gates": 10**6}), (WIDE, {"yosys_bytes": 350_000_000})]
 )
 def test_limits(text, limit):
     with pausecomp.size_limits(**limit), pytest.raises(LimitError, match=f"--limit {next(iter(limit))}=N"):
