@@ -23,7 +23,8 @@ from pausecomp.lowering.circuit.addresses import Addresses
 from pausecomp.lowering.circuit.precision import by_bits
 
 ROOMIEST = "fixed:31.31"
-SECONDS_A_WIRE, OPTIMIZED_SECONDS_A_WIRE = 2.5e-5, 9e-5  # for each structure, on average
+SECONDS_A_WIRE, SECONDS_A_WIRE_AND_TRY = 2.5e-5, 9e-5  # of a structure, and of a script of ABC's, on average
+TRIES_AN_EFFORT = 10
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def search_among(planner: Planner, structures: Sequence[Options]) -> Found:
     best: dict[tuple[int, ...], Candidate] = {}
     refusals: list[InputError] = []
     structures = list(dict.fromkeys(structures))
-    seconds = sum(OPTIMIZED_SECONDS_A_WIRE if one.optimize else SECONDS_A_WIRE for one in structures) * planner.wires
+    tries = sum(1 + TRIES_AN_EFFORT * (1 if one.effort is None else one.effort) for one in structures if one.optimize)
+    seconds = (len(structures) * SECONDS_A_WIRE + tries * SECONDS_A_WIRE_AND_TRY) * planner.wires
     announce_time(seconds, "the search, which --layout, --lut and --optimize none can narrow,")
     with progress_bar("sizing", "structure", len(structures)) as advance:
         for structure in structures:

@@ -98,7 +98,7 @@ class CircuitRun:
         layout = self.model.layout
         by_name = {name: vertex for vertex, name in enumerate(source.names) if name}
         gates = [by_name.get(name, UNKNOWN) for name in layout.names[layout.inputs :]]
-        same = layout.names == source.names
+        same = layout.names == source.names and not self.model.making.optimize
         places = np.array([*inputs, *(range(layout.inputs, self.signals) if same else gates)], dtype=np.int64)
         rows = np.flatnonzero(places != UNKNOWN)
         self.expecteds[:, rows] = evaluate_signals(source, bits)[:, places[rows]]

@@ -36,7 +36,7 @@ function explainNotation() {
   glossary("Notation", [
     ["~a", "not a. On a wire, it is a small circle."],
     ["cone", "everything that a signal depends on."],
-    occurs(/^@\d/) && ["@9", "signal number 9 of the source, which gave it no name."],
+    occurs(/^@\d/) && ["@9", "signal number 9 of the source, or of its optimised form. It has no name."],
     nodes.some((node) => node.serves) && ["y/12", "gate 12 of the model, which the compiler added as a part of y."],
     has("written", /COVER/) && ["COVER", "a gate that the source gives as a sum of products, as BLIF and PLA do."],
     has("gate", /LUT/) && ["LUT", "a lookup table. Select it to see its formula."],

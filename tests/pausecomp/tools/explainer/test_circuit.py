@@ -1,6 +1,7 @@
 import itertools
 import random
 import re
+from dataclasses import replace
 
 import pytest
 import torch
@@ -84,6 +85,19 @@ def test_a_circuit_without_inputs_or_gates(layout):
     for builder, given in [(constant, ""), (wire, "1")]:
         data = page_data(pausecomp.explain(builder.build(), given, layout=layout))
         assert outputs_of(data, drawn_values(data, [1])) == [True, False]
+
+
+def test_an_optimised_model_s_gates_are_not_compared_by_their_numbers():
+    def circuit(order):
+        builder = CircuitBuilder("pairs")
+        inputs = builder.inputs("x", 4)
+        builder.outputs("y", [builder.or_(*(builder.and_(*inputs[k : k + 2]) for k in order))])
+        return builder.build()
+
+    model = pausecomp.compile(circuit([2, 0]))
+    model.making = replace(model.making, optimize="size")
+    explanation = pausecomp.explain(circuit([0, 2]), "1100", model)
+    assert explanation and "--optimize rewrote" in str(explanation)
 
 
 def test_ports_are_paired_by_name():
