@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from circuits.sequential import of_one_cycle
 from logic import read_word
 from pausecomp.basics import files
 from pausecomp.basics.collector import uncollected
@@ -183,7 +182,7 @@ class _BitsReader(_InputReader):
     def _by_cycle(self, sheet: Sheet, header: Header | None, sides: int) -> Runs | None:
         """The runs, if the sheet has a row for each cycle. `header` is that which names the model's own ports."""
         if cycles := getattr(self.model, "cycles", None):
-            inputs, outputs = (Ports(of_one_cycle(side.names, cycles)) for side in self.ports)
+            inputs, outputs = (side.one_of(cycles) for side in self.ports)
             if (by_cycle := sheet.header(inputs, outputs)) and by_cycle.ports > (header.ports if header else 0):
                 return read_runs(sheet, by_cycle, (inputs, outputs), sides, cycles)
         return None

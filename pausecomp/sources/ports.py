@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from circuits.sequential import in_cycles
+from circuits.sequential import in_cycles, of_one_cycle
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.text import counted, printable
 from pausecomp.sources.values import Bits, Bus, Where, some, to_bits, to_numbers
@@ -58,8 +58,13 @@ class Ports:
 
     def over(self, cycles: int) -> "Ports":
         """These ports in each cycle, named as `--cycles` names them."""
-        ascending = in_cycles(list(self._ascending), cycles)
+        ascending = (f"{bus}_{cycle}" for cycle in range(cycles) for bus in self._ascending)
         return Ports(in_cycles(self.names, cycles), doubtful_order=self._doubtful_order, ascending=ascending)
+
+    def one_of(self, cycles: int) -> "Ports":
+        """The reverse of `over`: the ports of one cycle, by the design's own names."""
+        ascending = (bus.removesuffix("_0") for bus in self._ascending if bus.endswith("_0"))
+        return Ports(of_one_cycle(self.names, cycles), doubtful_order=self._doubtful_order, ascending=ascending)
 
     def _note_order(self) -> None:
         if self._doubtful_order:

@@ -1,10 +1,12 @@
 """Verilog's operators on words, as gates. Both operands have the width of the result, unless it says otherwise."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from itertools import product, zip_longest
 from typing import NamedTuple
 
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits, Graph
+from pausecomp.basics.limits import check_limit
 
 Columns = list[list[int]]  # column k holds bits of the weight 2^k
 
@@ -123,11 +125,17 @@ class Words(Graph):
             return int(x < y)
         return self._carries(list(map(self.and_, inverted(a), b)), list(map(self.or_, inverted(a), b)))[-1]
 
+    def _expect_adders(self, count: int) -> None:
+        """Refuse a huge operator before it is built. An adder has five gates, of which some may be shared."""
+        check_limit("gates", len(self.nodes) + 3 * count, self.what)
+
     def multiply(self, a: Bits, b: Bits) -> list[int]:
         if (x := number_of(a)) is not None and (y := number_of(b)) is not None:
             return constant(x * y, len(a))
         columns, offset = [list[int]() for _ in a], 0
-        for (i, x, is_x_negative), (j, y, is_y_negative) in product(_weighted(a), _weighted(b)):
+        first, second = _weighted(a), _weighted(b)
+        self._expect_adders(sum(bisect_left(second, (len(a) - place,)) for place, _, _ in first))
+        for (i, x, is_x_negative), (j, y, is_y_negative) in product(first, second):
             if i + j < len(a):  # −p is the negation of p, less 1
                 is_negative = is_x_negative != is_y_negative
                 columns[i + j].append(self.and_(x, y) ^ is_negative)
@@ -142,6 +150,7 @@ class Words(Graph):
         if (x := number_of(a)) is not None and (y := number_of(b)):
             return constant(x // y, len(a)), constant(x % y, len(a))
         width = 1 + max((place for place, bit in enumerate(b) if bit != FALSE), default=0)
+        self._expect_adders(sum(bit != FALSE for bit in a) * width // 2)
         quotient, rest = [], [FALSE] * width
         for bit in reversed(a):
             *difference, borrow = self.subtract([bit, *rest, FALSE], resized(b, width + 2))

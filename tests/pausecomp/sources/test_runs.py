@@ -105,3 +105,13 @@ def test_refusals(lines, message, model):
     save(*lines)
     result = cli("check --vectors t.csv", model)
     assert result.status == 2 and message in result.err
+
+
+@pytest.mark.parametrize("how", ["--cycles 2", "--layout recurrent"])
+def test_an_ascending_bus_keeps_its_order_in_every_cycle(how, tmp_path):
+    (tmp_path / "m.sv").write_text(
+        "module m(input clk, input [0:1] u [0:0], output reg [0:2] q = 1); always @(posedge clk) q <= u[0]; endmodule"
+    )
+    save("u[0],q", "2,1", "0,2")
+    assert cli(f"check m.sv {how} --vectors t.csv").status == 0
+    assert cli(f"run m.sv {how} u[0]_0=1,u[0]_1=0 --named").out == "q_0=1,q_1=1\n"

@@ -78,3 +78,10 @@ def test_an_error_names_the_file_that_has_it(tmp_path):
 def test_a_loop_that_a_signal_keeps_going_is_refused():
     text = "module m(input a, output reg y); always @* begin y = 0;\nwhile (a) y = 1; end endmodule"
     assert refusal(text, ".v").startswith("f.v:2: whether this loop goes on still depends on a signal")
+
+
+@pytest.mark.parametrize("operator", "*/%")
+def test_a_huge_operator_is_refused_before_it_is_built(operator):
+    text = f"module m(input [9999:0] a, b, output [9999:0] y); assign y = a {operator} b; endmodule"
+    with pausecomp.size_limits(yosys_seconds=5), pytest.raises(LimitError, match="--limit gates=N"):
+        read(text, ".v")
