@@ -40,7 +40,7 @@ def compile_command(sources: tuple[str, ...], output: str, expr: str | None, opt
 
 @click.command("convert")
 @click.argument("source", required=False)
-@click.option("-o", "--output", metavar="FILE", help="Ends in .bench, .blif, .aag, .aig, .v, .dot or .crasp.")
+@click.option("-o", "--output", metavar="FILE", help="A .bench, .blif, .aag, .aig, .v, .dot or .crasp file.")
 @click.option("--to", type=common.choice(["formula", "steps"]), help="Programs: pure K_t[#], or one operation a line.")
 @click.option("--length", type=click.IntRange(0), metavar="N", help="Programs: unroll to a circuit on N symbols.")
 @common.expr_option

@@ -10,7 +10,7 @@ from pausecomp.cli import common
 
 @click.command("check")
 @click.argument("sources", metavar="SOURCE...", nargs=-1)
-@click.option("--model", metavar="MODEL", help="Check this model file or export, not a new compile.")
+@click.option("--model", metavar="MODEL", help="Check this model file or export against SOURCE.")
 @click.option("--vectors", metavar="FILE", help="Compare with INPUT OUTPUT lines or a CSV, not with the source.")
 @click.option("--samples", type=click.IntRange(1), metavar="N", help="How many inputs to try.")
 @common.seed_option

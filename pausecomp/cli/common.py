@@ -42,19 +42,21 @@ def _set_limits(context: click.Context, _: click.Parameter, given: Sequence[str]
 
 
 limit_option = click.option(
-    "--limit", metavar="NAME=N", multiple=True, expose_value=False, callback=_set_limits, help="Raise a size limit."
+    "--limit", metavar="NAME=N", multiple=True, expose_value=False, callback=_set_limits, help="Change a size limit."
 )
-minimize_option = click.option("--minimize", is_flag=True, help="Circuits: run Espresso on covers first.")
+minimize_option = click.option("--minimize", is_flag=True, help="Circuits: minimise sums of products with Espresso.")
 effort_option = click.option(
-    "--effort", type=int, metavar="N", help="Of --optimize: 1 by default, 0 for one quick try."
+    "--effort", type=int, metavar="N", help="How hard ABC tries: 0 is one quick try; --optimize has 1 by default."
 )
-budget_option = click.option("--budget", metavar="NAME=N,...", help="Circuits: limits such as layers=20,pauses=0.")
+budget_option = click.option(
+    "--budget", metavar="NAME=N,...", help="Circuits: find the smallest model within, say, layers=20,pauses=0."
+)
 engine_option = click.option(
     "--engine", type=choice(ENGINES), default="sparse", help="sparse by default; dense follows the definition, slowly."
 )
 device_option = click.option("--device", metavar="DEVICE", default="cpu", help="A torch device, such as cuda.")
 seed_option = click.option(
-    "--seed", type=click.IntRange(0, 2**63 - 1), metavar="S", default=0, help="For what is drawn; 0 by default."
+    "--seed", type=click.IntRange(0, 2**63 - 1), metavar="S", default=0, help="The random seed; 0 by default."
 )
 pair_option = click.option("--pair-by", type=choice(PAIRINGS), help="Circuits: how two sides' ports are matched.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -62,12 +64,14 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 _READING_OPTIONS = {
     "alphabet": click.option("--alphabet", metavar='"a b c"', help="Programs: the symbols, if the source has none."),
     "top": click.option("--top", metavar="NAME", help="HDL: the top module, if there is a choice."),
-    "parameter": click.option("--parameter", metavar="NAME=VALUE", multiple=True, help="HDL: set one of the top's."),
+    "parameter": click.option("--parameter", metavar="NAME=VALUE", multiple=True, help="HDL: set a top parameter."),
     "define": click.option("--define", metavar="NAME[=VALUE]", multiple=True, help="Verilog: define a macro."),
-    "library": click.option("--library", metavar="PATH", multiple=True, help="HDL: cells, a design file or a folder."),
+    "library": click.option(
+        "--library", metavar="PATH", multiple=True, help="HDL: cells, or the design's other files or folder."
+    ),
     "include": click.option("--include", metavar="DIR", multiple=True, help="Verilog: a folder of included files."),
     "cycles": click.option("--cycles", type=click.IntRange(1), metavar="N", help="Circuits: unroll N clock cycles."),
-    "mux": click.option("--mux", type=choice(MUXES), help=".bench: what MUX(s, a, b) picks if s = 1."),
+    "mux": click.option("--mux", type=choice(MUXES), help=".bench: whether MUX(1, a, b) is a (first) or b."),
 }
 _COMPILE_OPTIONS = {
     "precision": click.option(
@@ -75,13 +79,13 @@ _COMPILE_OPTIONS = {
         metavar="P",
         help="auto (default), constant, log, fixed:R.S, float64, float32, bfloat16, float16.",
     ),
-    "layout": click.option("--layout", type=choice(list(TRAITS)), help="Circuits: what holds it; wires by default."),
+    "layout": click.option("--layout", type=choice(list(TRAITS)), help="Circuits: the layout; wires by default."),
     "lut": click.option("--lut", type=int, metavar="K", help="Circuits: lookup tables of K inputs, 2 to 8."),
     "radix": click.option("--radix", type=int, metavar="R", help="Circuits: the base of addresses; 2 by default."),
     "lowering": click.option("--lowering", type=choice(LOWERINGS), help="Circuits: how large gates are split."),
     "rounding": click.option("--rounding", type=choice(ROUNDINGS), help="Fixed point: ties toward zero by default."),
     "accumulate": click.option("--accumulate", type=choice(ACCUMULATIONS), help="Fixed point: when sums are clamped."),
-    "allow_inexact": click.option("--allow-inexact", is_flag=True, help="Go on with what cannot be exact."),
+    "allow_inexact": click.option("--allow-inexact", is_flag=True, help="Only warn if a model cannot be exact."),
     "max_length": click.option("--max-length", type=click.IntRange(0), metavar="N", help="Programs: be exact up to N."),
     "keep_all": click.option("--keep-all", is_flag=True, help="Give every signal and subformula a place of its own."),
     "optimize": click.option(

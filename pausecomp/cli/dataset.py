@@ -12,7 +12,7 @@ from pausecomp.cli import common
 @click.command("dataset")
 @click.argument("source", required=False)
 @click.option("-o", "--output", metavar="FILE", required=True, help="Ends in .jsonl, .npz or .vectors.")
-@click.option("--samples", type=click.IntRange(1), metavar="N", default=1000, show_default=True)
+@click.option("--samples", type=click.IntRange(1), metavar="N", default=1000, help="How many rows; 1,000 by default.")
 @click.option("--lengths", metavar="A..B", help="Programs: a range of lengths, or several; 1..50 by default.")
 @click.option("--hints", is_flag=True, help="Add token sequences, targets, and the value of each gate or line.")
 @click.option("--uniform", is_flag=True, help="Draw inputs uniformly, with no balance and no near misses.")

@@ -14,7 +14,7 @@ from pausecomp.cli import common
 @click.option("-o", "--output", metavar="PAGE", help="Also write a page, as one .html file.")
 @click.option("--inputs", "inputs_file", metavar="FILE", help="The layout recurrent: a CSV with a row for each cycle.")
 @click.option("--signal", metavar="NAME", help="Show only what this signal or line depends on.")
-@click.option("--model", metavar="MODEL", help="Explain this model file against SOURCE, not a new compile.")
+@click.option("--model", metavar="MODEL", help="Explain this model file against SOURCE.")
 @common.pair_option
 @common.compile_options
 def explain_command(

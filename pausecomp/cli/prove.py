@@ -13,10 +13,10 @@ _STATUS = {"proved": 0, "different": common.DIFFERENT, "undecided": common.UNDEC
 
 @click.command("prove")
 @click.argument("source", required=False)
-@click.option("--model", metavar="MODEL", help="Prove this model file, not a new compile.")
+@click.option("--model", metavar="MODEL", help="Prove this model file equal to SOURCE.")
 @click.option("--against", metavar="SOURCE", help="Compare with another circuit, program or regular expression.")
 @click.option("--up-to", type=click.IntRange(0), metavar="N", help="Programs: only the words up to this length.")
-@click.option("--time-limit", type=float, metavar="SECONDS", help="After compiling; 60 by default, inf for none.")
+@click.option("--time-limit", type=float, metavar="SECONDS", help="For the proof; 60 by default, inf for none.")
 @common.pair_option
 @common.json_option
 @common.compile_options

@@ -85,7 +85,7 @@ def _outputs(model: Any, read: Any, engine: str, extra: dict[str, Any]) -> Itera
 @click.option(
     "-n", "--count", type=click.IntRange(0), metavar="N", default=1, show_default=True, help="Words to write."
 )
-@click.option("--max-symbols", type=click.IntRange(0), metavar="L", help="Stop after so many new symbols (1,000).")
+@click.option("--max-symbols", type=click.IntRange(0), metavar="L", help="Stop after L new symbols; 1,000 by default.")
 @common.seed_option
 @common.device_option
 @common.compile_options

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from pausecomp.basics.layouts import TRAITS
 from pausecomp.basics.text import counted, printable
 from pausecomp.cli import common
 
@@ -19,7 +20,7 @@ def _list_option(name: str, text: str) -> common.Function:
 _shared = common.stacked(
     click.argument("sources", metavar="SOURCE...", nargs=-1),
     click.option("-o", "--output", metavar="FILE", multiple=True, help="A table: .csv, .json, .md, .tex. Repeatable."),
-    _list_option("--layout", "Circuits: wires, gates, chain, wide."),
+    _list_option("--layout", f"Circuits: {', '.join(TRAITS)}."),
     _list_option("--lut", "Circuits: inputs of a lookup table, 2 to 8."),
     _list_option("--radix", "Circuits: the base of addresses, from 2."),
     _list_option("--optimize", "Circuits: rewrite through ABC for depth or size, or none."),
@@ -29,11 +30,11 @@ _shared = common.stacked(
     _list_option("--rounding", "Fixed point: zero, away, even, floor."),
     _list_option("--accumulate", "Fixed point: stepwise, exact."),
     common.budget_option,
-    _list_option("--columns", "Those of the printed table, and of .md and .tex."),
+    _list_option("--columns", "The columns of the printed table, and of .md and .tex files."),
     click.option("--plot", metavar="FILE", help="A figure: .png, .svg or .pdf."),
     click.option("--axes", metavar="X,Y", multiple=True, help="The two costs of a frontier panel. Repeatable."),
     click.option("--overwrite", is_flag=True, help="Start afresh, whatever the tables hold."),
-    click.option("--jobs", type=click.IntRange(0), metavar="N", help="Processes; one a core by default, 0 for none."),
+    click.option("--jobs", type=click.IntRange(0), metavar="N", help="Workers; one per core by default, 0 for none."),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     click.option("--keep-all", is_flag=True, help="Give every signal and subformula a place of its own."),
     common.minimize_option,
@@ -63,17 +64,17 @@ def _print_rows(rows: Sequence[dict[str, Any]], usual: Sequence[str], settings: 
 @click.command("frontier")
 @_shared
 @common.reading_options
-@_list_option("--costs", "Those that count, such as layers,extra_tokens; all six by default.")
+@_list_option("--costs", "The costs that count, such as layers,extra_tokens; all six by default.")
 @click.option("--within", metavar="SHARE", help="Leave out a model if a listed one is at most, say, 10% worse.")
 @click.option("--all", "every", is_flag=True, help="Print every model, not a short list.")
-@click.option("--time-limit", type=float, metavar="SECONDS", help="For each proof; 60 by default.")
+@click.option("--time-limit", type=float, metavar="SECONDS", help="Time for each proof; 60 by default.")
 @common.json_option
 def frontier_command(sources: tuple[str, ...], expr: str | None, every: bool, as_json: bool, **settings: Any) -> None:
     """List the cheapest transformers for a circuit, each one proved.
 
     No other model beats them in layers, width, pause tokens, generated tokens, bits and parameters at once. The search
     covers layouts, table sizes, logic synthesis, radixes, lowerings and formats; an option that you give narrows it.
-    Sources that are proved equal share one frontier. A long list is printed in short; files and JSON have it all.
+    Sources that are proved equal share one frontier. A long list is shortened, except in files and JSON.
     """
     from pausecomp.experiments.sweeps.frontiers import SHOWN, frontier
 
@@ -89,12 +90,12 @@ def frontier_command(sources: tuple[str, ...], expr: str | None, every: bool, as
 @_shared
 @common.reading_options_but("cycles", "parameter")
 @click.option(
-    "--parameter", metavar="NAME=LIST", multiple=True, help="HDL: values for one of the top's, as in W=4..16."
+    "--parameter", metavar="NAME=LIST", multiple=True, help="HDL: values of a parameter of the top, as in W=4..16."
 )
 @_list_option("--cycles", "Circuits: numbers of clock cycles.")
 @_list_option("--lengths", "Programs: lengths of words; 1024 by default.")
 @click.option("--scan", is_flag=True, help="Find the least format that works, or a format's shortest failing word.")
-@_list_option("--panels", "Which parts of the figure; all that apply by default.")
+@_list_option("--panels", "The panels of the figure; by default, all in which something varies.")
 @click.option("--samples", type=click.IntRange(1), metavar="N", help="How many inputs to try in each cell.")
 @common.seed_option
 @click.option("--time-limit", type=float, metavar="SECONDS", help="For each proof; 60 by default, 0 for no proofs.")
@@ -103,8 +104,8 @@ def frontier_command(sources: tuple[str, ...], expr: str | None, every: bool, as
 def sweep_command(sources: tuple[str, ...], expr: str | None, **settings: Any) -> None:
     """Measure sizes, times and accuracy over a grid of sources and options.
 
-    In a family's arguments and in a LIST, 4..256 doubles, {8,16} lists and {2..5} counts. An interrupted sweep goes on
-    where it stopped. Without -o, the table is printed.
+    In a family's arguments and in a LIST, 4..32 stands for 4, 8, 16 and 32, {8,16} for 8 and 16, and {2..5} for 2, 3,
+    4 and 5. An interrupted sweep goes on where it stopped. Without -o, the table is printed.
     """
     from pausecomp.experiments.sweeps import notations, sweep
 
