@@ -58,9 +58,9 @@ def equal_in_window(graph: Graph, first: int, second: int, effort: int, deadline
             cut.remove(latest)
             cut.update(literal >> 1 for literal in graph.gates[latest].fanins)
     deadline.spend(_A_GATE * _WINDOW)
-    window, pair = graph.window([first, second], {node: 2 * node for node in cut})
+    window, (one, other) = graph.window([first, second], {node: 2 * node for node in cut})
     with Solver(window, deadline) as solver:
-        return solver.different(*pair, effort) is False
+        return solver.different(one, other, effort) is False
 
 
 def _by_sums(window: Graph, gate: HashedGate, subcircuit: int, deadline: Deadline) -> bool:
