@@ -8,7 +8,7 @@ import click
 from pausecomp.basics.options import Options
 from pausecomp.cli import common
 
-_NO_INPUT = "give at least one INPUT, or --inputs FILE"
+_NO_INPUT = "give at least one INPUT, or --inputs FILE; a clocked design without inputs takes --cycles N"
 _UNFINISHED = {
     "dead end": "a dead end, where the model allows no symbol and no EOS",
     "cut off": "cut off before EOS; raise --max-symbols",
@@ -57,14 +57,14 @@ def run_command(
     elif positions:
         raise click.UsageError(f"--positions is for programs, but {model.name} is a circuit")
     read = read_inputs(model, given, inputs_file)
-    for ports, outputs in _outputs(model, read, engine, extra):
+    for ports, outputs in _outputs(model, read, engine, named, extra):
         if positions:
             common.print_lines(" ".join(bit_strings(bits.T)) for bits in outputs)
         else:
             common.print_lines(ports.named_rows(outputs) if named else bit_strings(outputs))
 
 
-def _outputs(model: Any, read: Any, engine: str, extra: dict[str, Any]) -> Iterable[tuple[Any, Any]]:
+def _outputs(model: Any, read: Any, engine: str, named: bool, extra: dict[str, Any]) -> Iterable[tuple[Any, Any]]:
     """Blocks of outputs with their ports, with a row for each input or each row of a spreadsheet."""
     from pausecomp.models.clocked import Clocked
     from pausecomp.sources.ports import Ports
@@ -75,7 +75,8 @@ def _outputs(model: Any, read: Any, engine: str, extra: dict[str, Any]) -> Itera
         return [(read.runs.ports[1], read.runs.by_row(outputs))]
     if isinstance(model, Clocked):
         runs = read_sequences(Ports.into(model), read.inputs, model.cycles, read.where)
-        return runs.as_given(Ports.out_of(model), model.run(runs.bits, engine))
+        ports, blocks = Ports.out_of(model), runs.as_given(model.run(runs.bits, engine))
+        return ((ports.over(cycles) if named and cycles else ports, rows) for cycles, rows in blocks)
     return [(Ports.out_of(model), model.run(read.inputs, engine, **extra))]
 
 

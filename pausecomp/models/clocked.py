@@ -61,7 +61,9 @@ class Clocked(ABC):
 
     def start(self, runs: int = 1, engine: str = "sparse") -> "Simulation":
         """Runs at the initial state, to be taken on a cycle at a time."""
-        return Simulation(self, whole_number("the number of runs", runs), engine)
+        runs = whole_number("the number of runs", runs)
+        check_limit("numbers", runs * self.protocol.length, f"a cycle of {runs:,} runs", "take fewer at a time")
+        return Simulation(self, runs, engine)
 
 
 class Simulation:
@@ -88,7 +90,8 @@ class Simulation:
         found = self.advance(bits[:, None])[:, 0]
         if isinstance(inputs, Mapping):
             return self._outputs.values(found)[0]
-        return self._outputs.values(found) if isinstance(inputs, list) and isinstance(inputs[0], Mapping) else found
+        is_named = isinstance(inputs, list) and any(isinstance(one, Mapping) for one in inputs[:1])
+        return self._outputs.values(found) if is_named else found
 
     def advance(self, bits: Bits) -> Bits:
         """Several cycles: (runs, cycles, inputs) gives (runs, cycles, outputs)."""

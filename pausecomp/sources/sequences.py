@@ -30,11 +30,11 @@ class Sequences:
         """(runs, cycles, ...) results, without what was filled in: a list of arrays, if the runs differ in length."""
         return [run[:end] for run, end in zip(results, self.lengths, strict=True)] if self.is_ragged else results
 
-    def as_given(self, ports: Ports, results: Bits) -> Iterator[tuple[Ports, Bits]]:
-        """The results in blocks, with a row for each item that was given."""
+    def as_given(self, results: Bits) -> Iterator[tuple[int | None, Bits]]:
+        """The results in blocks, with a row for each item that was given. Where that is a run, also its cycles."""
         for length, group in groupby(self.cut(results), len):
             runs = np.array(list(group))
-            yield (ports, runs[0]) if self.by_cycle else (ports.over(length), runs.reshape(len(runs), -1))
+            yield (None, runs[0]) if self.by_cycle else (length, runs.reshape(len(runs), -1))
 
 
 def read_sequences(ports: Ports, given: Any, cycles: int | None, where: Where | None = None) -> Sequences:

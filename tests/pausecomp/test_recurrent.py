@@ -318,3 +318,23 @@ def test_a_processor_matches_its_trace_and_is_proved(path):
     model = compiled(design)
     assert "5,000 cycles" in str(report := pausecomp.check(model, vectors=path.with_suffix(".trace.csv"))) and report
     assert pausecomp.prove(design, model=model)
+
+
+def test_the_number_of_runs_is_under_a_limit_and_may_be_zero():
+    model = compiled(COUNTER)
+    assert model.start(0).step([]).shape == (0, 1)
+    with pytest.raises(InputError, match="--limit numbers=N"):
+        model.start(10**12)
+
+
+def test_a_long_run_names_no_port_of_any_cycle_unless_it_is_asked_to(folder):
+    Path("t.blif").write_text(".model t\n.outputs q\n.latch n q 0\n.names q n\n0 1\n")
+    assert "--cycles N" in command("run t.blif --layout recurrent").err
+    assert command("run t.blif --layout recurrent --cycles 2 --named").out == "q_0=0,q_1=1\n"
+    with mock.patch("pausecomp.sources.ports.in_cycles", side_effect=AssertionError):
+        assert command("run t.blif --layout recurrent --cycles 4").out == "0101\n"
+
+
+def test_a_sweep_names_each_clocked_expression():
+    sources = ["regex:(aa)*", "regex:(aaa)*"]
+    assert [row["source"] for row in pausecomp.sweep(sources, layout="recurrent", time_limit=0, jobs=0)] == sources

@@ -226,7 +226,7 @@ def _subjects(source: Source, how: Reading) -> Iterator[Subject]:
     """A name that means nothing is a mistake in the command. A file that cannot be read only costs its own cells."""
     if not isinstance(source, str | os.PathLike) or regular.expression_in(source) is not None:
         content = sources.read_as(source, how)
-        yield _holding(content.name, content)
+        yield _holding(source if isinstance(source, str) and isinstance(content, Circuit) else content.name, content)
         return
     for name in [source] if not isinstance(source, str) or os.path.isfile(source) else patterns.expand_braces(source):
         if isinstance(name, str) and not os.path.isfile(name) and (family := families.find(name)):
