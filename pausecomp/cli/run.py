@@ -8,7 +8,7 @@ import click
 from pausecomp.basics.options import Options
 from pausecomp.cli import common
 
-_NO_INPUT = "give at least one INPUT, or --inputs FILE; a clocked design without inputs takes --cycles N"
+_NO_INPUT = "give at least one INPUT, or --inputs FILE"
 _UNFINISHED = {
     "dead end": "a dead end, where the model allows no symbol and no EOS",
     "cut off": "cut off before EOS; raise --max-symbols",
@@ -38,11 +38,13 @@ def run_command(
     A circuit takes a bit string, or named values such as a=13,b=0x2f. A program takes a word; ε is the empty one.
     """
     from pausecomp.compiler import model_of
+    from pausecomp.sources import is_model
     from pausecomp.sources.inputs import read_inputs
     from pausecomp.sources.ports import bit_strings
 
     source, given = common.source_and_rest(arguments, expr, options)
-    if not given and inputs_file is None and not options.get("cycles"):
+    may_take_none = options.get("cycles") or options.get("layout") == "recurrent" or is_model(source)
+    if not given and inputs_file is None and not may_take_none:
         raise click.UsageError(_NO_INPUT)
     if named and positions:
         raise click.UsageError("give either --named or --positions")

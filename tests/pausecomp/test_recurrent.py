@@ -327,10 +327,12 @@ def test_the_number_of_runs_is_under_a_limit_and_may_be_zero():
         model.start(10**12)
 
 
-def test_a_long_run_names_no_port_of_any_cycle_unless_it_is_asked_to(folder):
+def test_a_design_without_inputs_takes_its_cycles_from_the_option_or_the_saved_model(folder):
     Path("t.blif").write_text(".model t\n.outputs q\n.latch n q 0\n.names q n\n0 1\n")
     assert "--cycles N" in command("run t.blif --layout recurrent").err
-    assert command("run t.blif --layout recurrent --cycles 2 --named").out == "q_0=0,q_1=1\n"
+    assert "--limit numbers=N" in command("check t.blif --layout recurrent --cycles 1000000000000").err
+    assert command("compile t.blif --layout recurrent --cycles 2 -o t.safetensors").status == 0
+    assert command("run t.safetensors --named").out == "q_0=0,q_1=1\n"
     with mock.patch("pausecomp.sources.ports.in_cycles", side_effect=AssertionError):
         assert command("run t.blif --layout recurrent --cycles 4").out == "0101\n"
 

@@ -10,6 +10,7 @@ from circuits import Circuit
 from circuits.clocked import Stepping, without_clock
 from pausecomp.basics import options
 from pausecomp.basics.errors import InputError
+from pausecomp.basics.limits import check_limit
 from pausecomp.basics.progress import progress_bar
 from pausecomp.basics.text import counted
 from pausecomp.models.clocked import Clocked
@@ -96,12 +97,11 @@ def _drawn(model: Clocked, request: CheckOptions, runs: int, cycles: int) -> tup
     if request.engine != "sparse" or not model.replays():
         runs, cycles = min(runs, FEWEST_RUNS), max(min(cycles, UNREPLAYED_TOKENS // model.protocol.length), 2)
     runs, cycles, width = request.samples or runs, request.cycles or model.cycles or cycles, len(model.input_names)
+    count = 1 << width * cycles if width * cycles < runs.bit_length() else runs
+    size = count * cycles * max(width, 1)
+    check_limit("numbers", size, f"checking {counted(count, 'run')} of {cycles:,} cycles", "take fewer")
     if width * cycles < runs.bit_length():
-        bits = (
-            every_input(width * cycles).reshape(1 << width * cycles, cycles, width)
-            if width
-            else np.zeros((1, cycles, 0), bool)
-        )
+        bits = (every_input(width * cycles) if width else np.zeros(0, bool)).reshape(count, cycles, width)
         return "all", f"{f'all {len(bits):,} runs' if width else 'the one run'} of {counted(cycles, 'cycle')}", bits
     summary = f"{counted(runs, 'random run')} of {counted(cycles, 'cycle')} (seed {request.seed})"
     return "sampled", summary, random_sequences(runs, cycles, width, np.random.default_rng(request.seed))
