@@ -59,9 +59,11 @@ def prompt_command(exported: str, given: tuple[str, ...], inputs_file: str | Non
     from pausecomp.models.prompts import of_export
     from pausecomp.sources.inputs import read_inputs
 
-    if not given and inputs_file is None:
-        raise click.UsageError("give at least one INPUT, or --inputs FILE")
     prompts = of_export(exported)
+    if not given and inputs_file is None:
+        if prompts.input_names:
+            raise click.UsageError("give at least one INPUT, or --inputs FILE")
+        given = ("",)
     read = read_inputs(prompts, given, inputs_file)
     by_cycle = prompts.protocol.carried is not None
     common.print_lines(prompts.prompt(read.runs.sides[0] if read.runs and by_cycle else read.inputs))

@@ -147,4 +147,4 @@ def _holds_program(data: bytes) -> bool:
         text = decode(data, "")
     except ValueError:
         return False
-    return bool(re.search(r"(?im)^[ \t]*(alphabet\s*:|#\s*import\b)|^[^#\n]*(:=|[∃∀]|\bQ_|\"[^\"\s]+\")", text))
+    return bool(re.search(r"(?im)^[ \t]*(alphabet\s*:|#\s*import\b)|^[^#`\n]*(:=|[∃∀]|\bQ_|\"[^\"\s]+\")", text))

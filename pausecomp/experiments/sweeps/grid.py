@@ -18,6 +18,7 @@ from pausecomp import sources
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import current
 from pausecomp.basics.options import FLOATS, GOALS, Options, Reading, several
+from pausecomp.basics.progress import progress_bar
 from pausecomp.experiments.sweeps import patterns
 from pausecomp.experiments.sweeps.cells import Cell, Effort, Row, Subject, reading_of
 from pausecomp.sources import Source, families, regular
@@ -71,7 +72,11 @@ def subjects_of(given: Iterable[Source], axes: Axes) -> dict[str, Subject]:
     """By their digests."""
     subjects: dict[str, Subject] = {}
     for source in given:
-        each = [list(_subjects(source, replace(axes.options[0], **reading))) for reading in axes.readings]
+        each = []
+        with progress_bar("reading", "setting", len(axes.readings)) as advance:
+            for reading in axes.readings:
+                each.append(list(_subjects(source, replace(axes.options[0], **reading))))
+                advance(1)
         for versions in zip(*each, strict=True):
             subjects |= {_digest(subject): subject for subject in _distinct(versions, axes.readings)}
     if not subjects:

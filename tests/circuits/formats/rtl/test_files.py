@@ -183,3 +183,8 @@ def test_words_beyond_the_end_get_a_notice(write):
     write({"top.v": rom("[0:3]", 'initial $readmemh("t", m);'), "t": "1 2 3 4\n5 6"})
     with pytest.warns(Notice, match="t:2: this word is beyond the last address"):
         assert pausecomp.evaluate("top.v", "11").tolist() == [[0, 1, 0, 0]]
+
+
+def test_a_file_that_only_includes_others_is_a_design(write):
+    write({"rtl/top.v": '`timescale 1ns/1ps\n`include "a.v"\n`include "b.v"\n', "a.v": PART.format(5), "b.v": USER})
+    assert value() == 5

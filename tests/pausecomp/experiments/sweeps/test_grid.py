@@ -1,6 +1,7 @@
 import pickle
 import shutil
 import subprocess
+from unittest import mock
 
 import pytest
 
@@ -109,3 +110,9 @@ def test_a_cell_carries_its_source_and_the_limits(tmp_path):
 def test_mistakes_are_refused_before_any_work(source, options, message):
     with pytest.raises(ValueError, match=message):
         cells_of(source, **options)
+
+
+def test_reading_a_source_under_many_settings_shows_progress():
+    with mock.patch.object(grid, "progress_bar") as bar, pytest.warns(UserWarning, match="no initial value"):
+        grid.subjects_of([DATA / "counter3.bench"], grid.Axes.of({"cycles": "1..4"}, None))
+    assert bar.call_args.args[2] == bar.return_value.__enter__.return_value.call_count == 3

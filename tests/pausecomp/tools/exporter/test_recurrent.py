@@ -85,3 +85,8 @@ def test_refusals(name, options, message, tmp_path):
     with pytest.raises(Unsupported, match=message):
         pausecomp.export(DATA / "counter3.bench", tmp_path / name, layout="recurrent", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_design_without_inputs_needs_none_for_its_prompts(tmp_path):
+    pausecomp.export(random_design(1, 0, 3), tmp_path, layout="recurrent", cycles=2)
+    assert cli.pausecomp("prompt", tmp_path).out.endswith("<start=0>\n<start=0>\n")
