@@ -66,4 +66,4 @@ def prompt_command(exported: str, given: tuple[str, ...], inputs_file: str | Non
         given = ("",)
     read = read_inputs(prompts, given, inputs_file)
     by_cycle = prompts.protocol.carried is not None
-    common.print_lines(prompts.prompt(read.runs.sides[0] if read.runs and by_cycle else read.inputs))
+    common.print_lines(prompts.prompt(read.runs.inputs() if read.runs and by_cycle else read.inputs))

@@ -37,6 +37,10 @@ class Runs:
         cycles = counted(int(np.count_nonzero(self.lines)), "cycle")
         return cycles if len(self.lines) == 1 else f"{cycles}, in {len(self.lines):,} runs,"
 
+    def inputs(self) -> list[Bits]:
+        """(cycles, inputs) for each run, without what was filled in."""
+        return [run[lines > 0] for run, lines in zip(self.sides[0], self.lines, strict=True)]
+
     def by_row(self, outputs: Bits) -> Bits:
         """(rows, outputs of one cycle), from the outputs of each run, cycle after cycle."""
         return outputs.reshape(*self.lines.shape, len(self.ports[1].names))[self.lines > 0]

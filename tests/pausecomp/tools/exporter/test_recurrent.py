@@ -90,3 +90,10 @@ def test_refusals(name, options, message, tmp_path):
 def test_a_design_without_inputs_needs_none_for_its_prompts(tmp_path):
     pausecomp.export(random_design(1, 0, 3), tmp_path, layout="recurrent", cycles=2)
     assert cli.pausecomp("prompt", tmp_path).out.endswith("<start=0>\n<start=0>\n")
+
+
+def test_a_short_run_of_a_spreadsheet_gets_no_prompt_beyond_its_end(tmp_path):
+    pausecomp.export(DATA / "counter3.bench", tmp_path / "counter", layout="recurrent")
+    (sheet := tmp_path / "runs.csv").write_text("run,enable\n1,1\n1,0\n2,1\n")
+    first, second, third = cli.pausecomp("prompt", tmp_path / "counter", "--inputs", sheet).out.splitlines()
+    assert (second, third) == ("<enable=0>", first)
