@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pyslang import ast
 
 from circuits.formats.rtl.design import LATCH, Design, Node, width_of
-from circuits.formats.rtl.expressions import Evaluator
+from circuits.formats.rtl.expressions import Evaluator, streamed
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits
 from circuits.formats.rtl.words import resized
 
@@ -73,10 +73,13 @@ class Assignments(Evaluator):
             if net is not None:
                 key = net + (later and net > 0)
                 earlier = self._assigned.get(key, _UNASSIGNED)
-                if bit != net or earlier[0] != FALSE:  # y = y assigns nothing
+                if bit != net or earlier[0] != FALSE or self.kind == "clocked":  # y = y may make a latch
                     self._set(key, (TRUE, bit) if when == TRUE else self._over(when, bit, earlier))
 
     def assign(self, target: Node, bits: Bits, later: bool = False) -> None:
+        if isinstance(target, ast.StreamingConcatenationExpression) and target.isFixedSize:
+            order = streamed(range(target.bitstreamWidth), target.sliceSize)
+            bits = [bit for _, bit in sorted(zip(order, bits[-len(order) :], strict=True))]
         parts = [(part, self.places(part)) for part in _parts(target)]  # every index is read before anything changes
         for part, places in reversed(parts):
             width = width_of(part.type)
@@ -158,6 +161,10 @@ class Assignments(Evaluator):
 def _parts(target: Node) -> list[Node]:
     if isinstance(target, ast.ConcatenationExpression):
         return [part for operand in target.operands for part in _parts(operand)]
+    if isinstance(target, ast.StreamingConcatenationExpression) and target.isFixedSize:
+        operands = [stream.operand for stream in target.streams]
+        if not any(isinstance(operand, ast.StreamingConcatenationExpression) for operand in operands):
+            return [part for operand in operands for part in _parts(operand)]
     if isinstance(target, ast.SimpleAssignmentPatternExpression):  # slang makes each element an assignment
         elements: list[Node] = list(target.elements)
         if all(isinstance(element.right, ast.EmptyArgumentExpression) for element in elements):

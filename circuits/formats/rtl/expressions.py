@@ -97,8 +97,8 @@ class Evaluator(ABC):
             case ast.StreamingConcatenationExpression() if expression.isFixedSize:
                 return streamed(self._joined([stream.operand for stream in expression.streams]), expression.sliceSize)
             case ast.InsideExpression():
-                sought = self.value(expression.left)
-                return [self.graph.any([self.inside(sought, item) for item in expression.rangeList])]
+                sought, signed = self.value(expression.left), expression.left.type.isSigned
+                return [self.graph.any([self.inside(sought, signed, item) for item in expression.rangeList])]
             case ast.CallExpression() if expression.isSystemCall:
                 return self._system_function(expression)
             case ast.AssignmentExpression() | ast.UnaryExpression() | ast.CallExpression():
@@ -156,7 +156,7 @@ class Evaluator(ABC):
         return [self.design.unknown(where, _FOR_SIMULATORS)] * width_of(where.type)
 
     def _folded(self, expression: Node) -> Bits:
-        """What has no gates, such as real numbers and $clog2, slang computes from the variables that are constant."""
+        """What has no gates, such as real numbers and $bits, slang computes from the variables that are constant."""
         context = ast.EvalContext(self.design.elaborated.top)
         context.pushEmptyFrame()
 
@@ -183,6 +183,10 @@ class Evaluator(ABC):
                 if name == "$countones"
                 else [self.graph.and_(several ^ 1, count[0] if name == "$onehot" else TRUE)]
             )
+        if name == "$clog2" and arguments[0].type.isIntegral:
+            bits = self.value(arguments[0])
+            above = [self.graph.less(constant(1 << place, len(bits)), bits) for place in range(len(bits))]
+            return self.graph.sum([above, *[[]] * 31])
         if any(isinstance(argument, ast.AssignmentExpression) for argument in arguments):
             raise self.design.unsupported(call, name)
         return self._folded(call)
@@ -204,6 +208,8 @@ class Evaluator(ABC):
             index, below = select.selector, 0  # how many of the chosen elements have a lower index than this
         elif select.selectionKind == ast.RangeSelectionKind.Simple:
             index, below = select.right if bounds.isDescending else select.left, 0
+        elif number_of(self.value(select.right)) == 0:  # see `repairs.positive_counts`
+            raise self.design.error(select, "this select has no bits; give it a positive width")
         else:
             index, below = select.left, (count - 1) * (select.selectionKind == ast.RangeSelectionKind.IndexedDown)
 
@@ -308,13 +314,16 @@ class Evaluator(ABC):
         pairs = zip_longest(bits, pattern, fillvalue=FALSE)
         return self.graph.any([xor(a, b) for a, b in pairs if letters.get(b, "?") not in wild]) ^ 1
 
-    def inside(self, bits: Bits, item: Node) -> int:
+    def inside(self, bits: Bits, signed: bool, item: Node) -> int:
         if isinstance(item, ast.ValueRangeExpression):
-            low, high, signed = self.value(item.left), self.value(item.right), item.left.type.isSigned
+            low, high = self.value(item.left), self.value(item.right)
             return self.graph.or_(self.graph.less(bits, low, signed), self.graph.less(high, bits, signed)) ^ 1
-        if item.type.isUnpackedArray:
-            raise self.design.unsupported(item, "an array in the set of `inside`")
-        return self.equal(bits, self.value(item), wild="xz")
+        values, kind = self.value(item), item.type
+        while kind.isUnpackedArray:
+            kind = kind.arrayElementType
+        width = width_of(kind) if item.type.isUnpackedArray else len(values)
+        words = [values[start : start + width] for start in range(0, len(values), width)]
+        return self.graph.any([self.equal(bits, resized(word, len(bits), signed), wild="xz") for word in words])
 
 
 def streamed(bits: Bits, size: int) -> Bits:

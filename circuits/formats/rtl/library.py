@@ -15,12 +15,20 @@ from pausecomp.basics.errors import InputError
 
 _COMMENT = re.compile(r'//[^\n]*+|/\*.*?\*/|"(?:[^"\\\n]|\\.)*+"', re.DOTALL)
 _DEFINITION = re.compile(r"(?<![\w$`])(module|interface|package|primitive)\s+(?:automatic\s+|static\s+)?\\?([\w$]+)")
+_PRAGMA = re.compile(r"\A(/[/*]\s*)(?:synopsys|pragma)(?=\s+translate_o)")
 _MACRO = re.compile(r"`(?:(define|ifdef|ifndef|elsif)\s+)?(\w+)")
 
 
 def in_ascii(text: str) -> str:
     """Netlists may have any character in a name, and Verilog may not."""
     return re.sub(r"[^\0-~]", lambda letter: f"$u{ord(letter[0]):x}$", text)
+
+
+def with_one_pragma(text: str) -> str:
+    """slang ends a `synthesis translate_off` only at a `translate_on` after the same word."""
+    if "translate_o" not in text:
+        return text
+    return _COMMENT.sub(lambda comment: _PRAGMA.sub(r"\1synthesis", comment[0]), text)
 
 
 def restored(name: str) -> str:

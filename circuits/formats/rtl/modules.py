@@ -28,6 +28,7 @@ _NARROW = (
     "Yosys, whereas other tools widen its operands first; assign it to a wire to settle that"
 )
 _RESET = "write it as `if (reset) ... else ...`, testing the level that the edge in the list leads to"
+_DATA = "takes data while its asynchronous reset is active, and reaches {}; " + _RESET
 
 
 def gather(elaborated: Elaborated) -> Design:
@@ -200,9 +201,9 @@ def _unconverted(expression: Node) -> Node:
 # Blocks
 
 
-def _run(process: Process, body: Node) -> None:
+def _run(process: Process, body: Node, condition: Node = None) -> None:
     process.has_skipped = False
-    process.run(body)
+    process.run_if(condition, body)
     if process.has_skipped:
 
         def note(assignment: Node) -> None:
@@ -220,18 +221,20 @@ def _always(design: Design, block: Node) -> None:
         timing = body.timing if isinstance(body, ast.TimedStatement) else None
         events = timing.events if isinstance(timing, ast.EventListControl) else [timing]
         events = [event for event in events if not isinstance(event, ast.ImplicitEventControl)]
-        if not all(isinstance(event, ast.SignalEventControl) and event.iffCondition is None for event in events):
+        if not all(isinstance(event, ast.SignalEventControl) for event in events):
             raise design.unsupported(block, "an always block that does not begin with a plain @(...)")
         body = body.stmt
     edges = {event.edge.name for event in events}
     process = Process(design, block, "clocked" if edges & {"PosEdge", "NegEdge"} else "combinational")
     if "BothEdges" in edges or (process.kind == "clocked" and "None_" in edges):
         raise design.error(block, "this list is not that of a flip-flop; give each signal a posedge or a negedge")
+    if any(event.iffCondition for event in events) and (len(events) > 1 or process.kind != "clocked"):
+        raise design.error(block, "an iff is read only on a lone clock; test this condition with an if in the block")
     if process.kind == "combinational":
         _run(process, body)
         return _drive(process)
     triggers = [process.value(event.expr)[0] ^ (event.edge.name == "NegEdge") for event in events]
-    _run(process, body)
+    _run(process, body, events[0].iffCondition)
     return _flip_flops(process, process.results(), list(dict.fromkeys(triggers)))
 
 
@@ -248,13 +251,17 @@ def _flip_flops(process: Process, results: Assigned, triggers: list[int]) -> Non
         return copy
 
     clocks, resets = [trigger for trigger in triggers if trigger > TRUE] or triggers[:1], []
-    for trigger in reversed(clocks):  # the clock is the one that the block does not read
+    tested = [test & ~1 for test in process.tested]  # the clock is the one that the block reads last, or not at all
+    for trigger in sorted(clocks[::-1], key=lambda trigger: [*tested, trigger & ~1].index(trigger & ~1)):
         active = assuming([trigger])
         if len(clocks) > 1 and any(active.of(bit) != bit for bit in (*process.tested, *following.values())):
             resets.append(trigger)
             clocks = [clock for clock in clocks if clock != trigger]
     if len(clocks) > 1 and following:
         raise design.error(block, f"this block has a second edge that it does not test as a reset; {_RESET}")
+    if clocks[0] & ~1 in tested:  # `if (clk)` always holds at its rising edge
+        following = dict(zip(following, map(assuming(clocks).of, following.values()), strict=True))
+        results = {net: (assuming(clocks).of(enable), following[net]) for net, (enable, _) in results.items()}
     shown = dict(states)
     for reset in resets:
         active, idle = assuming([reset], at_rest=True), assuming([reset ^ 1], at_rest=True)
@@ -263,9 +270,8 @@ def _flip_flops(process: Process, results: Assigned, triggers: list[int]) -> Non
         is_tested = any(active.of(test) == TRUE for test in process.tested if idle.of(test) != TRUE)
         for net, bit in following.items():
             is_load = is_tested and active.of(bit) != idle.of(bit) and alone.of(bit) == fed_back.of(bit)
-            if alone.of(bit) not in (FALSE, TRUE, states[net]) and not is_load:
-                raise design.error(block, f"takes data while its asynchronous reset is active; {_RESET}", net)
-            shown[net] = graph.mux(reset, active.of(bit), shown[net])
+            is_sound = is_load or alone.of(bit) in (FALSE, TRUE, states[net])
+            shown[net] = graph.mux(reset, active.of(bit), shown[net]) if is_sound else design.unknown(block, _DATA, net)
     if block.declaringDefinition.name in UNCLOCKED:
         design.unclocked.update(states)
     for net, state in states.items():

@@ -72,18 +72,24 @@ class Process(Assignments):
         routine = call.subroutine
         if not isinstance(routine.body, ast.Statement) or routine.syntax.kind.name == "DPIImport":
             raise self.design.unsupported(call, f"the call of {routine.name}")
+        has_reals = any(isinstance(one, ast.VariableSymbol) and one.type.isFloating for one in routine)
+        if has_reals and call.type.isIntegral and number_of(folded := self._folded(call)) is not None:
+            return folded
         pairs = list(zip(routine.arguments, call.arguments, strict=True))
-        if any(formal.direction == ast.ArgumentDirection.Ref for formal, _ in pairs):
-            raise self.design.unsupported(call, "an argument by ref")
+        by_ref = {formal: self.locate(actual) for formal, actual in pairs if formal.direction.name == "Ref"}
+        shared = {formal: nets for formal, nets in by_ref.items() if isinstance(nets, range)}
+        if shared != by_ref:
+            raise self.design.unsupported(call, "an argument by ref with a variable index")
+        pairs = [(formal, actual) for formal, actual in pairs if formal not in shared]
         given = {
             formal: self.value(actual.left if formal.direction.name == "InOut" else actual)
             for formal, actual in pairs
             if formal.direction.name != "Out"
         }
         outer = self.locals, self._flags, self._function
-        self.locals, self._flags, self._function = {}, [], routine
+        self.locals, self._flags, self._function = shared, [], routine
         result = routine.returnValVar
-        for symbol in (*routine.arguments, *[result] * (result is not None)):
+        for symbol in (*dict(pairs), *[result] * (result is not None)):
             self._declare(symbol, given.get(symbol))
         with self._leavable(routine):
             self.run(routine.body)
@@ -106,6 +112,9 @@ class Process(Assignments):
         self.has_skipped |= FALSE in conditions or TRUE in conditions[:-1]
         self._choose([(condition, partial(self.run, body)) for condition, body in arms], complete, table)
 
+    def run_if(self, condition: Node, body: Node) -> None:
+        self._branches([(TRUE if condition is None else self.truth(condition), body)], None, None)
+
     def _if(self, statement: Node) -> None:
         arms: list[tuple[int, Node]] = []
         rest = statement
@@ -123,9 +132,12 @@ class Process(Assignments):
         listed: dict[int | None, int] = {}  # for each label that is a number, its first arm's condition
         for item in statement.items:
             if wild is None:
-                arms.append((self.graph.any([self.inside(bits, label) for label in item.expressions]), item.stmt))
+                matches = [self.inside(bits, statement.expr.type.isSigned, label) for label in item.expressions]
+                arms.append((self.graph.any(matches), item.stmt))
                 continue
             labels = [self.value(label) for label in item.expressions]
+            if letters and (unheeded := {bit for bit in bits if letters.get(bit, "?") in wild}):
+                labels = [[a if a in unheeded else b for a, b in zip(bits, label, strict=True)] for label in labels]
             labels = [label for label in labels if all(letters.get(bit, "") in wild for bit in label)]  # no signal is x
             arms.append((self.graph.any([self.equal(bits, label, wild) for label in labels]), item.stmt))
             for label in labels:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from pyslang import Bag, Diagnostic, DiagnosticEngine, Diags, SourceManager, SVInt, TimeScale, ast, parsing, syntax
@@ -10,9 +10,10 @@ from pyslang import Bag, Diagnostic, DiagnosticEngine, Diags, SourceManager, SVI
 from circuits.formats.hierarchy import choose_top, parameters_for
 from circuits.formats.recognition import extension_of
 from circuits.formats.rtl import repairs
-from circuits.formats.rtl.library import Folders, Text, in_ascii, in_order
+from circuits.formats.rtl.library import Folders, Text, in_ascii, in_order, with_one_pragma
 from circuits.formats.rtl.repairs import Node
 from circuits.formats.source import SourceFile, quote
+from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.text import printable
 
@@ -20,6 +21,7 @@ _NUMBER = re.compile(r"[+-]?(?:[0-9][0-9_]*(?:\.[0-9]+)?|[0-9]*'s?[bodh][0-9a-f_
 _PREFIXED = re.compile(r"-?0(?:x[0-9a-f]+|b[01]+)", re.IGNORECASE)
 _LENIENT = (
     ast.CompilationFlags.AllowUseBeforeDeclare
+    | ast.CompilationFlags.AllowBareValParamAssignment
     | ast.CompilationFlags.AllowHierarchicalConst
     | ast.CompilationFlags.AllowMergingAnsiPorts
     | ast.CompilationFlags.AllowUnnamedGenerate
@@ -28,7 +30,22 @@ _LENIENT = (
     | ast.CompilationFlags.DisableInstanceCaching  # each instance needs symbols of its own
 )
 # slang only warns of these.
-_ERRORS_TOO = Diags.Redefinition, Diags.RangeSelectReversed, Diags.UnknownSystemName, Diags.PortDeclDimensionsMismatch
+_ERRORS_TOO = (
+    Diags.Redefinition,
+    Diags.RangeSelectReversed,
+    Diags.UnknownSystemName,
+    Diags.PortDeclDimensionsMismatch,
+    Diags.SignedIntegerOverflow,
+)
+_HARMLESS = Diags.CaseStatementEmpty, Diags.DirectiveInsideDesignElement
+_IDLE_DIRECTIVES = (
+    "protect",
+    "endprotect",
+    "suppress_faults",
+    "nosuppress_faults",
+    "enable_portfaults",
+    "disable_portfaults",
+)
 _OLD_KEYWORDS = '`begin_keywords "1364-2005" {}\n`end_keywords'
 _REMEDIES = {
     "unknown module": "give its file or folder with --library",
@@ -36,6 +53,8 @@ _REMEDIES = {
     "unknown class or package": "give its file or folder with --library",
     "unknown macro": "set it with --define, or give its file with --library",
     "encoding must be": "save the included file as UTF-8",
+    "cannot assign to a net": "declare it as a reg",
+    "signed integer literal": "give the number a size",
     "No such file": "give its folder with --include",
 }
 
@@ -45,10 +64,14 @@ class Elaborated:
         self.source, self._main = source, main
         options = source.request.options
         self._search = [*options.include, os.path.dirname(main.filename), *filter(os.path.isdir, options.library), ""]
+        self._included: dict[str, bytes] = {}  # by path, the included files that have been repaired
+        self._made: set[Callable[[Node], Iterable[repairs.Wrapping]]] = set()
         self._parse_with_folders(list(libraries))
+        if any(one.code == Diags.SignedIntegerOverflow for one in self._tree.diagnostics):
+            self._insert(repairs.sized_numbers(self._tree.root, self._manager))
         self._refuse(self._tree.diagnostics)
         if overridden := self._overridden():
-            self._insert(map(repairs.left_out, overridden))
+            self._insert(repairs.left_out(module.sourceRange) for module in overridden)
         self._elaborate(in_ascii(top) if top else self._choose_top())
 
     def repair(self) -> None:
@@ -100,7 +123,7 @@ class Elaborated:
         raise InputError(f"{self.place(where)}: {missing}; correct the name, or give its folder with --include")
 
     def _refuse(self, diagnostics: Iterable[Diagnostic]) -> None:
-        for error in (one for one in diagnostics if one.isError() or one.code in _ERRORS_TOO):
+        for error in (one for one in diagnostics if _is_error(one)):
             message = printable(DiagnosticEngine(self._manager).formatMessage(error)[:500])
             remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in message), "correct the design")
             raise InputError(f"{self.place(error)}: {message} (says slang); {remedy}")
@@ -112,7 +135,7 @@ class Elaborated:
         folders = Folders(options.library, [self._main, *libraries])
         while True:
             texts = in_order(self._main, libraries)
-            bodies = {text: in_ascii(text.text) if text.is_converted else text.text for text in texts}
+            bodies = {text: in_ascii(text.text) if text.is_converted else with_one_pragma(text.text) for text in texts}
             if failing := self._parse(bodies):  # Verilog may use a keyword of SystemVerilog as a name
                 old = [text for text in texts if text.filename in failing and extension_of(text.filename) != ".sv"]
                 retried = self._parse(bodies | {text: _OLD_KEYWORDS.format(bodies[text]) for text in old})
@@ -124,32 +147,40 @@ class Elaborated:
             libraries += more
 
     def _insert(self, wrappings: Iterable[repairs.Wrapping]) -> None:
-        """Parse again with these changes. One that lies in a macro or an included file cannot be made."""
-        insertions: list[tuple[int, str, int]] = []
+        """Parse again with these changes. One that lies in a macro's expansion cannot be made."""
+        insertions: dict[Text | str, set[tuple[int, str]]] = {}
         for start, opening, end, closing in wrappings:
-            if start.buffer.id == end.buffer.id and start.buffer.id in self._texts:
-                insertions += (start.offset, opening, start.buffer.id), (end.offset, closing, end.buffer.id)
-        bodies = {text: bytearray(body.encode()) for text, body in self._bodies.items()}
-        for offset, inserted, buffer in sorted(insertions, reverse=True):
-            bodies[self._texts[buffer]][offset:offset] = inserted.encode()
-        self._parse({text: body.decode() for text, body in bodies.items()})
+            if start.buffer.id == end.buffer.id and self._manager.isFileLoc(start):
+                file = self._texts.get(start.buffer.id) or str(self._manager.getFullPath(start.buffer))
+                insertions.setdefault(file, set()).update([(start.offset, opening), (end.offset, closing)])
+        bodies = dict(self._bodies)
+        for file, changes in insertions.items():
+            if isinstance(file, Text):
+                bodies[file] = repairs.changed(bodies[file].encode(), changes).decode()
+            elif os.path.isfile(file):
+                data = repairs.changed(self._included.get(file) or files.read_bytes(file), changes)
+                self._included[file] = data.decode(errors="replace").encode()
+        self._parse(bodies)
         self._refuse(self._tree.diagnostics)
 
     def _parse(self, bodies: dict[Text, str]) -> list[str]:
         """Parse them as one unit, so that macros carry over. Gives the file of each error."""
         self._manager, self._texts, self._bodies, buffers = SourceManager(), dict[int, Text](), bodies, []
         self._manager.setDisableProximatePaths(True)
+        for path, data in self._included.items():  # slang looks among these before it opens a file
+            self._manager.assignText(path, data.decode())
         for number, (text, body) in enumerate(bodies.items()):
             path = os.path.join(os.path.dirname(os.path.abspath(text.filename)), f"<{number}>")
             buffers.append(self._manager.assignText(path, f"{body}\n`default_nettype wire\n"))
             self._texts[buffers[-1].id.id] = text
         macros, comments = parsing.PreprocessorOptions(), parsing.LexerOptions()
         macros.predefines = ["SYNTHESIS=1", *("=".join(macro) for macro in self.source.request.options.define)]
+        macros.ignoreDirectives = set(_IDLE_DIRECTIVES)
         macros.additionalIncludePaths = list(map(os.path.abspath, self._search))
         skip = {"translate_off": syntax.CommentHandler(syntax.CommentHandler.Kind.TranslateOff, "translate_on")}
         comments.commentHandlers = dict.fromkeys(["synopsys", "synthesis", "pragma"], skip)
         self._tree: Node = syntax.SyntaxTree.fromBuffers(buffers, self._manager, Bag([macros, comments]))
-        return [self.locate(error)[0] for error in self._tree.diagnostics if error.isError()]
+        return [self.locate(error)[0] for error in self._tree.diagnostics if error.isError() and _is_error(error)]
 
     # Elaboration
 
@@ -203,9 +234,22 @@ class Elaborated:
             lacking = "the top has a parameter without a value, or a port that is an interface"
             raise source.error(0, f"{lacking}; give it a --parameter, or wrap it in a module")
         self.top: Node = tops[0]
-        parameters_for(source, top, [one.name for one in self.top.body.parameters if not one.isLocalParam])
-        diagnostics = self.compilation.getAllDiagnostics()
-        self._refuse(one for one in diagnostics if not getattr(one.symbol, "isUninstantiated", False))
+        settable = [one.name for one in self.top.body.parameters if not one.isLocalParam]
+        found = [
+            one for one in self.compilation.getAllDiagnostics() if not getattr(one.symbol, "isUninstantiated", False)
+        ]
+        needed = [repairs.BY_ERROR[one.code] for one in found if one.code in repairs.BY_ERROR]
+        needed += [repairs.parameters_in_bodies for name, _ in source.request.options.parameter if name not in settable]
+        if repair := next((repair for repair in needed if repair not in self._made), None):
+            self._made.add(repair)
+            self._insert(repair(self._tree.root))
+            return self._elaborate(top)
+        parameters_for(source, top, settable)
+        return self._refuse(found)
+
+
+def _is_error(diagnostic: Diagnostic) -> bool:
+    return diagnostic.code not in _HARMLESS if diagnostic.isError() else diagnostic.code in _ERRORS_TOO
 
 
 def _instantiated(root: Node) -> set[str]:

@@ -94,6 +94,24 @@ DEFINED = {
     "always @* begin y = 0; for (int k = 0; k < 70; k++) y = y + a[k % 2]; end": lambda a, b: 35 * a.bit_count(),
     "assign y = $signed(a) * $signed(b) + $signed(a) - 3;": lambda a, b: signed(a) * (signed(b) + 1) - 3,
     "assign y = b == 0 ? 9 : a / b;": lambda a, b: a // b if b else 9,
+    "assign y = 5_000_000_000 / 1_000_000_000 + (-2147483648 < 0) * a;": lambda a, b: 5 + a,
+    "assign #5000000000 y = a + (3000000000 > 0);": lambda a, b: a + 1,
+    "always @* casex ({a, 1'bx}) 3'b011: y = 1; {b, 1'b1}: y = 2; default: y = 3; endcase": (
+        lambda a, b: 1 if a == 1 else 2 if a == b else 3
+    ),
+    "assign y = $clog2({a, b});": lambda a, b: max(4 * a + b - 1, 0).bit_length(),
+    "function int f(real r); return 2 * r; endfunction assign y = a + f(2.6);": lambda a, b: a + 5,
+    "localparam logic [1:0] T[2] = '{1, 2}; assign y = {a, b} inside {T};": lambda a, b: a == 0 and b in (1, 2),
+    "always_comb {<<2{y[3:0], y[7:4]}} = {a, b, 4'd1};": lambda a, b: 4 + 64 * b + 16 * a,
+    "task automatic t(ref logic [7:0] r); r += b; endtask always_comb begin y = a; t(y); end": lambda a, b: a + b,
+    "module s #(N = 0) (input [1:0] i, output logic [3:0] o); "
+    "always @* if (N > 0) o = {{N - 1{1'b1}}, i[0 +: N]}; else o = i | {N{1'b1}}; endmodule @@ "
+    "s u(a, y[3:0]); s #2 v(b, y[7:4]);": lambda a, b: a + 16 * (4 + b),
+    "module s #(P = 1, parameter [1:0] Q = 2) (output [7:0] o); parameter R = 0; assign o = P + Q + R; endmodule @@ "
+    "s #(.Q(7), .R(8)) u(.o(y),);": lambda a, b: 12,
+    "/* synthesis translate_off */ wire p; /* synopsys translate_on */ assign y = a + b; "
+    "/* synthesis translate_off */ wire q; /* synthesis translate_on */": lambda a, b: a + b,
+    "`resetall always @* begin y = a; case (b) endcase end `protect": lambda a, b: a,
 }
 UNDEFINED = {
     "assign y = a[0] ? 8'b1x1x : 8'b0;": lambda a, b: 10 * (a % 2),
@@ -183,6 +201,10 @@ RESET = "always @(posedge a[0] or posedge a[1])"
         ("assign (weak1, weak0) y = a;", "a drive strength"),
         ("wire t = 1; wire t = 0; assign y = t + 1;", "redefinition of 't'"),
         ("assign y = a[0:1] + 1;", "reversed"),
+        ("localparam N = 0; assign y = a[0 +: N];", "this select has no bits"),
+        ("wire w; always @* w = a[0]; assign y = w;", "declare it as a reg"),
+        ("always @(posedge a[0] iff b or posedge a[1]) y <= 0;", "only on a lone clock"),
+        (f"reg r; {RESET} if (!a[1]) r <= 0; else r <= b; assign y = r & !a[1];", "'r' takes data"),
         ("missing #(2) u(a, y);", "give its file or folder with --library"),
         ("assign y = `WIDTH;", "set it with --define"),
         ('`include "absent.vh"', "give its folder with --include"),
@@ -193,6 +215,30 @@ def test_refusals(body, message):
     said = refusal(module(body), ".sv")
     assert said.startswith("f.sv:2: ")
     assert message in said
+
+
+@pytest.mark.parametrize(
+    ("block", "plain"),
+    [
+        ("@(posedge c) if (c) q <= d;", "@(posedge c) q <= d;"),
+        ("@(posedge c iff r) q <= d;", "@(posedge c) if (r) q <= d;"),
+        ("@(posedge c) begin t = q; q = d; if (r) q <= t; end", "@(posedge c) if (!r) q <= d;"),
+        ("@(posedge r, posedge c) if (r) q <= 0; else if (c) q <= d;", "@(posedge c, posedge r) q <= r ? 0 : d;"),
+        ("@(posedge c, posedge r) begin t = d; q <= r ? 0 : t; end", "@(posedge c, posedge r) q <= r ? 0 : d;"),
+    ],
+)
+def test_other_ways_to_write_a_flip_flop(block, plain):
+    text = "module m(input c, r, d, output reg q); reg t; always {} endmodule"
+    assert pausecomp.prove(read(text.format(block), ".sv"), against=read(text.format(plain), ".sv")).verdict == "proved"
+
+
+def test_repairs_reach_included_files_and_the_tops_parameters(tmp_path):
+    (tmp_path / "big.vh").write_bytes(b"// \xe9\n`define BIG 6000000000\n")
+    (tmp_path / "m.v").write_text(
+        '`include "big.vh"\nmodule m #(parameter P = 1) (input [1:0] a, b, output [7:0] y);\n'
+        "parameter Q = 0; assign y = `BIG / 1000000000 + P * a + Q * b; endmodule"
+    )
+    assert_computes(pausecomp.read(tmp_path / "m.v", parameter="Q=3"), lambda a, b: 6 + a + 3 * b)
 
 
 CLOCKED = "module m(input clk, other, on, d, output reg q); wire g = clk & {}; always @({}) q <= d; endmodule"
