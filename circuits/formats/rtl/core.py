@@ -75,7 +75,7 @@ def _ports(design: Design, direction: str, outline: Outline | None) -> list[Bit]
         if port.direction.name not in ("In", "Out"):
             raise design.error(port, f"the port {quote(port.name)} is an inout; make it an input or an output")
         if port.direction.name == direction:
-            words = list(words_of(restored(port.name), port.type))
+            words = list(words_of(restored(port.name or port.internalSymbol.name), port.type))
             size = len(nets) // len(words)
             found = [Bit(words[number // size], number % size, net) for number, net in enumerate(nets)]
             bits += found if outline else found[::-1]  # JSON lists a bus from its lowest bit

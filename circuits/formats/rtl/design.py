@@ -149,6 +149,15 @@ class Design:
     def drive(self, net: int, value: int, where: Node) -> None:
         self.drivers.setdefault(net, []).append(Driver(value, where))
 
+    def origin(self, literal: int) -> int:
+        """What a net is a copy or a negation of, through the drivers that are known so far."""
+        seen = set()
+        while literal not in seen and len(drivers := self.drivers.get(literal & ~1, ())) == 1:
+            seen.add(literal)
+            if drivers[0].value > TRUE and not self.graph.nodes[drivers[0].value >> 1]:
+                literal = drivers[0].value ^ literal & 1
+        return literal
+
     def unknown(self, where: Node, fault: str = "", net: int | None = None, letter: str = "") -> int:
         key = where, fault, net, letter
         if key not in self._leaves:

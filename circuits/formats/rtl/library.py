@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from pausecomp.basics.errors import InputError
 _COMMENT = re.compile(r'//[^\n]*+|/\*.*?\*/|"(?:[^"\\\n]|\\.)*+"', re.DOTALL)
 _DEFINITION = re.compile(r"(?<![\w$`])(module|interface|package|primitive)\s+(?:automatic\s+|static\s+)?\\?([\w$]+)")
 _PRAGMA = re.compile(r"\A(/[/*]\s*)(?:synopsys|pragma)(?=\s+translate_o)")
+_INCLUDE = re.compile(r'`include\s*"([^"\n]+)"')
 _MACRO = re.compile(r"`(?:(define|ifdef|ifndef|elsif)\s+)?(\w+)")
 
 
@@ -29,6 +30,10 @@ def with_one_pragma(text: str) -> str:
     if "translate_o" not in text:
         return text
     return _COMMENT.sub(lambda comment: _PRAGMA.sub(r"\1synthesis", comment[0]), text)
+
+
+def _only_strings(comment: re.Match[str]) -> str:
+    return comment[0] if comment[0][0] == '"' else " "
 
 
 def restored(name: str) -> str:
@@ -48,6 +53,20 @@ class Text:
     filename: str
     text: str
     is_converted: bool = False  # then its lines are not those of the file
+    included: str = ""  # the text of all the files that it includes
+
+    def with_includes(self, search: Sequence[str]) -> "Text":
+        found, pending = (
+            dict[str, str](),
+            [(self.filename, _COMMENT.sub(_only_strings, self.text))] * ("`include" in self.text),
+        )
+        for filename, text in pending:
+            for name in _INCLUDE.findall(text):
+                paths = (os.path.join(folder, name) for folder in (os.path.dirname(filename), *search))
+                if (path := next(map(os.path.realpath, filter(os.path.isfile, paths)), None)) and path not in found:
+                    found[path] = _COMMENT.sub(_only_strings, files.read_bytes(path).decode("latin-1"))
+                    pending.append((path, found[path]))
+        return replace(self, included="\n".join(found.values()))
 
     @cached_property
     def lines(self) -> int:
@@ -62,22 +81,22 @@ class Text:
         """The kind of each, by its name."""
         return {name: kind for kind, name in _DEFINITION.findall(self._code)}
 
+    @cached_property
+    def _macros(self) -> set[tuple[str, str]]:
+        return set(_MACRO.findall(self._code + self.included)) if "`" in self.text else set()
+
     def macros(self, *directives: str) -> set[str]:
         """Those that follow one of these directives, where "" stands for a use."""
-        return (
-            {name for directive, name in _MACRO.findall(self._code) if directive in directives}
-            if "`" in self.text
-            else set()
-        )
+        return {name for directive, name in self._macros if directive in directives}
 
 
-def in_order(main: Text, libraries: Sequence[Text]) -> list[Text]:
+def in_order(main: Text, libraries: Sequence[Text], predefined: set[str]) -> list[Text]:
     """Files without modules come first, then the top's, then the rest. But a macro is defined before it is needed."""
     headers = [text for text in libraries if "module" not in text.definitions.values()]
     texts = [*headers, main, *(text for text in libraries if text not in headers)]
     defined = {text: text.macros("define") for text in texts}
     ordered: dict[Text, None] = {}
-    known: set[str] = set()
+    known = set(predefined)
 
     def add(text: Text, waiting: set[Text]) -> None:
         needed = text.macros("", "ifdef", "ifndef", "elsif") - defined[text]
@@ -108,13 +127,16 @@ class Folders:
     def __bool__(self) -> bool:
         return bool(self._texts)
 
-    def take(self, names: set[str], chosen: Sequence[Text]) -> list[Text]:
-        """The files that define these names, and the files of macros that the `chosen` use but do not define."""
-        macros = {name for text in chosen for name in text.macros("")}
-        macros -= {name for text in chosen for name in text.macros("define")}
-        found = [text for text in self._texts if not text.definitions and text.macros("define") & macros]
+    def defining(self, name: str) -> list[Text]:
+        """A macro's name begins with its `, and is looked for in the files that hold nothing but macros."""
+        if name[:1] == "`":
+            return [text for text in self._texts if not text.definitions and name[1:] in text.macros("define")]
+        return [text for text in self._texts if name in text.definitions]
+
+    def take(self, names: set[str]) -> list[Text]:
+        found = []
         for name in sorted(names):
-            candidates = [text for text in self._texts if name in text.definitions]
+            candidates = self.defining(name)
             candidates = [text for text in candidates if Path(text.filename).stem == name][:1] or candidates
             if len(candidates) > 1:
                 both = " and ".join(text.filename for text in candidates[:2])

@@ -41,7 +41,7 @@ def gather(elaborated: Elaborated) -> Design:
 
 def _gather(design: Design) -> Design:
     start = Process(design, design.elaborated.top, "initial")
-    initial_blocks = []
+    initial_blocks, always_blocks = [], []
     for member in _members([*design.elaborated.compilation.getCompilationUnits(), design.elaborated.top]):
         match member:
             case ast.ContinuousAssignSymbol():
@@ -58,10 +58,14 @@ def _gather(design: Design) -> Design:
                 initial_blocks.append(member)
             case ast.ProceduralBlockSymbol() if member.procedureKind.name != "Final":
                 if member.syntax.kind.name not in _ASSERTIONS:
-                    _always(design, member)
+                    always_blocks.append(member)
             case ast.NetAliasSymbol():
                 raise design.unsupported(member, "an alias")
-    for block in initial_blocks:
+    for block in always_blocks:
+        _always(design, block)
+    for block in sorted(
+        initial_blocks, key=lambda block: -block.parentScope.containingInstance.hierarchicalPath.count(".")
+    ):
         start.where = block
         _run(start, block.body)
     design.initial |= {net: design.graph.mux(enable, value, net) for net, (enable, value) in start.results().items()}
@@ -137,7 +141,8 @@ def _primitive(process: Process, gate: Node) -> None:
 def _check_port(design: Design, port: Node) -> None:
     is_plain = isinstance(port, ast.PortSymbol) and port.internalSymbol is not None and is_made_of_bits(port.type)
     if not is_plain or port.direction == ast.ArgumentDirection.Ref:
-        raise design.error(port, f"the port {quote(port.name)} is not one signal of bits with a direction; make it so")
+        subject = f"the port {quote(port.name)}" if port.name else "a port without a name"
+        raise design.error(port, f"{subject} is not one signal of bits with a direction; make it so")
 
 
 def port_nets(process: Process, port: Node) -> range:
@@ -246,20 +251,28 @@ def _flip_flops(process: Process, results: Assigned, triggers: list[int]) -> Non
 
     def assuming(bits: Bits, at_rest: bool = False) -> Copy:
         """The block's gates where these bits are 1, and `at_rest` with each flip-flop's state in place of its net."""
-        copy = Copy(graph, graph, lambda leaf: states.get(leaf, leaf) if at_rest else leaf)
+        known = {origin & ~1: origin & 1 ^ 1 for origin in map(design.origin, bits) if origin > TRUE}
+
+        def replaced(leaf: int) -> int:
+            if (origin := design.origin(leaf)) & ~1 in known:
+                return known[origin & ~1] ^ origin & 1
+            return states.get(leaf, leaf) if at_rest else leaf
+
+        copy = Copy(graph, graph, replaced)
         copy.done |= {bit & ~1: bit & 1 ^ 1 for bit in bits if bit > TRUE}
         return copy
 
     clocks, resets = [trigger for trigger in triggers if trigger > TRUE] or triggers[:1], []
-    tested = [test & ~1 for test in process.tested]  # the clock is the one that the block reads last, or not at all
-    for trigger in sorted(clocks[::-1], key=lambda trigger: [*tested, trigger & ~1].index(trigger & ~1)):
+    tested = [design.origin(test) >> 1 for test in process.tested]
+    ranks = {trigger: [*tested, node].index(node) for trigger in clocks for node in [design.origin(trigger) >> 1]}
+    for trigger in sorted(clocks, key=ranks.__getitem__):  # the clock is the one that is tested last, or not at all
         active = assuming([trigger])
         if len(clocks) > 1 and any(active.of(bit) != bit for bit in (*process.tested, *following.values())):
             resets.append(trigger)
             clocks = [clock for clock in clocks if clock != trigger]
     if len(clocks) > 1 and following:
         raise design.error(block, f"this block has a second edge that it does not test as a reset; {_RESET}")
-    if clocks[0] & ~1 in tested:  # `if (clk)` always holds at its rising edge
+    if ranks[clocks[0]] < len(tested):  # `if (clk)` always holds at its rising edge
         following = dict(zip(following, map(assuming(clocks).of, following.values()), strict=True))
         results = {net: (assuming(clocks).of(enable), following[net]) for net, (enable, _) in results.items()}
     shown = dict(states)

@@ -98,11 +98,11 @@ class Resolution:
         if net_type and net_type not in (*_PULLS, *_WIRED):
             raise design.unsupported(symbol, f"a net of the type {net_type.lower()}")
         value, is_driven = _PULLS.get(net_type, design.unknown(symbol, FLOATS)), FALSE
-        for number, (driven, where) in enumerate(drivers if not net_type.startswith("Supply") else ()):
+        for driven, where in drivers if not net_type.startswith("Supply") else ():
             is_on = self._is_off(driven, {net}) ^ 1
             if net_type in _WIRED:
                 together = _WIRED[net_type](graph, value, driven)
-            elif number and TRUE in (is_on, is_driven):
+            elif TRUE in (is_on, is_driven) and FALSE not in (is_on, is_driven):
                 raise design.error(where, "has two drivers; remove or rename one", net)
             else:
                 together = graph.mux(graph.xor(value, driven), design.unknown(where), driven)

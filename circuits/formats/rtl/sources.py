@@ -61,12 +61,12 @@ _REMEDIES = {
 
 class Elaborated:
     def __init__(self, source: SourceFile, main: Text, libraries: Sequence[Text], top: str | None) -> None:
-        self.source, self._main = source, main
-        options = source.request.options
+        self.source, options = source, source.request.options
         self._search = [*options.include, os.path.dirname(main.filename), *filter(os.path.isdir, options.library), ""]
+        self._main = main.with_includes(self._search)
         self._included: dict[str, bytes] = {}  # by path, the included files that have been repaired
         self._made: set[Callable[[Node], Iterable[repairs.Wrapping]]] = set()
-        self._parse_with_folders(list(libraries))
+        self._parse_with_folders([text.with_includes(self._search) for text in libraries])
         if any(one.code == Diags.SignedIntegerOverflow for one in self._tree.diagnostics):
             self._insert(repairs.sized_numbers(self._tree.root, self._manager))
         self._refuse(self._tree.diagnostics)
@@ -133,18 +133,31 @@ class Elaborated:
     def _parse_with_folders(self, libraries: list[Text]) -> None:
         options = self.source.request.options
         folders = Folders(options.library, [self._main, *libraries])
+        predefined = {"SYNTHESIS", *(name for name, _ in options.define)}
         while True:
-            texts = in_order(self._main, libraries)
+            texts = in_order(self._main, libraries, predefined)
             bodies = {text: in_ascii(text.text) if text.is_converted else with_one_pragma(text.text) for text in texts}
             if failing := self._parse(bodies):  # Verilog may use a keyword of SystemVerilog as a name
-                old = [text for text in texts if text.filename in failing and extension_of(text.filename) != ".sv"]
+                is_included = not {text.filename for text in texts}.issuperset(failing)
+                old = [text for text in texts if text.filename in failing or (is_included and text.included)]
+                old = [text for text in old if extension_of(text.filename) != ".sv"]
                 retried = self._parse(bodies | {text: _OLD_KEYWORDS.format(bodies[text]) for text in old})
                 if len(retried) >= len(failing):
                     self._parse(bodies)
-            wanted = _mentions(self._tree.root) | {options.top or ""} if folders else set()
-            if not (more := folders.take(wanted - {name for text in texts for name in text.definitions}, texts)):
+            if not folders:
                 return
-            libraries += more
+            defined = predefined.union(*(text.macros("define") for text in texts))
+            wanted = (_mentions(self._tree.root) | {options.top or ""}).difference(
+                *(text.definitions for text in texts)
+            )
+            more = folders.take(wanted | {f"`{name}" for text in texts for name in text.macros("") - defined})
+            if not more:
+                break
+            libraries += [text.with_includes(self._search) for text in more]
+        for name in sorted({name for text in texts for name in text.macros("ifdef", "ifndef", "elsif")} - defined):
+            for text in folders.defining(f"`{name}"):
+                unread = f"this file is not read, so `{name} is not defined; to read it, give it a --library of its own"
+                SourceFile(text.filename).note(0, unread)
 
     def _insert(self, wrappings: Iterable[repairs.Wrapping]) -> None:
         """Parse again with these changes. One that lies in a macro's expansion cannot be made."""

@@ -20,7 +20,7 @@ def load(evaluator: Evaluator, call: Node) -> Iterator[tuple[int, Bits]]:
     """The words of the file, each after the place of its lowest bit in the memory."""
     design, (name, target, *ends) = evaluator.design, call.arguments
     number = evaluator.number(name)
-    filename = os.fsdecode(number.to_bytes(number.bit_length() // 8 + 1, signed=True).strip(b"\0"))
+    filename = os.fsdecode(number.to_bytes(number.bit_length() // 8 + 1, signed=True).replace(b"\0", b""))
     table, memory = SourceFile(design.elaborated.find(filename, call)), target.left.type
     indices, (starts, width) = indices_of(memory.fixedRange), _layout(memory.arrayElementType)
     first, last = [*map(evaluator.number, ends), *[min(indices), max(indices)][len(ends) :]]

@@ -111,6 +111,8 @@ DEFINED = {
     "s #(.Q(7), .R(8)) u(.o(y),);": lambda a, b: 12,
     "/* synthesis translate_off */ wire p; /* synopsys translate_on */ assign y = a + b; "
     "/* synthesis translate_off */ wire q; /* synthesis translate_on */": lambda a, b: a + b,
+    "assign y = {4'bz, 2'd1, a}, y = {b, b, 4'bz};": lambda a, b: 80 * b + 4 + a,
+    "module s; reg [7:0] r; initial r = 1; endmodule @@ initial u.r = 9; s u(); assign y = u.r;": lambda a, b: 9,
     "`resetall always @* begin y = a; case (b) endcase end `protect": lambda a, b: a,
 }
 UNDEFINED = {
@@ -221,6 +223,10 @@ def test_refusals(body, message):
     ("block", "plain"),
     [
         ("@(posedge c) if (c) q <= d;", "@(posedge c) q <= d;"),
+        (
+            "@(posedge c, negedge r) if (n) q <= 0; else q <= d; wire n = !r;",
+            "@(posedge c, negedge r) q <= r ? d : 0;",
+        ),
         ("@(posedge c iff r) q <= d;", "@(posedge c) if (r) q <= d;"),
         ("@(posedge c) begin t = q; q = d; if (r) q <= t; end", "@(posedge c) if (!r) q <= d;"),
         ("@(posedge r, posedge c) if (r) q <= 0; else if (c) q <= d;", "@(posedge c, posedge r) q <= r ? 0 : d;"),
@@ -239,6 +245,24 @@ def test_repairs_reach_included_files_and_the_tops_parameters(tmp_path):
         "parameter Q = 0; assign y = `BIG / 1000000000 + P * a + Q * b; endmodule"
     )
     assert_computes(pausecomp.read(tmp_path / "m.v", parameter="Q=3"), lambda a, b: 6 + a + 3 * b)
+
+
+def test_macros_from_an_include_are_not_sought_elsewhere(tmp_path):
+    texts = {
+        "big.v": "`ifndef SIZES\n`define SIZES\n`define K 100\n`define FAST\n`endif",
+        "small.v": "`ifndef SIZES\n`define SIZES\n`define K 1\n`endif",
+        "s.v": "`ifndef K\n`define K 50\n`endif\nmodule s(output [7:0] o); assign o = `K; endmodule",
+        "names.vh": "wire [7:0] bit = `K;",
+        "m.v": '`include "small.v"\nmodule m(input [1:0] a, b, output [7:0] y); `include "names.vh"\n'
+        "wire [7:0] o; s u(o); assign y = `ifdef FAST b `else a `endif + o; endmodule",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    with pytest.warns(match="big.v: this file is not read, so `FAST is not defined"):
+        assert_computes(pausecomp.read(tmp_path / "m.v", library=tmp_path), lambda a, b: a + 1)
+    (tmp_path / "m.v").write_text("module m(output [7:0] y); assign y = `K + 1; endmodule")
+    with pytest.raises(ValueError, match="both define"):
+        pausecomp.read(tmp_path / "m.v", library=tmp_path)
 
 
 CLOCKED = "module m(input clk, other, on, d, output reg q); wire g = clk & {}; always @({}) q <= d; endmodule"
