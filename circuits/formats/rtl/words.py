@@ -11,6 +11,7 @@ from pausecomp.basics.limits import check_limit
 Columns = list[list[int]]  # column k holds bits of the weight 2^k
 
 MOST_TERMS = 64  # in one tree of adders, which is built anew for each term
+ADDER_GATES = 3  # at least: it has five, of which some may be shared
 
 
 def constant(number: int, width: int) -> list[int]:
@@ -125,16 +126,16 @@ class Words(Graph):
             return int(x < y)
         return self._carries(list(map(self.and_, inverted(a), b)), list(map(self.or_, inverted(a), b)))[-1]
 
-    def _expect_adders(self, count: int) -> None:
-        """Refuse a huge operator before it is built. An adder has five gates, of which some may be shared."""
-        check_limit("gates", len(self.nodes) + 3 * count, self.what)
+    def expect(self, gates: int) -> None:
+        """Refuse what is huge before it is built."""
+        check_limit("gates", len(self.nodes) + gates, self.what)
 
     def multiply(self, a: Bits, b: Bits) -> list[int]:
         if (x := number_of(a)) is not None and (y := number_of(b)) is not None:
             return constant(x * y, len(a))
         columns, offset = [list[int]() for _ in a], 0
         first, second = _weighted(a), _weighted(b)
-        self._expect_adders(sum(bisect_left(second, (len(a) - place,)) for place, _, _ in first))
+        self.expect(ADDER_GATES * sum(bisect_left(second, (len(a) - place,)) for place, _, _ in first))
         for (i, x, is_x_negative), (j, y, is_y_negative) in product(first, second):
             if i + j < len(a):  # −p is the negation of p, less 1
                 is_negative = is_x_negative != is_y_negative
@@ -150,7 +151,7 @@ class Words(Graph):
         if (x := number_of(a)) is not None and (y := number_of(b)):
             return constant(x // y, len(a)), constant(x % y, len(a))
         width = 1 + max((place for place, bit in enumerate(b) if bit != FALSE), default=0)
-        self._expect_adders(sum(bit != FALSE for bit in a) * width // 2)
+        self.expect(ADDER_GATES * sum(bit != FALSE for bit in a) * width // 2)
         quotient, rest = [], [FALSE] * width
         for bit in reversed(a):
             *difference, borrow = self.subtract([bit, *rest, FALSE], resized(b, width + 2))

@@ -85,3 +85,9 @@ def test_a_huge_operator_is_refused_before_it_is_built(operator):
     text = f"module m(input [9999:0] a, b, output [9999:0] y); assign y = a {operator} b; endmodule"
     with pausecomp.size_limits(yosys_seconds=5), pytest.raises(LimitError, match="--limit gates=N"):
         read(text, ".v")
+
+
+def test_a_huge_memory_is_refused_before_it_is_built():
+    text = "module m(input c, input [19:0] a, output y); reg [7:0] t [1 << 20]; always @(posedge c) t[a] <= a;"
+    with pausecomp.size_limits(yosys_seconds=3), pytest.raises(LimitError, match="--limit gates=N"):
+        read(text + " assign y = t[a]; endmodule", ".sv")
