@@ -82,7 +82,7 @@ def test_version_1_of_a_program():
     assert {sample.word.replace("ab", "") for sample in pausecomp.generate(model, count=5)} <= {"", "ε"}
 
 
-# The source of the samples of version 2. chain's has `lut=3, radix=4`, and that of gates `lut=2, keep_all=True`.
+# The source of the samples of circuits. In version 2, chain has `lut=3, radix=4`, and gates `lut=2, keep_all=True`.
 SAMPLE = """
 INPUT(a)
 INPUT(b)
@@ -114,6 +114,19 @@ def test_version_2_of_a_program_in_constant_precision():
     assert model.every_length
     assert model.run(["", "aabaa", "baaab", long, long + "aaa"])[:, 0].tolist() == [True, True, False, True, False]
     assert model.force({"triple": 0}).run("aaa").tolist() == [[True]]
+
+
+@pytest.mark.filterwarnings("ignore:.*(latch|initial value)", "error:.*not as it was compiled")
+def test_version_3():
+    chain, optimized, recurrent, regex = (
+        pausecomp.load(RELEASED / f"v3-{kind}.safetensors") for kind in ("chain", "optimized", "recurrent", "regex")
+    )
+    expected = [[ones > 1, ones <= 1, ones % 2 == 1] for ones in all_inputs(3).sum(1).tolist()]
+    assert chain.run(all_inputs(3)).tolist() == expected
+    assert optimized.info()["optimize"] == "size" and pausecomp.prove("adder:4", optimized)
+    assert recurrent.run("10_10_11_00")[0, :, 0].tolist() == [False, True, True, False]
+    assert all(pausecomp.prove(pausecomp.parse(SAMPLE), model) for model in (chain, recurrent))
+    assert regex.run(["", "abab", "aba"])[:, 0].tolist() == [True, True, False]
 
 
 def test_an_inexact_model_says_so_when_it_is_loaded(tmp_path):

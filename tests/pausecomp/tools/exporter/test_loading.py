@@ -49,6 +49,13 @@ def test_released_folders_open():
         program.run("a" * 9)
 
 
+@pytest.mark.filterwarnings("error:.*not as it was exported")
+def test_the_exports_of_version_3_open():
+    assert all(pausecomp.check("majority:3", RELEASED / name) for name in ("v3-gpt2", "v3-llama"))
+    assert pausecomp.load(RELEASED / "v3-mistral").run("1101").ravel().tolist() == [True, False, False, True]
+    assert cli.pausecomp("prompt", RELEASED / "v3-chain.gguf", "110").out == "<x[0]=1><x[1]=1><x[2]=0>\n"
+
+
 def test_check_passes_a_fresh_export_and_fails_a_damaged_one(tmp_path):
     pausecomp.export(DATA / "adder4.bench", tmp_path)
     status, out, err = cli.pausecomp("check", DATA / "adder4.bench", "--samples", 64, "--model", tmp_path)
