@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral
 from typing import Any, Self
@@ -23,8 +23,8 @@ ENGINES = ("sparse", "dense")
 MUXES = ("first", "last")
 PAIRINGS = ("name", "order")
 MAX_FIXED_BITS = 62
-_CHOICES: dict[str, Sequence[str]] = {"mux": MUXES, "rounding": ROUNDINGS, "accumulate": ACCUMULATIONS}
-_CHOICES |= {"lowering": LOWERINGS, "layout": tuple(TRAITS), "optimize": (*GOALS, "none")}
+_CHOICES: dict[str, Collection[str]] = {"mux": MUXES, "rounding": ROUNDINGS, "accumulate": ACCUMULATIONS}
+_CHOICES |= {"lowering": LOWERINGS, "layout": TRAITS, "optimize": (*GOALS, "none")}
 _BOUNDS: dict[str, Any] = {
     "cycles": (1,),
     "lut": (LUTS[0], LUTS[-1]),
@@ -208,7 +208,7 @@ class Options(Reading):
         return self.lowering or {"constant": "fit", "log": "shallow"}.get(self.precision, "plain")
 
 
-def choose(what: str, value: object, choices: Sequence[str]) -> None:
+def choose(what: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{what} must be one of {', '.join(choices)}, not {value!r}")
 

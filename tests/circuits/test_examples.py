@@ -24,11 +24,13 @@ DEFINITIONS = {
     "nand_xor.v": lambda a, b: {"y": a ^ b},
     "adder2.bristol": lambda in0, in1: {"out0": in0 + in1},
     "agree3.eqn": lambda a, b, c: {"same": a == b == c, "single": a + b + c == 1},
+    "serial_adder.v": lambda clk, a, b, carry: {"sum": (a + b + carry) % 2, "carry_next": (a + b + carry) // 2},
+    "serial_parity.v": lambda clk, x, was_odd: {"odd": was_odd ^ x, "was_odd_next": was_odd ^ x},
     "rotate4.v": lambda x, places: {"y": (x << places | x >> 4 - places) % 16},
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*latches:pausecomp.basics.errors.Notice")
+@pytest.mark.filterwarnings("ignore:.*latch:pausecomp.basics.errors.Notice")
 @pytest.mark.parametrize("name", DEFINITIONS)
 def test_an_example_matches_its_definition(name):
     circuit = parse((DATA / name).read_bytes(), name)

@@ -91,7 +91,8 @@ def test_the_sizes_of_each_layout():
     wires, gates, chain, wide = (sizes("multiplier:6", layout=layout, lut=4) for layout in LAYOUTS)
     tables, depth, digits = gates["pause_tokens"], gates["circuit_depth"], (gates["tokens"] - 1).bit_length()
     assert (gates["layers"], gates["heads"], gates["width"]) == (depth, 4, 5 * digits + 16 + 8 + 4)
-    assert (chain["layers"], chain["pause_tokens"], chain["generated_tokens"]) == (1, 0, tables + 12)
+    assert (chain["layers"], chain["pause_tokens"], chain["tokens"]) == (1, 0, 12 + chain["generated_tokens"])
+    assert chain["generated_tokens"] < tables  # it is mapped for the fewest tables, at any depth
     assert (wide["layers"], wide["tokens"], wide["generated_tokens"]) == (depth + 1, 12, 0)
     assert depth < wires["layers"] <= 4 * depth and wires["pause_tokens"] > tables
 
