@@ -94,8 +94,7 @@ class Assignments(Evaluator):
         if not isinstance(target, ast.ElementSelectExpression | ast.RangeSelectExpression | ast.MemberAccessExpression):
             raise self.design.unsupported(target, "an assignment to this")
         index, low, valid, start, width = self.selection(target)
-        words = min(len(valid), 1 << len({bit >> 1 for bit in index} - {0}))
-        self.graph.expect(2 * words * width)  # a multiplexer and a state for each bit that can be written
+        self.graph.expect_port(index, valid, width)
         places: list[tuple[int, Sequence[int | None]]] = []
         for outer, whole in self.places(target.value):
             for when, number in self.graph.decode(index, valid, outer, low):

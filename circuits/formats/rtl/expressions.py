@@ -236,6 +236,7 @@ class Evaluator(ABC):
 
         if (number := number_of([*index, FALSE])) is not None and low + number in valid:
             return part(low + number)
+        self.graph.expect_port(index, valid, width)
         is_valid, bits = self.graph.look_up(index, valid, lambda number: self._loaded(part(number)), low)
         return self.graph.choice(is_valid, bits, [self.design.unknown(select)] * width)
 

@@ -177,6 +177,10 @@ class Words(Graph):
                 bits = self.choice(select, [*bits[1 << stage :], *[fill] * (1 << stage)], bits)
         return self.choice(self.any(amount[stages:]), [fill] * len(bits), bits)
 
+    def expect_port(self, index: Bits, valid: range, width: int) -> None:
+        """Each bit that the index can reach takes a multiplexer, and a state or another source of its value."""
+        self.expect(2 * width * min(len(valid), 1 << len({bit >> 1 for bit in index} - {0})))
+
     def look_up(self, index: Bits, valid: range, word: Callable[[int], Bits], low: int) -> tuple[int, Bits]:
         """Whether `low` + the unsigned index is valid, and if so, its word."""
         if low >= valid.stop or low + (1 << len(index)) <= valid.start:
