@@ -34,7 +34,8 @@ _OPENINGS = {
         "blif": r"\.(?:model|inputs|outputs|names|search)\b",
         "foreign": r"autoidx [0-9]++$|\(edif\s|; SMT-LIB",  # RTLIL, EDIF and SMT-LIB could pass for programs
         "json": r'\{\s*+"(?:creator|modules)"\s*+:',
-        "verilog": r"(?-i:module)(?:\s++[a-z_]|\s*+(?:\\|/[/*]))|(?>(?s:.*?)^[ \t]*+module\s)(?s:.*)\bendmodule\b",
+        "verilog": r"(?-i:module|package|interface)(?:\s++[a-z_]|\s*+(?:\\|/[/*]))"
+        r"|(?>(?s:.*?)^[ \t]*+module\s)(?s:.*)\bendmodule\b",
     }.items()
 }
 

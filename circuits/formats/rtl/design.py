@@ -152,7 +152,7 @@ class Design:
     def origin(self, literal: int) -> int:
         """What a net is a copy or a negation of, through the drivers that are known so far."""
         seen = set()
-        while literal not in seen and len(drivers := self.drivers.get(literal & ~1, ())) == 1:
+        while literal not in seen and len(drivers := self.drivers.get(literal & ~1, [])) == 1:
             seen.add(literal)
             if drivers[0].value > TRUE and not self.graph.nodes[drivers[0].value >> 1]:
                 literal = drivers[0].value ^ literal & 1

@@ -88,6 +88,7 @@ BY_ERROR = {
     Diags.ValueMustBePositive: positive_counts,
     Diags.ReplicationZeroOutsideConcat: positive_counts,
     Diags.AssignedToLocalBodyParam: parameters_in_bodies,
+    Diags.TooManyParamAssignments: parameters_in_bodies,
     Diags.DefParamLocal: parameters_in_bodies,
     Diags.MixingOrderedAndNamedPorts: last_commas,
 }

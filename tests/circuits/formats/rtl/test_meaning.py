@@ -113,6 +113,9 @@ DEFINED = {
     "/* synthesis translate_off */ wire q; /* synthesis translate_on */": lambda a, b: a + b,
     "assign y = {4'bz, 2'd1, a}, y = {b, b, 4'bz};": lambda a, b: 80 * b + 4 + a,
     "module s; reg [7:0] r; initial r = 1; endmodule @@ initial u.r = 9; s u(); assign y = u.r;": lambda a, b: 9,
+    "module s #(P = 1) (output [7:0] o); parameter Q = 0; assign o = P - Q; endmodule @@ s #(5, 2) u(y);": (
+        lambda a, b: 3
+    ),
     "`resetall always @* begin y = a; case (b) endcase end `protect": lambda a, b: a,
 }
 UNDEFINED = {
@@ -263,6 +266,12 @@ def test_macros_from_an_include_are_not_sought_elsewhere(tmp_path):
     (tmp_path / "m.v").write_text("module m(output [7:0] y); assign y = `K + 1; endmodule")
     with pytest.raises(ValueError, match="both define"):
         pausecomp.read(tmp_path / "m.v", library=tmp_path)
+
+
+def test_a_lone_package_is_not_taken_for_a_program(tmp_path):
+    (tmp_path / "p.sv").write_text('package p;\nlocalparam MODE = "fast";\nendpackage')
+    with pytest.raises(ValueError, match="no module to be the top"):
+        pausecomp.read(tmp_path / "p.sv")
 
 
 CLOCKED = "module m(input clk, other, on, d, output reg q); wire g = clk & {}; always @({}) q <= d; endmodule"
