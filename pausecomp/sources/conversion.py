@@ -2,14 +2,13 @@
 
 import gzip
 import os
-import warnings
 from typing import Any
 
 import logic
 from circuits import Circuit, formats
 from pausecomp import sources
 from pausecomp.basics import files
-from pausecomp.basics.errors import InputError, Notice
+from pausecomp.basics.errors import InputError
 from pausecomp.basics.options import check_flags, choose, whole_number
 from pausecomp.sources import regular
 
@@ -67,13 +66,6 @@ def convert(
 
 def _netlist(circuit: Circuit, path: files.PathLike | None, minimize: bool) -> bytes:
     extension = ".bench" if path is None else check_extension(path, "circuit")
-    if circuit.ascending:
-        warnings.warn(
-            f"the file cannot say that the indices of the bus {circuit.ascending[0]} ascend, so a named value there is "
-            "the mirror image of the one here; bit strings and single bits are the same",
-            Notice,
-            stacklevel=3,
-        )
     if minimize:
         from circuits import eda
 

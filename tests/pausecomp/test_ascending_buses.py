@@ -35,6 +35,6 @@ def test_in_a_counterexample():
     assert "a=1" in str(pausecomp.prove(pausecomp.parse(DOUBLE), against=other))
 
 
-def test_a_written_file_cannot_say_it():
+def test_a_netlist_format_cannot_say_it():
     with pytest.warns(Notice, match="bus a ascend.*mirror image"):
         pausecomp.convert(pausecomp.parse(DOUBLE))

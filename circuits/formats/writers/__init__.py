@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from circuits.circuit import Circuit, Latch
 from circuits.formats.source import quote
 from circuits.formats.writers import aiger, bench, blif, dot, verilog
+from circuits.formats.writers.spelling import note_mirrored
 from pausecomp.basics.collector import uncollected
 from pausecomp.basics.errors import InputError
 
@@ -24,4 +25,5 @@ def write(circuit: Circuit, extension: str) -> bytes:
     """The bytes of a file with one of the `WRITABLE` extensions."""
     if extension.lower() not in _WRITERS:
         raise InputError(f"cannot write a circuit as {quote(extension)}; use one of {', '.join(WRITABLE)}")
+    note_mirrored(() if extension.lower() == ".v" else circuit.ascending)
     return _WRITERS[extension.lower()](circuit, circuit.latches if circuit.clocked else ())

@@ -6,11 +6,13 @@ and so on.
 """
 
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from circuits.circuit import Circuit, Latch
+from pausecomp.basics.errors import Notice
 
 ABC_CONSTANT = r"(?<=^1)'(?=b[01]$)"  # ABC has nets of its own named 1'b0 and 1'b1
 
@@ -116,3 +118,11 @@ class SignalNames:
         chosen += self._claim_all([f"n{vertex}" for vertex in unnamed])
         for vertex, name in zip(named + unnamed, chosen, strict=True):
             self.signals[vertex] = name
+
+
+def note_mirrored(ascending: Sequence[str]) -> None:
+    for bus in ascending[:1]:
+        problem = f"the file cannot say that the indices of the bus {bus} ascend, so a named value there is the mirror"
+        warnings.warn(
+            f"{problem} image of the one here; bit strings and single bits are the same", Notice, stacklevel=6
+        )

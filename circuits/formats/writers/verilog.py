@@ -1,15 +1,19 @@
-"""Write one flat Verilog module of 1-bit ports. A name that is no plain identifier, such as `a[3]`, is escaped."""
+"""Write one flat Verilog module. A name that is no plain identifier, such as `a[3]`, is escaped."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
 
 from circuits.circuit import Circuit, Latch, Op
 from circuits.formats.verilog.tokens import KEYWORDS
 from circuits.formats.writers.gates import encoded, gates, prepare
-from circuits.formats.writers.spelling import NameRules, SignalNames
+from circuits.formats.writers.spelling import NameRules, SignalNames, note_mirrored
 
 # An escaped name may hold any printable ASCII, but preprocessors still see macros, strings and comments in it.
 _RULES = NameRules(re.compile(r'[^!-~]|[`"]|/(?=[/*])'), repeats_outputs=False, passes_inputs=False)
+_MEMBER = re.compile(r"(.+)\[(-?[0-9]{1,6})\]")
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
 # The reserved words of Verilog and SystemVerilog that our reader has no need to know.
 _MORE_WORDS = """
@@ -29,23 +33,49 @@ _RESERVED = KEYWORDS | frozenset(_MORE_WORDS.split())
 _OPERATORS: dict[int, str] = {Op.AND: " & ", Op.NAND: " & ", Op.OR: " | ", Op.NOR: " | ", Op.XOR: " ^ ", Op.XNOR: " ^ "}
 
 
+class _Port(NamedTuple):
+    name: str
+    span: str
+    bits: dict[str, str]  # how each of its signals is written
+
+
 def write(circuit: Circuit, latches: Sequence[Latch]) -> bytes:
-    circuit = prepare(circuit, (Op.THRESHOLD, Op.COVER))
+    circuit, ascending = prepare(circuit, (Op.THRESHOLD, Op.COVER)), circuit.ascending
     spelling = SignalNames(circuit, _RULES, latches)
-    signals, outputs = list(map(_escaped, spelling.signals)), list(map(_escaped, spelling.outputs))
     added = [spelling.fresh("clk")] if latches and not spelling.clock else []
-    inputs, declared = list(map(_escaped, added + spelling.inputs)), set(outputs)
-    lines = [f"module {_escaped(spelling.title)} (", ",\n".join(f"  {port}" for port in inputs + outputs), ");"]
-    lines += [f"  input {name};" for name in inputs] + [f"  output {name};" for name in outputs]
+    sides = {"input": added + spelling.inputs, "output": spelling.outputs}
+    ports = [(side, port) for side, names in sides.items() for port in _ports(names, ascending, spelling)]
+    bits = {name: text for _, port in ports for name, text in port.bits.items()}
+
+    def spelled(name: str) -> str:
+        return bits.get(name) or _escaped(name)
+
+    signals, wires = list(map(spelled, spelling.signals)), spelling.signals[circuit.num_inputs :]
+    lines = [f"module {_escaped(spelling.title)} (", ",\n".join(f"  {port.name}" for _, port in ports), ");"]
+    lines += [f"  {side} {port.span}{port.name};" for side, port in ports]
     lines += [f"  reg {_escaped(latch.state)} = 1'b{latch.initial};" for latch in spelling.latches]
-    aliases = [_escaped(name) for name, _ in spelling.aliases]
-    lines += [f"  wire {name};" for name in signals[circuit.num_inputs :] + aliases if name not in declared]
+    lines += [f"  wire {_escaped(name)};" for name in [*wires, *dict(spelling.aliases)] if name not in bits]
     lines += [f"  {_statement(signals[vertex], op, fanins, signals)};" for vertex, op, fanins in gates(circuit)]
-    lines += [f"  assign {_escaped(name)} = {_operand(literal, signals)};" for name, literal in spelling.aliases]
+    lines += [f"  assign {spelled(name)} = {_operand(literal, signals)};" for name, literal in spelling.aliases]
     for state, following, _ in spelling.latches:
-        edge = f"{'negedge' if latches[0].trigger == 'fe' else 'posedge'} {_escaped(spelling.clock or added[0])}"
-        lines.append(f"  always @({edge}) {_escaped(state)} <= {_escaped(following)};")
+        edge = f"{'negedge' if latches[0].trigger == 'fe' else 'posedge'} {spelled(spelling.clock or added[0])}"
+        lines.append(f"  always @({edge}) {_escaped(state)} <= {spelled(following)};")
     return encoded([*lines, "endmodule"])
+
+
+def _ports(names: Sequence[str], ascending: Collection[str], spelling: SignalNames) -> Iterator[_Port]:
+    """Each bit is a port, but an ascending bus is one vector, since only its range says which end is the lowest."""
+    matches = [_MEMBER.fullmatch(name) for name in names] if ascending else [None] * len(names)
+    buses = [match[1] if match and match[1] in ascending else None for match in matches]
+    for bus, group in groupby(zip(names, matches, buses, strict=True), key=itemgetter(2)):
+        members = {name: int(match[2]) if match else 0 for name, match, _ in group}
+        span = range(min(members.values()), max(members.values()) + 1) if bus else range(0)
+        if bus and [*members.values()] == [*span] and buses.count(bus) == len(span) and spelling.fresh(bus) == bus:
+            bits = {name: f"{_escaped(bus)}[{index}]" for name, index in members.items()}
+            yield _Port(_escaped(bus), f"[{span[0]}:{span[-1]}] ", bits)
+        else:
+            note_mirrored([bus] if bus else [])
+            yield from (_Port(_escaped(name), "", {name: _escaped(name)}) for name in members)
 
 
 def _escaped(name: str) -> str:
