@@ -71,7 +71,10 @@ class Assignments(Evaluator):
     def store(self, nets: Sequence[int | None], bits: Bits, when: int = TRUE, later: bool = False) -> None:
         for net, bit in zip(nets, bits, strict=True):
             if net is not None:
-                key = net + (later and net > 0)
+                if later and net < 0:
+                    fault = "a task or a function here has a <= to its own variable, which shows only in its next call"
+                    raise self.design.error(self.where, f"{fault}; use =, or assign the module's variable")
+                key = net + later
                 earlier = self._assigned.get(key, _UNASSIGNED)
                 if bit != net or earlier[0] != FALSE or self.kind == "clocked":  # y = y may make a latch
                     self._set(key, (TRUE, bit) if when == TRUE else self._over(when, bit, earlier))
@@ -110,6 +113,12 @@ class Assignments(Evaluator):
         values: list[Bits] = []
         self._choose([(condition, lambda: values.append(self.value(expression)))])
         return values[0] if values else ()
+
+    def peek(self, target: Node) -> Bits:
+        """The old value of a target such as `m[i++]`, whose effects are to take place once, when it is assigned."""
+        values: list[Bits] = []
+        self._outcome(lambda: values.append(self.value(target)))
+        return values[0]
 
     def _outcome(self, action: Action) -> Assigned:
         """What an action changes. The changes are then undone."""

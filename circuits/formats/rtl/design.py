@@ -46,6 +46,15 @@ class FlipFlop(NamedTuple):
     clock: int  # it acts when this rises
 
 
+class WritePort(NamedTuple):
+    """A further block that writes a bit of a memory."""
+
+    enable: int
+    value: int
+    clock: int
+    where: Node
+
+
 class Word(NamedTuple):
     """A scalar or a vector: a whole signal, or one element of an array."""
 
@@ -120,6 +129,7 @@ class Design:
         self.initial: dict[int, int] = {}
         self.net_types: dict[int, str] = {}  # where it is no plain wire, such as Tri1 or WAnd
         self.flip_flops: dict[int, FlipFlop] = {}  # by the leaf that stands for the state
+        self.write_ports: dict[int, list[WritePort]] = {}  # by net
         self.unclocked: set[int] = set()  # the nets of flip-flops in a format that names no clock
         self.unknowns: dict[int, Unknown] = {}  # by leaf
         self.letters: dict[int, str] = {}  # the unknowns that are written as x or z

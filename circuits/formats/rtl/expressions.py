@@ -60,6 +60,8 @@ class Evaluator(ABC):
         return bits[: self.narrowed.get(expression)] if self.narrowed else bits
 
     def truth(self, expression: Node) -> int:
+        if expression.type.isFloating and isinstance(real := self._computed(expression), float):
+            return int(real != 0)
         return self.graph.any(self.value(expression))
 
     def number(self, expression: Node) -> int:
@@ -77,7 +79,7 @@ class Evaluator(ABC):
                 return self._select(expression)
             case ast.BinaryExpression() | ast.UnaryExpression() if "crement" not in expression.op.name:
                 return self._operation(expression)
-            case ast.ConversionExpression() if (
+            case ast.ConversionExpression() if not expression.type.isFloating and (
                 is_made_of_bits(expression.operand.type) or expression.operand.type.isVoid
             ):
                 return self._conversion(expression)
@@ -137,6 +139,8 @@ class Evaluator(ABC):
         bits, kind, target = self.value(conversion.operand), conversion.conversionKind, conversion.type
         if kind == ast.ConversionKind.StreamingConcat:  # a stream fills its target from the left
             return resized(bits[::-1], width_of(target))[::-1]
+        if target.isIntegral and not target.isFourState and self.design.letters:
+            bits = [FALSE if bit in self.design.letters else bit for bit in bits]
         signed = (target if kind == ast.ConversionKind.Propagated else conversion.operand.type).isSigned
         return bits if target.isString else resized(bits, width_of(target), signed)
 
@@ -156,6 +160,9 @@ class Evaluator(ABC):
         return [self.design.unknown(where, _FOR_SIMULATORS)] * width_of(where.type)
 
     def _folded(self, expression: Node) -> Bits:
+        return self.constant(self._computed(expression), expression)
+
+    def _computed(self, expression: Node) -> object:
         """What has no gates, such as real numbers and $bits, slang computes from the variables that are constant."""
         context = ast.EvalContext(self.design.elaborated.top)
         context.pushEmptyFrame()
@@ -167,13 +174,15 @@ class Evaluator(ABC):
                 context.createLocal(name.symbol, ConstantValue(SVInt(spelled)))
 
         expression.visit(lookup_table={ast.ExpressionKind.NamedValue: define})
-        return self.constant(expression.eval(context).value, expression)
+        return expression.eval(context).value
 
     def _system_function(self, call: Node) -> Bits:
         name, arguments = call.subroutineName, call.arguments
         if name in ("$signed", "$unsigned"):
             return self.value(arguments[0])
-        if name in ("$isunknown", "$test$plusargs", "$value$plusargs"):
+        if name == "$isunknown":
+            return [int(any(bit in self.design.letters for bit in self.value(arguments[0])))]
+        if name in ("$test$plusargs", "$value$plusargs"):
             return constant(0, width_of(call.type))
         if name in ("$countones", "$onehot", "$onehot0"):
             count = self.graph.sum([list(self.value(arguments[0])), *[[]] * 31])

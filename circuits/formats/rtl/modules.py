@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pyslang import ast
 
 from circuits.formats.rtl.assignments import Assigned
-from circuits.formats.rtl.design import Design, FlipFlop, LeftOut, Node, is_made_of_bits, width_of
+from circuits.formats.rtl.design import Design, FlipFlop, LeftOut, Node, WritePort, is_made_of_bits, width_of
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits, Copy
 from circuits.formats.rtl.process import Process
 from circuits.formats.rtl.sources import Elaborated
@@ -290,10 +290,7 @@ def _flip_flops(process: Process, results: Assigned, triggers: list[int]) -> Non
     for net, state in states.items():
         first = design.drivers[net][0].value if net in design.drivers else FALSE
         if first in design.flip_flops and not resets and design.signal_of(net).symbol.type.isUnpackedArray:
-            _, earlier, clock = design.flip_flops[first]  # another port of the same memory
-            both = graph.mux(*results[net], earlier)
-            fault = design.unknown(block, "this memory is written on two clocks, and reaches {}; use one clock")
-            design.flip_flops[first] = FlipFlop(net, graph.mux(graph.xor(clock, clocks[0]), fault, both), clock)
+            design.write_ports.setdefault(net, []).append(WritePort(*results[net], clocks[0], block))
             continue
         design.flip_flops[state] = FlipFlop(net, following[net], clocks[0])
         design.drive(net, shown[net], block)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import count, product, takewhile
+from itertools import count, product, repeat, takewhile, zip_longest
 
 from pyslang import ast
 
@@ -43,7 +43,7 @@ class Process(Assignments):
     def _declare(self, symbol: Node, bits: Bits | None = None) -> None:
         width = width_of(symbol.type)
         if bits is None:
-            bits = [self.design.unknown(symbol) if symbol.type.isFourState else FALSE] * width
+            bits = [self.design.unknown(symbol) if symbol.type.isFourState or _is_static(symbol) else FALSE] * width
         self.locals[symbol] = self._fresh(width)
         self.store(self.locals[symbol], resized(bits, width))
 
@@ -53,8 +53,8 @@ class Process(Assignments):
         if isinstance(expression, ast.AssignmentExpression):
             if expression.timingControl is not None and not self._is_skipped(expression.timingControl):
                 raise self.design.unsupported(expression, "an assignment that waits")
-            return self.connect(expression, self.value(expression.left) if expression.isCompound else ())
-        old, name = self.value(expression.operand), expression.op.name
+            return self.connect(expression, self.peek(expression.left) if expression.isCompound else ())
+        old, name = self.peek(expression.operand), expression.op.name
         new = self.graph.add(old, constant(1 if "increment" in name else -1, len(old)))
         self.assign(expression.operand, new)
         return new if name.startswith("Pre") else old
@@ -89,10 +89,18 @@ class Process(Assignments):
         outer = self.locals, self._flags, self._function
         self.locals, self._flags, self._function = shared, [], routine
         result = routine.returnValVar
-        for symbol in (*dict(pairs), *[result] * (result is not None)):
+        declarations: list[Node] = []
+        routine.body.visit(lookup_table={ast.StatementKind.VariableDeclaration: declarations.append})
+        statics = [one.symbol for one in declarations if _is_static(one.symbol)]
+        for symbol in (*dict(pairs), *[result] * (result is not None), *statics):
             self._declare(symbol, given.get(symbol))
         with self._leavable(routine):
             self.run(routine.body)
+        for symbol in statics:
+            is_explicit = any(word.rawText == "static" for word in getattr(symbol.syntax.parent, "modifiers", ()))
+            if is_explicit and symbol.initializer and self.read(self.locals[symbol]) != self.value(symbol.initializer):
+                fault = f"the static variable {symbol.name} would carry a value to the next call"
+                raise self.design.error(symbol, f"{fault}; declare it in the module, or make it automatic")
         returned = [FALSE] if result is None else self.read(self.locals[result])
         outputs = [
             (actual, self.read(self.locals[formal])) for formal, actual in pairs if formal.direction.name != "In"
@@ -125,7 +133,7 @@ class Process(Assignments):
         self._branches(arms, rest, statement if statement.check.name in ("Unique", "Priority") else None)
 
     def _case(self, statement: Node) -> None:
-        bits, wild, letters = self.value(statement.expr), _WILD.get(statement.condition.name), self.design.letters
+        bits, wild = self.value(statement.expr), _WILD.get(statement.condition.name)
         if not is_made_of_bits(statement.expr.type) and number_of(bits) is None:
             raise self.design.unsupported(statement, "a case on a string or a real")
         arms: list[tuple[int, Node]] = []
@@ -135,10 +143,7 @@ class Process(Assignments):
                 matches = [self.inside(bits, statement.expr.type.isSigned, label) for label in item.expressions]
                 arms.append((self.graph.any(matches), item.stmt))
                 continue
-            labels = [self.value(label) for label in item.expressions]
-            if letters and (unheeded := {bit for bit in bits if letters.get(bit, "?") in wild}):
-                labels = [[a if a in unheeded else b for a, b in zip(bits, label, strict=True)] for label in labels]
-            labels = [label for label in labels if all(letters.get(bit, "") in wild for bit in label)]  # no signal is x
+            labels = [label for one in item.expressions if (label := self._pattern(self.value(one), bits, wild))]
             arms.append((self.graph.any([self.equal(bits, label, wild) for label in labels]), item.stmt))
             for label in labels:
                 listed.setdefault(number_of(label), arms[-1][0])
@@ -155,6 +160,20 @@ class Process(Assignments):
             Table(selector, [listed.get(number, TRUE) for number in range(2 ** len(selector))]) if is_dense else None
         )
         self._branches(arms, statement.defaultCase, statement if self._is_full(statement) else None, table)
+
+    def _pattern(self, label: Bits, bits: Bits, wild: str) -> Bits:
+        """A label with its x and z settled against the selector's. It is empty if it cannot match: no signal is x."""
+        letters, origin, pattern = self.design.letters, self.design.origin, []
+        if not letters:
+            return label
+        for a, b in zip_longest(bits, label, fillvalue=FALSE):
+            letter = letters.get(origin(b) if wild else b, "?")  # a pattern may come through a wire or a port
+            if letter in wild or letters.get(a, "!") in wild + letter:
+                b = a
+            elif b in letters:
+                return ()
+            pattern.append(b)
+        return pattern
 
     def _is_full(self, case: Node) -> bool:
         if case.defaultCase is not None or not case.items:
@@ -202,10 +221,15 @@ class Process(Assignments):
                         self.value(step)
             case ast.ForeachLoopStatement():
                 dimensions = [dimension for dimension in loop.loopDims if dimension.loopVar is not None]
+                if any(dimension.range is None for dimension in dimensions):
+                    raise self.design.unsupported(loop, "a foreach over something without a fixed size")
                 for numbers in product(*(indices_of(dimension.range)[::-1] for dimension in dimensions)):
                     for dimension, number in zip(dimensions, numbers, strict=True):
                         self._declare(dimension.loopVar, constant(number, 32))
                     yield TRUE
+            case ast.ForeverLoopStatement():
+                yield from repeat(TRUE, MOST_OPEN_ROUNDS)
+                raise self.design.unsupported(loop, "a forever without a constant bound")
             case ast.RepeatLoopStatement():
                 times = resized(bits := self.value(loop.count), len(bits) + 1, loop.count.type.isSigned)
                 yield from (self.graph.less(constant(done, len(times)), times, signed=True) for done in count())
@@ -240,11 +264,12 @@ class Process(Assignments):
                     self.run(statement.body)
             case ast.VariableDeclStatement():
                 symbol = statement.symbol
-                if self._function is not None or symbol.lifetime == ast.VariableLifetime.Automatic:
+                if not _is_static(symbol) or (self._function is not None and symbol.initializer is not None):
                     self._declare(symbol, None if symbol.initializer is None else self.value(symbol.initializer))
             case (
                 ast.ForLoopStatement()
                 | ast.ForeachLoopStatement()
+                | ast.ForeverLoopStatement()
                 | ast.RepeatLoopStatement()
                 | ast.WhileLoopStatement()
                 | ast.DoWhileLoopStatement()
@@ -283,8 +308,12 @@ class Process(Assignments):
         elif name in _STOPS and self.kind == "initial" and self._before is None:
             remedy = "check its parameters, or if this is a test bench, choose the design with --top"
             raise self.design.error(expression, f"{name} stops the design as it starts; {remedy}")
-        elif any(isinstance(argument, ast.AssignmentExpression) for argument in expression.arguments):
-            raise self.design.unsupported(expression, name)
+        elif name[0] != "$" or any(isinstance(argument, ast.AssignmentExpression) for argument in expression.arguments):
+            raise self.design.unsupported(expression, name if name[0] == "$" else f"the method {name}")
+
+
+def _is_static(variable: Node) -> bool:
+    return bool(variable.lifetime == ast.VariableLifetime.Static)
 
 
 def _has_effects(choice: Node) -> bool:

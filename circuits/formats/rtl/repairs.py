@@ -48,7 +48,7 @@ def positive_counts(root: Node) -> Iterator[Wrapping]:
         if is_alone:
             yield copies.sourceRange.start, f"({_is_positive(count)} ? ", copies.sourceRange.end, " : 1'b0)"
     for select in _find(root, "AscendingRangeSelect", "DescendingRangeSelect"):
-        yield at_least(select.right, select.range.range.end, select.parent.closeBracket.location, "$isunknown(1'bx)")
+        yield at_least(select.right, select.range.range.end, select.parent.closeBracket.location, "$isunknown(1 / 0)")
 
 
 def parameters_in_bodies(root: Node) -> Iterator[Wrapping]:

@@ -33,10 +33,19 @@ class Resolution:
                 live.add(literal)
                 pending += self.graph.nodes[literal >> 1][1:]
                 if literal in self._states:
-                    net, following, clock = self._states[literal]
-                    self.flip_flops[literal] = FlipFlop(net, self.copy.of(following), self.copy.of(clock))
+                    self.flip_flops[literal] = self._flip_flop(self._states[literal])
                     pending += self.flip_flops[literal][1:]
         return live
+
+    def _flip_flop(self, given: FlipFlop) -> FlipFlop:
+        """A port of a memory that never writes may have any clock."""
+        net, following, clock = given.net, self.copy.of(given.following), self.copy.of(given.clock)
+        for port in self.design.write_ports.get(net, ()):
+            if (enable := self.copy.of(port.enable)) != FALSE:
+                if following != self.copy.of(net) and clock != self.copy.of(port.clock):
+                    raise self.design.error(port.where, "is written on two clocks; use one clock", net)
+                following, clock = self.graph.mux(enable, self.copy.of(port.value), following), self.copy.of(port.clock)
+        return FlipFlop(net, following, clock)
 
     def _leaf(self, leaf: int) -> int:
         design = self.design

@@ -17,7 +17,7 @@ from pausecomp.basics import files
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.text import printable
 
-_NUMBER = re.compile(r"[+-]?(?:[0-9][0-9_]*(?:\.[0-9]+)?|[0-9]*'s?[bodh][0-9a-f_]+)", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(?:[0-9][0-9_]*(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?|[0-9]*'s?[bodh][0-9a-f_]+)", re.IGNORECASE)
 _PREFIXED = re.compile(r"-?0(?:x[0-9a-f]+|b[01]+)", re.IGNORECASE)
 _LENIENT = (
     ast.CompilationFlags.AllowUseBeforeDeclare
@@ -55,6 +55,7 @@ _REMEDIES = {
     "encoding must be": "save the included file as UTF-8",
     "cannot assign to a net": "declare it as a reg",
     "signed integer literal": "give the number a size",
+    "form of parameter override": "give --parameter a number whose digits fit its base and its size",
     "No such file": "give its folder with --include",
 }
 
@@ -286,8 +287,8 @@ def _mentions(root: Node) -> set[str]:
 
 def _literal(value: str) -> str:
     """A parameter's value in Verilog: a number, or a string in double quotes."""
-    if _PREFIXED.fullmatch(value) or re.fullmatch(r"-?[0-9]{10,4000}", value):  # a bare number may have only 32 bits
-        number = int(value, 0 if _PREFIXED.fullmatch(value) else 10)
+    if _PREFIXED.fullmatch(value) or re.fullmatch(r"[+-]?[0-9][0-9_]{9,4000}", value):  # a bare one has only 32 bits
+        number = int(value.replace("_", ""), 0 if _PREFIXED.fullmatch(value) else 10)
         return f"{'-' * (number < 0)}{max(32, number.bit_length() + 1)}'sh{abs(number):x}"
     if _NUMBER.fullmatch(value):
         return value

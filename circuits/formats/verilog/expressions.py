@@ -142,6 +142,8 @@ class Expressions:
 
     def _integer(self) -> int:
         sign = -1 if self.tokens.accept("-") else 1
+        if sign < 0 and "'" in self.tokens.current:  # Verilog would keep it unsigned
+            raise self.tokens.error("a negative index must be a plain decimal; write one")
         digits, size = self._number()
         if "x" in digits or len(digits) > 62:
             raise self.tokens.error("an index or a count must be a number below 2^62; write one")

@@ -152,6 +152,7 @@ class _Module:
             tokens.spend(len(indices) * (1 + len(name) // hierarchy.CHARACTERS_PER_GATE))
             self.buses[name] = self.netlist.add_nets(f"{name}[{index}]" for index in indices)
         if tokens.current == "=" and not is_reg:  # a reg's is only its initial value
+            _require(tokens, direction != "input")  # that is a default, for instances that leave the port out
             self._assign(self._resolve(name, None))
         return name
 

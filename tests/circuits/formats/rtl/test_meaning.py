@@ -117,6 +117,24 @@ DEFINED = {
         lambda a, b: 3
     ),
     "`resetall always @* begin y = a; case (b) endcase end `protect": lambda a, b: a,
+    "function int f(int p); for (int i = 0; i < 2; i++) begin int t; if (i == 0) t = 1; t = 3 * t + p; f = t; end "
+    "endfunction assign y = f(a);": lambda a, b: 9 + 4 * a,
+    "function int f(p); static int t[2] = '{4, 7}; return t[p]; endfunction assign y = f(a[0]);": (
+        lambda a, b: 4 + 3 * (a % 2)
+    ),
+    "always_comb begin automatic int i = 0; y = 0; y[2 * i++ +: 2] += a; y[2 * i++]++; y += 16 * i; end": (
+        lambda a, b: 36 + a
+    ),
+    "always_comb begin y = 0; forever begin y++; if (y > a || y > 8) break; end end": lambda a, b: a + 1,
+    "bit [1:0] t; always_comb begin t = 2'bz1; casez (a) t: y = 1; default: y = 2; endcase end": (
+        lambda a, b: 1 + (a != 1)
+    ),
+    "localparam P = 2'b1x; assign y = $isunknown(P) ? a : b + $isunknown(a);": lambda a, b: a,
+    "localparam P = 1'bz; always_comb case (P) 1'bz: y = a; default: y = b; endcase": lambda a, b: a,
+    "wire [1:0] p = 2'b1?; always_comb casez (a) p: y = 1; default: y = 2; endcase": lambda a, b: 1 + (a < 2),
+    "localparam real R = 0.25, Z = 0; assign y = R ? (Z ? 9 : a) : b;": lambda a, b: a,
+    "module s(input [1:0] i = 2'd1, j = 2'd2, output [3:0] o); assign o = {i, j}; endmodule @@ "
+    "s u(.j(a), .o(y[3:0])); assign y[7:4] = 0;": lambda a, b: 4 + a,
 }
 UNDEFINED = {
     "assign y = a[0] ? 8'b1x1x : 8'b0;": lambda a, b: 10 * (a % 2),
@@ -132,6 +150,7 @@ UNDEFINED = {
     "always @* (* full_case *) case (a) 0: y = 1; 1: y = 2; endcase": lambda a, b: (a + 1) * (a < 2),
     "always @* case (a) /* synopsys full_case */ 1: y = b; endcase": lambda a, b: b * (a == 1),
     "always_comb unique if (a == 0) y = 1; else if (a == 1) y = 2;": lambda a, b: (a + 1) * (a < 2),
+    "function int f(p); int n; return n + p; endfunction assign y = f(a[0]);": lambda a, b: a % 2,
     "localparam ON = 0; reg r; always @(posedge a[0]) if (ON) r <= b; assign y = r;": (lambda a, b: 0),
     "tri0 w; assign w = a[0] ? b[0] : 'z, w = a[1] ? b[1] : 'z, y = w;": lambda a, b: a > 0 and a & b == a,
 }
@@ -200,6 +219,12 @@ RESET = "always @(posedge a[0] or posedge a[1])"
         ("reg g = a; assign y = g;", "'g' has an initial value that is no constant"),
         ("initial #5 y = 1;", "choose the design with --top"),
         ("initial $finish; assign y = a;", "stops the design as it starts"),
+        ("task t(output q); q <= b; endtask always @(posedge a[0]) t(y);", "a <= to its own variable"),
+        ("function f(p); static bit n = 0; n ^= p; f = n; endfunction assign y = f(a[0]);", "static variable n"),
+        ("logic [1:0] t[2]; always_comb begin t = '{a, b}; t.reverse(); y = t[0]; end", "the method reverse"),
+        ("localparam I = 2; always_comb case (I) 2.0: y = a; default: y = b; endcase", "a case on a string or a real"),
+        ('localparam string S = "ab"; always_comb foreach (S[i]) y = S[i];', "without a fixed size"),
+        ("always_comb forever y = a;", "without a constant bound"),
         ("assign y = $random;", "only a simulator"),
         ('string s; always @* begin s = "ab"; y = s == "ab"; end', "only a simulator"),
         ('import "DPI-C" function int f(int x); assign y = f(a);', "the call of f"),
@@ -239,6 +264,26 @@ def test_refusals(body, message):
 def test_other_ways_to_write_a_flip_flop(block, plain):
     text = "module m(input c, r, d, output reg q); reg t; always {} endmodule"
     assert pausecomp.prove(read(text.format(block), ".sv"), against=read(text.format(plain), ".sv")).verdict == "proved"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_port_of_a_memory_that_never_writes_may_have_any_clock(order):
+    text = "module m(input c, idle, p, d, output q); reg w[2]; wire off = 0; assign q = w[!p]; {} endmodule"
+    ports = ["always @(posedge c) w[p] <= d;", "always @(posedge idle) if (off) w[d] <= p;"]
+    both, one = (read(text.format(blocks), ".sv") for blocks in (" ".join(ports[::order]), ports[0]))
+    assert pausecomp.prove(both, against=one).verdict == "proved"
+
+
+@pytest.mark.parametrize("value", ["3_000_000_000", "+3000000000", "3e9"])
+def test_ways_to_write_a_large_parameter(value, tmp_path):
+    (tmp_path / "m.sv").write_text(module("parameter P = 0; localparam int Q = P / 1000000000; assign y = Q + a;"))
+    assert_computes(pausecomp.read(tmp_path / "m.sv", parameter=f"P={value}"), lambda a, b: 3 + a)
+
+
+def test_a_negated_index_with_a_size_stays_unsigned_in_a_plain_netlist():
+    assert (
+        table(read("module m(input [1:-1] t, output y); assign y = t[-1'b1]; endmodule", ".v")) == [[0]] * 4 + [[1]] * 4
+    )
 
 
 def test_repairs_reach_included_files_and_the_tops_parameters(tmp_path):
