@@ -83,6 +83,14 @@ def is_made_of_bits(kind: Node) -> bool:
     return bool(kind.isIntegral or (kind.isFixedSize and kind.isBitstreamType()))
 
 
+def has_defaults(kind: Node) -> bool:
+    """Whether a member of a structure, at any depth, has an initial value of its own."""
+    if kind.isUnpackedArray:
+        return has_defaults(kind.arrayElementType)
+    fields = [one for one in kind.canonicalType if isinstance(one, ast.FieldSymbol)] if kind.isUnpackedStruct else []
+    return any(field.initializer is not None or has_defaults(field.type) for field in fields)
+
+
 def words_of(name: str, kind: Node) -> Iterator[Word]:
     if kind.isUnpackedArray and kind.hasFixedRange:
         for index in indices_of(kind.fixedRange):

@@ -1,5 +1,6 @@
 """The value of an expression, as gates. slang has given every operand its width and its sign already."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from itertools import zip_longest
@@ -253,10 +254,27 @@ class Evaluator(ABC):
 
     def _operation(self, operation: Node) -> Bits:
         name, is_unary = operation.op.name, isinstance(operation, ast.UnaryExpression)
-        if not is_made_of_bits((operation.operand if is_unary else operation.left).type):
+        plain = _OPPOSITES.get(name, name)
+        if is_made_of_bits((operation.operand if is_unary else operation.left).type):
+            bits = (self._unary if is_unary else self._binary)(plain, operation)
+        elif plain in ("LessThan", "GreaterThan", "Equality") and (order := self._order(operation)):
+            bits = [{"LessThan": order[0], "GreaterThan": order[1], "Equality": self.graph.any(order) ^ 1}[plain]]
+        else:
             return self._folded(operation)
-        bits = (self._unary if is_unary else self._binary)(_OPPOSITES.get(name, name), operation)
         return inverted(bits) if name in _OPPOSITES else bits
+
+    def _order(self, comparison: Node) -> Bits:
+        """For an integer and a constant real, as in `n == 50e6 / BAUD`: whether the left is less, and is greater."""
+        for step in (1, -1):
+            side, other = (comparison.left, comparison.right)[::step]
+            kind = side.operand.type if isinstance(side, ast.ConversionExpression) else side.type
+            is_exact = kind.isIntegral and kind.bitWidth <= (53 if side.type.bitWidth == 64 else 24)
+            if is_exact and isinstance(real := self._computed(other), float) and math.isfinite(real):
+                width = max(kind.bitWidth, int(real).bit_length()) + 2
+                bits = resized(self.value(side.operand), width, kind.isSigned)
+                above, below = constant(math.ceil(real), width), constant(math.floor(real), width)
+                return [self.graph.less(bits, above, signed=True), self.graph.less(below, bits, signed=True)][::step]
+        return ()
 
     def _unary(self, name: str, operation: Node) -> Bits:
         bits, graph = self.value(operation.operand), self.graph

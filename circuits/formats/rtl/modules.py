@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from pyslang import ast
 
 from circuits.formats.rtl.assignments import Assigned
-from circuits.formats.rtl.design import Design, FlipFlop, LeftOut, Node, WritePort, is_made_of_bits, width_of
+from circuits.formats.rtl.design import (
+    Design,
+    FlipFlop,
+    LeftOut,
+    Node,
+    WritePort,
+    has_defaults,
+    is_made_of_bits,
+    width_of,
+)
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits, Copy
 from circuits.formats.rtl.process import Process
 from circuits.formats.rtl.sources import Elaborated
@@ -109,6 +118,8 @@ def _declare(design: Design, symbol: Node, start: Process) -> None:
         process.store(nets, resized(process.value(symbol.initializer), len(nets)))
         if is_net:
             _drive(process)
+    elif not is_net and has_defaults(symbol.type):
+        start.store(nets, start.constant(symbol.type.defaultValue.value, symbol))
     if (init := design.elaborated.init_of(symbol)) is not None:
         design.initial |= zip(nets, start.constant(init, symbol), strict=False)
 

@@ -14,7 +14,7 @@ from pyslang import ast
 
 from circuits.formats.rtl import tables
 from circuits.formats.rtl.assignments import Assignments, Table
-from circuits.formats.rtl.design import Design, Node, indices_of, is_made_of_bits, width_of
+from circuits.formats.rtl.design import Design, Node, has_defaults, indices_of, is_made_of_bits, width_of
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits
 from circuits.formats.rtl.words import constant, number_of, resized
 
@@ -42,7 +42,9 @@ class Process(Assignments):
 
     def _declare(self, symbol: Node, bits: Bits | None = None) -> None:
         width = width_of(symbol.type)
-        if bits is None:
+        if bits is None and has_defaults(symbol.type):
+            bits = self.constant(symbol.type.defaultValue.value, symbol)
+        elif bits is None:
             bits = [self.design.unknown(symbol) if symbol.type.isFourState or _is_static(symbol) else FALSE] * width
         self.locals[symbol] = self._fresh(width)
         self.store(self.locals[symbol], resized(bits, width))

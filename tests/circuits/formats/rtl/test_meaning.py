@@ -132,6 +132,13 @@ DEFINED = {
     "localparam P = 2'b1x; assign y = $isunknown(P) ? a : b + $isunknown(a);": lambda a, b: a,
     "localparam P = 1'bz; always_comb case (P) 1'bz: y = a; default: y = b; endcase": lambda a, b: a,
     "wire [1:0] p = 2'b1?; always_comb casez (a) p: y = 1; default: y = 2; endcase": lambda a, b: 1 + (a < 2),
+    "assign y = {a == 6e3 / 3000, a != 1.5, a < 1.5, 2.0 <= b, $signed(b) > -1.5, 1e30 > a, a + b >= 3.0};": (
+        lambda a, b: 64 * (a == 2) + 32 + 16 * (a < 2) + 8 * (b > 1) + 4 * (b != 2) + 2 + ((a + b) % 4 == 3)
+    ),
+    "struct {logic [3:0] p = 3, q = 5;} v[2]; assign y = {v[a[0]].p, v[1].q};": lambda a, b: 0x35,
+    "always_comb begin automatic struct {bit [3:0] p = 3, q = 5;} v; v.p = a; y = {v.p, v.q}; end": (
+        lambda a, b: 16 * a + 5
+    ),
     "localparam real R = 0.25, Z = 0; assign y = R ? (Z ? 9 : a) : b;": lambda a, b: a,
     "module s(input [1:0] i = 2'd1, j = 2'd2, output [3:0] o); assign o = {i, j}; endmodule @@ "
     "s u(.j(a), .o(y[3:0])); assign y[7:4] = 0;": lambda a, b: 4 + a,
