@@ -128,7 +128,9 @@ class Process(Assignments):
     def _if(self, statement: Node) -> None:
         arms: list[tuple[int, Node]] = []
         rest = statement
-        while isinstance(rest, ast.ConditionalStatement) and not (arms and (arms[-1][0] == TRUE or _has_effects(rest))):
+        while isinstance(rest, ast.ConditionalStatement):
+            if arms and (arms[-1][0] == TRUE or _has_effects(rest.conditions[0].expr)):
+                break
             arms.append((self.condition(rest), rest.ifTrue))
             rest = rest.ifFalse
         self.tested += [condition for condition, _ in arms]
@@ -145,8 +147,14 @@ class Process(Assignments):
                 matches = [self.inside(bits, statement.expr.type.isSigned, label) for label in item.expressions]
                 arms.append((self.graph.any(matches), item.stmt))
                 continue
-            labels = [label for one in item.expressions if (label := self._pattern(self.value(one), bits, wild))]
-            arms.append((self.graph.any([self.equal(bits, label, wild) for label in labels]), item.stmt))
+            labels, matches = [], []
+            for one in item.expressions:
+                earlier = [*(condition for condition, _ in arms), *matches] if _has_effects(one) else []
+                label = self.value_if(self.graph.any(earlier) ^ 1, one) if earlier else self.value(one)
+                if label and (label := self._pattern(label, bits, wild)):
+                    labels.append(label)
+                    matches.append(self.equal(bits, label))
+            arms.append((self.graph.any(matches), item.stmt))
             for label in labels:
                 listed.setdefault(number_of(label), arms[-1][0])
         selector = list(takewhile(lambda bit: bit > TRUE, bits))
@@ -318,9 +326,9 @@ def _is_static(variable: Node) -> bool:
     return bool(variable.lifetime == ast.VariableLifetime.Static)
 
 
-def _has_effects(choice: Node) -> bool:
-    """Whether the condition of an `if` may assign something, and so must wait until the arms before it have failed."""
+def _has_effects(test: Node) -> bool:
+    """Whether a condition or a label may assign something, and so must wait until the arms before it have failed."""
     found: list[Node] = []
     kinds = ast.ExpressionKind.Assignment, ast.ExpressionKind.Call, ast.ExpressionKind.UnaryOp
-    choice.conditions[0].expr.visit(lookup_table=dict.fromkeys(kinds, found.append))
+    test.visit(lookup_table=dict.fromkeys(kinds, found.append))
     return any(not isinstance(one, ast.UnaryExpression) or "crement" in one.op.name for one in found)

@@ -139,9 +139,8 @@ DEFINED = {
     "always_comb begin automatic struct {bit [3:0] p = 3, q = 5;} v; v.p = a; y = {v.p, v.q}; end": (
         lambda a, b: 16 * a + 5
     ),
+    "always_comb begin y = 0; case (a) y++, y++: y += 8; y++: y += 16; endcase end": lambda a, b: [9, 10, 19, 3][a],
     "localparam real R = 0.25, Z = 0; assign y = R ? (Z ? 9 : a) : b;": lambda a, b: a,
-    "module s(input [1:0] i = 2'd1, j = 2'd2, output [3:0] o); assign o = {i, j}; endmodule @@ "
-    "s u(.j(a), .o(y[3:0])); assign y[7:4] = 0;": lambda a, b: 4 + a,
 }
 UNDEFINED = {
     "assign y = a[0] ? 8'b1x1x : 8'b0;": lambda a, b: 10 * (a % 2),
@@ -291,6 +290,11 @@ def test_a_negated_index_with_a_size_stays_unsigned_in_a_plain_netlist():
     assert (
         table(read("module m(input [1:-1] t, output y); assign y = t[-1'b1]; endmodule", ".v")) == [[0]] * 4 + [[1]] * 4
     )
+
+
+def test_the_default_of_an_input_is_no_driver_in_a_plain_netlist():
+    inner = "module s(input i = 1'b1, j = 1'b0, output o); assign o = i & j; endmodule"
+    assert table(read(f"{inner} module m(input a, output y); s u(.j(a), .o(y)); endmodule", ".sv")) == [[0], [1]]
 
 
 def test_repairs_reach_included_files_and_the_tops_parameters(tmp_path):
