@@ -11,7 +11,7 @@ from typing import TypeVar
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Cover, Op
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.limits import check_limit, current, size_limits
+from pausecomp.basics.limits import check_limit, current
 from pausecomp.basics.options import check_flags
 
 T = TypeVar("T")
@@ -43,10 +43,9 @@ class Wire:
 class CircuitBuilder:
     """Ports are ordered as they are declared. A gate given a `name` can be looked up in the compiled model."""
 
-    def __init__(self, name: str = "circuit", *, max_gates: int | None = None) -> None:
-        self._limit = max_gates or current().gates
-        with size_limits(gates=self._limit):
-            self._assembler = Assembler(_text(name))
+    def __init__(self, name: str = "circuit") -> None:
+        self._limit = current().gates
+        self._assembler = Assembler(_text(name))
         self._names: set[str] = set()
 
     def input(self, name: str) -> Wire:

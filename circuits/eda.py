@@ -13,7 +13,7 @@ from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Cover, Op
 from pausecomp.basics import extras
 from pausecomp.basics.errors import InputError, Notice
-from pausecomp.basics.limits import check_limit, current, size_limits
+from pausecomp.basics.limits import check_limit
 
 MAX_CUBES = 4096
 """Espresso cannot be interrupted, so it gets a cover only if that and its complement have at most this many cubes."""
@@ -95,9 +95,7 @@ def _complement_is_small(cubes: Sequence[str]) -> bool:
     return not pending and zeros <= MAX_CUBES
 
 
-def from_pyeda(
-    functions: Any, *, inputs: Iterable[Any] | None = None, name: str = "circuit", max_gates: int | None = None
-) -> Circuit:
+def from_pyeda(functions: Any, *, inputs: Iterable[Any] | None = None, name: str = "circuit") -> Circuit:
     """A circuit for one pyeda function (output `y`), a sequence or farray of them (the bus `y`), or a dict by name.
 
     `inputs` lists the variables, or their names, in port order. By default they are sorted as pyeda sorts them,
@@ -106,8 +104,7 @@ def from_pyeda(
     outputs = _outputs(functions)
     graph = _Graph()
     roots = [graph.add(function) for function in outputs.values()]
-    with size_limits(gates=max_gates or current().gates):
-        assembler = Assembler(name)
+    assembler = Assembler(name)
     literals: dict[Hashable, int] = {
         port: assembler.input(port) for port in _ports(list(outputs.values()), graph.variables, inputs)
     }

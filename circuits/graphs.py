@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, Any
 from circuits.assembler import Assembler
 from circuits.circuit import Circuit, Cover, Op
 from pausecomp.basics.errors import InputError
-from pausecomp.basics.limits import current, size_limits
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -66,7 +65,7 @@ def _attributes(circuit: Circuit, vertex: int, node: str) -> dict[str, Any]:
     return attributes
 
 
-def from_networkx(graph: nx.DiGraph, *, max_gates: int | None = None) -> Circuit:
+def from_networkx(graph: nx.DiGraph) -> Circuit:
     """The circuit that a DiGraph or MultiDiGraph describes. Only a gate's `op` is required.
 
     A node with no `op` and no incoming edge is an input. By default inputs are in the order of the nodes, fan-ins in
@@ -79,8 +78,7 @@ def from_networkx(graph: nx.DiGraph, *, max_gates: int | None = None) -> Circuit
         raise InputError(f"expected a networkx DiGraph or MultiDiGraph, not a {type(graph).__name__}")
     ops = {node: _op(graph, node) for node in graph}
     names = _names(graph)
-    with size_limits(gates=max_gates or current().gates):
-        assembler = Assembler(str(graph.name) or "circuit")
+    assembler = Assembler(str(graph.name) or "circuit")
     literals = {node: assembler.input(names[node]) for node in _inputs(graph, ops)}
     for node in _in_order(graph):
         if node not in literals:

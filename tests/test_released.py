@@ -37,7 +37,7 @@ COMPILE_OPTIONS = {
     "top": None,
     "mux": "first",
 }
-WITHDRAWN = {"traced": "`--engine traced`"}  # a choice, and the words of its upgrade step
+WITHDRAWN = {"traced": "`--engine traced`", "max_gates": "`max_gates=`"}  # each with the words of its upgrade step
 # Of these objects, only what the manual lists is public.
 MODEL = "run info name kind output_names save trace locate patch force graph tokenize forward to transformer altered"
 DOCUMENTED = {
@@ -126,6 +126,8 @@ def broken_calls(old, new):
     broken = [name for name, kind, default in new if default is None and not kind.startswith("VAR")]
     broken = [name for name in broken if name not in [old_name for old_name, _, _ in old]]
     for place, (name, kind, default) in enumerate(old):
+        if name in WITHDRAWN:
+            continue
         if kind.startswith("VAR"):
             kept = kind in [new_kind for _, new_kind, _ in new]
         else:

@@ -53,31 +53,31 @@ def test_a_circuit_cannot_be_changed():
     ],
 )
 def test_misuse_is_refused(misuse, message):
-    builder = CircuitBuilder(max_gates=10)
+    with size_limits(gates=10):
+        builder = CircuitBuilder()
     with pytest.raises(InputError, match=message):
         misuse(builder, builder.input("a"))
 
 
-def _built(**limit):
-    builder = CircuitBuilder(**limit)
+def _built():
+    builder = CircuitBuilder()
     builder.output("y", builder.and_(*builder.inputs("x", 8)))
     return builder.build()
 
 
-def _from_graph(**limit):
+def _from_graph():
     with size_limits(gates=100):
         graph = pausecomp.to_networkx(_built())
-    return pausecomp.from_networkx(graph, **limit)
+    return pausecomp.from_networkx(graph)
 
 
-def _from_pyeda(**limit):
+def _from_pyeda():
     expr = pytest.importorskip("pyeda.boolalg.expr")
-    return pausecomp.from_pyeda(expr.expr(" & ".join("abcdefgh")), **limit)
+    return pausecomp.from_pyeda(expr.expr(" & ".join("abcdefgh")))
 
 
 @pytest.mark.parametrize("make", [_built, _from_graph, _from_pyeda])
 def test_size_limits_bind_every_way_to_make_a_circuit(make):
-    with size_limits(gates=4):
-        with pytest.raises(InputError, match="limit of 4;"):
-            make()
-        assert make(max_gates=100).num_inputs == 8
+    with size_limits(gates=4), pytest.raises(InputError, match="limit of 4;"):
+        make()
+    assert make().num_inputs == 8
