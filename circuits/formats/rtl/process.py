@@ -19,6 +19,7 @@ from circuits.formats.rtl.graph import FALSE, TRUE, Bits
 from circuits.formats.rtl.words import constant, number_of, resized
 
 MOST_OPEN_ROUNDS = 4096
+FEWEST_EXITS = 8  # after so many, and at each doubling, a solver is asked whether a loop can still be running
 
 _WILD = {"Normal": "", "WildcardJustZ": "z", "WildcardXOrZ": "xz"}
 _STOPS = ("$finish", "$stop", "$fatal")
@@ -206,18 +207,24 @@ class Process(Assignments):
     def _leave(self, target: object, when: int = TRUE) -> None:
         self._set(next(key for known, key in reversed(self._flags) if known is target), (TRUE, when))
 
-    def _in_turn(self, steps: Iterator[object]) -> None:
-        """The iterator does the work, one step for each item."""
+    def _in_turn(self, steps: Iterator[object], reached: int = TRUE, exits: int = 1) -> None:
+        """The iterator does the work, one step for each item. A step is `reached` if no exit before it was taken."""
         for _ in steps:
             leaving = self.graph.any([self._assigned[key][1] for _, key in self._flags]) if self._flags else FALSE
             if leaving != FALSE:
-                return self._choose([(leaving ^ 1, partial(self._resume, steps))])
+                reached = self.graph.and_(reached, leaving ^ 1)
+                if exits >= FEWEST_EXITS and exits.bit_count() == 1:
+                    from circuits.formats.rtl.unknowns import is_never
+
+                    if is_never(self.graph, reached):
+                        return None
+                return self._choose([(leaving ^ 1, partial(self._resume, steps, reached, exits + 1))])
         return None
 
-    def _resume(self, steps: Iterator[object]) -> None:
+    def _resume(self, steps: Iterator[object], reached: int, exits: int) -> None:
         for _, key in self._flags:
             self._set(key, (TRUE, FALSE))
-        self._in_turn(steps)
+        self._in_turn(steps, reached, exits)
 
     def _rounds(self, loop: Node) -> Iterator[int]:
         """Before each round, the condition for it."""

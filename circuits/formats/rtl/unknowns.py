@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pysat.solvers import Solver
 
-from circuits.formats.rtl.graph import AND, MUX, XOR, Graph
+from circuits.formats.rtl.graph import AND, FALSE, MUX, XOR, Graph
 
 CONFLICTS = 100_000  # after so many, an unknown whose case is still open counts as seen
 
@@ -22,7 +22,7 @@ def leaks(
     for literal, node in gates.items():
         if any(fanin & ~1 in tainted for fanin in node[1:]):
             tainted.add(literal)
-    cone = _cone(gates, [end for end in ends if end & ~1 in tainted])
+    cone = _cone(graph, [end for end in ends if end & ~1 in tainted])
     spare = 2 * len(graph.nodes) + 2
     with Solver(name="glucose4") as solver:
         solver.add_clause([_is_x(end) for end in ends if end & ~1 in tainted])
@@ -43,12 +43,21 @@ def leaks(
                 yield _culprit(gates, ends[number], true) if found else group[0], number
 
 
-def _cone(gates: Mapping[int, tuple[int, ...]], ends: Sequence[int]) -> set[int]:
+def is_never(graph: Graph, literal: int) -> bool:
+    """Whether it is shown to be 0 whatever the leaves are."""
+    with Solver(name="glucose4") as solver:
+        for gate in _cone(graph, [literal]):
+            solver.append_formula(_value_clauses(gate, graph.nodes[gate >> 1]))
+        solver.conf_budget(CONFLICTS)
+        return solver.solve_limited([-_value(FALSE), _value(literal)]) is False
+
+
+def _cone(graph: Graph, ends: Sequence[int]) -> set[int]:
     cone, pending = set(), list(ends)
     while pending:
         if (literal := pending.pop() & ~1) not in cone:
             cone.add(literal)
-            pending += gates[literal][1:]
+            pending += graph.nodes[literal >> 1][1:]
     return cone
 
 

@@ -140,6 +140,10 @@ DEFINED = {
         lambda a, b: 16 * a + 5
     ),
     "always_comb begin y = 0; case (a) y++, y++: y += 8; y++: y += 16; endcase end": lambda a, b: [9, 10, 19, 3][a],
+    "always_comb begin y = 0; for (int i = a; i < 8; i++) y[i] = 1; end": lambda a, b: 256 - 2**a,
+    "always_comb begin y = 0; while (y < 40) begin if (a == 1 && y == 9 * b) break; y++; end end": (
+        lambda a, b: 9 * b if a == 1 else 40
+    ),
     "localparam real R = 0.25, Z = 0; assign y = R ? (Z ? 9 : a) : b;": lambda a, b: a,
 }
 UNDEFINED = {
