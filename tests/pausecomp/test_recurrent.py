@@ -60,7 +60,7 @@ def test_both_engines_follow_the_design_and_the_weights_prove_it(seed, lut, opti
             assert pausecomp.prove(design, model=model).verdict == "proved"
 
 
-@pytest.mark.parametrize("runs", [1, 64, 65, 1100])
+@pytest.mark.parametrize("runs", [1, 64, 65, 2100])
 def test_the_kernel_and_then_the_compiled_tape_keep_the_state_from_call_to_call(runs, monkeypatch):
     monkeypatch.setattr(loop, "WORTH_COMPILING", dict.fromkeys(loop.WORTH_COMPILING, 100 * (1 + runs // 512)))
     monkeypatch.setattr("pausecomp.engines.replay.native.PIECE", 5)

@@ -8,6 +8,7 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from pausecomp.basics.kernels import Rent
@@ -17,7 +18,8 @@ from pausecomp.engines.replay.gates import FALSE, TRUE
 from pausecomp.engines.replay.tape import Bits, Tape
 
 FEW_LANES, MANY_LANES = 64, 512  # runs in a block
-WORTH_COMPILING = {FEW_LANES: 15_000, MANY_LANES: 10_000}  # cycles of one block
+MOST_LANES = 1024  # the interpreter gains from a larger block, whereas compiled code runs out of registers
+WORTH_COMPILING = {FEW_LANES: 30_000, MANY_LANES: 60_000}  # cycles of one block
 WORK_AT_A_TIME = 1 << 27  # operations on one block, between reports of progress
 
 _rent = Rent()
@@ -46,7 +48,7 @@ class Loop:
 
     def start(self, first: Bits) -> NDArray[np.uint8]:
         """(runs, states) bits as a packed state, (states, bytes), with room for whole blocks of runs."""
-        state = np.zeros((self.states, -(-len(first) // MANY_LANES) * MANY_LANES // 8), dtype=np.uint8)
+        state = np.zeros((self.states, -(-len(first) // MOST_LANES) * MOST_LANES // 8), dtype=np.uint8)
         state[:, : -(-len(first) // 8)] = np.packbits(first.T, axis=1, bitorder="little")
         return state
 
@@ -66,7 +68,9 @@ class Loop:
 
         lanes = FEW_LANES if runs <= FEW_LANES else MANY_LANES
         blocks, given = -(-runs // lanes), np.ascontiguousarray(given)
-        job = self.operations, self._code(lanes, blocks * cycles), self.slots, lanes, state, given, found
+        if not (code := self._code(lanes, blocks * cycles)) and runs >= MOST_LANES * torch.get_num_threads():
+            lanes = MOST_LANES
+        job = self.operations, code, self.slots, lanes, state, given, found
         if cycles <= (step := 1 + WORK_AT_A_TIME // (1 + operations * blocks)):
             in_kernel(*job, 0, cycles)
             return found

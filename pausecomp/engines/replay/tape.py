@@ -19,6 +19,7 @@ from pausecomp.engines.replay.xors import shorten
 Bits = NDArray[np.bool_]
 PYTHON_LANES = 1 << 14  # inputs at a time in Python's integers
 KEPT = 2**31 - 1  # the last reader of an output
+WINDOW = 32  # neighbouring operations that may change places
 
 _rent = Rent()
 
@@ -45,9 +46,11 @@ class Tape:
         size = _expand.for_job(count * 1e-6 + most * 1e-6)(gates, recipes, self.inputs, image, self.outputs, operations)
         operations, slots = operations[: 4 * size], 1 + self.inputs + size
         operations[::4] = 2 * np.arange(1 + self.inputs, slots)
-        needed, last, slot_of, free = np.zeros((4, slots), dtype=np.int32)
+        needed, turns, last, slot_of, free = np.zeros((5, slots), dtype=np.int32)
         shorten.for_job(size * 3e-6)(operations, self.inputs, self.outputs, np.zeros(3 * slots, np.int32), needed)
-        self.operations = operations.reshape(-1, 4)[needed[1 + self.inputs :] > 0].ravel()
+        operations = operations.reshape(-1, 4)[needed[1 + self.inputs :] > 0]
+        _earliest_turns.for_job(size * 1e-6)(operations.ravel(), turns)
+        self.operations = operations[turns[operations[:, 0] >> 1].argsort(kind="stable")].ravel()
         self.slots = _allocate.for_job(size * 2e-6)(self.operations, self.inputs, self.outputs, last, slot_of, free)
 
     def replay(self, bits: Bits) -> Bits:
@@ -103,6 +106,16 @@ def _expand(gates: RowSet, recipes: _Expansions, inputs: int, image: Ints, outpu
     for output in range(len(outputs)):
         outputs[output] = image[outputs[output] >> 1] ^ (outputs[output] & 1)
     return size
+
+
+@kernel
+def _earliest_turns(operations: Ints, turns: Ints) -> None:
+    """By slot, how early in its window an operation can run. In that order, few wait for the one just before them."""
+    for at in range(0, len(operations), 4):
+        turn = at // (4 * WINDOW) * WINDOW
+        for place in range(at + 1, at + 4):
+            turn = max(turn, turns[operations[place] >> 1])
+        turns[operations[at] >> 1] = turn + 1
 
 
 @kernel
