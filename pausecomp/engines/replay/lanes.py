@@ -26,6 +26,7 @@ WORTH_A_THREAD = 200_000  # operations, each on all lanes
 Bits = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int32]
+Words = tuple[int, ...]  # an entry for each 64 lanes; its length is part of its type, so a kernel is compiled for it
 
 
 def replay(operations: Ints, slots: int, outputs: Ints, bits: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -54,12 +55,12 @@ def cycle(
     sizes = slots, len(state), inputs, outputs, together, start, stop
 
     def share(rows: slice) -> None:
-        (memory, octets), eight = _memory(end, lanes), np.empty(end - slots, np.uint8)
+        (octets, words), eight = _memory(end, lanes), np.empty(end - slots, np.uint8)
         own = octets.reshape(end, -1)[1 : 1 + len(state)]
         for first in range(rows.start, min(rows.stop, runs), lanes):
             block, kept = slice(first, first + lanes), state[:, first // 8 : (first + lanes) // 8]
             own[:] = kept
-            _cycle(operations, code, buffered, given[block], written[block], memory, octets, eight, sizes)
+            _cycle(operations, code, buffered, given[block], written[block], octets, words, eight, sizes)
             kept[:] = own
 
     _share_out(share, runs, lanes, (stop - start) * len(operations) // 32)
@@ -71,11 +72,9 @@ def _bytes(bits: Bits) -> Bytes:
     return given
 
 
-def _memory(slots: int, lanes: int) -> tuple[NDArray[np.bytes_], Bytes]:
-    """The same memory by slot and by byte. A kernel is compiled for the size of slot that it is given."""
+def _memory(slots: int, lanes: int) -> tuple[Bytes, Words]:
     octets = np.zeros(slots * lanes // 8 + ALIGNMENT, dtype=np.uint8)
-    octets = octets[-octets.ctypes.data % ALIGNMENT :][: slots * lanes // 8]
-    return octets.view(f"S{lanes // 8}"), octets
+    return octets[-octets.ctypes.data % ALIGNMENT :][: slots * lanes // 8], (0,) * (lanes // 64)
 
 
 def _share_out(share: Callable[[slice], None], rows: int, lanes: int, work: int) -> None:
@@ -93,10 +92,10 @@ def _share_out(share: Callable[[slice], None], rows: int, lanes: int, work: int)
 
 
 @intrinsic
-def _operate(_: Any, memory: Any, out: Any, a: Any, b: Any, c: Any) -> Any:
+def _operate(_: Any, octets: Any, words: Any, out: Any, a: Any, b: Any, c: Any) -> Any:
     """One operation on whole slots, as one vector that LLVM splits into the processor's widest registers."""
     word = ir.IntType(64)
-    vector, alignment = ir.VectorType(word, memory.dtype.count // 8), min(memory.dtype.count, ALIGNMENT)
+    vector, alignment = ir.VectorType(word, words.count), min(8 * words.count, ALIGNMENT)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
@@ -113,11 +112,11 @@ def _operate(_: Any, memory: Any, out: Any, a: Any, b: Any, c: Any) -> Any:
             everywhere = builder.shuffle_vector(sign, sign, ir.VectorType(ir.IntType(32), vector.count)(None))
             return builder.xor(load(literal), everywhere)
 
-        result = builder.xor(builder.and_(signed(arguments[2]), signed(arguments[3])), load(arguments[4]))
-        builder.store(result, place(arguments[1]), align=alignment)
+        out, a, b, c = arguments[2:]
+        builder.store(builder.xor(builder.and_(signed(a), signed(b)), load(c)), place(out), align=alignment)
         return context.get_dummy_value()
 
-    return types.void(memory, types.int64, types.int64, types.int64, types.int64), generate
+    return types.void(octets, words, types.int64, types.int64, types.int64, types.int64), generate
 
 
 @intrinsic
@@ -134,10 +133,10 @@ def _call(_: Any, address: Any, argument: Any) -> Any:
 
 
 @helper
-def _run(operations: Ints, memory: Any) -> None:
+def _run(operations: Ints, octets: Bytes, words: Words) -> None:
     for operation in range(len(operations) >> 2):
         at = 4 * operation
-        _operate(memory, operations[at], operations[at + 1], operations[at + 2], operations[at + 3])
+        _operate(octets, words, operations[at], operations[at + 1], operations[at + 2], operations[at + 3])
 
 
 @helper
@@ -190,12 +189,12 @@ def _replay(
     found: Bytes,
     rows: int,
     inputs: int,
-    memory: Any,
     octets: Bytes,
+    words: Words,
     eight: Bytes,
 ) -> None:
     """`given` and `found` are flat. Each eighth of a tile becomes one bit, so even short rows give long loops."""
-    size, results = len(octets) // len(memory), len(outputs)
+    size, results = 8 * len(words), len(outputs)
     for start in range(0, rows, 8 * size):
         for first in range(start, min(start + 8 * size, rows), TILE):
             stop, at = min(first + TILE, rows), (first - start) >> 3
@@ -204,7 +203,7 @@ def _replay(
             for column in range(inputs):
                 for byte in range((stop - first + 7) >> 3):
                     octets[np.uint64((1 + column) * size + at + byte)] = eight[np.uint64(byte * inputs + column)]
-        _run(operations, memory)
+        _run(operations, octets, words)
         for first in range(start, min(start + 8 * size, rows), TILE):
             stop, at = min(first + TILE, rows), (first - start) >> 3
             for column in range(results):
@@ -222,23 +221,23 @@ def _cycle(
     buffered: Ints,
     given: Bytes,
     found: Bytes,
-    memory: Any,
     octets: Bytes,
+    words: Words,
     eight: Bytes,
     sizes: tuple[int, ...],
 ) -> None:
     """The inputs of several cycles wait in the slots after the loop's own, and their outputs in the `buffered` ones."""
-    size, (slots, states, inputs, outputs, together, start, stop) = len(octets) // len(memory), sizes
+    size, (slots, states, inputs, outputs, together, start, stop) = 8 * len(words), sizes
     for first in range(start, stop, together):
         cycles = min(together, stop - first)
         _pack(given, first * inputs, cycles * inputs, octets, size, slots, eight)
         for cycle in range(cycles):
             for port in range(inputs):
-                _operate(memory, 2 * (1 + states + port), 0, 0, 2 * (slots + cycle * inputs + port))
+                _operate(octets, words, 2 * (1 + states + port), 0, 0, 2 * (slots + cycle * inputs + port))
             if code:
                 _call(code, octets.ctypes.data)
             else:
-                _run(operations, memory)
+                _run(operations, octets, words)
             for port in range(outputs):
-                _operate(memory, buffered[cycle * outputs + port], 0, 0, 2 * (slots - outputs + port))
+                _operate(octets, words, buffered[cycle * outputs + port], 0, 0, 2 * (slots - outputs + port))
         _unpack(found, first * outputs, buffered[: cycles * outputs], octets, size, eight)
