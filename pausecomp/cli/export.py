@@ -51,7 +51,8 @@ def export_command(
 @click.argument("exported", metavar="EXPORT")
 @click.argument("given", metavar="[INPUT...]", nargs=-1)
 @click.option("--inputs", "inputs_file", metavar="FILE", help="One input on each line, or a CSV; - is standard input.")
-def prompt_command(exported: str, given: tuple[str, ...], inputs_file: str | None) -> None:
+@click.option("--cycles", type=click.IntRange(1), metavar="N", help="How long a clocked design without inputs runs.")
+def prompt_command(exported: str, given: tuple[str, ...], inputs_file: str | None, cycles: int | None) -> None:
     """Print the text that an exported circuit takes: one line for each input, or for each clock cycle.
 
     EXPORT is a folder or a GGUF file. An input is a bit string, or named values such as a=13,b=0x2f.
@@ -60,10 +61,11 @@ def prompt_command(exported: str, given: tuple[str, ...], inputs_file: str | Non
     from pausecomp.sources.inputs import read_inputs
 
     prompts = of_export(exported)
+    if cycles and prompts.protocol.carried is None:
+        raise click.UsageError("--cycles is for an export in the layout recurrent; leave it out")
+    prompts.cycles = cycles or prompts.cycles
     if not given and inputs_file is None:
         if prompts.input_names:
             raise click.UsageError("give at least one INPUT, or --inputs FILE")
         given = ("",)
-    read = read_inputs(prompts, given, inputs_file)
-    by_cycle = prompts.protocol.carried is not None
-    common.print_lines(prompts.prompt(read.runs.inputs() if read.runs and by_cycle else read.inputs))
+    common.print_lines(prompts.prompt(read_inputs(prompts, given, inputs_file).inputs))

@@ -72,14 +72,14 @@ def _outputs(model: Any, read: Any, engine: str, named: bool, extra: dict[str, A
     from pausecomp.sources.ports import Ports
     from pausecomp.sources.sequences import read_sequences
 
-    if read.runs:
-        outputs = model.run(read.runs.sides[0] if isinstance(model, Clocked) else read.inputs, engine)
-        return [(read.runs.ports[1], read.runs.by_row(outputs))]
     if isinstance(model, Clocked):
         runs = read_sequences(Ports.into(model), read.inputs, model.cycles, read.where)
         ports, blocks = Ports.out_of(model), runs.as_given(model.run(runs.bits, engine))
         return ((ports.over(cycles) if named and cycles else ports, rows) for cycles, rows in blocks)
-    return [(Ports.out_of(model), model.run(read.inputs, engine, **extra))]
+    outputs = model.run(read.inputs, engine, **extra)
+    if runs := read.runs:  # an unrolled design gives its outputs cycle after cycle
+        return [(runs.ports[1], outputs.reshape(*runs.lines.shape, len(runs.ports[1].names))[runs.lines > 0])]
+    return [(Ports.out_of(model), outputs)]
 
 
 @click.command("generate")

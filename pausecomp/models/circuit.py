@@ -280,7 +280,7 @@ class CircuitModel(Model):
             return int(self.layout.signals[known[name]])
         if name in self.output_names:
             return self.layout.port(self.output_names.index(name))
-        close = get_close_matches(name, [*self.output_names, *known][:20_000], n=3)
+        close = get_close_matches(name, list(dict.fromkeys([*self.output_names, *known]))[:20_000], n=3)
         remedy = f"did you mean {', '.join(close)}?" if close else "pausecomp tokens lists them"
         if self.making.optimize:
             remedy = f"--optimize keeps only the names of ports, so compile without it; or {remedy}"

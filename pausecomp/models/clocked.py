@@ -37,10 +37,8 @@ class Clocked(ABC):
 
     def tokenize(self, inputs: Any) -> Tensor:
         """The initial state, and then the tokens that are given in each cycle."""
-        runs = read_sequences(Ports.into(self), inputs, self.cycles)
-        if runs.is_ragged:
-            raise InputError("these runs differ in their number of cycles; give them one at a time")
-        (count, cycles, _), given = runs.bits.shape, self.protocol.given(runs.bits)
+        given = self.protocol.given(read_sequences(Ports.into(self), inputs, self.cycles).of_one_length)
+        count, cycles, _ = given.shape
         state = np.tile(self.protocol.prompt[: self.protocol.carried], (count, 1))
         return torch.from_numpy(np.hstack([state, given.reshape(count, cycles * given.shape[2])]).astype(np.uint8))
 
@@ -95,7 +93,7 @@ class Simulation:
 
     def advance(self, bits: Bits) -> Bits:
         """Several cycles: (runs, cycles, inputs) gives (runs, cycles, outputs)."""
-        bits = read_sequences(self._inputs, bits, None).bits
+        bits = read_sequences(self._inputs, bits, None).of_one_length
         if len(bits) != self.runs:
             raise InputError(f"there are {self.runs:,} runs but inputs for {len(bits):,}")
         size = self.runs * bits.shape[1] * len(self._outputs.names)

@@ -31,6 +31,7 @@ class Prompts:
         self.name, self.protocol = str(about["name"]), Protocol.read(about["protocol"])
         self.input_names, self.output_names = names_in(about["inputs"]), names_in(about["outputs"])
         self.ascending, self.doubtful_order = names_in(about.get("ascending", [])), bool(about.get("doubtful_order"))
+        self.clock = str(about.get("clock", ""))
         self.cycles = about.get("cycles") and int(numbers_in(about["cycles"], (), 2**62, least=1))
         self.tokens, self._ports, protocol = names_in(about["tokens"]), Ports.into(self), self.protocol
         if (len(protocol.slots), len(protocol.answers.rows)) != (len(self.input_names), len(self.output_names)):

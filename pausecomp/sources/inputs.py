@@ -20,6 +20,7 @@ from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.text import counted, pieces
 from pausecomp.sources.ports import Bits, Ports, TooFewBits, Where, bit_strings, by_number
 from pausecomp.sources.runs import Runs, read_runs
+from pausecomp.sources.sequences import Sequences
 from pausecomp.sources.sheets import SEPARATORS, Block, Header, Sheet
 
 Lines = Iterator[tuple[list[int], list[str]]]  # block by block, the numbers and the text of those that hold something
@@ -36,6 +37,10 @@ class Vectors:
     summary: str
     runs: Runs | None = None  # if the file has a row for each cycle, so that an input is a whole run
 
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.runs.lines if self.runs else self.inputs)
+
 
 def read_inputs(model: Any, given: Sequence[str], path: files.PathLike | None) -> Vectors:
     """Those that are given and then those of a file. A bad one is reported with its line."""
@@ -44,7 +49,7 @@ def read_inputs(model: Any, given: Sequence[str], path: files.PathLike | None) -
     if path is None:
         return Vectors(first, reader.outputs([], by_number), by_number, "")
     found = reader.read(path, sides=1)
-    if not len(found.inputs):
+    if found.is_empty:
         warnings.warn(f"{_name(path)} holds no inputs", Notice, stacklevel=2)
     if found.runs and given:
         raise InputError(f"{_name(path)} has a row for each cycle, and gets a line for each; give no INPUT beside it")
@@ -62,7 +67,7 @@ def read_vectors(model: Any, vectors: Any) -> Vectors:
     reader = _reader(model)
     if isinstance(vectors, str | os.PathLike):
         found = reader.read(vectors, sides=2)
-        if not len(found.inputs):
+        if found.is_empty:
             raise InputError(f"{vectors}: there are no vectors; write one INPUT OUTPUT pair on each line")
         return found
 
@@ -117,16 +122,19 @@ class _InputReader(ABC):
     def outputs(self, entries: Sequence[Any], where: Where) -> Bits:
         return _bits(self.output_ports, entries, lambda row: f"{where(row)}: output")
 
+    def of_runs(self, side: Bits, runs: Runs) -> Any:
+        """An unrolled design has the ports of cycle after cycle."""
+        return side.reshape(len(side), side.shape[1] * side.shape[2])
+
     @uncollected()
     def read(self, path: files.PathLike, sides: int) -> Vectors:
-        sheet = Sheet(_name(path), files.read_text(path))
+        sheet = Sheet(_name(path), files.read_text(path), clock=getattr(self.model, "clock", ""))
         first = next((lines[0] for _, lines in self._lines(sheet.text)), "")
         found = self.of_sheet(sheet, first, sides) or self._plain(sheet, sides)
         if isinstance(found, Runs):
-            flat = [side.reshape(len(side), side.shape[1] * side.shape[2]) for side in found.sides]
-            expected = flat[1] if sides > 1 else self.outputs([], by_number)
+            read = [*(self.of_runs(side, found) for side in found.sides), self.outputs([], by_number)]
             where = sheet.where(found.lines[:, :1].ravel().tolist())
-            return Vectors(flat[0], expected, where, f"the {found.summary} of {path}", found)
+            return Vectors(read[0], read[1], where, f"the {found.summary} of {path}", found)
         lines, inputs, outputs = array("q"), [self.inputs([], by_number)], [self.outputs([], by_number)]
         with _lost_zeros_explained(path):
             for block in found:
@@ -195,6 +203,9 @@ class _CyclesReader(_BitsReader):
         return list(entries)
 
     outputs = inputs
+
+    def of_runs(self, side: Bits, runs: Runs) -> Sequences:
+        return Sequences(side, np.count_nonzero(runs.lines, axis=1).tolist(), by_cycle=True)
 
     def _by_cycle(self, sheet: Sheet, header: Header | None, sides: int) -> Runs | None:
         return header and read_runs(sheet, header, self.ports, sides)

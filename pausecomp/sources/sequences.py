@@ -20,11 +20,17 @@ _CYCLE = re.compile(r"_([0-9]{1,9})(\[-?[0-9]+\])?\Z")
 class Sequences:
     bits: Bits  # (runs, cycles, inputs); a shorter run is filled up with zeros
     lengths: list[int]  # the cycles of each
-    by_cycle: bool = False  # whether they were given as one run, with an item for each cycle
+    by_cycle: bool = False  # whether an item was given for each cycle, and not for each run
 
     @property
     def is_ragged(self) -> bool:
-        return min(self.lengths, default=0) < self.bits.shape[1] > 0 < len(self.lengths)
+        return min(self.lengths, default=0) < max(self.lengths, default=0)
+
+    @property
+    def of_one_length(self) -> Bits:
+        if self.is_ragged:
+            raise InputError("these runs differ in their number of cycles; give them one at a time")
+        return self.bits
 
     def cut(self, results: Bits) -> Any:
         """(runs, cycles, ...) results, without what was filled in: a list of arrays, if the runs differ in length."""
@@ -34,7 +40,7 @@ class Sequences:
         """The results in blocks, with a row for each item that was given. Where that is a run, also its cycles."""
         for length, group in groupby(self.cut(results), len):
             runs = np.array(list(group))
-            yield (None, runs[0]) if self.by_cycle else (length, runs.reshape(len(runs), -1))
+            yield (None, runs.reshape(-1, runs.shape[2])) if self.by_cycle else (length, runs.reshape(len(runs), -1))
 
 
 def read_sequences(ports: Ports, given: Any, cycles: int | None, where: Where | None = None) -> Sequences:
@@ -42,6 +48,8 @@ def read_sequences(ports: Ports, given: Any, cycles: int | None, where: Where | 
 
     A run is a list of cycles, a bit string that holds cycle after cycle, or values named as in `a_0=3,a_1=5`.
     """
+    if isinstance(given, Sequences):  # as a spreadsheet was read
+        return given
     if hasattr(given, "detach"):
         given = given.detach().cpu().numpy()
     if isinstance(given, np.ndarray) and given.dtype.kind not in "UO":
@@ -78,9 +86,9 @@ def _run(ports: Ports, item: Any, cycles: int | None, run: str) -> Bits:
     """(cycles, inputs)."""
     width = len(ports.names)
     if not isinstance(item, str | Mapping):
-        if not isinstance(item, Iterable) or any(np.isscalar(row) and not isinstance(row, str) for row in item):
+        rows: Any = list(item) if isinstance(item, Iterable) and not hasattr(item, "ndim") else item
+        if not isinstance(rows, Iterable) or any(np.isscalar(row) and not isinstance(row, str) for row in rows):
             raise InputError(f"{run} is {item!r:.60}; give the inputs of each of its cycles, or a bit string")
-        rows = item if hasattr(item, "ndim") else list(item)
         return ports.read(rows, lambda cycle: f"{run}, cycle {cycle}")
     if not width:
         if cycles is None:

@@ -16,15 +16,19 @@ from functools import cached_property
 from itertools import accumulate, chain, compress, islice, zip_longest
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.text import pieces
-from pausecomp.sources.ports import Ports
+from pausecomp.sources.ports import Bits, Ports
 
 _Cells = tuple[Sequence[int], list[list[str]]]  # the lines' numbers, and the cells of each
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # lines
 LONGEST_HEADER = csv.field_size_limit()
+_CLOCK = re.compile(r"(?i).*cl(oc)?k.*|ck")
+_UNKNOWN = re.compile(r"(?i)\s*(x+|0[bx]\w*x\w*)\s*")  # as a simulator prints a register before its reset
 _BLOCK = 2000  # rows
 _TITLES = (
     re.compile(r"(?i)(input|word|vector|pattern|bit|string|(input|bit)[ _-]?(string|bit|vector))s?|in|stimulus"),
@@ -52,6 +56,7 @@ class Block:
     lines: Sequence[int]
     sides: list[Any]  # each has an entry for every row: its text, or its bits
     others: dict[str, Sequence[str]] = field(default_factory=dict)  # the columns that are no port, by title
+    unknown: Bits | None = None  # (rows, outputs): those that a trace gives as x
 
 
 @dataclass
@@ -60,6 +65,7 @@ class Sheet:
     text: str
     separators: str = SEPARATORS  # a symbol of a program's alphabet is none
     is_word: Callable[[str], bool] = lambda _: False
+    clock: str = ""  # the name that the design has for it, if that is known
     repeated_headers: list[int] = field(default_factory=list)  # the lines of those that have been passed
 
     def header(self, inputs: Ports, outputs: Ports) -> Header | None:
@@ -71,16 +77,15 @@ class Sheet:
                 known = {title for title in titles if inputs.bus(title) or outputs.bus(title)}
                 # Ports may be called 1 and 10, and a comment or a title may mention some.
                 by_chance = not "".join(known).strip("01") or separator == " " or text.startswith("# ")
-                if by_chance and len(known) < max(len(titles), len(inputs.groups)):
+                timing = set() if text.startswith("#") else set(filter(self._is_timing, titles)) - known
+                if by_chance and len(known) < max(len(titles) - len(timing), len(inputs.groups)):
                     continue
                 if known and (score := (len(known), not text.startswith("#"), -len(titles))) > best:
                     best, found = score, Header(line, separator, titles, len(known))
         return found
 
-    def by_ports(
-        self, header: Header, ports: tuple[Ports, Ports], sides: int, expected: re.Pattern[str] | None = None
-    ) -> Iterator[Block]:
-        """The bits under a header that names ports. Any other column gets a note, unless its title is `expected`."""
+    def by_ports(self, header: Header, ports: tuple[Ports, Ports], sides: int, trace: bool = False) -> Iterator[Block]:
+        """The bits under a header that names ports. A `trace` may also have its timing, and x for an output."""
         titles, (inputs, outputs) = header.titles, ports
         chosen = [_columns(titles, inputs, outputs, first=True), _columns(titles, outputs, inputs, first=False)]
         names = [[titles[k] for k in side] for side in chosen]
@@ -95,12 +100,18 @@ class Sheet:
             if any(any(map(str.strip, column)) for column in columns[len(titles) :]):
                 row = next(row for row, cells in enumerate(rows) if len(_trimmed(cells)) > len(titles))
                 raise InputError(f"{where(row)}: more cells than the header has; write numbers as in 1234")
+            unknown = np.zeros((len(rows), len(outputs.names)), dtype=bool) if trace and sides > 1 else None
+            for k in chosen[1]:
+                if unknown is not None and "x" in "".join(columns[k]).lower():
+                    is_x = [bool(_UNKNOWN.fullmatch(cell)) for cell in columns[k]]
+                    unknown[np.ix_(is_x, list((outputs.bus(titles[k]) or {}).values()))] = True
+                    columns[k] = tuple("0" if x else cell for x, cell in zip(is_x, columns[k], strict=True))
             bits = [
                 ports[side].of_columns(names[side], [columns[k] for k in chosen[side]], len(rows), where, _number)
                 for side in range(sides)
             ]
-            yield Block(lines, bits, {title: columns[k] for title, k in others.items()})
-        if unread := [repr(title) for title in others if not (expected and expected.fullmatch(title))]:
+            yield Block(lines, bits, {title: columns[k] for title, k in others.items()}, unknown)
+        if unread := [repr(title) for title in others if not (trace and self._is_timing(title))]:
             self.note(header.line, f"no port is called {', '.join(unread):.200}, so that is not read")
 
     def by_columns(self, sides: int, ports: Sequence[Ports] = ()) -> Iterator[Block]:
@@ -122,6 +133,13 @@ class Sheet:
     def has_titles(self) -> bool:
         """Whether a line near the top calls a column `input`, `word` or the like."""
         return any(_matching(_TITLES[0], re.split(f'[{self.separators}"]', line.strip())) for line in self._head)
+
+    def is_clock(self, title: str) -> bool:
+        return bool(_CLOCK.fullmatch(title)) or title.lower() == self.clock.lower() != ""
+
+    def _is_timing(self, title: str) -> bool:
+        """Whether this is a column that a testbench writes beside the ports."""
+        return self.is_clock(title) or title.lower() in ("run", "cycle", "time")
 
     def where(self, lines: Sequence[int]) -> Callable[[int], str]:
         name = self.name  # and not the sheet, whose text would be kept in memory

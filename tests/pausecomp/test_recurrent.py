@@ -174,6 +174,7 @@ def test_the_forms_of_an_input(folder):
     forms = [cycles, [cycles], ["a=3", "a=1", "a=2"], "11_01_10", "a_0=3,a_1=1,a_2=2", {"a_0": 3, "a_1": 1, "a_2": 2}]
     for form in [*forms, [["11", "01", "10"]], [[[1, 1], [0, 1], [1, 0]]], torch.tensor([[[1, 1], [0, 1], [1, 0]]])]:
         assert model.run(form, named=True) == expected
+    assert model.run([iter(cycles)], named=True) == expected
     assert [run.shape for run in model.run(["11", "1110"])] == [(1, 4), (2, 4)]
     assert model.run(np.zeros((0, 3, 2))).shape == (0, 3, 4) and model.run(np.zeros((2, 0, 2))).shape == (2, 0, 4)
     assert model.run("111001").ravel().tolist() == pausecomp.compile("total.v", cycles=3).run("111001")[0].tolist()
@@ -210,6 +211,8 @@ def test_stepping_lets_an_input_depend_on_the_last_output(engine, folder):
     assert several.step(["00", "01"]).tolist() == [[False, True, True, False], [True, False, False, False]]
     with pytest.raises(InputError, match="there are 2 runs but 1 inputs"):
         several.step(a=1)
+    with pytest.raises(InputError, match="differ in their number of cycles"):
+        several.advance(["0001", "01"])
 
 
 def test_the_commands(folder):
@@ -242,6 +245,10 @@ def test_a_design_without_inputs_is_given_its_cycles(folder):
     assert "give --cycles N" in command("run m ''").err
     assert pausecomp.load("m").run([{}] * 2, named=True) == [[{"y": 1}, {"y": 0}]]
     assert pausecomp.check("m", vectors=[("", "10010"), ("", "10")]) and not pausecomp.check("m", vectors=[("", "11")])
+    assert not pausecomp.check("m", vectors=[([{}] * 2, "101")])
+    with pytest.raises(InputError, match="nothing to check"):
+        pausecomp.check("m", vectors=[([], [])])
+    assert "actual    1 0 0 1\n" in command("explain ring.blif --model m --cycles 4").out
     assert "the one run of" in command("check ring.blif --model m").out
 
 

@@ -46,7 +46,8 @@ def against_vectors(model: Checked, given: Any, request: CheckOptions) -> Findin
         return f"output {output} ({vectors.where(row)})"
 
     def answers(rows: slice, _: Bits) -> tuple[Bits, Bits | None]:
-        return vectors.expected[rows], vectors.runs.after_the_end(rows) if vectors.runs else None
+        expected = vectors.expected[rows]
+        return expected, vectors.runs.left_open[rows].reshape(expected.shape) if vectors.runs else None
 
     outcome = _compare(model, selection, answers, request.engine, where, vectors.runs)
     return Finding(selection.method, selection.summary, *outcome)

@@ -46,26 +46,26 @@ def against_source(design: Circuit, model: Clocked, request: CheckOptions) -> Fi
 
 def against_vectors(model: Clocked, given: Any, request: CheckOptions) -> Finding:
     vectors = read_vectors(model, given)
-    if vectors.runs:
-        (bits, expected), lines = vectors.runs.sides, vectors.runs.lines
-        lengths, where = (lines > 0).sum(1), lambda run, cycle: f"{vectors.runs.filename}:{lines[run, cycle]}"
-    else:
-        outputs = read_sequences(
-            Ports.out_of(model), vectors.expected, None, lambda row: f"{vectors.where(row)}: output"
-        )
-        inputs = read_sequences(Ports.into(model), vectors.inputs, outputs.bits.shape[1], vectors.where)
-        bits, expected, lengths = inputs.bits, outputs.bits, outputs.lengths
-        if model.input_names and inputs.lengths != lengths:
-            row = next((k for k, (a, b) in enumerate(zip(inputs.lengths, lengths, strict=False)) if a != b), 0)
-            raise InputError(f"{vectors.where(row)}: the inputs and the outputs are not for the same number of cycles")
-
-        def where(run: int, cycle: int) -> str:
-            return vectors.where(cycle if outputs.by_cycle else run)
-
-    is_over = np.arange(bits.shape[1]) >= np.c_[lengths]
+    outputs = read_sequences(Ports.out_of(model), vectors.expected, None, lambda row: f"{vectors.where(row)}: output")
+    inputs = read_sequences(Ports.into(model), vectors.inputs, outputs.bits.shape[1], vectors.where)
+    bits, expected, runs = inputs.bits, outputs.bits, vectors.runs
+    if not model.input_names:  # only the outputs can say how long each run is
+        bits = expected[..., :0]
+    elif inputs.lengths != outputs.lengths:
+        row = next((k for k, (a, b) in enumerate(zip(inputs.lengths, outputs.lengths, strict=False)) if a != b), 0)
+        raise InputError(f"{vectors.where(row)}: the inputs and the outputs are not for the same number of cycles")
+    if not expected.size:
+        raise InputError("these vectors have no cycles, so there is nothing to check")
+    is_over = np.arange(bits.shape[1]) >= np.c_[outputs.lengths]
+    left_open = runs.left_open if runs else np.broadcast_to(is_over[..., None], expected.shape)
 
     def answers(chosen: slice) -> tuple[Bits, Bits]:
-        return expected[:, chosen], np.broadcast_to(is_over[:, chosen, None], expected[:, chosen].shape)
+        return expected[:, chosen], left_open[:, chosen]
+
+    def where(run: int, cycle: int) -> str:
+        return (
+            f"{runs.filename}:{runs.lines[run, cycle]}" if runs else vectors.where(cycle if outputs.by_cycle else run)
+        )
 
     return Finding("vectors", vectors.summary, len(bits), _compare(model, bits, answers, request.engine, where))
 

@@ -65,6 +65,13 @@ class ClockedRun(CircuitRun):
             if latch != UNKNOWN:
                 self.expecteds[:, self.signals + shown + ours] = outputs[:, shown + latch]
 
+    def held(self, bits: Bits, vertices: NDArray, layers: NDArray | None = None) -> tuple[NDArray, Bits]:
+        """A next state is taken as it is generated. Its token is the following cycle's latch, which may be forced."""
+        (values, pending), outputs = super().held(bits, vertices, layers), self.model.layout.outputs
+        is_port = vertices >= outputs.min()  # the outputs and the next states are the last vertices
+        values[:, is_port] = self.model.readout(bits)[0][:, outputs.argsort()[vertices[is_port] - outputs.min()]]
+        return values, pending
+
     def _place(self, vertex: int, moment: int) -> str:
         return f"cycle {self.cycle:,}, token {self.model.layout.position(vertex)}"
 
@@ -113,7 +120,7 @@ class ByCycle(ByStep):
         return self.actual(entry), self.where(entry.vertex)
 
     def _histories(self) -> dict[int, History]:
-        held = self.model.held(self.bits, self.vertices)[0] > 0.5
+        held = self.run.held(self.bits, self.vertices)[0] > 0.5
         return dict(zip(self.cone.wires, map(_changes, held.T), strict=True))
 
     def _token(self, position: int) -> dict[str, Any]:
@@ -140,7 +147,7 @@ def explain_cycles(
     pair_by: str | None,
 ) -> Explanation:
     model = model or cast(RecurrentModel, build(cast(Circuit, source), options))
-    run = ClockedRun(model, source, _one_run(source, model, given, pair_by), pair_by)
+    run = ClockedRun(model, source, _one_run(source, model, given, options, pair_by), pair_by)
     cone, window = cones.choose(run, signal, cones.IN_A_TABLE), run.window(IN_A_TABLE)
     entries, ports = run.entries(list(cone.wires)), slice(run.signals, run.signals + len(model.output_names))
     listed = listed_once(sorted({*entries, *([] if signal else run.ports)}, key=lambda entry: entry.row))
@@ -179,16 +186,15 @@ def explain_cycles(
     return Explanation(values(run.actuals), expected, run.disagreement, lines, page)
 
 
-def _one_run(source: Circuit | None, model: RecurrentModel, given: Any, pair_by: str | None) -> Bits:
+def _one_run(source: Circuit | None, model: RecurrentModel, given: Any, options: Options, pair_by: str | None) -> Bits:
     """(cycles, the model's inputs). As for any circuit, an input is written for the ports of the source."""
     ports, order = Ports.into(model), np.arange(len(model.input_names))
     if isinstance(given, os.PathLike):
-        read = read_inputs(model, [], os.fspath(given))
-        given = read.runs.sides[0] if read.runs else read.inputs
+        given = read_inputs(model, [], os.fspath(given)).inputs
     elif source is not None:
         order = pair_cycles(source, model, (source.name, "the model"), pair_by).inputs
         ports = Ports(source.input_names[: len(order)], ascending=source.ascending)
-    runs = read_sequences(ports, given, model.cycles).bits
+    runs = read_sequences(ports, given, options.cycles or model.cycles).bits
     if len(runs) != 1 or not runs.shape[1]:
         raise InputError(f"explain shows one run of at least one cycle, but these are {len(runs)} of {runs.shape[1]}")
     check_limit("numbers", 16 * runs.shape[1] * len(model.layout.names), "explaining this run", "give fewer cycles")

@@ -104,9 +104,12 @@ class CircuitRun:
         self.expecteds[:, rows] = evaluate_signals(source, bits)[:, places[rows]]
         self._gates[rows] = source.ops[places[rows]]
 
+    def held(self, bits: Bits, vertices: NDArray, layers: NDArray | None = None) -> tuple[NDArray, Bits]:
+        return self.model.held(bits, vertices, layers=layers)
+
     def _read(self, rows: NDArray[np.integer], layers: NDArray[np.integer] | None = None) -> NDArray[np.int8]:
         """(cycles, rows): some signals, each after its entry in `layers` or else at the end."""
-        values, pending = self.model.held(self.bits, self.vertices[rows], layers=layers)
+        values, pending = self.held(self.bits, self.vertices[rows], layers)
         return np.where(pending, np.int8(UNKNOWN), (values > 0.5) ^ self.negated[rows])
 
     def _first_fault(self, wrong: NDArray[np.integer]) -> Fault:

@@ -89,6 +89,7 @@ def _facts(model: CircuitModel) -> dict[str, Any]:
         "ascending": list(model.ascending),
         "latches": [latch.initial for latch in model.latches],
         "cycles": model.cycles,
+        **({"clock": model.clock} if isinstance(model, Clocked) else {}),
         "doubtful_order": model.doubtful_order,
         "protocol": protocol.described(),
         "length": protocol.length,

@@ -5,6 +5,7 @@ import random
 import pytest
 
 import pausecomp
+from pausecomp.basics.errors import InputError
 from tests.support.cli import pausecomp as cli
 from tests.support.paths import DATA
 
@@ -45,6 +46,12 @@ def save(*lines):
         file.write("\n".join(lines))
 
 
+def pages(title, cell):
+    """One run, with the header again after its third row."""
+    rows = [f"{cell.format(k)},{row}" for k, row in enumerate(trace(6))]
+    return [f"{title},{HEADER}", *rows[:3], f"{title},{HEADER}", *rows[3:]]
+
+
 RUNS = [trace(5, 1), trace(6, 2), trace(2, 3)]
 SHEETS = {
     "one whole run": ([HEADER, *trace(6)], "6 cycles of"),
@@ -53,6 +60,10 @@ SHEETS = {
     "repeated headers": ([line for run in RUNS for line in (HEADER, *run)], "13 cycles, in 3 runs, of"),
     "runs": ([f"Run,{HEADER}", *(f"#{k},{row}" for k, run in enumerate(RUNS) for row in run)], "in 3 runs"),
     "cycles": ([f"cycle,{HEADER}", *(f"{k},{row}" for run in RUNS for k, row in enumerate(run, 1))], "in 3 runs"),
+    "times": ([f"time,{HEADER}", *(f"{k}0,{row}" for run in RUNS for k, row in enumerate(run, 1))], "in 3 runs"),
+    "pages by cycle": (pages("cycle", "{}"), "6 cycles of"),
+    "pages by time": (pages("Time", "{}5 ns"), "6 cycles of"),
+    "pages of a run": (pages("run", "first"), "6 cycles of"),
 }
 
 
@@ -99,12 +110,35 @@ def test_a_clock_that_moves_gets_a_notice(model):
         (["cycle,d,e_0,q,y", "0,1,1,0,0", "2,1,1,1,0"], "t.csv:3: cycle 2 follows cycle 0"),
         (["d,q,y", "1,0,0"], "in the header, no value for e_0"),
         ([HEADER], "there are no vectors"),
+        ([HEADER, "1,1,x,X"], "every output is x"),
+        ([HEADER, "x,1,0,0"], "'x' is no value for d"),
+        ([f"clk,{HEADER}", *(f"{edge},{row}" for row in trace(3) for edge in "01")], "must be a whole cycle"),
     ],
 )
 def test_refusals(lines, message, model):
     save(*lines)
     result = cli("check --vectors t.csv", model)
     assert result.status == 2 and message in result.err
+
+
+@pytest.mark.parametrize("how", ["--cycles 3", "--layout recurrent"])
+def test_a_trace_as_a_simulator_prints_it(how, tmp_path):
+    (tmp_path / "m.v").write_text(
+        "module m(input clk, input [3:0] d, output reg [3:0] q, output y); always @(posedge clk) q <= d; "
+        "assign y = d[0]; endmodule"
+    )
+    save("time clk d q y", "   4 0  3  x 1", "  14 0 0xa 0b0x11 0", "  24 0  1 0xa 1")
+    checked = cli(f"check m.v {how} --vectors t.csv")
+    assert checked.status == 0 and "t.csv:2: an output that is x is not compared; the file has 2 such" in checked.err
+    save("d,q,y", "3,x,0")
+    assert "d=3 gives q=0,y=1, not q=?,y=0" in cli(f"check m.v {how} --vectors t.csv").out
+
+
+def test_half_cycles_are_seen_in_a_clock_of_any_name():
+    design = pausecomp.parse(DESIGN.replace("clk", "phi"))
+    save(f"phi,{HEADER}", *(f"{edge},{row}" for row in trace(3) for edge in "01"))
+    with pytest.raises(InputError, match="phi is both 0 and 1"):
+        pausecomp.check(design, vectors="t.csv", layout="recurrent")
 
 
 @pytest.mark.parametrize("how", ["--cycles 2", "--layout recurrent"])

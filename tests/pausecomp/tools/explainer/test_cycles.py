@@ -38,12 +38,13 @@ def test_the_table_and_the_page_follow_the_design_through_its_cycles(seed):
 def test_the_first_disagreement_names_its_cycle_and_the_page_opens_there():
     model = pausecomp.compile(COUNTER, layout="recurrent", keep_all=True)
     explanation = pausecomp.explain(COUNTER, "0" * 300 + "1" * 200, model.force({"count[2]": 0}))
-    assert "next[2] (cycle 303, token" in explanation.disagreement and explanation.disagreement.endswith("0, not 1")
+    assert "count[2] (cycle 304, token" in explanation.disagreement and explanation.disagreement.endswith("0, not 1")
     assert (
         explanation.expected["count[2]"][302:306].tolist() == [0, 0, 1, 1] and not explanation.actual["count[2]"].any()
     )
+    assert explanation.actual["next[2]"].tolist() == explanation.actual["next count[2]"].tolist()
     data = page_data(explanation)
-    assert data["firstCycle"] + data["faultStep"] == 303 and "cycles 283 to 322 of 500" in str(explanation)
+    assert data["firstCycle"] + data["faultStep"] == 304 and "cycles 284 to 323 of 500" in str(explanation)
 
 
 def test_a_source_keeps_its_own_state_and_its_own_order_of_ports():

@@ -90,6 +90,15 @@ def test_refusals(name, options, message, tmp_path):
 def test_a_design_without_inputs_needs_none_for_its_prompts(tmp_path):
     pausecomp.export(random_design(1, 0, 3), tmp_path, layout="recurrent", cycles=2)
     assert cli.pausecomp("prompt", tmp_path).out.endswith("<start=0>\n<start=0>\n")
+    assert cli.pausecomp("prompt --cycles 3", tmp_path).out.count("<start=0>") == 3
+
+
+def test_the_clock_is_known_beside_a_netlist_that_keeps_it_as_an_input(tmp_path):
+    pausecomp.export(DATA / "serial_adder.v", tmp_path / "adder", layout="recurrent")
+    assert (
+        cli.pausecomp("decompile --layout recurrent", DATA / "serial_adder.v", "-o", tmp_path / "adder.aag").status == 0
+    )
+    assert pausecomp.check(tmp_path / "adder.aag", tmp_path / "adder", cycles=3)
 
 
 def test_a_short_run_of_a_spreadsheet_gets_no_prompt_beyond_its_end(tmp_path):
