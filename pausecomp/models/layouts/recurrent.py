@@ -88,7 +88,8 @@ class CoreLayout(ChainLayout):
             kind = "State" if place < self.latches else "Inp" if vertex < self.inputs else "Step"
             made = self.vertices - self.latches + place if kind == "State" else vertex
             sources = tuple(self.position(source) % self.period for source in self.sources_of(made))
-            signal, kind = (outputs[vertex], "Out") if vertex in outputs else (self.describe(2 * vertex), kind)
+            signal = self.describe(2 * vertex) if position == place else f"next {self.describe(2 * vertices[place])}"
+            signal, kind = (outputs[vertex], "Out") if vertex in outputs else (signal, kind)
             yield Token(position, kind, signal, place, sources, int(self.levels[vertex]))
 
     def holding(self, transformer: Transformer, vertex: int, bit: int) -> list[Edit]:

@@ -23,13 +23,8 @@ ENGINES = {"sparse": 2**20, "dense": 1024}  # the longest word for each
 
 
 def against_source(program: Program, model: WordModel, request: CheckOptions) -> Finding:
-    samples, seed, engine, length, beyond = (
-        request.samples,
-        request.seed,
-        request.engine,
-        request.length,
-        request.beyond,
-    )
+    samples, seed, engine = request.samples, request.seed, request.engine
+    length, beyond = request.length, request.beyond
     longest = ENGINES.get(model.engine or engine, max(ENGINES["dense"], length or 0))
     if (reach := model.reach(beyond)) is not None:
         longest = max(0, min(reach, longest))

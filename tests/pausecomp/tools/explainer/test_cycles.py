@@ -44,6 +44,7 @@ def test_the_first_disagreement_names_its_cycle_and_the_page_opens_there():
     )
     assert explanation.actual["next[2]"].tolist() == explanation.actual["next count[2]"].tolist()
     data = page_data(explanation)
+    assert {token["text"] for token in data["tokens"][-3:]} == {f"next count[{k}]" for k in range(3)}
     assert data["firstCycle"] + data["faultStep"] == 304 and "cycles 284 to 323 of 500" in str(explanation)
 
 
