@@ -36,7 +36,8 @@ def of_expression(text: str, alphabet: str | Sequence[str] | None = None) -> Aut
     """Without an alphabet, it is the symbols that the expression lists."""
     if not isinstance(text, str):
         raise InputError(f"a regular expression is text, not {type(text).__name__}")
-    name = text if len(text) <= 60 and text.isprintable() and text else f"{text!r:.57}{'...' * (len(text) > 55)}"
+    name = text if text and text.isprintable() else repr(text)
+    name = name if len(name) <= 60 else f"{name[:57]}..."
     try:
         parsed = _parser.parse(text)
         places = _Places(name, parsed)

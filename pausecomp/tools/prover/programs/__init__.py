@@ -2,7 +2,8 @@
 
 At every length the question is undecidable in general, so several searches share the time. `counters` first merges
 what both sides count, which may be enough. Z3 then looks for an `invariant` in another process, while this one takes
-turns: it lists the `states` of the counters, lets Z3 choose a word of a few `runs`, and tries the ways of `search`.
+turns: it lists the `states` of the counters, bounds them by `boxes` if one side is an automaton, lets Z3 choose a word
+of a few `runs`, and tries the ways of `search`.
 """
 
 import time
@@ -83,7 +84,7 @@ class _EveryLength:
         self._agreed = 0  # the sides agree on all words up to this length
 
     def prove(self) -> Proof:
-        from pausecomp.tools.prover.programs import runs, states
+        from pausecomp.tools.prover.programs import boxes, runs, states
         from pausecomp.tools.prover.programs.counters import Counters
 
         pair, deadline = self._pair, self._deadline
@@ -91,7 +92,7 @@ class _EveryLength:
         self._agreed = len(words[-1])
         if (word := pair.difference_in(word for word in words if len(word) == self._agreed)) is not None:
             return pair.refutation(word, shortest=True)
-        listing, clauses = states.Listing(pair, self._note_agreement), None
+        listing, ranges, clauses = states.Listing(pair, self._note_agreement), boxes.Boxes(), None
         searches: dict[_Search, float] = {}
         with suppress(OutOfTime), watched(_Turn(0.8 * deadline.remaining).check):
             counters = Counters(pair.alphabet, pair.differ, deadline)
@@ -99,9 +100,15 @@ class _EveryLength:
                 return pair.proof(EVERY_LENGTH)
             if counters.has_few_bits:
                 searches[listing.search(counters)] = -HEAD_START
+                if counters.automata:
+                    searches[ranges.search(counters)] = -HEAD_START / 2
                 clauses = counters.horn_clauses()
         with invariant.search_for_invariant(clauses) as outcome:
-            whole = _Turn(deadline.remaining, lambda: listing.complete or outcome() == invariant.FOUND)
+
+            def is_proved() -> bool:
+                return listing.complete or ranges.complete or outcome() == invariant.FOUND
+
+            whole = _Turn(deadline.remaining, is_proved)
             searches |= dict.fromkeys([*runs.searches(pair, whole), search.guesses(pair)], 0)
             searches[self._lengths(whole)] = HEAD_START
             with suppress(OutOfTime), watched(whole.check):
@@ -109,10 +116,10 @@ class _EveryLength:
                 while word is None and outcome() is None:
                     whole.check()
                     time.sleep(0.01)
-            status = outcome()
+            status, proved = outcome(), is_proved()
         if word is not None:
             return pair.refutation(word, shortest=len(word) == self._agreed + 1)
-        if listing.complete or status == invariant.FOUND:
+        if proved:
             return pair.proof(EVERY_LENGTH)
         known = f"they agree on all words up to length {self._agreed:,}"
         hint = ", although Z3 expects a longer word to tell them apart" * (status == invariant.NONE)

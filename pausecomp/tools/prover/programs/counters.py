@@ -59,7 +59,7 @@ class Counters:
         self._samples: list[tuple[z3.ModelRef, list[bool]]] = []  # a state, and which tracked formulas hold in it
         self._combinations: dict[int, _Combination] = {}  # by the number of a formula that is kept alive below
         self._remainders: dict[int, Expression] = {}
-        self._automata: list[StateVariable] = []
+        self.automata: list[StateVariable] = []
         self._formulas: dict[Node, Expression] = {}
         self._terms: dict[Node, Linear] = {}
         self.forms, self._counted = Forms(self._context), dict.fromkeys(self._tracked)
@@ -107,7 +107,7 @@ class Counters:
 
     def finite_variables(self) -> Iterator[StateVariable]:
         """The rest of the state: the states of automata, the bits of the registers, and the position's remainders."""
-        yield from self._automata
+        yield from self.automata
         for tracked in self._tracked:
             register = [self._back(tracked, k) for k in range(1, max(tracked.back, default=0) + 1)]
             for bit, newer in zip(register, [tracked.holds, *register], strict=False):
@@ -140,7 +140,7 @@ class Counters:
                 return join(*(self._formulas[arg] for arg in node.args))
 
     def _automaton(self, automaton: Automaton) -> Expression:
-        state, zero = z3.Int(f"state{len(self._automata)}", self._context), z3.IntVal(0, self._context)
+        state, zero = z3.Int(f"state{len(self.automata)}", self._context), z3.IntVal(0, self._context)
         tests = [
             z3.Or([self.symbol == self._codes[symbol] for symbol in automaton.symbols([column])])
             for column in range(automaton.targets.shape[1])
@@ -149,7 +149,7 @@ class Counters:
         def entry(table: NDArray[Any]) -> Expression:
             return z3.Sum([zero, *(z3.If(z3.And(state == q, tests[c]), table.item(q, c), 0) for q, c in _cells(table))])
 
-        self._automata.append(StateVariable(state, zero, entry(automaton.targets)))
+        self.automata.append(StateVariable(state, zero, entry(automaton.targets)))
         return entry(automaton.accepts.astype(int)) == 1
 
     def _term(self, node: Node) -> Linear:

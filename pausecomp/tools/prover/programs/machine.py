@@ -16,7 +16,7 @@ import z3
 from numpy.typing import NDArray
 
 from pausecomp.basics.limits import checkpoint
-from pausecomp.tools.prover.programs.counters import Counters
+from pausecomp.tools.prover.programs.counters import Counters, StateVariable
 from pausecomp.tools.prover.programs.linear import ONE, Linear, total
 from pausecomp.tools.prover.programs.solver import Expression
 
@@ -53,6 +53,7 @@ _FUNCTIONS: dict[int, Callable[..., Any]] = {
 class _Coordinate:
     """A form, a bit or a remainder. The last two never reach an end of their window."""
 
+    name: Expression  # the term that reads it
     meaning: Expression
     following: Expression
     first: int = 0
@@ -67,7 +68,7 @@ class Machine:
         self._counters, self._forms = counters, counters.forms
         self._counts = {variable.term.get_id(): variable for variable in counters.counts()}
         self._finite = {variable.term.get_id(): variable for variable in counters.finite_variables()}
-        self._columns: dict[int, _Coordinate] = {}  # by the number of the term that reads each
+        self._columns: dict[int, _Coordinate] = {}  # by the number of each one's name
         self._names: dict[tuple[tuple[int, int], ...], Expression] = {}  # those terms, for the forms
         self._operations: dict[int, tuple[Callable[..., Any], list[int]]] = {}  # operands first
         self._seen = {counters.symbol.get_id(): counters.symbol}
@@ -84,6 +85,18 @@ class Machine:
     def batch(self) -> int:
         """How many states to step at once."""
         return max(MOST_CELLS // 16 // (len(self._operations) + len(self._columns)), 1)
+
+    def variables(self) -> tuple[list[StateVariable], list[StateVariable]]:
+        """The finite variables and the forms, as whole numbers and in terms of the counters."""
+        finite: list[StateVariable] = []
+        forms: list[StateVariable] = []
+        for key, column in self._columns.items():
+            term, following = column.meaning, z3.substitute(column.following, (column.name, column.meaning))
+            if z3.is_bool(term):
+                term, following = z3.If(term, 1, 0), z3.If(following, 1, 0)
+            variable = StateVariable(term, z3.IntVal(column.first, term.ctx), following)
+            (finite if key in self._finite else forms).append(variable)
+        return finite, forms
 
     def step(self, states: States, symbols: NDArray[np.int64]) -> tuple[NDArray[np.bool_], States, NDArray[np.intp]]:
         """Whether the root holds for each state and its symbol; the next states; and the row that each comes from."""
@@ -140,7 +153,7 @@ class Machine:
         """The term with its operation, and then the operands that must come before it."""
         if variable := self._finite.get(key):
             first = 0 if z3.is_bool(term) else variable.first.as_long()
-            self._add_column(term, _Coordinate(term, variable.following, first))
+            self._add_column(_Coordinate(term, term, variable.following, first))
             return
         function: Callable[..., Any]
         if z3.is_int_value(term):
@@ -178,11 +191,11 @@ class Machine:
             meaning = self._forms.expression(dict(counted))
             name = self._names[counted] = z3.Int(f"form{len(self._names)}", meaning.ctx)
             steps = [c * self._counts[key].following.arg(1) for key, c in counted]  # each is count + step
-            self._add_column(name, _Coordinate(meaning, z3.Sum(name, *steps), high=1))
+            self._add_column(_Coordinate(name, meaning, z3.Sum(name, *steps), high=1))
         return self._names[counted]
 
-    def _add_column(self, term: Expression, column: _Coordinate) -> None:
-        self._columns[term.get_id()] = column
+    def _add_column(self, column: _Coordinate) -> None:
+        self._columns[column.name.get_id()] = column
         self._roots.append(column.following)
 
 

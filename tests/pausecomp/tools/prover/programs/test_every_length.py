@@ -12,9 +12,11 @@ import pytest
 import logic
 import pausecomp
 from bench import programs as study
+from logic.regular import of_expression
 from pausecomp.equivalence.deadline import Deadline, interruptible
 from pausecomp.tools.prover import prove
 from pausecomp.tools.prover.programs import invariant, runs
+from pausecomp.tools.prover.programs.boxes import Boxes
 from pausecomp.tools.prover.programs.counters import Counters
 from pausecomp.tools.prover.programs.pair import Pair
 from pausecomp.tools.prover.programs.solver import Z3Solver
@@ -188,3 +190,14 @@ def test_ctrl_c_stops_z3():
 def test_z3_is_imported_on_use():
     code = "import sys, pausecomp; pausecomp.prove('dyck', against='dyck', up_to=2); assert 'z3' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("((ab)+b+){3}",) * 2, ("((ab)+b+){2}", "((ab)+b+){2}|(ab){20}a"), ("a*b*", "a{,30}b*"), ("(ab)*", "(ab)*|b{25}")],
+)
+def test_ranges_of_the_counters_prove_a_program_equal_to_its_automaton_and_to_no_other(ours, theirs):
+    pair = Pair.of(pausecomp.from_regex(ours), of_expression(theirs).as_program(), ("ours", "theirs"))
+    boxes = Boxes()
+    list(boxes.search(Counters(pair.alphabet, pair.differ, Deadline())))
+    assert boxes.complete == (ours == theirs)
