@@ -41,4 +41,5 @@ def dataset_command(
     click.echo(printable(f"{output}: {counted(len(labels), 'input')}{parts}, {ones}, {counted(misses, 'near miss')}"))
     if "line_scores" in arrays:
         name, score = max(zip(arrays["line_names"], arrays["line_scores"], strict=True), key=lambda line: line[1])
-        click.echo(printable(f"the best single line scores {score:.1%}: {name:.200}"))
+        alone = "; no word of these lengths was found on which the rest of the program matters" * bool(score == 1)
+        click.echo(printable(f"the best single line scores {score:.1%}: {name:.200}{alone}"))

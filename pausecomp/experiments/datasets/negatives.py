@@ -19,14 +19,15 @@ class Supply(NamedTuple):
 
     rows: Batch
     near: NDArray[np.bool_]  # (rows,): whether each is a near miss
+    anagram: NDArray[np.bool_]  # (rows,): whether it has the symbols of a positive in another order
     fails: NDArray[np.bool_]  # (rows, conditions)
 
 
 def supply(program: Program, pool: WordPool, positives: Batch, wanted: int, rng: Generator) -> Supply:
     conditions = list(conditions_of(program))
     several = len(conditions) > 1
-    misses = pool.near_misses(positives, min(16 * wanted, 2 * wanted + 1024) if several else (wanted + 1) // 2)
-    seen = misses | pool.found[0]
+    misses = pool.near_misses(positives, min(16 * wanted, 2 * wanted + 1024) if several else wanted)
+    seen = misses | pool.found[0] | pool.shuffled(positives, wanted)
     rows = pool.rows(seen)
     fails = ~at_the_end(program, conditions, rows)
     scarce_before = 0
@@ -43,7 +44,9 @@ def supply(program: Program, pool: WordPool, positives: Batch, wanted: int, rng:
         failing = ~at_the_end(program, conditions, fresh)
         seen |= dict.fromkeys(keys_of(fresh))
         rows, fails = np.vstack([rows, fresh[failing.any(1)]]), np.vstack([fails, failing[failing.any(1)]])
-    return Supply(rows, np.arange(len(rows)) < len(misses), fails)
+    known = set(keys_of(np.sort(positives, kind="stable")))
+    anagram = np.array([key in known for key in keys_of(np.sort(rows, kind="stable"))], np.bool_)
+    return Supply(rows, np.arange(len(rows)) < len(misses), anagram, fails)
 
 
 def choose(
@@ -53,8 +56,11 @@ def choose(
     kinds, kind, _ = _kinds(np.vstack([each.fails for each in supplies]))
     starts = np.cumsum([0, *(len(each.rows) for each in supplies)])
     owner, near = np.repeat(np.arange(len(supplies)), np.diff(starts)), np.concatenate([each.near for each in supplies])
-    # Within a kind, near misses and other words take turns, and so do the lengths.
-    queue = np.argsort(2 * _ranks(2 * (owner * len(kinds) + kind) + near) + ~near, kind="stable")
+    # Within a kind, the lengths take turns, and so do near misses and other words. Among each of those, every other
+    # word is an anagram as far as they last, so that the counts of the symbols do not give the label away.
+    group, anagram = 2 * (owner * len(kinds) + kind) + near, np.concatenate([each.anagram for each in supplies])
+    queue = np.argsort(2 * _ranks(2 * group + anagram) + (anagram != near), kind="stable")
+    queue = queue[np.argsort(2 * _ranks(group[queue]) + ~near[queue], kind="stable")]
     failures = Failures(list(conditions_of(program).values()), kinds)
 
     def take(waiting: NDArray[np.intp], count: int, repeat: bool) -> NDArray[np.intp]:

@@ -138,6 +138,11 @@ class WordPool(Pool):
             fitting = children[self._label(children) == label][:most]
             self.found[label].update(dict.fromkeys(keys_of(fitting)))
 
+    def shuffled(self, parents: Batch, most: int) -> dict[bytes, None]:
+        """Up to `most` inputs with label 0, each made by putting the symbols of a parent in a random order."""
+        rows = self._rng.permuted(np.resize(parents, (most * bool(len(parents)), self._length)), axis=1)
+        return dict.fromkeys(keys_of(rows[~self._label(rows)]))
+
     def knows_both(self) -> bool:
         """Whether each label has several inputs to breed from."""
         return min(map(len, self.found)) > 1

@@ -94,3 +94,11 @@ def test_a_language_that_counting_cannot_define_has_a_data_set():
     data = pausecomp.dataset("regex:(a|ba*b)*", lengths="30..32", samples=60, hints=True)
     assert data["labels"][:, 0].tolist() == [word.count("b") % 2 == 0 for word in words_of(data)]
     assert data["labels"].sum() == 30
+
+
+@pytest.mark.parametrize("text", ["(ab)*", "(ab|aabb)*"])
+def test_the_counts_of_the_symbols_do_not_give_away_a_language_with_one_condition_or_none(text):
+    data = pausecomp.dataset(f"regex:{text}", lengths="100..104", samples=240, replace=True)
+    equal_counts = np.array([word.count("a") == word.count("b") for word in words_of(data)])
+    assert (equal_counts == data["labels"][:, 0]).mean() <= 0.8
+    assert data["near_miss"].sum() == 60
