@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pausecomp.basics.layouts import TRAITS
 from pausecomp.experiments.sweeps.cells import Row
 
 Key = tuple[str, ...]  # a series' name, and then its options; one that does not apply to it is empty
@@ -15,8 +16,8 @@ Series = dict[Key, list[Row]]
 Style = dict[str, Any]
 Curve = Callable[[Any], Any]
 
-_COLOURS = ("#000000", "#0072B2", "#D55E00", "#007A58", "#A8507F", "#C28E00", "#56B4E9", "#808080")
-_MARKERS = "os^Dv<>ph"
+COLOURS = ("#000000", "#0072B2", "#D55E00", "#007A58", "#A8507F", "#C28E00", "#56B4E9", "#808080")
+MARKERS = "os^Dv<>ph"
 _DASHES = ("-", (0, (5, 2)), (0, (6, 1.5, 1, 1.5)), (0, (1, 1.2)), (0, (9, 2)))
 _BAR = {"linestyle": "none", "marker": "_", "markersize": 9, "markeredgewidth": 1.4}
 DODGE = 2  # points
@@ -44,7 +45,7 @@ class Panel:
         cut = next((k + 1 for k, parts in enumerate(zip(*keys, strict=True)) if len(set(parts)) > 1), 0)
         colours, lines = [_label(key[:cut]) for key in keys], [_label(key[cut:]) or "as written" for key in keys]
         sizes = len(set(colours)), len(set(lines))
-        fits = sizes[0] <= len(_COLOURS) and sizes[1] <= len(_MARKERS)
+        fits = sizes[0] <= len(COLOURS) and sizes[1] <= len(MARKERS)
         return (colours, lines) if fits and max(sizes) < len(keys) else None
 
     @property
@@ -62,9 +63,10 @@ class Panel:
     def styles(self) -> list[Style]:
         """One for each series."""
         if self._factors is None:
-            return [_style(number, number) for number in range(len(self.series))]
-        colours, lines = ([list(dict.fromkeys(labels)).index(one) for one in labels] for labels in self._factors)
-        return list(map(_style, colours, lines))
+            numbers = _numbered(self.labels)
+            return [_style(numbers[label], numbers[label]) for label in self.labels]
+        colours, lines = map(_numbered, self._factors)
+        return [_style(colours[colour], lines[line]) for colour, line in zip(*self._factors, strict=True)]
 
     @property
     def left_out(self) -> int:
@@ -72,7 +74,12 @@ class Panel:
 
     @property
     def rows(self) -> list[Row]:
-        return [row for rows in self.series.values() for row in rows]
+        drawn = [rows for rows in self.series.values() if self.shows(rows)]
+        return [row for rows in drawn or self.series.values() for row in rows]
+
+    def shows(self, rows: Sequence[Row]) -> bool:
+        """A series without any of what a panel of tokens counts stays in the legend, and is not drawn along 0."""
+        return not (self.against_n and self.y.endswith("_tokens")) or any(row[self.y] for row in rows)
 
     @property
     def compares(self) -> bool:
@@ -93,10 +100,18 @@ class Panel:
         handles = self.contents(axes, self)
         if self._factors is None:
             return handles
-        colours, lines = (range(len(set(labels))) for labels in self._factors)
-        swatches = [Line2D([], [], color=_COLOURS[k], linewidth=5, solid_capstyle="butt") for k in colours]
+        colours, lines = (_numbered(labels).values() for labels in self._factors)
+        swatches = [Line2D([], [], color=_style(k, 0)["color"], linewidth=5, solid_capstyle="butt") for k in colours]
         grey: Style = {"color": "0.35"}
         return swatches + [Line2D([], [], **_style(0, k) | grey) for k in lines]
+
+
+def _numbered(labels: Sequence[str]) -> dict[str, int]:
+    """In order. If they end in different layouts, each gets its layout's number, and so looks as in a frontier."""
+    layouts = {label: label.rpartition(", ")[2] for label in labels}
+    if len(TRAITS.keys() & layouts.values()) == len(layouts):
+        return {label: list(TRAITS).index(layout) for label, layout in layouts.items()}
+    return {label: number for number, label in enumerate(layouts)}
 
 
 def _label(parts: Key) -> str:
@@ -106,8 +121,8 @@ def _label(parts: Key) -> str:
 
 def _style(colour: int, line: int) -> Style:
     return {
-        "color": _COLOURS[colour % len(_COLOURS)],
-        "marker": _MARKERS[line % len(_MARKERS)],
+        "color": COLOURS[colour % len(COLOURS)],
+        "marker": MARKERS[line % len(MARKERS)],
         "linestyle": _DASHES[line % len(_DASHES)],
         "linewidth": 1.1,
         "markersize": 5,
@@ -162,11 +177,11 @@ def _lines(axes: Any, panel: Panel, best: Callable[..., float] | None = None) ->
         if len(colours) < len(panel.series):  # series with one marker would hide each other, so they stand side by side
             aside = DODGE * (colours.index(style["color"]) - (len(colours) - 1) / 2)
             style["transform"] = offset_copy(axes.transData, axes.figure, aside, units="points")
-        points = sorted((row[panel.x], row[panel.y]) for row in rows)
+        points = sorted((row[panel.x], row[panel.y]) for row in rows if panel.shows(rows))
         line = [(x, best(b for a, b in points if a == x)) for x in dict(points)] if best else points
         unrelated = not rows[0]["family"] and len({row["source"] for row in rows}) > 1
         style |= {"linestyle": "none"} if unrelated else {}
-        handles += axes.plot(*zip(*line, strict=True), **style)
+        handles += axes.plot(*np.reshape(line, (-1, 2)).T, **style)
         if others := set(points) - set(line):
             axes.plot(*zip(*others, strict=True), **style | {"linestyle": "none", "markersize": 3})
     return handles
@@ -184,7 +199,8 @@ def growth(axes: Any, panel: Panel) -> list[Any]:
     axes.set_xlabel("\n".join([panel.x_label, "; ".join(remarks)]).strip())
     xs, ys = zip(*points, *bounds, strict=True)
     scale(axes.xaxis, xs, 2)
-    scale(axes.yaxis, ys, 10 if panel.y.endswith("_tokens") or max(ys) > 400 else None)
+    is_spread = panel.y.endswith("_tokens") or max(ys) > min(400, 40 * max(min(ys), 1))
+    scale(axes.yaxis, ys, 10 if is_spread else None)
     for label, curve in panel.curves.items():
         _guide(axes, label, curve, np.geomspace(max(min(xs), 1), axes.get_xlim()[1], 200))
     return handles

@@ -6,7 +6,7 @@ from typing import Any
 
 from pausecomp.basics.layouts import TRAITS
 from pausecomp.experiments.sweeps.cells import Row
-from pausecomp.experiments.sweeps.drawing import Panel, marks, scale
+from pausecomp.experiments.sweeps.drawing import COLOURS, MARKERS, Panel, marks, scale
 
 Point = tuple[int, int]
 
@@ -21,8 +21,7 @@ AXES = {
     "parameters": "parameters",
 }
 # A layout looks the same in every figure.
-_COLOURS, _MARKERS = ("#000000", "#0072B2", "#D55E00", "#007A58", "#B0508F", "#8A6D00"), "os^DvP"
-LOOKS = dict(zip(TRAITS, cycle(zip(_COLOURS, _MARKERS, strict=True))))
+LOOKS = dict(zip(TRAITS, cycle(zip(COLOURS, MARKERS, strict=False))))
 MOST_LABELS = 12
 _SIDES = [(-1, -1), (1, 1), (1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1)]  # of a point, best first
 _GAPS = (3.5, 7)  # between a point and its label, in points

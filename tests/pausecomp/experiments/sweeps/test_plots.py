@@ -159,3 +159,15 @@ def test_the_command_prints_a_table_and_its_refusals(tmp_path):
     assert (status, [line.split()[-1] for line in out.splitlines()]) == (0, ["verdict", "proved", "refused", "proved"])
     assert err.startswith("note: refused or:0: ")
     assert (tmp_path / "figure.svg").exists()
+
+
+def test_a_layout_has_one_colour_in_all_panels_and_none_is_drawn_along_zero_tokens(rows):
+    made = [
+        rows[0] | {"layout": layout, "optimize": goal, "n": n, "pause_tokens": n * (layout == "gates")}
+        for layout in ("gates", "wide")
+        for goal in (None, "depth")
+        for n in (2, 4)
+    ]
+    (axes,) = figure_of(made, ["tokens"]).axes
+    assert points(axes) == {(2, 2), (4, 4)}
+    assert {line.get_color() for line in axes.lines if len(line.get_xdata())} == {LOOKS["gates"][0]}
