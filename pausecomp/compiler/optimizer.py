@@ -29,9 +29,9 @@ from pausecomp.lowering.circuit import Blueprint, Planner
 
 USUAL_EFFORT = 1
 LEVEL_INPUTS = 6  # where gates have any fan-in, depth is lowered by tables of this size, each as two levels
-GROWTH, SMALL = 32, 10_000  # for that a circuit may grow to so many times its wires, and so many more
-# The work that a proof may take: so much, or so much with effort 0, and more for each gate. That is about 15 s at most
-# for a middling circuit, which leaves `prove` a margin, since it sees the same circuit in another form.
+GROWTH, SMALL = 32, 10_000  # a circuit that is made shallow in that way may have GROWTH × its wires + SMALL
+# A proof may take PROOF_WORK, and more for each gate, for each unit of effort; effort 0 has QUICK_PROOF_WORK instead.
+# One unit is about 15 s for a middling circuit, which leaves a margin to `prove`, since that sees it in another form.
 PROOF_WORK, QUICK_PROOF_WORK, PROOF_WORK_A_GATE = 120_000_000, 10_000_000, 1_500
 
 
@@ -64,6 +64,7 @@ class Optimizer(Planner):
         super().__init__(circuit)
         self._done: dict[Hashable, Any] = {}
         self._source = Rival(circuit, by_abc=False)
+        self.has_rejected = False  # a cheaper circuit, for want of a proof
 
     def plan(self, options: Options) -> Blueprint:
         return self.choose(options)[0]
@@ -174,6 +175,7 @@ class Optimizer(Planner):
     def _is_proved(self, rival: Rival, effort: int) -> bool:
         """In the steps that `prove` takes with the saved model."""
         work = (PROOF_WORK if effort else QUICK_PROOF_WORK) + PROOF_WORK_A_GATE * self._fine.circuit.num_gates
+        work *= max(effort, 1)
         if not rival.by_abc:
             return self._are_equal(self._circuit, rival.circuit, work)
         wide, fine = self._once("wide", lambda: like_its_source(self._fine)), self._fine.circuit
@@ -184,10 +186,12 @@ class Optimizer(Planner):
             try:
                 if find_difference(first, second, Deadline(work=work)) is None:
                     return True
-                problem = "differs from the source"
+                problem, remedy = "differs from the source", ""
             except OutOfTime:
-                problem = "could not be proved equal to the source"
-            warnings.warn(f"{first.name}: a result of --optimize {problem}, so it was not used", Notice, stacklevel=2)
+                problem, remedy = "could not be proved equal to the source", "; a higher --effort tries for longer"
+            note = f"{first.name}: a result of --optimize {problem}, so it was not used{remedy}"
+            warnings.warn(note, Notice, stacklevel=2)
+            self.has_rejected = True
             return False
 
         return bool(self._once((first, second, work), compare))
