@@ -6,6 +6,7 @@ So syntax, escapes and flags cannot differ from Python's. What is left is Thomps
 
 import re
 import string
+import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache
 from re import _compiler, _parser  # type: ignore[attr-defined]
@@ -13,7 +14,7 @@ from typing import Any
 
 from logic.regular.automaton import Automaton, explore, minimal
 from logic.words import EMPTY, read_alphabet, show_alphabet
-from pausecomp.basics.errors import InputError
+from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.limits import check_limit
 
 _REFUSED = {
@@ -48,6 +49,9 @@ def of_expression(text: str, alphabet: str | Sequence[str] | None = None) -> Aut
     except RecursionError:
         raise InputError(f"{name} is nested too deeply; remove some brackets") from None
     symbols = places.alphabet(alphabet)
+    if "Σ" in symbols and alphabet is None:
+        remedy = "for any symbol, write . and give --alphabet"
+        warnings.warn(f"in {name}, Σ is a symbol like the others; {remedy}", Notice, stacklevel=2)
     # One symbol stands for all those that the same classes hold.
     traits = [(_stand_in(symbol), *(bool(test.match(symbol)) for test in places.classes)) for symbol in symbols]
     kinds = dict(zip(traits, symbols, strict=True))
@@ -55,6 +59,13 @@ def of_expression(text: str, alphabet: str | Sequence[str] | None = None) -> Aut
     states, table = explore(name, start, lambda state: places.step(state, list(kinds.values())))
     accepting = [_END in places.closure(state, "") for state in states]
     return minimal(name, symbols, list(map(list(kinds).index, traits)), table, accepting)
+
+
+def about_unions(text: str) -> str:
+    """What to add to a refusal if the expression may be in the notation of textbooks, as (ab+ba)* is."""
+    if "|" in text or not re.search(r"\+\s*[\w(]", text) or re.search(r"\+\s*($|\))", text):
+        return ""
+    return "; if + stands for a union, write | in its place, since Python's + means one or more"
 
 
 def _stand_in(symbol: str) -> str:
@@ -156,7 +167,7 @@ class _Places:
             if EMPTY in listed:
                 raise self._refuse(f"{EMPTY}, which cannot be a symbol; for the empty word, write ()")
             if " " in listed or not listed.isprintable():
-                raise self._refuse(_NO_BLANKS)
+                raise self._refuse(_NO_BLANKS + about_unions(self._name))
             cases = {*listed, *(listed.lower() + listed.upper() if test.flags & re.IGNORECASE else "")}
             if alphabet and cases.isdisjoint(alphabet):
                 raise self._refuse(f"the unknown symbol {listed!r}; the alphabet is: {show_alphabet(alphabet)}")

@@ -8,6 +8,7 @@ from logic import syntax
 from logic.program import Line, Program
 from logic.regular.automaton import Automaton
 from logic.regular.evidence import Bound, Counter, Cube, Evidence, Test
+from logic.regular.expression import about_unions
 from logic.syntax import Node
 from logic.words import spell
 from pausecomp.basics.errors import NotDefinable
@@ -106,7 +107,8 @@ def explain(automaton: Automaton, first: int, second: int) -> NotDefinable:
         f"{automaton.name} is not definable by counting. In long words, no counts tell the state after the prefix "
         f"{shown[0]} from the state after {shown[1]}, but the suffix {shown[2]} does: {shown[3]} is accepted, and "
         f"{shown[4]} is not. With chain of thought a model can keep the state: --layout recurrent runs the "
-        "automaton as a clocked circuit, which convert -o FILE.blif writes, and clocked=True gives in Python",
+        "automaton as a clocked circuit, which convert -o FILE.blif writes, and clocked=True gives in Python"
+        f"{about_unions(automaton.name)}",
         (words[0], words[1]),
         words[2],
     )

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pausecomp.basics.errors import InputError
 from pausecomp.basics.layouts import TRAITS
 from pausecomp.basics.limits import size_limits
 from pausecomp.basics.options import ACCUMULATIONS, ENGINES, GOALS, LOWERINGS, MUXES, PAIRINGS, ROUNDINGS, Options
@@ -145,7 +146,12 @@ def all_sources(arguments: Sequence[str], expr: str | None, options: Mapping[str
     if isinstance(expr, _Regex):
         return [regular.PREFIX + expr, *arguments]
     reading = {name: options.get(name) for name in _READING_OPTIONS}
-    return [*arguments] if expr is None else [parse(expr, **reading), *arguments]
+    try:
+        return [*arguments] if expr is None else [parse(expr, **reading), *arguments]
+    except InputError as error:
+        if not re.search(r"[*+?]($|[)|])", expr or ""):  # a repeat, since no operand follows
+            raise
+        raise InputError(f"{error}\nfor a regular expression, use --regex in place of --expr") from None
 
 
 def one_source(argument: str | None, expr: str | None, options: Mapping[str, Any]) -> Source:

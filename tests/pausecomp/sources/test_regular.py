@@ -108,3 +108,15 @@ def test_the_recurrent_layout_runs_the_automaton_over_the_given_alphabet():
 def test_only_one_source():
     assert "either --expr or --regex" in cli.pausecomp("info --regex a --expr a").err
     assert "either a SOURCE or --regex" in cli.pausecomp("info dyck --regex a").err
+
+
+@pytest.mark.parametrize(
+    ("command", "hint"),
+    [
+        ("--expr (ab)*", "use --regex"),
+        ("--regex (ab+ba)*", "if + stands for a union, write |"),
+        ("--regex Σ*aΣ*", "for any symbol, write ."),
+    ],
+)
+def test_the_notation_of_textbooks_gets_a_hint(command, hint):
+    assert hint in cli.pausecomp(f"convert {command}").err
