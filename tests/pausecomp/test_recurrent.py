@@ -252,6 +252,13 @@ def test_a_design_without_inputs_is_given_its_cycles(folder):
     assert "the one run of" in command("check ring.blif --model m").out
 
 
+def test_check_says_when_its_bits_are_not_in_the_order_of_the_source(folder):
+    for name, ports in (("ab.bench", "ab"), ("ba.bench", "ba")):
+        Path(name).write_text("INPUT({})\nINPUT({})\nOUTPUT(q)\nq = DFF(d)\nd = XOR(a, q)".format(*ports))
+    command("compile ab.bench --layout recurrent -o m")
+    assert "bits are shown in the model's order" in command("check ba.bench --model m --cycles 2").err
+
+
 def test_a_reference_keeps_its_own_state(folder):
     class Total:
         kept, most = 5, 16

@@ -12,7 +12,7 @@ from pausecomp.basics import options
 from pausecomp.basics.errors import InputError, Notice
 from pausecomp.basics.progress import announce_time, progress_bar
 from pausecomp.sources.inputs import read_vectors
-from pausecomp.sources.pairing import describe_output, pair_ports
+from pausecomp.sources.pairing import Pairing, describe_output, pair_ports
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.sources.runs import Runs
 from pausecomp.sources.sampling import sample_inputs, sample_values
@@ -68,11 +68,14 @@ def against_reference(circuit: Circuit | None, model: Checked, function: Any, re
 def _in_order_of(model: Checked, circuit: Circuit, pair_by: str | None) -> tuple[Circuit, str]:
     """The circuit with its ports paired to the model's, as `prove` pairs them, and a remark for the verdict."""
     pairing = pair_ports(model, circuit, ("the model", circuit.name), pair_by)
-    if pairing.keeps_order:
-        return circuit, pairing.remark
-    message = f"{circuit.name} lists its ports in another order; they are matched {pairing.how}"
-    warnings.warn(f"{message}, and bits are shown in the model's order", Notice, stacklevel=4)
-    return pairing.aligned(circuit), pairing.remark
+    note_order(circuit.name, pairing)
+    return circuit if pairing.keeps_order else pairing.aligned(circuit), pairing.remark
+
+
+def note_order(name: str, pairing: Pairing) -> None:
+    if not pairing.keeps_order:
+        message = f"{name} lists its ports in another order; they are matched {pairing.how}"
+        warnings.warn(f"{message}, and bits are shown in the model's order", Notice, stacklevel=5)
 
 
 def _compare(
@@ -100,9 +103,9 @@ def _compare(
                 row, output = np.argwhere(wrong)[0]
                 inputs, outputs = Ports.into(model), Ports.out_of(model)
                 texts, named = zip(
-                    _shown(inputs, bits[row], None),
-                    _shown(outputs, expected[row], None if left_open is None else left_open[row]),
-                    _shown(outputs, values[row], pending[row]),
+                    shown(inputs, bits[row], None),
+                    shown(outputs, expected[row], None if left_open is None else left_open[row]),
+                    shown(outputs, values[row], pending[row]),
                     strict=True,
                 )
                 place = where(done + row, bits[row], describe_output(model, output))
@@ -114,7 +117,7 @@ def _compare(
     return done, None
 
 
-def _shown(ports: Ports, bits: Bits, unknown: Bits | None) -> tuple[str, str]:
+def shown(ports: Ports, bits: Bits, unknown: Bits | None) -> tuple[str, str]:
     """As a bit string, and by port."""
     (text,) = bit_strings(bits[None])
     return text if unknown is None else "".join(np.where(unknown, "?", list(text))), ports.named(bits, unknown)

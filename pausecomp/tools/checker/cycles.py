@@ -19,6 +19,7 @@ from pausecomp.sources.pairing import pair_cycles
 from pausecomp.sources.ports import Bits, Ports, bit_strings
 from pausecomp.sources.sampling import every_input
 from pausecomp.sources.sequences import random_sequences, read_sequences
+from pausecomp.tools.checker.circuit import note_order, shown
 from pausecomp.tools.checker.reference import PythonReference
 from pausecomp.tools.checker.report import CheckOptions, Failure, Finding
 
@@ -34,6 +35,7 @@ Answers = Callable[[slice], tuple[Bits, Bits | None]]  # in these cycles: the ri
 def against_source(design: Circuit, model: Clocked, request: CheckOptions) -> Finding:
     design = without_clock(design, model.clock)
     pairing = pair_cycles(design, model, (design.name, "the model"), request.pair_by)
+    note_order(design.name, pairing)
     cycles = min(max(ORACLE_GATES // len(design.ops), FEWEST_CYCLES), MOST_CYCLES)
     method, summary, bits = _drawn(model, request, RUNS, cycles)
     oracle, inputs, outputs = Stepping(design, len(bits)), pairing.inputs.argsort(), pairing.outputs.argsort()
@@ -118,19 +120,13 @@ def _compare(
             values, (expected, left_open) = simulation.advance(bits[:, chosen]), answers(chosen)
             wrong = values != expected if left_open is None else (values != expected) & ~left_open
             for cycle, run in np.argwhere(wrong.any(2).T)[:1].tolist() if wrong.any() else ():
-                unknown = np.zeros_like(wrong[run, cycle]) if left_open is None else left_open[run, cycle]
-                place = f"output {model.output_names[wrong[run, cycle].argmax()]} in cycle {start + cycle}"
-                outputs, wanted, found = Ports.out_of(model), expected[run, cycle], values[run, cycle]
-                return Failure(
-                    bit_strings(bits[run, : start + cycle + 1].reshape(1, -1))[0],
-                    "".join(np.where(unknown, "?", list(bit_strings(wanted[None])[0]))),
-                    bit_strings(found[None])[0],
-                    f"{place} ({where(run, start + cycle)})" if where else place,
-                    Ports.into(model).named(bits[run, start + cycle]),
-                    outputs.named(wanted, unknown),
-                    outputs.named(found),
-                    cycle=start + cycle,
-                )
+                outputs, at = Ports.out_of(model), start + cycle
+                wanted = shown(outputs, expected[run, cycle], None if left_open is None else left_open[run, cycle])
+                found, given = shown(outputs, values[run, cycle], None), Ports.into(model).named(bits[run, at])
+                place = f"output {model.output_names[wrong[run, cycle].argmax()]} in cycle {at}"
+                place += f" ({where(run, at)})" if where else ""
+                (so_far,) = bit_strings(bits[run, : at + 1].reshape(1, -1))
+                return Failure(so_far, wanted[0], found[0], place, given, wanted[1], found[1], cycle=at)
             advance(values.shape[1])
             step = min(2 * step, max(start // 8, 16))
     return None
