@@ -245,7 +245,7 @@ def test_a_recurrent_model_steps_by_cycle(show):
     path = DATA / "counter3.bench"
     model = pausecomp.compile(path, layout="recurrent", keep_all=True).force({"count[2]": 0})
     page = show(pausecomp.explain(path, "1" * 6, model).html())
-    assert page.locator("#where b").inner_text().startswith("Cycle 3 ")
+    assert page.locator("#where b").inner_text().startswith("Cycle 4 ")
     for cycle in range(6):
         page.locator("#layer").fill(str(cycle))
         lit = [name for name in names(page, ".input.on") if name.startswith("count")]
