@@ -354,3 +354,19 @@ def test_a_design_without_inputs_takes_its_cycles_from_the_option_or_the_saved_m
 def test_a_sweep_names_each_clocked_expression():
     sources = ["regex:(aa)*", "regex:(aaa)*"]
     assert [row["source"] for row in pausecomp.sweep(sources, layout="recurrent", time_limit=0, jobs=0)] == sources
+
+
+@pytest.mark.parametrize("extension", ["v", "blif", "aig"])
+def test_a_decompiled_design_keeps_the_names_of_outputs_that_are_registers(folder, extension):
+    Path("regs.v").write_text("""
+        module regs (input clk, input [1:0] a, output reg [1:0] down = 1, output reg [0:1] up = 1, output reg one = 0);
+          always @(posedge clk) {down, up, one} <= {down + a, up ^ down, ^up};
+        endmodule""")
+    model = compiled("regs.v")
+    model.save("regs.safetensors")
+    assert command("decompile", "regs.safetensors", "-o", f"back.{extension}")[0] == 0
+    back, runs = compiled(f"back.{extension}"), np.random.default_rng(0).random((4, 9, len(model.input_names))) < 0.5
+    assert back.output_names == model.output_names
+    assert pausecomp.prove(f"back.{extension}", model=model).verdict == "proved"
+    if extension == "v":
+        assert back.run(runs, named=True) == model.run(runs, named=True)

@@ -51,7 +51,7 @@ class SignalNames:
         self._taken: dict[str, int] = {}  # the last suffix tried for each name
         self.title = self.legal(circuit.name) or "circuit"
         inputs = [_Port(name, 2 * vertex, 0) for vertex, name in enumerate(circuit.input_names)]
-        outputs = self._output_ports(circuit, set(inputs))
+        outputs = self._output_ports(circuit, set(inputs[: len(inputs) - len(latches)]))
         ports = list(dict.fromkeys(inputs + outputs))
         driven = ports[len(inputs) :]
         wishes = [port.name for port in inputs] + [self._unreserved(port.name) for port in driven]

@@ -58,6 +58,8 @@ def write(circuit: Circuit, latches: Sequence[Latch]) -> bytes:
     lines += [f"  {_statement(signals[vertex], op, fanins, signals)};" for vertex, op, fanins in gates(circuit)]
     lines += [f"  assign {spelled(name)} = {_operand(literal, signals)};" for name, literal in spelling.aliases]
     for state, following, _ in spelling.latches:
+        if spelled(state) != _escaped(state):  # the register is also one bit of an output vector
+            lines.append(f"  assign {spelled(state)} = {_escaped(state)};")
         edge = f"{'negedge' if latches[0].trigger == 'fe' else 'posedge'} {spelled(spelling.clock or added[0])}"
         lines.append(f"  always @({edge}) {_escaped(state)} <= {spelled(following)};")
     return encoded([*lines, "endmodule"])
