@@ -72,6 +72,7 @@ class Circuit:
     ascending: tuple[str, ...] = ()  # the buses whose highest index is the least significant, as in Verilog's [0:3]
     undefined: tuple[str, ...] = ()  # each `file:line` from which an undefined value, taken as 0, can be seen
     clocked: bool = False  # it stands for the whole design, on one edge of one clock, so writers keep its latches
+    edge: tuple[str, str] = ("", "re")  # if it was unrolled, the clock and the trigger by which its cycles are counted
 
     def __post_init__(self) -> None:
         for array in (self.ops, self.offsets, self.fanins, self.weights, self.params, self.outputs):

@@ -60,6 +60,7 @@ def unroll(circuit: Circuit, cycles: int, clocks: Collection[int] = ()) -> Circu
         doubtful_order=circuit.doubtful_order,
         ascending=tuple(f"{bus}_{cycle}" for cycle in range(cycles) for bus in circuit.ascending),
         undefined=circuit.undefined,
+        edge=clock_edge(circuit)[1:],
     )
 
 
@@ -90,12 +91,12 @@ def clock_edge(circuit: Circuit) -> tuple[int | None, str, str]:
     """
     vertices = {name: vertex for vertex, name in enumerate(circuit.names)}
     primary = circuit.num_inputs - len(circuit.latches)
-    edges: dict[tuple[str, bool], int | None] = {}
+    edges: dict[tuple[str, str], int | None] = {}
     for state, latch in zip(circuit.input_names[primary:], circuit.latches, strict=True):
         if latch.trigger not in ("re", "fe"):
             raise InputError(f"{circuit.name}: the latch {state} is not triggered by an edge; make it so, {_NO_CYCLES}")
         if latch.clock and latch.clock not in vertices:
-            edges[latch.clock, latch.trigger == "fe"] = None
+            edges[latch.clock, latch.trigger] = None
         elif latch.clock:
             vertex, inverted = divmod(_unbuffered(circuit, 2 * vertices[latch.clock]), 2)
             if vertex >= primary:
@@ -103,14 +104,16 @@ def clock_edge(circuit: Circuit) -> tuple[int | None, str, str]:
                     f"{circuit.name}: the clock {latch.clock} of {state} is made by logic, and is no input; "
                     f"turn it into an enable, {_NO_CYCLES}"
                 )
-            edges[circuit.names[vertex], (latch.trigger == "fe") != inverted] = vertex
+            edges[circuit.names[vertex], "fe" if (latch.trigger == "fe") != inverted else "re"] = vertex
     if len(edges) > 1:
-        listed = " and ".join(
-            f"the {'falling' if falls else 'rising'} edge of {name}" for name, falls in list(edges)[:2]
-        )
+        listed = " and ".join(describe_edge(*edge) for edge in list(edges)[:2])
         raise InputError(f"{circuit.name} has several clocks, {listed}; use one edge of one clock, {_NO_CYCLES}")
-    (name, falls), clock = next(iter(edges.items()), (("", False), None))
-    return clock, name, "fe" if falls else "re"
+    (name, trigger), clock = next(iter(edges.items()), (("", "re"), None))
+    return clock, name, trigger
+
+
+def describe_edge(clock: str, trigger: str) -> str:
+    return f"the {'falling' if trigger == 'fe' else 'rising'} edge of {clock}"
 
 
 def _unbuffered(circuit: Circuit, literal: int) -> int:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from circuits import Circuit, evaluate
+from circuits.sequential import describe_edge, suffixed
 from pausecomp.equivalence.deadline import Deadline, OutOfTime
 from pausecomp.equivalence.driver import find_difference
 from pausecomp.sources.pairing import Pairing, describe_output, pair_ports
@@ -16,6 +17,10 @@ def prove_circuits(
     first: Circuit, second: Circuit, labels: tuple[str, str], seconds: float, pair_by: str | None
 ) -> Proof:
     first, second, pairing = _with_clocks(first, second, pair_ports(first, second, labels, pair_by))
+    if _count_other_cycles(first, second, pair_by):
+        edges = describe_edge(*first.edge), describe_edge(*second.edge)
+        reason = f"the state changes on {edges[0]} in {labels[0]} but on {edges[1]} in {labels[1]}"
+        return Proof("different", reason, ports=pairing.how)
     try:
         witness = find_difference(first, pairing.aligned(second), Deadline(seconds))
     except OutOfTime as late:
@@ -26,6 +31,13 @@ def prove_circuits(
     ours, theirs = evaluate(first, row)[0], evaluate(second, pairing.for_other(row))[0, pairing.outputs]
     output = np.flatnonzero(ours != theirs)[0]
     return refuted(labels, first, pairing, row[0], output, (int(ours[output]), int(theirs[output])))
+
+
+def _count_other_cycles(first: Circuit, second: Circuit, pair_by: str | None) -> bool:
+    """Whether two unrolled designs act on opposite edges, or the clock of one is a data input of the other."""
+    (ours, our_trigger), (theirs, their_trigger) = first.edge, second.edge
+    is_data = suffixed(ours, "_0") in second.input_names and suffixed(theirs, "_0") in first.input_names
+    return bool(ours and theirs) and (our_trigger != their_trigger or (is_data and pair_by != "order"))
 
 
 def _with_clocks(first: Circuit, second: Circuit, pairing: Pairing) -> tuple[Circuit, Circuit, Pairing]:

@@ -351,3 +351,15 @@ def test_cores_are_equal_only_if_their_clocks_are(gate, edge, verdict):
         read(CLOCKED.format("on", "posedge g"), ".v"), against=read(CLOCKED.format(gate, edge), ".v")
     )
     assert (proof.verdict, "the clock of q is" in str(proof)) == (verdict, verdict == "different")
+
+
+@pytest.mark.parametrize(
+    ("edge", "verdict"),
+    [("negedge n", "proved"), ("negedge clk", "different"), ("posedge n", "different"), ("posedge c", "different")],
+)
+def test_unrolled_designs_are_equal_only_if_their_clocks_are(edge, verdict):
+    text = "module m(input clk, c, d, output reg q); wire n = !clk; always @({}) q <= d; endmodule"
+    ours, theirs = (read(text.format(one), ".v") for one in ("posedge clk", edge))
+    proofs = [pausecomp.prove(ours, against=theirs), pausecomp.prove(ours, against=theirs, cycles=2)]
+    proofs.append(pausecomp.prove(pausecomp.read(ours, cycles=2), against=pausecomp.read(theirs, cycles=2)))
+    assert [proof.verdict for proof in proofs] == [verdict] * 3
