@@ -16,6 +16,7 @@ from pausecomp.basics import supervisor
 from pausecomp.basics.errors import LimitError
 from pausecomp.basics.limits import checkpoint, current
 from pausecomp.basics.progress import progress_bar
+from pausecomp.basics.text import counted
 
 _OUT_OF_MEMORY = re.compile(
     r"bad_alloc|(?:malloc|strdup)\(\) failed|MemoryError|allocate memory|failed to map segment|out of memory"
@@ -55,9 +56,10 @@ def run(command: Sequence[str], folder: Path, *, what: str, remedy: str, output:
     seconds, memory = current().yosys_seconds, current().yosys_bytes
 
     def over(limit: str, amount: str) -> LimitError:
-        return LimitError(f"{what} needs more than {amount}; {remedy}, or raise that with --limit {limit}=N")
+        raising = f"raise the limit on every child process, not only Yosys, with --limit {limit}=N"
+        return LimitError(f"{what} needs more than {amount}; {remedy}, or {raising}")
 
-    too_long, end = over("yosys_seconds", f"{seconds:,} seconds"), time.monotonic() + _WAITING * seconds
+    too_long, end = over("yosys_seconds", counted(seconds, "second")), time.monotonic() + _WAITING * seconds
     with tempfile.TemporaryFile(dir=folder) as log, open(folder / (output or os.devnull), "wb") as file:
         streams = {"stdout": file if output else log, "stderr": log}
         with (

@@ -20,7 +20,7 @@ class Limits:
     automaton: int = 5_000  # states of the automaton of a regular expression, before it is minimised
     scores: int = 10**11  # attention scores that dense attention may form for one input
     numbers: int = 2**31  # entries of a model, a trace, an export or a data set
-    yosys_seconds: int = 60  # processor time for one child process, such as Yosys
+    yosys_seconds: int = 60  # processor time for any one child process: the reader of RTL, ABC or Yosys
     yosys_bytes: int = 2**32  # memory for it, and for what it writes
 
 

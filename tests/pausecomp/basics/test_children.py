@@ -64,7 +64,7 @@ def test_the_status_and_what_was_printed(tmp_path):
 
 def test_a_child_that_only_waits_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(children, "_WAITING", 0.05)
-    with size_limits(yosys_seconds=1), pytest.raises(LimitError, match="the shell needs more than 1 seconds; do less"):
+    with size_limits(yosys_seconds=1), pytest.raises(LimitError, match="the shell needs more than 1 second; do less"):
         shell("sleep 100", tmp_path)
 
 
