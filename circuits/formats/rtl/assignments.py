@@ -44,6 +44,10 @@ class Assignments(Evaluator):
                 results[key & ~1] = self._over(enable, value, results.get(key & ~1, _UNASSIGNED))
         return results
 
+    def deferred(self, net: int) -> int:
+        """Whether the block has a non-blocking assignment to this net."""
+        return self._assigned.get(net + 1, _UNASSIGNED)[0]
+
     def held(self, net: int) -> int:
         """What a net has where the block leaves it alone."""
         return self.design.unknown(self.where, LATCH, net) if self.kind == "combinational" else net
@@ -72,7 +76,7 @@ class Assignments(Evaluator):
         for net, bit in zip(nets, bits, strict=True):
             if net is not None:
                 if later and net < 0:
-                    fault = "a task or a function here has a <= to its own variable, which shows only in its next call"
+                    fault = "a function or an automatic task here has a <= to its own variable, which is then gone"
                     raise self.design.error(self.where, f"{fault}; use =, or assign the module's variable")
                 key = net + later
                 earlier = self._assigned.get(key, _UNASSIGNED)
@@ -83,7 +87,7 @@ class Assignments(Evaluator):
         if isinstance(target, ast.StreamingConcatenationExpression) and target.isFixedSize:
             order = streamed(range(target.bitstreamWidth), target.sliceSize)
             bits = [bit for _, bit in sorted(zip(order, bits[-len(order) :], strict=True))]
-        parts = [(part, self.places(part)) for part in _parts(target)]  # every index is read before anything changes
+        parts = [(part, self.places(part)) for part in parts_of(target)]  # every index is read before anything changes
         for part, places in reversed(parts):
             width = width_of(part.type)
             for when, nets in places:
@@ -93,6 +97,7 @@ class Assignments(Evaluator):
     def places(self, target: Node) -> list[tuple[int, Sequence[int | None]]]:
         """The nets that a target can mean, each with its condition. None is a bit beyond the end."""
         if isinstance(target, ast.ValueExpressionBase):  # a string or a real has no nets, and is refused if it is read
+            self.reals.pop(target.symbol, None)
             return [(TRUE, nets)] if isinstance(nets := self.symbol(target.symbol), range) else []
         if not isinstance(target, ast.ElementSelectExpression | ast.RangeSelectExpression | ast.MemberAccessExpression):
             raise self.design.unsupported(target, "an assignment to this")
@@ -168,15 +173,15 @@ class Assignments(Evaluator):
         return self.graph.or_(early, late), merged
 
 
-def _parts(target: Node) -> list[Node]:
+def parts_of(target: Node) -> list[Node]:
     if isinstance(target, ast.ConcatenationExpression):
-        return [part for operand in target.operands for part in _parts(operand)]
+        return [part for operand in target.operands for part in parts_of(operand)]
     if isinstance(target, ast.StreamingConcatenationExpression) and target.isFixedSize:
         operands = [stream.operand for stream in target.streams]
         if not any(isinstance(operand, ast.StreamingConcatenationExpression) for operand in operands):
-            return [part for operand in operands for part in _parts(operand)]
+            return [part for operand in operands for part in parts_of(operand)]
     if isinstance(target, ast.SimpleAssignmentPatternExpression):  # slang makes each element an assignment
         elements: list[Node] = list(target.elements)
         if all(isinstance(element.right, ast.EmptyArgumentExpression) for element in elements):
-            return [part for element in elements for part in _parts(element.left)]
+            return [part for element in elements for part in parts_of(element.left)]
     return [target]

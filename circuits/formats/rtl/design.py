@@ -138,6 +138,7 @@ class Design:
         self.net_types: dict[int, str] = {}  # where it is no plain wire, such as Tri1 or WAnd
         self.flip_flops: dict[int, FlipFlop] = {}  # by the leaf that stands for the state
         self.write_ports: dict[int, list[WritePort]] = {}  # by net
+        self.deferred: dict[int, int] = {}  # by net, when some block writes it with <=, which wins over another's =
         self.unclocked: set[int] = set()  # the nets of flip-flops in a format that names no clock
         self.unknowns: dict[int, Unknown] = {}  # by leaf
         self.letters: dict[int, str] = {}  # the unknowns that are written as x or z

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from decimal import ROUND_HALF_UP, Decimal
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ class Evaluator(ABC):
     def __init__(self, design: Design, where: Node) -> None:
         self.design, self.graph, self.where = design, design.graph, where
         self.locals: dict[Node, range] = {}
+        self.reals: dict[Node, float] = {}  # the real variables whose values are known here
         self.implied: Bits = ()  # the operand that the text leaves out, as the second y of y += 1
         self.narrowed: dict[Node, int] = {}  # operands that are to have fewer bits than slang gave them
 
@@ -61,9 +63,13 @@ class Evaluator(ABC):
         return bits[: self.narrowed.get(expression)] if self.narrowed else bits
 
     def truth(self, expression: Node) -> int:
-        if expression.type.isFloating and isinstance(real := self._computed(expression), float):
-            return int(real != 0)
-        return self.graph.any(self.value(expression))
+        real = self.real(expression)
+        return self.graph.any(self.value(expression)) if real is None else int(real != 0)
+
+    def real(self, expression: Node) -> float | None:
+        """Its value, if it is a real number and that is known."""
+        value = self._computed(expression) if expression is not None and expression.type.isFloating else None
+        return value if isinstance(value, float) else None
 
     def number(self, expression: Node) -> int:
         number = number_of(self.value(expression), expression.type.isSigned)
@@ -84,6 +90,8 @@ class Evaluator(ABC):
                 is_made_of_bits(expression.operand.type) or expression.operand.type.isVoid
             ):
                 return self._conversion(expression)
+            case ast.ConversionExpression() if expression.type.isIntegral and expression.operand.type.isFloating:
+                return self._rounded(expression.operand, width_of(expression.type))
             case ast.IntegerLiteral() | ast.UnbasedUnsizedIntegerLiteral():
                 return self.constant(expression.value, expression)
             case ast.ConditionalExpression():
@@ -145,6 +153,18 @@ class Evaluator(ABC):
         signed = (target if kind == ast.ConversionKind.Propagated else conversion.operand.type).isSigned
         return bits if target.isString else resized(bits, width_of(target), signed)
 
+    def _rounded(self, real: Node, width: int) -> Bits:
+        """A real as an integer. A signal may choose between constant reals and integers, as in `c ? 50e6 : n - 1`."""
+        if (value := self.real(real)) is not None and math.isfinite(value):
+            return constant(int(Decimal(value).to_integral_value(ROUND_HALF_UP)), width)
+        if isinstance(real, ast.ConditionalExpression) and not effects_of(real):
+            return self.graph.choice(
+                self.condition(real), *(self._rounded(one, width) for one in (real.left, real.right))
+            )
+        if _is_exact(real):
+            return resized(self.value(real.operand), width, real.operand.type.isSigned)
+        return [self.design.unknown(real, _FOR_SIMULATORS)] * width
+
     # Constants
 
     def constant(self, value: object, where: Node) -> Bits:
@@ -165,6 +185,8 @@ class Evaluator(ABC):
 
     def _computed(self, expression: Node) -> object:
         """What has no gates, such as real numbers and $bits, slang computes from the variables that are constant."""
+        if not all(isinstance(one, ast.CallExpression) for one in effects_of(expression)):
+            raise self.design.unsupported(expression, "an assignment inside this expression")
         context = ast.EvalContext(self.design.elaborated.top)
         context.pushEmptyFrame()
 
@@ -173,6 +195,8 @@ class Evaluator(ABC):
             if is_variable and (number := number_of(self.value(name))) is not None:
                 spelled = f"{name.type.bitWidth}'{'s' * name.type.isSigned}h{number:x}"
                 context.createLocal(name.symbol, ConstantValue(SVInt(spelled)))
+            elif name.symbol in self.reals:
+                context.createLocal(name.symbol, ConstantValue(self.reals[name.symbol]))
 
         expression.visit(lookup_table={ast.ExpressionKind.NamedValue: define})
         return expression.eval(context).value
@@ -193,6 +217,9 @@ class Evaluator(ABC):
                 if name == "$countones"
                 else [self.graph.and_(several ^ 1, count[0] if name == "$onehot" else TRUE)]
             )
+        if name in ("next", "prev") and arguments[0].type.isEnum:
+            steps = self.number(arguments[1]) if arguments[1:] else 1
+            return self._stepped(arguments[0], steps if name == "next" else -steps, call)
         if name == "$clog2" and arguments[0].type.isIntegral:
             bits = self.value(arguments[0])
             above = [self.graph.less(constant(1 << place, len(bits)), bits) for place in range(len(bits))]
@@ -200,6 +227,14 @@ class Evaluator(ABC):
         if any(isinstance(argument, ast.AssignmentExpression) for argument in arguments):
             raise self.design.unsupported(call, name)
         return self._folded(call)
+
+    def _stepped(self, enum: Node, steps: int, where: Node) -> Bits:
+        """The member of an enumeration that comes so many places later, in a ring."""
+        bits, members = self.value(enum), [self.symbol(member) for member in enum.type.canonicalType]
+        result: Bits = [self.design.unknown(where)] * len(bits)
+        for place, member in enumerate(members):
+            result = self.graph.choice(self.equal(bits, member), members[(place + steps) % len(members)], result)
+        return result
 
     # Selects
 
@@ -267,11 +302,9 @@ class Evaluator(ABC):
         """For an integer and a constant real, as in `n == 50e6 / BAUD`: whether the left is less, and is greater."""
         for step in (1, -1):
             side, other = (comparison.left, comparison.right)[::step]
-            kind = side.operand.type if isinstance(side, ast.ConversionExpression) else side.type
-            is_exact = kind.isIntegral and kind.bitWidth <= (53 if side.type.bitWidth == 64 else 24)
-            if is_exact and isinstance(real := self._computed(other), float) and math.isfinite(real):
-                width = max(kind.bitWidth, int(real).bit_length()) + 2
-                bits = resized(self.value(side.operand), width, kind.isSigned)
+            if _is_exact(side) and (real := self.real(other)) is not None and math.isfinite(real):
+                width = max(side.operand.type.bitWidth, int(real).bit_length()) + 2
+                bits = self._rounded(side, width)
                 above, below = constant(math.ceil(real), width), constant(math.floor(real), width)
                 return [self.graph.less(bits, above, signed=True), self.graph.less(below, bits, signed=True)][::step]
         return ()
@@ -352,6 +385,24 @@ class Evaluator(ABC):
         width = width_of(kind) if item.type.isUnpackedArray else len(values)
         words = [values[start : start + width] for start in range(0, len(values), width)]
         return self.graph.any([self.equal(bits, resized(word, len(bits), signed), wild="xz") for word in words])
+
+
+def effects_of(code: Node) -> list[Node]:
+    """Its assignments, increments, and calls of the design's own functions and tasks."""
+    found: list[Node] = []
+    kinds = ast.ExpressionKind.Assignment, ast.ExpressionKind.Call, ast.ExpressionKind.UnaryOp
+    code.visit(lookup_table=dict.fromkeys(kinds, found.append))
+    return [
+        one
+        for one in found
+        if ("crement" in one.op.name if isinstance(one, ast.UnaryExpression) else not getattr(one, "isSystemCall", 0))
+    ]
+
+
+def _is_exact(real: Node) -> bool:
+    """Whether it is an integer that has been made a real, and has lost no bits by that."""
+    is_integer = isinstance(real, ast.ConversionExpression) and real.type.isFloating and real.operand.type.isIntegral
+    return is_integer and bool(real.operand.type.bitWidth <= (53 if real.type.bitWidth == 64 else 24))
 
 
 def streamed(bits: Bits, size: int) -> Bits:

@@ -17,7 +17,7 @@ from circuits.formats.rtl.design import (
     width_of,
 )
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits, Copy
-from circuits.formats.rtl.process import Process
+from circuits.formats.rtl.process import Process, assigned_in
 from circuits.formats.rtl.sources import Elaborated
 from circuits.formats.rtl.words import resized
 from circuits.formats.source import SourceFile, quote
@@ -87,6 +87,8 @@ def _members(roots: list[Node]) -> Iterator[Node]:
         yield (member := pending.pop())
         if isinstance(member, ast.InstanceSymbol):
             pending += list(member.body)[::-1]
+        elif isinstance(member, ast.SubroutineSymbol) and member.subroutineKind == ast.SubroutineKind.Task:
+            pending += [one for one in member if not isinstance(one, ast.FormalArgumentSymbol)][::-1]
         elif isinstance(member, _SCOPES) or (
             isinstance(member, ast.GenerateBlockSymbol) and not member.isUninstantiated
         ):
@@ -95,7 +97,8 @@ def _members(roots: list[Node]) -> Iterator[Node]:
 
 def _continuous(design: Design, member: Node) -> Process:
     strength = getattr(member.syntax.parent, "strength", None)
-    if strength is not None and re.search("weak|highz", str(strength)):
+    is_pull = isinstance(member, ast.PrimitiveInstanceSymbol) and member.primitiveType.name.startswith("pull")
+    if strength is not None and re.search(f"weak|highz|supply|{'strong' if is_pull else 'pull'}", str(strength)):
         raise design.unsupported(member, "a drive strength")
     return Process(design, member)
 
@@ -108,7 +111,10 @@ def _drive(process: Process) -> None:
 
 def _declare(design: Design, symbol: Node, start: Process) -> None:
     is_net = isinstance(symbol, ast.NetSymbol)
-    if not is_net and (symbol.lifetime == ast.VariableLifetime.Automatic or not is_made_of_bits(symbol.type)):
+    if not is_net and symbol.lifetime == ast.VariableLifetime.Automatic:
+        return
+    if not is_net and not is_made_of_bits(symbol.type):
+        start.note_real(symbol, start.real(symbol.initializer))
         return
     nets = design.nets_of(symbol)
     if is_net and (net_type := symbol.netType.netKind.name) not in ("Wire", "Tri", "UWire"):
@@ -221,13 +227,7 @@ def _run(process: Process, body: Node, condition: Node = None) -> None:
     process.has_skipped = False
     process.run_if(condition, body)
     if process.has_skipped:
-
-        def note(assignment: Node) -> None:
-            left = assignment.left
-            for part in left.operands if isinstance(left, ast.ConcatenationExpression) else [left]:
-                process.design.switched_off.add(part.getSymbolReference())
-
-        body.visit(lookup_table={ast.ExpressionKind.Assignment: note})
+        process.design.switched_off |= assigned_in(body)
 
 
 def _always(design: Design, block: Node) -> None:
@@ -237,7 +237,7 @@ def _always(design: Design, block: Node) -> None:
         timing = body.timing if isinstance(body, ast.TimedStatement) else None
         events = timing.events if isinstance(timing, ast.EventListControl) else [timing]
         events = [event for event in events if not isinstance(event, ast.ImplicitEventControl)]
-        if not all(isinstance(event, ast.SignalEventControl) for event in events):
+        if not all(isinstance(event, ast.SignalEventControl) and is_made_of_bits(event.expr.type) for event in events):
             raise design.unsupported(block, "an always block that does not begin with a plain @(...)")
         body = body.stmt
     edges = {event.edge.name for event in events}
@@ -301,7 +301,10 @@ def _flip_flops(process: Process, results: Assigned, triggers: list[int]) -> Non
     for net, state in states.items():
         first = design.drivers[net][0].value if net in design.drivers else FALSE
         if first in design.flip_flops and not resets and design.signal_of(net).symbol.type.isUnpackedArray:
-            design.write_ports.setdefault(net, []).append(WritePort(*results[net], clocks[0], block))
+            (enable, value), later = results[net], process.deferred(net)
+            enable = graph.mux(design.deferred[net], later, enable) if later != enable else enable
+            design.write_ports.setdefault(net, []).append(WritePort(enable, value, clocks[0], block))
+            design.deferred[net] = graph.or_(design.deferred[net], later)
             continue
-        design.flip_flops[state] = FlipFlop(net, following[net], clocks[0])
+        design.flip_flops[state], design.deferred[net] = FlipFlop(net, following[net], clocks[0]), process.deferred(net)
         design.drive(net, shown[net], block)

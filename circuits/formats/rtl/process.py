@@ -13,8 +13,9 @@ from itertools import count, product, repeat, takewhile, zip_longest
 from pyslang import ast
 
 from circuits.formats.rtl import tables
-from circuits.formats.rtl.assignments import Assignments, Table
+from circuits.formats.rtl.assignments import Assignments, Table, parts_of
 from circuits.formats.rtl.design import Design, Node, has_defaults, indices_of, is_made_of_bits, width_of
+from circuits.formats.rtl.expressions import effects_of
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits
 from circuits.formats.rtl.words import constant, number_of, resized
 
@@ -22,6 +23,10 @@ MOST_OPEN_ROUNDS = 4096
 FEWEST_EXITS = 8  # after so many, and at each doubling, a solver is asked whether a loop can still be running
 
 _WILD = {"Normal": "", "WildcardJustZ": "z", "WildcardXOrZ": "xz"}
+_CARRIED = (
+    "the variable {} is static, so a simulator initialises it only once and keeps its value from call to call, which "
+    "reaches {}; write `function automatic`, or to keep the value, declare the variable in the module"
+)
 _STOPS = ("$finish", "$stop", "$fatal")
 _FULL_CASE = re.compile(r"(?://|/\*)\s*(?:synopsys|synthesis|pragma)\b[\w\s]*\bfull_case\b")
 
@@ -34,6 +39,7 @@ class Process(Assignments):
         self._flags: list[tuple[object, int]] = []  # what can be left from here, with the key of its flag
         self._function: Node = None
         self._lowest_key = 0
+        self._carried: dict[int, int] = {}  # for a static variable's undefined start, the fault of reading just that
 
     # Locals and calls
 
@@ -49,6 +55,34 @@ class Process(Assignments):
             bits = [self.design.unknown(symbol) if symbol.type.isFourState or _is_static(symbol) else FALSE] * width
         self.locals[symbol] = self._fresh(width)
         self.store(self.locals[symbol], resized(bits, width))
+        self.reals.pop(symbol, None)
+
+    def _initialise(self, symbol: Node) -> None:
+        self._declare(symbol, None if symbol.initializer is None else self.value(symbol.initializer))
+        self.note_real(symbol, self.real(symbol.initializer))
+
+    def _declare_statics(self, function: Node) -> None:
+        """A simulator keeps their values from call to call, and synthesis does not. Where that shows, it is refused."""
+        declarations: list[Node] = []
+        function.body.visit(lookup_table={ast.StatementKind.VariableDeclaration: declarations.append})
+        statics = [one.symbol for one in declarations if _is_static(one.symbol)]
+        changed = assigned_in(function.body) if statics else set()
+        for symbol in statics:
+            self._initialise(symbol)
+            nets, fault = self.locals[symbol], self.design.unknown(symbol, _CARRIED.format(symbol.name, "{}"))
+            if symbol.initializer is None and not has_defaults(symbol.type):
+                self._carried |= {self.design.unknown(symbol): fault} if symbol in changed else {}
+            elif symbol in changed or any(bit > TRUE and bit not in self.design.unknowns for bit in self.read(nets)):
+                self._declare(symbol, [fault] * len(nets))
+
+    def read(self, nets: range) -> list[int]:
+        bits = super().read(nets)
+        return [self._carried.get(bit, bit) for bit in bits] if self._carried else bits
+
+    def note_real(self, symbol: Node, value: float | None) -> None:
+        """A real has no gates. But it can be computed with, as long as it is given constants on every path."""
+        if value is not None and self._before is None:
+            self.reals[symbol] = value
 
     def effect(self, expression: Node) -> Bits:
         if isinstance(expression, ast.CallExpression):
@@ -68,7 +102,10 @@ class Process(Assignments):
         outer, self.implied = self.implied, implied
         bits = self.value(assignment.right)
         self.implied = outer
+        real = self.real(assignment.right)
         self.assign(assignment.left, bits, assignment.isNonBlocking)
+        if isinstance(assignment.left, ast.NamedValueExpression) and not assignment.isNonBlocking:
+            self.note_real(assignment.left.symbol, real)
         return bits
 
     def _call(self, call: Node) -> Bits:
@@ -92,22 +129,21 @@ class Process(Assignments):
         outer = self.locals, self._flags, self._function
         self.locals, self._flags, self._function = shared, [], routine
         result = routine.returnValVar
-        declarations: list[Node] = []
-        routine.body.visit(lookup_table={ast.StatementKind.VariableDeclaration: declarations.append})
-        statics = [one.symbol for one in declarations if _is_static(one.symbol)]
-        for symbol in (*dict(pairs), *[result] * (result is not None), *statics):
-            self._declare(symbol, given.get(symbol))
+        is_function = routine.subroutineKind == ast.SubroutineKind.Function
+        for symbol in (*dict(pairs), *[result] * (result is not None)):
+            if is_function or not _is_static(symbol):
+                self._declare(symbol, given.get(symbol))
+            elif symbol in given and isinstance(nets := self.symbol(symbol), range):
+                self.store(nets, resized(given[symbol], len(nets)))
+        if is_function:  # the static variables of a task are like those of its module
+            self._declare_statics(routine)
         with self._leavable(routine):
             self.run(routine.body)
-        for symbol in statics:
-            is_explicit = any(word.rawText == "static" for word in getattr(symbol.syntax.parent, "modifiers", ()))
-            if is_explicit and symbol.initializer and self.read(self.locals[symbol]) != self.value(symbol.initializer):
-                fault = f"the static variable {symbol.name} would carry a value to the next call"
-                raise self.design.error(symbol, f"{fault}; declare it in the module, or make it automatic")
         returned = [FALSE] if result is None else self.read(self.locals[result])
         outputs = [
-            (actual, self.read(self.locals[formal])) for formal, actual in pairs if formal.direction.name != "In"
+            (actual, self._loaded(self.symbol(formal))) for formal, actual in pairs if formal.direction.name != "In"
         ]
+        self.reals = {symbol: real for symbol, real in self.reals.items() if symbol not in self.locals}
         self.locals, self._flags, self._function = outer
         for actual, bits in outputs:
             self.connect(actual, bits)
@@ -130,8 +166,8 @@ class Process(Assignments):
         arms: list[tuple[int, Node]] = []
         rest = statement
         while isinstance(rest, ast.ConditionalStatement):
-            if arms and (arms[-1][0] == TRUE or _has_effects(rest.conditions[0].expr)):
-                break
+            if arms and (arms[-1][0] == TRUE or effects_of(rest.conditions[0].expr)):
+                break  # a condition that assigns something must wait until the arms before it have failed
             arms.append((self.condition(rest), rest.ifTrue))
             rest = rest.ifFalse
         self.tested += [condition for condition, _ in arms]
@@ -150,7 +186,7 @@ class Process(Assignments):
                 continue
             labels, matches = [], []
             for one in item.expressions:
-                earlier = [*(condition for condition, _ in arms), *matches] if _has_effects(one) else []
+                earlier = [*(condition for condition, _ in arms), *matches] if effects_of(one) else []
                 label = self.value_if(self.graph.any(earlier) ^ 1, one) if earlier else self.value(one)
                 if label and (label := self._pattern(label, bits, wild)):
                     labels.append(label)
@@ -259,7 +295,9 @@ class Process(Assignments):
         for rounds, condition in enumerate(self._rounds(loop)):
             if rounds > MOST_OPEN_ROUNDS and condition > TRUE:
                 fault = f"whether this loop goes on still depends on a signal after {MOST_OPEN_ROUNDS:,} rounds"
-                raise self.design.error(loop, f"{fault}; give it a constant bound as well")
+                is_static = self._function is not None and self._function.defaultLifetime.name == "Static"
+                remedy = "give it a constant bound as well" + ", or make its function or task automatic" * is_static
+                raise self.design.error(loop, f"{fault}; {remedy}")
             self._leave(ast.BreakStatement, condition ^ 1)
             yield
             with self._leavable(ast.ContinueStatement):
@@ -280,9 +318,8 @@ class Process(Assignments):
                 with self._leavable(statement.blockSymbol):
                     self.run(statement.body)
             case ast.VariableDeclStatement():
-                symbol = statement.symbol
-                if not _is_static(symbol) or (self._function is not None and symbol.initializer is not None):
-                    self._declare(symbol, None if symbol.initializer is None else self.value(symbol.initializer))
+                if not _is_static(statement.symbol):
+                    self._initialise(statement.symbol)
             case (
                 ast.ForLoopStatement()
                 | ast.ForeachLoopStatement()
@@ -311,7 +348,8 @@ class Process(Assignments):
                 raise self.design.unsupported(statement, "this statement")
 
     def _is_skipped(self, timing: Node) -> bool:
-        return isinstance(timing, ast.DelayControl) and self.kind != "initial"
+        """What an initial block assigns after a delay would be no initial value."""
+        return isinstance(timing, ast.DelayControl) and not (self.kind == "initial" and effects_of(self.where))
 
     def _expression(self, expression: Node) -> None:
         """A system task only talks to the simulator, unless it has an output or stops the design before it starts."""
@@ -333,9 +371,9 @@ def _is_static(variable: Node) -> bool:
     return bool(variable.lifetime == ast.VariableLifetime.Static)
 
 
-def _has_effects(test: Node) -> bool:
-    """Whether a condition or a label may assign something, and so must wait until the arms before it have failed."""
-    found: list[Node] = []
-    kinds = ast.ExpressionKind.Assignment, ast.ExpressionKind.Call, ast.ExpressionKind.UnaryOp
-    test.visit(lookup_table=dict.fromkeys(kinds, found.append))
-    return any(not isinstance(one, ast.UnaryExpression) or "crement" in one.op.name for one in found)
+def assigned_in(code: Node) -> set[Node]:
+    """The variables that its text assigns to."""
+    targets = [
+        one.operand if isinstance(one, ast.UnaryExpression) else getattr(one, "left", None) for one in effects_of(code)
+    ]
+    return {part.getSymbolReference() for target in targets if target is not None for part in parts_of(target)}

@@ -79,6 +79,10 @@ class Resolution:
         if register := next((net for net in ring if net in registers), None):
             fault = "feeds its own asynchronous reset, which is a race; make that reset synchronous"
             return design.error(design.drivers[register][0].where, fault, register)
+        for net in ring:
+            if isinstance(symbol := design.signal_of(net).symbol, ast.VariableSymbol) and symbol.initializer:
+                fault = "depends on itself, as its declaration sets it only once; make it automatic, or assign it first"
+                return design.error(symbol, fault, net)
         net = min(ring, key=lambda net: design.signal_of(net).rank)
         return design.error(design.signal_of(net).symbol, "depends on itself; break this combinational cycle", net)
 

@@ -145,6 +145,14 @@ DEFINED = {
         lambda a, b: 9 * b if a == 1 else 40
     ),
     "localparam real R = 0.25, Z = 0; assign y = R ? (Z ? 9 : a) : b;": lambda a, b: a,
+    "function int f(p); int n = 9, seen = 0; seen++; n = p; f = n; endfunction assign y = f(a[0]);": lambda a, b: a % 2,
+    "real r, half = 0.5; reg [7:0] t[4]; initial foreach (t[k]) begin r = k * half; r = r - 2; t[k] = r; end "
+    "assign y = t[a];": lambda a, b: [-2, -2, -1, -1][a],
+    "assign y = a == 0 ? 5e3 / 2e3 : a == 1 ? $signed(b) : 7;": lambda a, b: [3, signed(b), 7, 7][a],
+    "typedef enum bit [1:0] {P = 2, Q = 0, R = 3, S = 1} e; e v; assign v = e'(a), y = {v.next, v.prev(2)};": (
+        lambda a, b: [4 * 3 + 1, 4 * 2 + 0, 4 * 0 + 3, 4 * 1 + 2][a]
+    ),
+    'initial begin $dumpvars; #1 $display("on"); end assign y = a;': lambda a, b: a,
 }
 UNDEFINED = {
     "assign y = a[0] ? 8'b1x1x : 8'b0;": lambda a, b: 10 * (a % 2),
@@ -229,8 +237,16 @@ RESET = "always @(posedge a[0] or posedge a[1])"
         ("reg g = a; assign y = g;", "'g' has an initial value that is no constant"),
         ("initial #5 y = 1;", "choose the design with --top"),
         ("initial $finish; assign y = a;", "stops the design as it starts"),
-        ("task t(output q); q <= b; endtask always @(posedge a[0]) t(y);", "a <= to its own variable"),
-        ("function f(p); static bit n = 0; n ^= p; f = n; endfunction assign y = f(a[0]);", "static variable n"),
+        ("function f(p); f <= p; endfunction always @(posedge a[0]) y <= f(b);", "a <= to its own variable"),
+        ("function int f(p); int n = 0; n += p; f = n; endfunction assign y = f(a[0]);", "n is static"),
+        ("function f(p); bit n = p; f = n; endfunction assign y = f(a[0]);", "write `function automatic`"),
+        ("function f(p); reg n; f = n; n = p; endfunction always @(posedge a[0]) y <= f(b);", "n is static"),
+        ("task t; int n = 0; n++; y = n; endtask always @* t;", "sets it only once; make it automatic"),
+        ("clocking k @(posedge a[0]); endclocking always @(k) y <= b;", "does not begin with a plain @"),
+        ("real r; always @* begin r = 1; if (a) r = 2; y = r; end", "only a simulator"),
+        ("int i; initial begin i = 0; y = 0.5 * i++; end", "an assignment inside"),
+        ("tri1 w; assign (pull0, pull1) w = a[0]; assign y = w;", "a drive strength"),
+        ("function f(p); static bit n = 0; n ^= p; f = n; endfunction assign y = f(a[0]);", "n is static"),
         ("logic [1:0] t[2]; always_comb begin t = '{a, b}; t.reverse(); y = t[0]; end", "the method reverse"),
         ("localparam I = 2; always_comb case (I) 2.0: y = a; default: y = b; endcase", "a case on a string or a real"),
         ('localparam string S = "ab"; always_comb foreach (S[i]) y = S[i];', "without a fixed size"),
@@ -274,6 +290,25 @@ def test_refusals(body, message):
 def test_other_ways_to_write_a_flip_flop(block, plain):
     text = "module m(input c, r, d, output reg q); reg t; always {} endmodule"
     assert pausecomp.prove(read(text.format(block), ".sv"), against=read(text.format(plain), ".sv")).verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("body", "plain"),
+    [
+        ("task t; reg n = 1; n ^= d; q <= n; endtask always @(posedge c) t;", "begin k ^= d; q <= k; end"),
+        ("task t(output o); if (r) o = d; endtask always @(posedge c) t(q);", "if (r) q <= d;"),
+        ("task t(output o); o <= d; endtask always @(posedge c) t(q);", "begin z <= d; q <= z; end"),
+        ("task automatic t; reg n = 1; n ^= d; q <= n; endtask always @(posedge c) t;", "q <= !d;"),
+        (
+            "reg w[1]; assign q = w[0]; always @(posedge c) if (r) w[0] <= d; always @(posedge c) w[0] = 1;",
+            "q <= r ? d : 1;",
+        ),
+    ],
+)
+def test_what_is_kept_from_cycle_to_cycle(body, plain):
+    text = "module m(input c, r, d, output logic q); reg k = 1, z; {} endmodule"
+    ours, theirs = (read(text.format(one), ".sv") for one in (body, f"always @(posedge c) {plain}"))
+    assert pausecomp.prove(ours, against=theirs, cycles=4).verdict == "proved"
 
 
 @pytest.mark.parametrize("order", [1, -1])
