@@ -143,6 +143,7 @@ class Design:
         self.unknowns: dict[int, Unknown] = {}  # by leaf
         self.letters: dict[int, str] = {}  # the unknowns that are written as x or z
         self.switched_off: set[Node] = set()  # the variables of blocks in which a constant has ruled out a branch
+        self.constant_functions: set[Node] = set()  # they have given a constant, so slang may be quicker next time
         self._firsts: list[int] = []  # of each signal's nets
         self._leaves: dict[tuple[Any, ...], int] = {}
         self._top = elaborated.top.hierarchicalPath

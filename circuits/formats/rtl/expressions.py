@@ -7,7 +7,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from itertools import zip_longest
 from typing import NamedTuple
 
-from pyslang import ConstantValue, LiteralBase, SVInt, ast
+from pyslang import ConstantValue, Diags, LiteralBase, SVInt, ast
 
 from circuits.formats.rtl.design import Design, Node, is_made_of_bits, width_of
 from circuits.formats.rtl.graph import FALSE, TRUE, Bits
@@ -163,7 +163,7 @@ class Evaluator(ABC):
             )
         if _is_exact(real):
             return resized(self.value(real.operand), width, real.operand.type.isSigned)
-        return [self.design.unknown(real, _FOR_SIMULATORS)] * width
+        return resized(self._folded(real), width, signed=True)  # which is unknown
 
     # Constants
 
@@ -181,13 +181,15 @@ class Evaluator(ABC):
         return [self.design.unknown(where, _FOR_SIMULATORS)] * width_of(where.type)
 
     def _folded(self, expression: Node) -> Bits:
+        if _assigns(expression):
+            raise self.design.unsupported(expression, "an assignment inside this expression")
         return self.constant(self._computed(expression), expression)
 
     def _computed(self, expression: Node) -> object:
         """What has no gates, such as real numbers and $bits, slang computes from the variables that are constant."""
-        if not all(isinstance(one, ast.CallExpression) for one in effects_of(expression)):
-            raise self.design.unsupported(expression, "an assignment inside this expression")
-        context = ast.EvalContext(self.design.elaborated.top)
+        if _assigns(expression):
+            return None
+        context = ast.EvalContext(self.design.elaborated.top, ast.EvalFlags.RequireConstant)
         context.pushEmptyFrame()
 
         def define(name: Node) -> None:
@@ -199,7 +201,8 @@ class Evaluator(ABC):
                 context.createLocal(name.symbol, ConstantValue(self.reals[name.symbol]))
 
         expression.visit(lookup_table={ast.ExpressionKind.NamedValue: define})
-        return expression.eval(context).value
+        value = expression.eval(context).value
+        return None if any(one.code == Diags.ConstEvalStaticSkipped for one in context.diagnostics) else value
 
     def _system_function(self, call: Node) -> Bits:
         name, arguments = call.subroutineName, call.arguments
@@ -262,10 +265,10 @@ class Evaluator(ABC):
             lowest = number - below
             return step * (lowest - bounds.lower if bounds.isDescending else bounds.upper - (lowest + count - 1))
 
-        bits, low = self.value(index), 0
-        if index.type.isSigned:
+        bits, low, valid = self.value(index), 0, range(bounds.lower + below - count + 1, bounds.upper + below + 1)
+        if index.type.isSigned or (len(bits) == 32 and valid.start < 0):  # simulators take `n - 1` for -1 if n is 0
             bits, low = [*bits[:-1], bits[-1] ^ 1], -1 << len(bits) - 1
-        return Selection(bits, low, range(bounds.lower + below - count + 1, bounds.upper + below + 1), start, width)
+        return Selection(bits, low, valid, start, width)
 
     def _select(self, select: Node) -> Bits:
         whole = self.locate(select.value)
@@ -397,6 +400,10 @@ def effects_of(code: Node) -> list[Node]:
         for one in found
         if ("crement" in one.op.name if isinstance(one, ast.UnaryExpression) else not getattr(one, "isSystemCall", 0))
     ]
+
+
+def _assigns(expression: Node) -> bool:
+    return not all(isinstance(one, ast.CallExpression) for one in effects_of(expression))
 
 
 def _is_exact(real: Node) -> bool:

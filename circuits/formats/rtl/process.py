@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import count, product, repeat, takewhile, zip_longest
 
-from pyslang import ast
+from pyslang import SVInt, ast
 
 from circuits.formats.rtl import tables
 from circuits.formats.rtl.assignments import Assignments, Table, parts_of
@@ -113,8 +113,9 @@ class Process(Assignments):
         if not isinstance(routine.body, ast.Statement) or routine.syntax.kind.name == "DPIImport":
             raise self.design.unsupported(call, f"the call of {routine.name}")
         has_reals = any(isinstance(one, ast.VariableSymbol) and one.type.isFloating for one in routine)
-        if has_reals and call.type.isIntegral and number_of(folded := self._folded(call)) is not None:
-            return folded
+        is_foldable = (has_reals or routine in self.design.constant_functions) and call.type.isIntegral
+        if is_foldable and isinstance(folded := self._computed(call), SVInt) and not folded.hasUnknown:
+            return self.constant(folded, call)
         pairs = list(zip(routine.arguments, call.arguments, strict=True))
         by_ref = {formal: self.locate(actual) for formal, actual in pairs if formal.direction.name == "Ref"}
         shared = {formal: nets for formal, nets in by_ref.items() if isinstance(nets, range)}
@@ -140,6 +141,8 @@ class Process(Assignments):
         with self._leavable(routine):
             self.run(routine.body)
         returned = [FALSE] if result is None else self.read(self.locals[result])
+        if number_of(returned) is not None:
+            self.design.constant_functions.add(routine)
         outputs = [
             (actual, self._loaded(self.symbol(formal))) for formal, actual in pairs if formal.direction.name != "In"
         ]
@@ -348,8 +351,10 @@ class Process(Assignments):
                 raise self.design.unsupported(statement, "this statement")
 
     def _is_skipped(self, timing: Node) -> bool:
-        """What an initial block assigns after a delay would be no initial value."""
-        return isinstance(timing, ast.DelayControl) and not (self.kind == "initial" and effects_of(self.where))
+        """What an initial block assigns after a delay is no initial value, unless that is #0, as in Vitis HLS."""
+        if not isinstance(timing, ast.DelayControl):
+            return False
+        return self.kind != "initial" or not effects_of(self.where) or self.truth(timing.expr) == FALSE
 
     def _expression(self, expression: Node) -> None:
         """A system task only talks to the simulator, unless it has an output or stops the design before it starts."""

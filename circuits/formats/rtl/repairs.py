@@ -3,7 +3,8 @@
 They cannot be made in the syntax tree, since slang's rewriter loses every enum.
 """
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pyslang import Diags, SourceLocation, SourceManager, parsing, syntax
@@ -12,6 +13,8 @@ Node = Any  # of slang's: a piece of syntax, a symbol, a type, a statement or an
 Wrapping = tuple[SourceLocation, str, SourceLocation, str]  # what to insert at the start of a stretch, and at its end
 
 _NAMES = ("IdentifierSelectName", "ScopedName", "ElementSelectExpression")
+_STACKED = re.compile(rb"\s*+[-+!~&|^][-+!~&|^\s]*+")
+_PIECE = re.compile(rb"\\\S+\s|[\w$`'.]+|::|\s*[(\[{]|[)\]}]")  # of an operand
 
 
 def changed(text: bytes, insertions: Iterable[tuple[int, str]]) -> bytes:
@@ -31,6 +34,26 @@ def sized_numbers(root: Node, manager: SourceManager) -> Iterator[Wrapping]:
         if (width := int(number.literal.value).bit_length() + 1) > 32:
             stretch = manager.getFullyOriginalRange(number.literal.range)
             yield stretch.start, f" ({width}'sd", stretch.end, ")"
+
+
+def stacked_operators(text: bytes, error: SourceLocation) -> Iterator[Wrapping]:
+    """The standard allows only one unary operator in front of an operand, so `!|a[i]` becomes `!(|a[i])`."""
+    operators = _STACKED.match(text, error.offset)
+    if operators and _STACKED.match(text[: error.offset].rstrip()[-1:]):
+        end, depth = operators.end(), 0
+        while piece := _PIECE.search(text, end) if depth else _PIECE.match(text, end):
+            if (depth := depth + (piece[0][-1] in b"([{") - (piece[0] in b")]}")) < 0:
+                break
+            end = piece.end()
+        yield error, "(", SourceLocation(error.buffer, end), ")"
+
+
+def automatic_functions(root: Node, places: Sequence[SourceLocation], manager: SourceManager) -> Iterator[Wrapping]:
+    """Where a function gives a constant, as for a parameter, slang skips the initial values of its static variables."""
+    for function in _find(root, "FunctionDeclaration"):
+        if not function.prototype.lifetime.rawText and any(token.location in places for token in _tokens(function)):
+            after = manager.getFullyOriginalRange(function.prototype.keyword.range).end
+            yield after, " automatic", after, ""
 
 
 def positive_counts(root: Node) -> Iterator[Wrapping]:
@@ -104,8 +127,12 @@ def _is_positive(count: Node) -> str:
     return f"$signed($unsigned({_words(count)}) + 0) > 0"
 
 
+def _tokens(node: Node) -> list[parsing.Token]:
+    tokens: list[parsing.Token] = []
+    node.visit(lambda part: tokens.append(part) if isinstance(part, parsing.Token) else None)
+    return tokens
+
+
 def _words(node: Node) -> str:
     """Its text on one line, with its macros expanded."""
-    words: list[str] = []
-    node.visit(lambda part: words.append(f"{part.rawText} ") if isinstance(part, parsing.Token) else None)
-    return "".join(words)
+    return "".join(f"{token.rawText} " for token in _tokens(node))

@@ -5,7 +5,19 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from pyslang import Bag, Diagnostic, DiagnosticEngine, Diags, SourceManager, SVInt, TimeScale, ast, parsing, syntax
+from pyslang import (
+    Bag,
+    Diagnostic,
+    DiagnosticEngine,
+    Diags,
+    SourceLocation,
+    SourceManager,
+    SVInt,
+    TimeScale,
+    ast,
+    parsing,
+    syntax,
+)
 
 from circuits.formats.hierarchy import choose_top, parameters_for
 from circuits.formats.recognition import extension_of
@@ -36,6 +48,7 @@ _ERRORS_TOO = (
     Diags.UnknownSystemName,
     Diags.PortDeclDimensionsMismatch,
     Diags.SignedIntegerOverflow,
+    Diags.ConstEvalStaticSkipped,
 )
 _HARMLESS = Diags.CaseStatementEmpty, Diags.DirectiveInsideDesignElement
 _IDLE_DIRECTIVES = (
@@ -46,6 +59,7 @@ _IDLE_DIRECTIVES = (
     "enable_portfaults",
     "disable_portfaults",
 )
+_MOST_PARSES = 16
 _OLD_KEYWORDS = '`begin_keywords "1364-2005" {}\n`end_keywords'
 _REMEDIES = {
     "unknown module": "give its file or folder with --library",
@@ -56,6 +70,7 @@ _REMEDIES = {
     "cannot assign to a net": "declare it as a reg",
     "signed integer literal": "give the number a size",
     "form of parameter override": "give --parameter a number whose digits fit its base and its size",
+    "static variable initialization": "make the function and its variables automatic",
     "No such file": "give its folder with --include",
 }
 
@@ -65,10 +80,16 @@ class Elaborated:
         self.source, options = source, source.request.options
         self._search = [*options.include, os.path.dirname(main.filename), *filter(os.path.isdir, options.library), ""]
         self._main = main.with_includes(self._search)
-        self._included: dict[str, bytes] = {}  # by path, the included files that have been repaired
+        self._included: dict[str, str] = {}  # by path, the included files that have been repaired
         self._made: set[Callable[[Node], Iterable[repairs.Wrapping]]] = set()
         self._parse_with_folders([text.with_includes(self._search) for text in libraries])
-        if any(one.code == Diags.SignedIntegerOverflow for one in self._tree.diagnostics):
+        for _ in range(_MOST_PARSES):  # after an error slang skips some text, which may hold the next one
+            places = map(self._manager.getFullyOriginalLoc, _places(self._tree.diagnostics, Diags.ExpectedExpression))
+            if wrappings := [
+                one for at in places for one in repairs.stacked_operators(self._content(self._file_of(at)), at)
+            ]:
+                self._insert(wrappings)
+        if _places(self._tree.diagnostics, Diags.SignedIntegerOverflow):
             self._insert(repairs.sized_numbers(self._tree.root, self._manager))
         self._refuse(self._tree.diagnostics)
         if overridden := self._overridden():
@@ -165,24 +186,33 @@ class Elaborated:
         insertions: dict[Text | str, set[tuple[int, str]]] = {}
         for start, opening, end, closing in wrappings:
             if start.buffer.id == end.buffer.id and self._manager.isFileLoc(start):
-                file = self._texts.get(start.buffer.id) or str(self._manager.getFullPath(start.buffer))
-                insertions.setdefault(file, set()).update([(start.offset, opening), (end.offset, closing)])
+                insertions.setdefault(self._file_of(start), set()).update(
+                    [(start.offset, opening), (end.offset, closing)]
+                )
         bodies = dict(self._bodies)
         for file, changes in insertions.items():
+            changed = repairs.changed(self._content(file), changes).decode(errors="replace")
             if isinstance(file, Text):
-                bodies[file] = repairs.changed(bodies[file].encode(), changes).decode()
+                bodies[file] = changed
             elif os.path.isfile(file):
-                data = repairs.changed(self._included.get(file) or files.read_bytes(file), changes)
-                self._included[file] = data.decode(errors="replace").encode()
+                self._included[file] = changed
         self._parse(bodies)
-        self._refuse(self._tree.diagnostics)
+
+    def _file_of(self, place: SourceLocation) -> Text | str:
+        """One of the design's texts, or the path of an included file."""
+        return self._texts.get(place.buffer.id) or str(self._manager.getFullPath(place.buffer))
+
+    def _content(self, file: Text | str) -> bytes:
+        """As slang last read it."""
+        text = self._bodies[file] if isinstance(file, Text) else self._included.get(file, "")
+        return files.read_bytes(file) if not text and isinstance(file, str) and os.path.isfile(file) else text.encode()
 
     def _parse(self, bodies: dict[Text, str]) -> list[str]:
         """Parse them as one unit, so that macros carry over. Gives the file of each error."""
         self._manager, self._texts, self._bodies, buffers = SourceManager(), dict[int, Text](), bodies, []
         self._manager.setDisableProximatePaths(True)
-        for path, data in self._included.items():  # slang looks among these before it opens a file
-            self._manager.assignText(path, data.decode())
+        for path, body in self._included.items():  # slang looks among these before it opens a file
+            self._manager.assignText(path, body)
         for number, (text, body) in enumerate(bodies.items()):
             path = os.path.join(os.path.dirname(os.path.abspath(text.filename)), f"<{number}>")
             buffers.append(self._manager.assignText(path, f"{body}\n`default_nettype wire\n"))
@@ -239,7 +269,11 @@ class Elaborated:
 
     def _elaborate(self, top: str) -> None:
         source, options = self.source, ast.CompilationOptions()
-        options.topModules, options.flags = {top}, _LENIENT
+        self._refuse(self._tree.diagnostics)
+        options.topModules, options.flags = (
+            {"work." * ("." in top) + top},
+            _LENIENT,
+        )  # slang reads a.b as b of the library a
         options.defaultTimeScale = TimeScale.fromString("1ns/1ns")
         options.paramOverrides = [f"{name}={_literal(value)}" for name, value in source.request.options.parameter]
         self.compilation = ast.Compilation(Bag([options]))
@@ -258,12 +292,20 @@ class Elaborated:
             self._made.add(repair)
             self._insert(repair(self._tree.root))
             return self._elaborate(top)
+        skipped = _places(found, Diags.ConstEvalStaticSkipped)
+        if skipped and (wrappings := list(repairs.automatic_functions(self._tree.root, skipped, self._manager))):
+            self._insert(wrappings)
+            return self._elaborate(top)
         parameters_for(source, top, settable)
         return self._refuse(found)
 
 
 def _is_error(diagnostic: Diagnostic) -> bool:
     return diagnostic.code not in _HARMLESS if diagnostic.isError() else diagnostic.code in _ERRORS_TOO
+
+
+def _places(diagnostics: Iterable[Diagnostic], code: Node) -> list[SourceLocation]:
+    return [one.location for one in diagnostics if one.code == code]
 
 
 def _instantiated(root: Node) -> set[str]:

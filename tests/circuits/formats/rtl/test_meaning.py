@@ -153,6 +153,19 @@ DEFINED = {
         lambda a, b: [4 * 3 + 1, 4 * 2 + 0, 4 * 0 + 3, 4 * 1 + 2][a]
     ),
     'initial begin $dumpvars; #1 $display("on"); end assign y = a;': lambda a, b: a,
+    "reg [7:0] p, q; initial begin #0 p = 3; #0 q = p + 1; end assign y = a + q;": lambda a, b: a + 4,
+    "wire [7:0] t[-2:1] = '{9, 8, 7, 6}; assign y = t[a - 2];": lambda a, b: 9 - a,
+    "always_comb begin y = 0; y[a - 1 +: 2] = b; end": lambda a, b: b << a >> 1,
+    "function int f(int p); y[p] = 1; f = p; endfunction function int g(int p); g = p * p; endfunction "
+    "always_comb begin automatic int i = 2; y = 0; i += f(0) + f(1); y[7:2] = g(2) + g(i++) + g(i) + g(a); end": (
+        lambda a, b: 3 + 4 * (29 + a * a)
+    ),
+    "function int f(int p); int n = 5; n += p; return n; endfunction localparam P = f(2), Q = f(3); "
+    "assign y = 16 * P + Q + a;": lambda a, b: 0x78 + a,
+    "function int f(real p); int n = 5; return n; endfunction assign y = f(1.5) + a;": lambda a, b: 5 + a,
+    "`define NONE(v) !|v\nassign y = {!!a, ! &b, `NONE({a, b}), &~a[!|b +: 1], -~-(a) + 2'd1, ~~2'd1};": lambda a, b: (
+        128 * (a > 0) + 64 * (b < 3) + 32 * (a + b == 0) + 16 * (not a >> (b == 0) & 1) + 4 * ((2 - a) % 4) + 1
+    ),
 }
 UNDEFINED = {
     "assign y = a[0] ? 8'b1x1x : 8'b0;": lambda a, b: 10 * (a % 2),
@@ -361,6 +374,10 @@ def test_macros_from_an_include_are_not_sought_elsewhere(tmp_path):
     (tmp_path / "m.v").write_text("module m(output [7:0] y); assign y = `K + 1; endmodule")
     with pytest.raises(ValueError, match="both define"):
         pausecomp.read(tmp_path / "m.v", library=tmp_path)
+
+
+def test_the_name_of_the_top_may_hold_a_dot():
+    assert read("module \\c17.iscas (input a, output y); assign y = a + 1; endmodule", ".v").name == "c17.iscas"
 
 
 def test_a_lone_package_is_not_taken_for_a_program(tmp_path):
