@@ -100,8 +100,9 @@ def clock_edge(circuit: Circuit) -> tuple[int | None, str, str]:
         elif latch.clock:
             vertex, inverted = divmod(_unbuffered(circuit, 2 * vertices[latch.clock]), 2)
             if vertex >= primary:
+                named = "" if latch.clock == suffixed(state, "_clock") else f" {latch.clock}"  # it was an expression
                 raise InputError(
-                    f"{circuit.name}: the clock {latch.clock} of {state} is made by logic, and is no input; "
+                    f"{circuit.name}: the clock{named} of {state} is made by logic, and is no input; "
                     f"turn it into an enable, {_NO_CYCLES}"
                 )
             edges[circuit.names[vertex], "fe" if (latch.trigger == "fe") != inverted else "re"] = vertex

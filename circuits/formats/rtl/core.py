@@ -7,7 +7,7 @@ from typing import NamedTuple
 from circuits.circuit import Op
 from circuits.formats.netlist import CHOICE, Netlist, Register, Terminal
 from circuits.formats.rtl.design import Design, Word, words_of
-from circuits.formats.rtl.graph import AND, FALSE, MUX, XOR
+from circuits.formats.rtl.graph import AND, FALSE, MUX, TRUE, XOR
 from circuits.formats.rtl.library import Outline, restored
 from circuits.formats.rtl.modules import port_nets
 from circuits.formats.rtl.process import Process
@@ -58,8 +58,9 @@ def netlist_of(design: Design, outline: Outline | None) -> Netlist:
         starts = map(resolution.initial, [net, *(alias for alias in aliases[net] if design.is_wire(alias))])
         initial = next((start for start in starts if start is not None), None)
         ends = Terminal(bit.name, moved[leaf], 0), Terminal(suffixed(bit.name, "_next"), moved[following], 0)
-        register, clock = Register(*ends, initial), moved[clock]
-        if net not in design.unclocked:
+        register = Register(*ends, initial)
+        if clock > TRUE:
+            clock = moved[clock]
             netlist.names[clock >> 1] = netlist.names[clock >> 1] or suffixed(bit.name, "_clock")
             register = register._replace(clock=clock & ~1, trigger="fe" if clock & 1 else "re")
         netlist.latches.append(register)

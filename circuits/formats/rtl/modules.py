@@ -72,13 +72,18 @@ def _gather(design: Design) -> Design:
                 raise design.unsupported(member, "an alias")
     for block in always_blocks:
         _always(design, block)
-    for block in sorted(
-        initial_blocks, key=lambda block: -block.parentScope.containingInstance.hierarchicalPath.count(".")
-    ):
+    for block in sorted(initial_blocks, key=_turn):
         start.where = block
         _run(start, block.body)
     design.initial |= {net: design.graph.mux(enable, value, net) for net, (enable, value) in start.results().items()}
     return design
+
+
+def _turn(initial_block: Node) -> tuple[bool, int]:
+    """The innermost blocks run first, and those that wait with #0 run last."""
+    delays: list[Node] = []
+    initial_block.visit(lookup_table={ast.StatementKind.Timed: delays.append})
+    return bool(delays), -initial_block.parentScope.containingInstance.hierarchicalPath.count(".")
 
 
 def _members(roots: list[Node]) -> Iterator[Node]:

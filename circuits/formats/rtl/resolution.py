@@ -38,10 +38,11 @@ class Resolution:
         return live
 
     def _flip_flop(self, given: FlipFlop) -> FlipFlop:
-        """A port of a memory that never writes may have any clock."""
-        net, following, clock = given.net, self.copy.of(given.following), self.copy.of(given.clock)
+        """A clock that is tied off never ticks, and a port of a memory that never writes may have any clock."""
+        net, clock = given.net, self.copy.of(given.clock)
+        following = self.copy.of(given.following if clock > TRUE or net in self.design.unclocked else net)
         for port in self.design.write_ports.get(net, ()):
-            if (enable := self.copy.of(port.enable)) != FALSE:
+            if (enable := self.copy.of(port.enable)) != FALSE and self.copy.of(port.clock) > TRUE:
                 if following != self.copy.of(net) and clock != self.copy.of(port.clock):
                     raise self.design.error(port.where, "is written on two clocks; use one clock", net)
                 following, clock = self.graph.mux(enable, self.copy.of(port.value), following), self.copy.of(port.clock)

@@ -44,6 +44,9 @@ _LENIENT = (
 # slang only warns of these.
 _ERRORS_TOO = (
     Diags.Redefinition,
+    Diags.RedefinitionDifferentType,
+    Diags.DuplicateDefparam,
+    Diags.ParameterDoesNotExist,
     Diags.RangeSelectReversed,
     Diags.UnknownSystemName,
     Diags.PortDeclDimensionsMismatch,
@@ -92,7 +95,7 @@ class Elaborated:
         if _places(self._tree.diagnostics, Diags.SignedIntegerOverflow):
             self._insert(repairs.sized_numbers(self._tree.root, self._manager))
         self._refuse(self._tree.diagnostics)
-        if overridden := self._overridden():
+        if overridden := [one for kind in ("module", "interface", "package") for one in self._overridden(kind)]:
             self._insert(repairs.left_out(module.sourceRange) for module in overridden)
         self._elaborate(in_ascii(top) if top else self._choose_top())
 
@@ -228,37 +231,37 @@ class Elaborated:
 
     # Elaboration
 
-    def _modules(self) -> list[tuple[str, Text | None, Node]]:
-        """Each with its name, and the text that holds or includes it."""
+    def _definitions(self, kind: str) -> list[tuple[str, Text | None, Node]]:
+        """The modules, interfaces or packages, each with its name and the text that holds or includes it."""
         modules, manager = [], self._manager
         for module in self._tree.root.members:
-            if module.kind == syntax.SyntaxKind.ModuleDeclaration:
+            if module.kind.name == f"{kind.title()}Declaration":
                 location = manager.getFullyExpandedLoc(module.header.name.location)
                 while manager.isIncludedFileLoc(location):
                     location = manager.getFullyExpandedLoc(manager.getIncludedFrom(location.buffer))
                 modules.append((module.header.name.valueText, self._texts.get(location.buffer.id), module))
         return modules
 
-    def _overridden(self) -> list[Node]:
+    def _overridden(self, kind: str) -> list[Node]:
         """Of two modules with one name, the main file's comes before a library's, and Verilog before other formats."""
 
         def rank(text: Text | None) -> tuple[bool, bool]:
             return text is not self._main, bool(text and text.is_converted)
 
         firsts, overridden = dict[str, tuple[Text | None, Node]](), []
-        for name, text, module in sorted(self._modules(), key=lambda entry: rank(entry[1])):
+        for name, text, module in sorted(self._definitions(kind), key=lambda entry: rank(entry[1])):
             first_text, first = firsts.setdefault(name, (text, module))
             if first is not module and not module.isEquivalentTo(first):
                 is_included = module.sourceRange.start.buffer.id not in self._texts
                 if is_included or (rank(text) == rank(first_text) and not rank(text)[1]):
-                    fault = f"the module {quote(name)} is defined twice, here and at {self.place(first)}"
+                    fault = f"the {kind} {quote(name)} is defined twice, here and at {self.place(first)}"
                     raise InputError(f"{self.place(module)}: {fault}; remove or rename one")
                 overridden.append(module)
         return overridden
 
     def _choose_top(self) -> str:
         """Without `--top`, it is the module of the main file that no other instantiates."""
-        modules = self._modules()
+        modules = self._definitions("module")
         own = {name: module for name, text, module in modules if text is self._main}
         used = {other for name, module in own.items() for other in _instantiated(module) if other != name}
         roots = [name for name in own if name not in used] or list(own)[:1]

@@ -166,6 +166,7 @@ DEFINED = {
     "`define NONE(v) !|v\nassign y = {!!a, ! &b, `NONE({a, b}), &~a[!|b +: 1], -~-(a) + 2'd1, ~~2'd1};": lambda a, b: (
         128 * (a > 0) + 64 * (b < 3) + 32 * (a + b == 0) + 16 * (not a >> (b == 0) & 1) + 4 * ((2 - a) % 4) + 1
     ),
+    "reg [7:0] p; initial #0 p = 3; initial p = 1; assign y = a + p;": lambda a, b: a + 3,
 }
 UNDEFINED = {
     "assign y = a[0] ? 8'b1x1x : 8'b0;": lambda a, b: 10 * (a % 2),
@@ -269,6 +270,9 @@ RESET = "always @(posedge a[0] or posedge a[1])"
         ('import "DPI-C" function int f(int x); assign y = f(a);', "the call of f"),
         ("assign (weak1, weak0) y = a;", "a drive strength"),
         ("wire t = 1; wire t = 0; assign y = t + 1;", "redefinition of 't'"),
+        ("wire [3:0] t; wire [7:0] t; assign t = a, y = t + 1;", "redefinition of 't'"),
+        ("module s #(P = 1) (output o); assign o = P; endmodule @@ s #(.Q(0)) u(y);", "'Q' does not exist"),
+        ("module s #(P = 1) (output o); assign o = P; endmodule @@ s u(y); defparam u.P = 0, u.P = 1;", "already"),
         ("assign y = a[0:1] + 1;", "reversed"),
         ("localparam N = 0; assign y = a[0 +: N];", "this select has no bits"),
         ("wire w; always @* w = a[0]; assign y = w;", "declare it as a reg"),
@@ -311,6 +315,7 @@ def test_other_ways_to_write_a_flip_flop(block, plain):
         ("task t; reg n = 1; n ^= d; q <= n; endtask always @(posedge c) t;", "begin k ^= d; q <= k; end"),
         ("task t(output o); if (r) o = d; endtask always @(posedge c) t(q);", "if (r) q <= d;"),
         ("task t(output o); o <= d; endtask always @(posedge c) t(q);", "begin z <= d; q <= z; end"),
+        ("wire off = 0; always @(posedge off) k <= d; always @(posedge c) q <= k ^ d;", "q <= !d;"),
         ("task automatic t; reg n = 1; n ^= d; q <= n; endtask always @(posedge c) t;", "q <= !d;"),
         (
             "reg w[1]; assign q = w[0]; always @(posedge c) if (r) w[0] <= d; always @(posedge c) w[0] = 1;",
@@ -378,6 +383,17 @@ def test_macros_from_an_include_are_not_sought_elsewhere(tmp_path):
 
 def test_the_name_of_the_top_may_hold_a_dot():
     assert read("module \\c17.iscas (input a, output y); assign y = a + 1; endmodule", ".v").name == "c17.iscas"
+
+
+def test_a_package_is_replaced_or_refused_like_a_module(tmp_path):
+    package = "package p; localparam K = {}; endpackage"
+    for number in (1, 2):
+        (tmp_path / f"{number}.sv").write_text(package.format(number))
+    (tmp_path / "m.sv").write_text(module(package.format(7) + "@@ assign y = p::K + a;"))
+    assert_computes(pausecomp.read(tmp_path / "m.sv", library=tmp_path / "1.sv"), lambda a, b: 7 + a)
+    (tmp_path / "m.sv").write_text(module("assign y = p::K + a;"))
+    with pytest.raises(ValueError, match="the package 'p' is defined twice"):
+        pausecomp.read(tmp_path / "m.sv", library=[tmp_path / "1.sv", tmp_path / "2.sv"])
 
 
 def test_a_lone_package_is_not_taken_for_a_program(tmp_path):
