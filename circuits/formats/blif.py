@@ -8,7 +8,7 @@ from itertools import chain
 
 from circuits.circuit import Cover, Op
 from circuits.formats import rtl, stamps, yosys
-from circuits.formats.hierarchy import Instance, Module, choose_top, flatten, leaves_first, parameters_for, unused
+from circuits.formats.hierarchy import Instance, Module, check_parameters, choose_top, flatten, leaves_first, unused
 from circuits.formats.netlist import Netlist, Register
 from circuits.formats.source import BeyondReader, SourceFile, quote
 
@@ -69,7 +69,7 @@ def _top(source: SourceFile, uses: Mapping[str, Sequence[_Subckt]]) -> str:
         unused(uses),
     )  # without a root, some model contains itself, which is found later
     top = choose_top(source, uses, roots if first is None or (roots and first not in roots) else [first], "model")
-    parameters_for(source, top)
+    check_parameters(source, top)
     return top
 
 

@@ -68,19 +68,15 @@ def _either(names: Sequence[str]) -> str:
     return " or ".join(map(quote, names[:8])) + " or another" * (len(names) > 8)
 
 
-def parameters_for(source: SourceFile, top: str, declared: Sequence[str] = ()) -> list[tuple[str, str]]:
-    """Those of the `--parameter` settings that the top has."""
-    settings = []
-    for name, value in source.request.options.parameter:
+def check_parameters(source: SourceFile, top: str, declared: Sequence[str] = ()) -> None:
+    """Note which of the `--parameter` settings the top has, and which it lacks."""
+    remedy = f"set {_either(declared)}" if declared else "leave out --parameter"
+    for name, _ in source.request.options.parameter:
         if name in declared:
             source.request.use("parameter", name)
-            settings.append((name, value))
         else:
-            remedy = f"set {_either(declared)}" if declared else "leave out --parameter"
-            source.request.miss(
-                "parameter", name, source.error(0, f"{quote(top)} has no parameter {quote(name)}; {remedy}")
-            )
-    return settings
+            lacking = source.error(0, f"{quote(top)} has no parameter {quote(name)}; {remedy}")
+            source.request.miss("parameter", name, lacking)
 
 
 def leaves_first(source: SourceFile, top: str, uses: Mapping[str, Sequence[Use]], kind: str) -> Iterator[str]:

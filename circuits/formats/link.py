@@ -224,7 +224,7 @@ def _drop_unknowns(
     for port, gate in outputs:
         if (culprit := origin[gate]) < 0:
             continue
-        fault = f"an x or z value, or an unconnected input, reaches the output {quote(port.name)}; make it 0 or 1"
+        fault = f"an x or z value reaches the output {quote(port.name)}; make it 0 or 1"
         if drivers.ops[culprit] == UNDRIVEN:
             fault = f"{_undriven(netlist, drivers, culprit)}; define it, or see whether the file is truncated"
         raise netlist.source.error(int(drivers.lines[culprit]), fault)

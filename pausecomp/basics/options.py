@@ -108,6 +108,8 @@ def _setting(given: Any) -> tuple[str, str]:
             return name.strip(), value.strip()
         case [str(name), Integral() as number]:
             return name, str(int(number)) if int(number).bit_length() < 64 else hex(int(number))
+        case [str(name), float(number)]:
+            return name, repr(float(number))
     raise InputError(f"--parameter takes NAME=VALUE, as in W=8, not {given!r:.60}")
 
 

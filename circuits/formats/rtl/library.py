@@ -53,20 +53,18 @@ class Text:
     filename: str
     text: str
     is_converted: bool = False  # then its lines are not those of the file
-    included: str = ""  # the text of all the files that it includes
+    included: tuple[tuple[str, str], ...] = ()  # the path and the text of each file that it includes, at any depth
 
     def with_includes(self, search: Sequence[str]) -> "Text":
-        found, pending = (
-            dict[str, str](),
-            [(self.filename, _COMMENT.sub(_only_strings, self.text))] * ("`include" in self.text),
-        )
+        found: dict[str, str] = {}
+        pending = [(self.filename, self.text)] if "`include" in self.text else []
         for filename, text in pending:
-            for name in _INCLUDE.findall(text):
+            for name in _INCLUDE.findall(_COMMENT.sub(_only_strings, text)):
                 paths = (os.path.join(folder, name) for folder in (os.path.dirname(filename), *search))
                 if (path := next(map(os.path.realpath, filter(os.path.isfile, paths)), None)) and path not in found:
-                    found[path] = _COMMENT.sub(_only_strings, files.read_bytes(path).decode("latin-1"))
+                    found[path] = files.read_text(path)
                     pending.append((path, found[path]))
-        return replace(self, included="\n".join(found.values()))
+        return replace(self, included=tuple(found.items()))
 
     @cached_property
     def lines(self) -> int:
@@ -83,7 +81,8 @@ class Text:
 
     @cached_property
     def _macros(self) -> set[tuple[str, str]]:
-        return set(_MACRO.findall(self._code + self.included)) if "`" in self.text else set()
+        included = (_COMMENT.sub(" ", text) for _, text in self.included)
+        return set(_MACRO.findall("\n".join([self._code, *included]))) if "`" in self.text else set()
 
     def macros(self, *directives: str) -> set[str]:
         """Those that follow one of these directives, where "" stands for a use."""

@@ -19,7 +19,7 @@ from pyslang import (
     syntax,
 )
 
-from circuits.formats.hierarchy import choose_top, parameters_for
+from circuits.formats.hierarchy import check_parameters, choose_top
 from circuits.formats.recognition import extension_of
 from circuits.formats.rtl import repairs
 from circuits.formats.rtl.library import Folders, Text, in_ascii, in_order, with_one_pragma
@@ -83,7 +83,7 @@ class Elaborated:
         self.source, options = source, source.request.options
         self._search = [*options.include, os.path.dirname(main.filename), *filter(os.path.isdir, options.library), ""]
         self._main = main.with_includes(self._search)
-        self._included: dict[str, str] = {}  # by path, the included files that have been repaired
+        self._included: dict[str, str] = {}  # by path, as slang is to read them
         self._made: set[Callable[[Node], Iterable[repairs.Wrapping]]] = set()
         self._parse_with_folders([text.with_includes(self._search) for text in libraries])
         for _ in range(_MOST_PARSES):  # after an error slang skips some text, which may hold the next one
@@ -161,6 +161,7 @@ class Elaborated:
         predefined = {"SYNTHESIS", *(name for name, _ in options.define)}
         while True:
             texts = in_order(self._main, libraries, predefined)
+            self._included = {path: with_one_pragma(body) for text in texts for path, body in text.included}
             bodies = {text: in_ascii(text.text) if text.is_converted else with_one_pragma(text.text) for text in texts}
             if failing := self._parse(bodies):  # Verilog may use a keyword of SystemVerilog as a name
                 is_included = not {text.filename for text in texts}.issuperset(failing)
@@ -299,7 +300,7 @@ class Elaborated:
         if skipped and (wrappings := list(repairs.automatic_functions(self._tree.root, skipped, self._manager))):
             self._insert(wrappings)
             return self._elaborate(top)
-        parameters_for(source, top, settable)
+        check_parameters(source, top, settable)
         return self._refuse(found)
 
 

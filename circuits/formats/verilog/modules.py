@@ -44,7 +44,7 @@ def read(text: str, source: SourceFile) -> Netlist:
     uses = {name: module.uses for name, module in modules.items()}
     top = hierarchy.choose_top(source, uses, hierarchy.unused(uses) or list(uses)[:1], "module")
     flat = {name: modules[name].connected(modules) for name in hierarchy.leaves_first(source, top, uses, "module")}
-    hierarchy.parameters_for(source, top)
+    hierarchy.check_parameters(source, top)
     modules[top].add_terminals()
     return hierarchy.flatten(flat)
 

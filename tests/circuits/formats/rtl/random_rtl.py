@@ -83,7 +83,7 @@ HEADER = """input [4:0] a, input [6:3] b, input c, input signed [3:0] s, input s
   input wire [1:0] u [1:3]"""
 LEAVES = ["a", "b", "c", "s", "s", "t", "t", "a[3:1]", "b[4]", "s[2:0]", "a[b[4:3]]", "a[t[1:0]+:2]", "K", "up"]
 LEAVES += ["up[3:4]", "u1", "u3", "`STEP", "inner"]
-INDICES = ["t", "t[1:0]", "a[2:0]", "a[1:0] + 1", "s", "s - 2", "up + 0"]
+INDICES = ["t", "t[1:0]", "a[2:0]", "a[1:0] + 1", "s", "s - 2", "up + 0", "a[1:0] - 2"]
 CONSTANTS = ["2'b10", "4'h9", "3'sd5", "-4'sd3", "1'b1"]
 INFIXES = "+ + - - * & | ^ ~^ && || == != < <= > >=".split()  # noqa: SIM905
 # Icarus has x where we have 0, so whatever may be undefined goes through this.

@@ -363,6 +363,15 @@ def test_repairs_reach_included_files_and_the_tops_parameters(tmp_path):
     assert_computes(pausecomp.read(tmp_path / "m.v", parameter="Q=3"), lambda a, b: 6 + a + 3 * b)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_an_included_file_is_read_like_any_other(encoding, tmp_path):
+    skipped = "// synopsys translate_off\n`define K 1\n// {} translate_on\n"
+    text = f"`define K 2\n{skipped.format('synthesis')}`define K 7\n{skipped.format('synopsys')}"
+    (tmp_path / "k.vh").write_text(text, encoding=encoding)
+    (tmp_path / "m.sv").write_text(module('`include "k.vh"\n@@ parameter real P = 0; assign y = `K + a + $rtoi(2*P);'))
+    assert_computes(pausecomp.read(tmp_path / "m.sv", parameter={"P": 1.5}), lambda a, b: 10 + a)
+
+
 def test_macros_from_an_include_are_not_sought_elsewhere(tmp_path):
     texts = {
         "big.v": "`ifndef SIZES\n`define SIZES\n`define K 100\n`define FAST\n`endif",
