@@ -358,7 +358,7 @@ class Process(Assignments):
 
     def _expression(self, expression: Node) -> None:
         """A system task only talks to the simulator, unless it has an output or stops the design before it starts."""
-        if not (isinstance(expression, ast.CallExpression) and expression.isSystemCall):
+        if not getattr(expression, "isSystemCall", False) or expression.subroutineName == "$value$plusargs":
             self.value(expression)
         elif (name := expression.subroutineName) in ("$readmemh", "$readmemb"):
             memory = expression.arguments[1].left

@@ -167,6 +167,7 @@ DEFINED = {
         128 * (a > 0) + 64 * (b < 3) + 32 * (a + b == 0) + 16 * (not a >> (b == 0) & 1) + 4 * ((2 - a) % 4) + 1
     ),
     "reg [7:0] p; initial #0 p = 3; initial p = 1; assign y = a + p;": lambda a, b: a + 3,
+    'int k; initial begin k = 2; void\'($value$plusargs("k=%d", k)); end assign y = a + k;': lambda a, b: a + 2,
 }
 UNDEFINED = {
     "assign y = a[0] ? 8'b1x1x : 8'b0;": lambda a, b: 10 * (a % 2),
