@@ -64,10 +64,8 @@ def read(text: str, source: SourceFile) -> Netlist:
 
 def _top(source: SourceFile, uses: Mapping[str, Sequence[_Subckt]]) -> str:
     """The first model, unless another instantiates it; then the one that nothing instantiates."""
-    first, roots = (
-        next(iter(uses), None),
-        unused(uses),
-    )  # without a root, some model contains itself, which is found later
+    first = next(iter(uses), None)
+    roots = unused(uses)  # without a root, some model contains itself, which is found later
     top = choose_top(source, uses, roots if first is None or (roots and first not in roots) else [first], "model")
     check_parameters(source, top)
     return top

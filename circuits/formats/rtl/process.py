@@ -81,7 +81,7 @@ class Process(Assignments):
 
     def note_real(self, symbol: Node, value: float | None) -> None:
         """A real has no gates. But it can be computed with, as long as it is given constants on every path."""
-        if value is not None and self._before is None:
+        if value is not None and self._before is None and symbol.type.bitWidth == 64:  # not a shortreal
             self.reals[symbol] = value
 
     def effect(self, expression: Node) -> Bits:
@@ -131,13 +131,13 @@ class Process(Assignments):
         self.locals, self._flags, self._function = shared, [], routine
         result = routine.returnValVar
         is_function = routine.subroutineKind == ast.SubroutineKind.Function
+        if is_function:  # the static variables of a task are like those of its module
+            self._declare_statics(routine)
         for symbol in (*dict(pairs), *[result] * (result is not None)):
             if is_function or not _is_static(symbol):
                 self._declare(symbol, given.get(symbol))
             elif symbol in given and isinstance(nets := self.symbol(symbol), range):
                 self.store(nets, resized(given[symbol], len(nets)))
-        if is_function:  # the static variables of a task are like those of its module
-            self._declare_statics(routine)
         with self._leavable(routine):
             self.run(routine.body)
         returned = [FALSE] if result is None else self.read(self.locals[result])

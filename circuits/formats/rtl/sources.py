@@ -86,15 +86,7 @@ class Elaborated:
         self._included: dict[str, str] = {}  # by path, as slang is to read them
         self._made: set[Callable[[Node], Iterable[repairs.Wrapping]]] = set()
         self._parse_with_folders([text.with_includes(self._search) for text in libraries])
-        for _ in range(_MOST_PARSES):  # after an error slang skips some text, which may hold the next one
-            places = map(self._manager.getFullyOriginalLoc, _places(self._tree.diagnostics, Diags.ExpectedExpression))
-            if wrappings := [
-                one for at in places for one in repairs.stacked_operators(self._content(self._file_of(at)), at)
-            ]:
-                self._insert(wrappings)
-        if _places(self._tree.diagnostics, Diags.SignedIntegerOverflow):
-            self._insert(repairs.sized_numbers(self._tree.root, self._manager))
-        self._refuse(self._tree.diagnostics)
+        self._repair_syntax()
         if overridden := [one for kind in ("module", "interface", "package") for one in self._overridden(kind)]:
             self._insert(repairs.left_out(module.sourceRange) for module in overridden)
         self._elaborate(in_ascii(top) if top else self._choose_top())
@@ -184,6 +176,19 @@ class Elaborated:
             for text in folders.defining(f"`{name}"):
                 unread = f"this file is not read, so `{name} is not defined; to read it, give it a --library of its own"
                 SourceFile(text.filename).note(0, unread)
+
+    def _repair_syntax(self) -> None:
+        for _ in range(_MOST_PARSES):  # after an error slang skips some text, which may hold the next one
+            wrappings: list[repairs.Wrapping] = []
+            for place in _places(self._tree.diagnostics, Diags.ExpectedExpression):
+                written = self._manager.getFullyOriginalLoc(place)
+                wrappings += repairs.stacked_operators(self._content(self._file_of(written)), written)
+            if not wrappings:
+                break
+            self._insert(wrappings)
+        if _places(self._tree.diagnostics, Diags.SignedIntegerOverflow):
+            self._insert(repairs.sized_numbers(self._tree.root, self._manager))
+        self._refuse(self._tree.diagnostics)
 
     def _insert(self, wrappings: Iterable[repairs.Wrapping]) -> None:
         """Parse again with these changes. One that lies in a macro's expansion cannot be made."""

@@ -254,7 +254,7 @@ RESET = "always @(posedge a[0] or posedge a[1])"
         ("initial $finish; assign y = a;", "stops the design as it starts"),
         ("function f(p); f <= p; endfunction always @(posedge a[0]) y <= f(b);", "a <= to its own variable"),
         ("function int f(p); int n = 0; n += p; f = n; endfunction assign y = f(a[0]);", "n is static"),
-        ("function f(p); bit n = p; f = n; endfunction assign y = f(a[0]);", "write `function automatic`"),
+        ("function f(p); bit n = p; f = n; endfunction assign y = f(1);", "write `function automatic`"),
         ("function f(p); reg n; f = n; n = p; endfunction always @(posedge a[0]) y <= f(b);", "n is static"),
         ("task t; int n = 0; n++; y = n; endtask always @* t;", "sets it only once; make it automatic"),
         ("clocking k @(posedge a[0]); endclocking always @(k) y <= b;", "does not begin with a plain @"),
