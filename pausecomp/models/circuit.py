@@ -204,13 +204,13 @@ class CircuitModel(Model):
     ) -> tuple[NDArray, Bits]:
         """The number that the model holds for each vertex, and whether it is pending: (inputs, vertices).
 
-        Each vertex is read after its entry in `layers`, or else after the last layer that has it.
+        Each vertex is read after its entry in `layers`, or else after the last layer in which it matters.
         """
         layout, transformer, tokens = self.layout, self.transformer, self.tokenize(inputs)
         number = {name: index for index, name in enumerate(transformer.channels)}
         channels = np.array([number[layout.channel(vertex)] for vertex in vertices.tolist()], dtype=np.int64)
         flag = [number[layout.pending]] if layout.pending else []
-        layers = layout.last_layer(vertices, transformer.depth) if layers is None else layers
+        layers = layout.last_read(vertices, transformer.depth) if layers is None else layers
         probes, slots = [], []
         for layer in np.unique(layers).tolist():
             chosen = np.flatnonzero(layers == layer)

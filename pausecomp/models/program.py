@@ -100,7 +100,7 @@ class WordModel(Runnable):
 
     def _read(self, inputs: Words) -> list[NDArray[np.int32]]:
         if isinstance(inputs, Tensor):
-            inputs = inputs.cpu().numpy()
+            inputs = inputs.tolist() if inputs.is_floating_point() else inputs.cpu().numpy()
         single = isinstance(inputs, str) or (
             isinstance(inputs, np.ndarray) and inputs.ndim == 1 and inputs.dtype.kind in "iu"
         )

@@ -20,6 +20,9 @@ from pausecomp.basics.options import ACCUMULATIONS, ROUNDINGS, choose, fixed_bit
 from pausecomp.core.arithmetic import irrational
 
 SAFE = 2**62
+LARGE = 1 << 18  # entries of a matrix, from which on it pays to look for the few that are not 0
+SPARSE = 256  # a matrix is sparse if no row reads more than one channel in so many
+AT_ONCE = 1 << 15  # products of a linear map that are formed in one operation
 
 
 def magnitude(x: Tensor) -> int:
@@ -27,6 +30,15 @@ def magnitude(x: Tensor) -> int:
         return 0
     low, high = x.aminmax()
     return max(-int(low), int(high))
+
+
+def _packed(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The channels and the values of the entries that are not 0. Both are (k, rows), for each row's k-th entry."""
+    rows, channels = weight.nonzero(as_tuple=True)
+    places = torch.arange(len(rows), device=weight.device) - torch.searchsorted(rows.contiguous(), rows.contiguous())
+    packed = rows.new_zeros(2, magnitude(places + 1), len(weight))
+    packed[0, places, rows], packed[1, places, rows] = channels, weight[rows, channels].long()
+    return packed[0], packed[1]
 
 
 @dataclass(frozen=True)
@@ -132,19 +144,21 @@ class Fixed:
 
     def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         """bias + Σ_c x[c] × weight[o, c], in channel order: (..., n, in) with (..., out, in) gives (..., n, out)."""
-        x, weight = x.long(), weight.long()
-        start = x.new_zeros(()) if bias is None else bias.long()
-        if x.is_cpu and self._never_rounds_or_clamps(x, weight, start):
+        x, start = x.long(), x.new_zeros((), dtype=torch.int64) if bias is None else bias.long()
+        packed = _packed(weight) if weight.ndim == 2 and weight.numel() >= LARGE else None
+        is_sparse = packed is not None and len(packed[0]) * SPARSE < weight.shape[1]
+        if x.is_cpu and not is_sparse and self._never_rounds_or_clamps(x, weight := weight.long(), start):
             kind = torch.float64 if self.bits <= 53 else torch.int64  # both are exact here, and float64 is far quicker
             return (x.to(kind) @ (weight >> self.fraction_bits).to(kind).mT).long() + start
+        start = start.expand(*x.shape[:-1], weight.shape[-2])
         if weight.ndim == 2:  # adding 0 changes no sum, so each row takes only its own channels
-            count = magnitude(weight.count_nonzero(dim=1))
-            channels = (weight == 0).byte().argsort(dim=1, stable=True)[:, :count]
-            factors = ((x[..., c], w) for c, w in zip(channels.T, weight.gather(1, channels).T, strict=True))
+            channels, entries = packed or _packed(weight)
+            if start.numel() * len(channels) <= AT_ONCE:
+                return self.total(torch.cat([start[..., None, :], self.multiply(x[..., channels], entries)], -2), -2)
+            count, factors = len(channels), ((x[..., c], w) for c, w in zip(channels, entries, strict=True))
         else:
             count = len(used := weight.flatten(0, -2).any(0).nonzero()[:, 0].tolist())
             factors = ((x[..., c, None], weight[..., None, :, c]) for c in used)
-        start = start.expand(*x.shape[:-1], weight.shape[-2])
         return self._sum(chain([start], starmap(self.multiply, factors)), 1 + count)
 
     def weigh(self, scores: Tensor, visible: Tensor) -> Tensor:

@@ -131,7 +131,8 @@ class Matrix:
 
     def __init__(self, calculator: Calculator, weight: Tensor, bias: Tensor | None = None) -> None:
         self._calculator, dense = calculator, to_numpy(weight)
-        self.rows, self.channels = np.divmod(np.flatnonzero(dense != 0), dense.shape[1])
+        self.columns = dense.shape[1]
+        self.rows, self.channels = np.divmod(np.flatnonzero(dense != 0), self.columns)
         self.weights = dense[self.rows, self.channels].astype(calculator.dtype)
         self.bias = (np.zeros(len(dense)) if bias is None else to_numpy(bias)).astype(calculator.dtype)
         self.whole = calculator.is_whole(self.weights)

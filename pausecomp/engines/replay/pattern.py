@@ -67,7 +67,7 @@ def find(
         raise Unsupported("its keys take too many different values")
     matches = _matches(calculator, digits, places)
     index = _KeyIndex(digits, places, length)
-    found, room = [], 8 * length + SPREAD
+    found, room = [], 8 * length + SPREAD + key.columns**2  # a head may gather a token for each channel
     for start in range(0, length, AT_A_TIME):
         chosen = slice(start, min(start + AT_A_TIME, length))
         positions, packed, scores = _walk(calculator, digits, matches, chosen)

@@ -63,7 +63,7 @@ class Planner:
         self.structure, self._calculator = structure, structure.calculator
         self.timing = Timing(len(structure.layers), structure.depth, split)
         self.plans, self._used = Plans(row_set(64, 64), np.zeros(64, np.int64), np.zeros(64, np.int32)), 1
-        self.room = HEADER + 3 * int(np.diff(structure.starts).max(initial=0))  # the longest key or plan
+        self.room = HEADER + 3 * structure.most_sources  # the longest key or plan
         self.gates_made = 0  # by the latest history, which the next one is likely to match
         self.recipes: list[Ints] = []  # by function, for tapes
         self.shapes: Numbering[StateShape] = Numbering(StateShape())  # shape 0 is the patch that changes nothing

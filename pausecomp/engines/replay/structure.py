@@ -75,6 +75,7 @@ class Structure:
         some, alike = group((table[channel] for channel in np.flatnonzero(in_values).tolist()), self.length)
         del table
         self._link(patterns, alike, self._static_part(rows[some].astype(numbers.dtype)))
+        self.most_sources = int(np.diff(self.starts).max(initial=0))  # of one token in one layer
 
     def _static_part(self, rows: Array) -> Array:
         """The states that have these rows of the position table, with 0 in the channels that change."""

@@ -32,6 +32,7 @@ KEPT = 6  # histories and tapes
 # Tracing for a run may cost about what running it by another route would. The unit is a row of a table.
 FREE_ROWS = 1 << 19
 ROWS_A_STATE = 2000  # for each token of each input, and for each weight of a network that is not 0
+MANY_SOURCES = 16  # of one token in one layer
 FLOAT_BATCH = 64  # the batch that the budget of a float model is always set for
 
 
@@ -116,6 +117,9 @@ class Tracer:
         """With `alone`, one input is traced with its tokens as constants, which works where tables grow too large."""
         values, planner = _values(tokens), self.planner([*probes, *edits])
         recorder = Recorder(transformer, planner, probes, transformer.length(tokens.shape[1]))
+        # Between a head and its network, a sum of many bits has many values, and each would need gates of its own.
+        exact = not isinstance(self.structure.calculator.arithmetic, Float)
+        alone |= exact and len(tokens) == 1 and planner.timing.split and self.structure.most_sources > MANY_SOURCES
         with self.lock:
             if alone:
                 history = self.history(planner, tokens[0].astype(np.int32), values, edits, recorder.needs)

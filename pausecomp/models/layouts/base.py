@@ -81,6 +81,10 @@ class Layout(Wiring, ABC):
         """The last layer after which it is still there, in a model of that depth."""
         return np.full_like(vertices, depth)
 
+    def last_read(self, vertices: Any, depth: int) -> Any:
+        """The last layer after which the model can still make use of it."""
+        return self.last_layer(vertices, depth)
+
     def channel(self, vertex: int) -> str:
         return "value"
 

@@ -54,6 +54,10 @@ class WideLayout(Layout):
     def last_layer(self, vertices: Any, depth: int) -> Any:
         return np.where(vertices < self.inputs, depth, self.cleared[vertices] - 1)
 
+    def last_read(self, vertices: Any, depth: int) -> Any:
+        """The tokens before the last also go through every layer, but nothing attends to them after the gathering."""
+        return np.where(vertices < self.inputs - 1, GATHERING - 1, self.last_layer(vertices, depth))
+
     def channel(self, vertex: int) -> str:
         return "value" if vertex < self.inputs else rail_name(self.channels[vertex])
 

@@ -122,7 +122,7 @@ class CircuitRun:
         if layout.protocol.generated_tokens:
             ends = due(layout, vertices)
         else:
-            ends = np.where(wrong < self.signals, layout.last_layer(vertices, depth), depth)
+            ends = np.where(wrong < self.signals, layout.last_read(vertices, depth), depth)
         row = int(wrong[ends.argmin()])
         fault = Fault(int(ends.min()), row, int(self.actual[row]))
         return fault if layout.protocol.generated_tokens else self._earliest(fault)
@@ -131,7 +131,7 @@ class CircuitRun:
         """Reads all layers up to a known fault. If they are too many, it reads some, and closes in on the first."""
         layout, depth = self.model.layout, self.model.transformer.depth
         rows = np.flatnonzero((self.placed & (self.expected != UNKNOWN))[: self.signals])
-        firsts, lasts = layout.layer(self.vertices[rows]), layout.last_layer(self.vertices[rows], depth)
+        firsts, lasts = layout.layer(self.vertices[rows]), layout.last_read(self.vertices[rows], depth)
         most, start = max(READINGS_A_RUN // max(len(rows), 1), 3), 0
         while True:
             tried = np.unique(np.linspace(start, fault.moment, min(most, fault.moment - start + 1)).round().astype(int))

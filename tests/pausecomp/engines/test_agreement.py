@@ -19,7 +19,7 @@ from pausecomp.basics import kernels
 from pausecomp.basics.options import ACCUMULATIONS, LAYOUTS, ROUNDINGS
 from pausecomp.core.arithmetic import Fixed, Float
 from pausecomp.engines import HALF, Edit, Probe, Readings, dense
-from pausecomp.engines.replay import recording, states
+from pausecomp.engines.replay import pattern, recording, states
 from tests.support.circuits import all_inputs, random_circuit
 from tests.support.paths import DATA
 from tests.support.transformers import damage, random_transformer
@@ -281,3 +281,21 @@ def test_a_donor_for_whole_tokens_is_replayed(layout):
         assert_agree(model.transformer, model.tokenize(inputs), view._edits, route=only_replay)
     if layout != "wide":  # which has no addresses to overwrite
         assert engines.route(model.transformer, model.patch(1, -1, value=0)._edits) == "dense"
+
+
+def test_wide_is_replayed_however_many_inputs_it_gathers(monkeypatch):
+    monkeypatch.setattr(pattern, "SPREAD", 0)
+    assert engines.route(pausecomp.compile("or:60", layout="wide").transformer) == "replay"
+
+
+def test_the_signals_of_wide_are_read_without_tracing_the_tokens_that_nothing_reads():
+    model = pausecomp.compile("ripple-adder:40", layout="wide")
+    with only_replay():
+        assert pausecomp.explain("ripple-adder:40", "01" * 40, model)
+
+
+@pytest.mark.parametrize("layout", ["wires", "wide"])
+def test_the_attention_stage_of_one_input_to_a_large_gate(layout):
+    model, bits = pausecomp.compile("threshold:20,9", layout=layout), "0110" * 5
+    sparse, defined = (model.trace(bits, stage="attention", engine=engine).values for engine in ("sparse", "dense"))
+    assert np.array_equal(sparse, defined)

@@ -10,6 +10,7 @@ import torch
 
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.options import Options
+from pausecomp.basics.progress import announce_time
 from pausecomp.core.arithmetic import Arithmetic, Fixed
 from pausecomp.core.transformer import Head, Layer, Transformer
 from pausecomp.core.weights import Weights
@@ -25,6 +26,7 @@ from pausecomp.models.layouts import NOWHERE
 from pausecomp.models.layouts.wide import GATHERING, WideLayout, rail_name
 
 WIDENED = 8  # weights are held densely, and computed with at up to 8 bytes each
+SECONDS_A_LAYER, SECONDS_A_PARAMETER = 2e-3, 3e-8  # of building a model and tracing it
 
 
 class Gathering(NamedTuple):
@@ -129,7 +131,9 @@ class WideDesign(Design):
         return Shape(depth, 1, width, weights, table)
 
     def transformer(self) -> Transformer:
-        layout, arithmetic = self.layout, self.arithmetic
+        layout, arithmetic, shape = self.layout, self.arithmetic, self.shape()
+        seconds = SECONDS_A_LAYER * shape.layers + SECONDS_A_PARAMETER * (shape.weights + shape.position_parameters)
+        announce_time(seconds, f"building {shape.layers:,} layers of width {shape.width:,}, and their first run,")
         weights = Weights(arithmetic, [*map(rail_name, range(self._schedule.width)), "value"])
         channels = self._schedule.channels[: 2 * layout.inputs]
         owners, rails = np.flatnonzero(channels != NOWHERE) >> 1, channels[channels != NOWHERE]

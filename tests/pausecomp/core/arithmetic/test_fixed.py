@@ -1,4 +1,5 @@
 from fractions import Fraction
+from unittest import mock
 
 import pytest
 import torch
@@ -63,6 +64,8 @@ def test_sums_and_linear_maps(pair, data):
     assert oracle.numbers(fixed.add(*x.T)) == [oracle.sum(row) for row in oracle.numbers(x)]
     expected = [oracle.linear(row, weight, bias) for row in oracle.numbers(x)]
     assert oracle.numbers(fixed.linear(x, weight, bias)) == expected
+    with mock.patch.multiple("pausecomp.core.arithmetic.fixed", LARGE=0, SPARSE=0, AT_ONCE=0):  # as for a large matrix
+        assert oracle.numbers(fixed.linear(x, weight, bias)) == expected
 
 
 @thorough
