@@ -57,7 +57,7 @@ class Program:
     def __reduce__(self) -> tuple[Any, ...]:
         flat, places = flatten(self.nodes)
         groups = [[(line.name, places[line.node], line.number) for line in group] for group in (self.lines, self.next)]
-        return _unpickle, (self.name, self.alphabet, flat, groups, self.filename)
+        return _unpickle, (self.name, self.alphabet, flat, groups, self.filename, self.automaton)
 
     @cached_property
     def accept_line(self) -> Line:
@@ -119,7 +119,7 @@ def _mentioned(nodes: Iterable[Node]) -> list[str]:
     return [node.value for node in nodes if node.kind is Kind.SYMBOL]
 
 
-def _unpickle(name: str, alphabet: tuple[str, ...], flat: Flat, groups: list[Any], filename: str) -> Program:
+def _unpickle(name: str, alphabet: tuple[str, ...], flat: Flat, groups: list[Any], *rest: Any) -> Program:
     nodes = unflatten(flat)
     lines, rules = (tuple(Line(label, nodes[place], number) for label, place, number in group) for group in groups)
-    return Program(name, alphabet, lines, rules, filename)
+    return Program(name, alphabet, lines, rules, *rest)

@@ -1,5 +1,6 @@
 """Regular expressions as sources: compiled, proved, compared with, and written as clocked circuits."""
 
+import pickle
 import random
 import re
 import warnings
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import pausecomp
+from logic.sampling import edge_words
 from pausecomp.basics.errors import InputError, NotDefinable, Notice
 from tests.support import cli
 from tests.support.paths import DATA
@@ -120,3 +122,9 @@ def test_only_one_source():
 )
 def test_the_notation_of_textbooks_gets_a_hint(command, hint):
     assert hint in cli.pausecomp(f"convert {command}").err
+
+
+def test_a_worker_process_draws_the_same_words():
+    program = pausecomp.from_regex("(ab|ba)*")
+    here, there = (edge_words(each, 40, 8) for each in (program, pickle.loads(pickle.dumps(program))))
+    assert np.array_equal(np.concatenate(here), np.concatenate(there))
