@@ -12,6 +12,7 @@ Scripts = tuple[str, ...]
 
 MIDDLE_SIZES = 4, 5, 6  # the only sizes of table that `lutpack`, `lutmin` and `&satlut` make
 FEW_INPUTS = 12  # up to here, a circuit is also rebuilt from its truth table
+MANY_GATES = 20_000
 
 
 class Recipe(NamedTuple):
@@ -50,13 +51,21 @@ def _collapsed(circuit: Circuit, cubes: int = 300) -> str:
     return f"collapse -B {min(2_000 + 8 * circuit.num_gates, 100_000)}; sop -C {cubes}; splitsop -N {cubes + 1}"
 
 
+def _mildly(circuit: Circuit, script: str) -> str:
+    """A large circuit first loses the signals that are easily shown to repeat others.
+
+    A proof compares signals on the two sides, and in a divider its work would otherwise go into those repeats.
+    """
+    return f"{_second('&fraig -x -C 100')}; {script}" if circuit.num_gates > MANY_GATES else script
+
+
 def two_levels(circuit: Circuit) -> Recipe:
     return Recipe((_collapsed(circuit, cubes=1_000),))
 
 
 def few_gates(circuit: Circuit) -> Recipe:
     rewrites = _SHRINK, _FACTOR, _second("&syn4"), "dc2", _second("&synch2; &if -a -K 6; &st")
-    openings = "dc2", f"dc2; {_SHRINK}", f"{_collapsed(circuit)}; strash; dc2"
+    openings = _mildly(circuit, "dc2"), f"dc2; {_SHRINK}", f"{_collapsed(circuit)}; strash; dc2"
     return Recipe(openings, stages=(rewrites, ("dc2", _SHRINK)))
 
 
@@ -67,7 +76,8 @@ def shallow_tables(circuit: Circuit, size: int) -> Recipe:
     rewrites = _BALANCE, speedup, _second("&dsdb; &st"), _BALANCE, _second("&syn2")
     mappings = _second(f"&dch; &if {k}"), _second(f"&synch2; &if {k}"), f"dch; if {k}"
     polishes = "mfs2", "mfs2" + "; lutpack" * (size in MIDDLE_SIZES)
-    openings = f"if {k}; mfs2", f"&r {PREPARED}; &if -K {size}; &put; mfs2"
+    mild = _second(f"&st; &sopb; &st; &if -K {size}") if circuit.num_gates > MANY_GATES else f"if {k}; mfs2"
+    openings = _mildly(circuit, mild), f"&r {PREPARED}; &if -K {size}; &put; mfs2"
     return Recipe(openings + _rebuilt(circuit, size, mappings[2], "mfs2"), preparation, (rewrites, mappings, polishes))
 
 
@@ -79,7 +89,7 @@ def few_tables(circuit: Circuit, size: int) -> Recipe:
         "mfs2 -a -L 100" + "; lutpack -z -L 100; mfs2 -a -L 100" * (size in MIDDLE_SIZES),
         "mfs -a -e -W 4 -L 100",
     )
-    openings = f"if {k}; mfs2 -a", f"&r {PREPARED}; &if -a -K {size}; &put; mfs2 -a"
+    openings = _mildly(circuit, f"if {k}; mfs2 -a"), f"&r {PREPARED}; &if -a -K {size}; &put; mfs2 -a"
     rebuilt = _rebuilt(circuit, size, mappings[2], polishes[0])
     return Recipe(openings + rebuilt, ("&put; dc2; &get; &syn3", "&synch2"), (rewrites, mappings, polishes))
 

@@ -61,8 +61,8 @@ def build(source: Source | Sequence[Source], chosen: Options) -> Model:
             chosen = cheapest.options
         blueprint = planner.plan(chosen)
         if chosen.optimize in GOALS and blueprint.making.optimize is None:
-            better = "proved nothing better" if planner.has_rejected else "found nothing better"
-            warnings.warn(f"{circuit.name}: --optimize {better} than the source, which was used", Notice, stacklevel=3)
+            outcome = f"{'proved' if planner.has_rejected else 'found'} nothing better than the source, which was used"
+            warnings.warn(f"{circuit.name}: --optimize {outcome}; a higher --effort may do better", Notice, 3)
         return blueprint.build()
     if not parts or len(programs) < len(parts):
         raise InputError("a model is made from one circuit, or from one or more programs; compile circuits one by one")

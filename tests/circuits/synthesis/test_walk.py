@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -68,3 +69,14 @@ def test_abc_is_found_on_the_path_and_asked_for_its_version(monkeypatch, tmp_pat
     assert re.fullmatch(r"1\.01 of \w{3} \d+ \d{4}", find_abc().version)
     stand_in(monkeypatch, tmp_path, "print('something else')")
     assert (find_abc().program, find_abc().version) == (str(tmp_path / "abc"), "unknown")
+
+
+@pytest.mark.parametrize(
+    "kind", [partial(recipes.shallow_tables, size=4), partial(recipes.few_tables, size=4), recipes.few_gates]
+)
+def test_the_mild_opening_of_a_large_circuit_runs(kind, monkeypatch):
+    monkeypatch.setattr(recipes, "MANY_GATES", 0)
+    bench, rows = bench_of("multiplier:3"), all_inputs(6)
+    with bench.opened(()) as folder:
+        (made,) = bench.apply(folder, "source.aig", kind(bench.circuit).openings[:1]).values()
+    assert np.array_equal(evaluate(made, rows), evaluate(bench.circuit, rows))

@@ -163,8 +163,9 @@ def test_a_wrong_abc_is_caught(body, layout, note, tmp_path, monkeypatch):
 def test_a_result_that_is_not_proved_is_not_used(monkeypatch):
     monkeypatch.setattr(optimizer, "QUICK_PROOF_WORK", 1)
     monkeypatch.setattr(optimizer, "PROOF_WORK_A_GATE", 0)
-    with pytest.warns(Notice, match="could not be proved equal to the source, so it was not used"):
+    with pytest.warns(Notice, match="could not be proved equal to the source, so it was not used") as notes:
         assert_as_written(quickly("adder:16", layout="gates"), "adder:16", layout="gates")
+    assert "proved nothing better than the source" in str(notes[-1].message)
 
 
 def test_abc_runs_under_the_limits_and_a_search_goes_on_without_it(tmp_path, monkeypatch):
