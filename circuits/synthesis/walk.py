@@ -17,19 +17,20 @@ from pausecomp.basics.progress import progress_bar
 Result = TypeVar("Result")
 Rated = tuple[tuple[int, ...], Result]  # a cost, and what has that cost
 
-# These are for each unit of effort. Work is scripts × gates, so a large circuit gets fewer scripts.
+# Each unit of effort allows so many moves, so many rounds in a row that gain nothing, and so much work. Work is
+# scripts × gates, so a large circuit gets fewer scripts.
 MOVES, IDLE_ROUNDS, WORK = 15, 2, 120_000
-ROUND = 3  # moves
-AT_ONCE = 20_000  # the work of one run of ABC, to which the limit on seconds applies
-WORK_A_SECOND = 4_000  # roughly
+ROUND = 3  # moves in a round
+AT_ONCE = 20_000  # the most work in one run of ABC, since the limit on seconds applies to each run
+WORK_A_SECOND = 4_000  # only to tell the user what to expect
 
 
 def walk(
     bench: Workbench, recipe: Recipe, effort: int, rate: Callable[[Circuit], Rated[Result] | None]
 ) -> list[Result]:
-    """What `rate` makes of the cheapest circuit, and of the first two steps toward it, which are easier to prove.
+    """The cheapest circuit found, and the first two that were the cheapest in their time, which are easier to prove.
 
-    `rate` gives None for a circuit that is of no use.
+    `rate` gives a circuit's cost and the form in which to return it, or None for a circuit that is of no use.
     """
     gates = max(bench.circuit.num_gates, 1)
     openings, moves = _scripts(recipe, effort, gates)

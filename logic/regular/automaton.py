@@ -62,7 +62,7 @@ def minimal(
     name: str, alphabet: tuple[str, ...], columns: Sequence[int], table: NDArray[np.intp], accepting: Sequence[bool]
 ) -> Automaton:
     """From a complete table (states, columns) that starts in state 0."""
-    import networkx as nx  # these take a while
+    import networkx as nx  # importing these takes a while
     from automata.fa.dfa import DFA
 
     labels = [str(column) for column in range(table.shape[1])]

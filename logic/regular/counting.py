@@ -44,7 +44,7 @@ def program_of(automaton: Automaton) -> Program:
 
 class _Search:
     def __init__(self, automaton: Automaton) -> None:
-        import networkx as nx  # it takes a while
+        import networkx as nx  # importing it takes a while
 
         self._name, (states, columns) = automaton.name, automaton.targets.shape
         self._source, self._column = np.divmod(np.arange(states * columns), columns)
@@ -61,10 +61,12 @@ class _Search:
                 region |= self._regions[first[earlier]]
         self.evidence = Evidence(np.append(self._column, columns))
         self._random, self._spent = np.random.default_rng(0), 0
-        self._known = self._label(self._column)  # what holds everywhere
-        self._local: dict[int, _Labels] = {}  # the potentials of regions of which nothing shows yet when they are left
-        self._counted: set[int] = set()  # the regions of which something does
-        self._finished = np.zeros(states, np.bool_)
+        # A potential means nothing once its region is left. So it stays `_local` to that region until the region's
+        # exits are `_counted`, and only then joins the labels that are `_known` on every transition.
+        self._known = self._label(self._column)
+        self._local: dict[int, _Labels] = {}
+        self._counted: set[int] = set()
+        self._finished = np.zeros(states, np.bool_)  # the states whose transitions are all told apart
 
     def deepen(self, depth: int) -> bool:
         """One round. Gives whether it found anything."""
@@ -92,7 +94,7 @@ class _Search:
         return bool(found)
 
     def confused(self) -> tuple[int, int]:
-        """Two states of the earliest region in which a class is left with several transitions."""
+        """Two states that no count tells apart, from the earliest region in which a class has several transitions."""
         for head, region in self._regions.items():
             inside = np.flatnonzero(region[self._source])
             labels = self._labels(head, inside, self._known, self._local).tolist()
@@ -119,7 +121,7 @@ class _Search:
         check_limit("cases", self._spent, f"{self._name}: the search for its program")
 
     def _potentials(self, depth: int, head: int, inside: Transitions, classes: NDArray[np.intp]) -> Iterator[Counter]:
-        """Those that split a class."""
+        """The potentials of a region that split some class."""
         region, source, target = self._regions[head], self._source[inside], self._target[inside]
         if classes.max() + 1 == len(inside):
             return

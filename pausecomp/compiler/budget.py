@@ -51,7 +51,7 @@ def fitting(searches: Sequence[Found], budget: Budget, name: str) -> list[list[C
 
 
 def _nearest(candidates: Sequence[Candidate], budget: Budget) -> list[Candidate]:
-    """The cheapest that fits, alone. If none does, a few of which none is as near as another in every cost."""
+    """The one cheapest model that fits. If none does, a few near ones that exceed the budget in different ways."""
     every = sorted(candidates, key=lambda one: (_excess(one, budget), one.costs["parameters"], one.costs["bits"]))
     ways = unbeaten([[max(one.costs[cost], most) for cost, most in budget] for one in every])
     return [every[place] for place in ways[:NEAREST]]
@@ -63,5 +63,5 @@ def describe(one: Candidate) -> str:
 
 
 def _excess(one: Candidate, budget: Budget) -> float:
-    """The logarithms of the factors by which it is over, added up."""
+    """How far a model is over the budget: the sum of the logarithms of the factors by which its costs exceed it."""
     return sum(math.log((one.costs[cost] + 1) / (most + 1)) for cost, most in budget if one.costs[cost] > most)

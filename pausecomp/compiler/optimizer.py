@@ -91,7 +91,7 @@ class Optimizer(Planner):
         return source.planner.plan(options), source  # which says why there is no model
 
     def _once(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        """A limit that was passed is remembered too."""
+        """The result of `make`, which runs once for a key. If it exceeded a limit, that error is raised again."""
         if key not in self._done:
             try:
                 self._done[key] = make()
@@ -173,7 +173,7 @@ class Optimizer(Planner):
     # The proofs
 
     def _is_proved(self, rival: Rival, effort: int) -> bool:
-        """In the steps that `prove` takes with the saved model."""
+        """It takes the same steps as `prove` will take with the saved model."""
         work = (PROOF_WORK if effort else QUICK_PROOF_WORK) + PROOF_WORK_A_GATE * self._fine.circuit.num_gates
         work *= max(effort, 1)
         if not rival.by_abc:

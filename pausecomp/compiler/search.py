@@ -59,7 +59,7 @@ def search(planner: Planner, settings: Sequence[Options]) -> Found:
 
 
 def search_among(planner: Planner, structures: Sequence[Options]) -> Found:
-    """Of the models with the same sizes, only the first with the fewest bits."""
+    """The models of these structures. Of those with the same sizes, it keeps the first that has the fewest bits."""
     best: dict[tuple[int, ...], Candidate] = {}
     refusals: list[InputError] = []
     structures = list(dict.fromkeys(structures))
@@ -124,12 +124,12 @@ def _variants(planner: Planner, structure: Options, refusals: list[InputError]) 
         return Candidate(structure, options, costs, blueprint.design.layout.vertices, sizes["abc"])
 
     def scan(digits: int | None, addresses: Addresses | None) -> Iterator[Candidate]:
-        """With the radix as it is, or else in so many digits; then the format must hold at least these addresses."""
+        """Tries the formats. With `digits`, the radix gives so many, and a format must fit `addresses`."""
         seen = set()
         for precision in _formats(structure, addresses):
             plain = sized(precision)
             if isinstance(plain, LimitError) and isinstance(roomy, LimitError):
-                return  # and so would all roomier formats be
+                return  # every roomier format would be over the limit too
             if isinstance(plain, InputError) or plain.sizes in seen:
                 continue
             one = plain if digits is None else sized(precision, _in_digits(plain.addresses, digits).radix)
@@ -161,6 +161,6 @@ def _formats(structure: Options, addresses: Addresses | None) -> Iterator[str]:
 
 
 def _in_digits(things: int, digits: int) -> Addresses:
-    """In the least radix, above 2, that takes no more digits."""
+    """Addresses for so many things, in the least radix above 2 that needs at most so many digits."""
     radixes = count(max(int(things ** (1 / digits)), 3))
     return Addresses(things, next(radix for radix in radixes if radix**digits >= things))

@@ -52,7 +52,7 @@ def supply(program: Program, pool: WordPool, positives: Batch, wanted: int, rng:
 def choose(
     program: Program, supplies: list[Supply], matched: list[int], further: int, replace: bool
 ) -> list[NDArray[np.intp]]:
-    """The rows of each supply to take: as many as its length has `matched`, and `further` ones of any lengths."""
+    """The rows to take from each supply: its `matched` number, to balance its length, and `further` rows from any."""
     kinds, kind, _ = _kinds(np.vstack([each.fails for each in supplies]))
     starts = np.cumsum([0, *(len(each.rows) for each in supplies)])
     owner, near = np.repeat(np.arange(len(supplies)), np.diff(starts)), np.concatenate([each.near for each in supplies])

@@ -36,7 +36,7 @@ class Panel:
     curves: dict[str, Curve] = field(default_factory=dict)
     height: float = 2.5  # inches
     finish: Callable[[Any, "Panel"], None] | None = None  # draws what depends on the final size of the axes
-    against_n: bool = True  # or else its series are compared with each other
+    against_n: bool = True  # whether it shows curves over n; otherwise it compares its series with each other
 
     @cached_property
     def _factors(self) -> tuple[list[str], list[str]] | None:
