@@ -23,7 +23,6 @@ class Line:
 
     name: str
     node: Node
-    number: int | None = None  # in the source file
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +55,7 @@ class Program:
 
     def __reduce__(self) -> tuple[Any, ...]:
         flat, places = flatten(self.nodes)
-        groups = [[(line.name, places[line.node], line.number) for line in group] for group in (self.lines, self.next)]
+        groups = [[(line.name, places[line.node]) for line in group] for group in (self.lines, self.next)]
         return _unpickle, (self.name, self.alphabet, flat, groups, self.filename, self.automaton)
 
     @cached_property
@@ -82,16 +81,6 @@ class Program:
     def named(self) -> dict[str, Node]:
         """The lines by name."""
         return {line.name: line.node for line in self.lines}
-
-    def where(self, node: Node) -> str:
-        """`file:line` of the first line that holds the node, to begin a message with."""
-        source = self.filename or self.name
-        seen: set[Node] = set()
-        for line in self.lines + self.next:
-            seen.update(walk([line.node], seen))
-            if node in seen:
-                return f"{source}:{line.number}" if line.number else f"{source}, line `{line.name}`"
-        return source
 
 
 def is_name(name: str) -> bool:
@@ -121,5 +110,5 @@ def _mentioned(nodes: Iterable[Node]) -> list[str]:
 
 def _unpickle(name: str, alphabet: tuple[str, ...], flat: Flat, groups: list[Any], *rest: Any) -> Program:
     nodes = unflatten(flat)
-    lines, rules = (tuple(Line(label, nodes[place], number) for label, place, number in group) for group in groups)
+    lines, rules = (tuple(Line(label, nodes[place]) for label, place in group) for group in groups)
     return Program(name, alphabet, lines, rules, *rest)

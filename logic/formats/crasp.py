@@ -23,7 +23,6 @@ def read(source: Source) -> Program:
     for tokens in _statements(source):
         split = next((place for place, each in enumerate(tokens) if each.type == "ASSIGN"), -1)
         head, body, first = tokens[: max(split, 0)], tokens[split + 1 :], tokens[0]
-        number = source.line_number(start(first))
         is_rule = len(head) == 2 and first.lower() == "next"
         if bare is not None and not is_rule:
             raise Mistake(start(bare), "only the last line may be a bare formula; name this one: `name := ...`")
@@ -32,18 +31,18 @@ def read(source: Source) -> Program:
             if symbol in rules:
                 raise Mistake(start(head[1]), f"{symbol!r} has two `next` rules; join them with `or`")
             piece = _expression(source, body, names, "i", end(tokens[split]))
-            rules[symbol] = Line(symbol, formula(piece, "a `next` rule"), number)
+            rules[symbol] = Line(symbol, formula(piece, "a `next` rule"))
         elif split < 0:
             _refuse_plain_equals(tokens, names)
             bare = first
             piece = _expression(source, body, names, "i", start(first))
-            lines.append(Line(fresh_name("accept", names), formula(piece, "acceptance"), number))
+            lines.append(Line(fresh_name("accept", names), formula(piece, "acceptance")))
         else:
             name, position = _head(head, first, names)
             names[name] = _expression(source, body, names, position, end(tokens[split])).node
-            lines.append(Line(name, names[name], number))
+            lines.append(Line(name, names[name]))
     if EOS in rules and not any(line.node.is_formula for line in lines):
-        lines.append(Line(fresh_name("accept", names), rules[EOS].node, rules[EOS].number))
+        lines.append(Line(fresh_name("accept", names), rules[EOS].node))
     return source.program(lines, list(rules.values()))
 
 

@@ -49,8 +49,8 @@ def read(source: Source) -> Program:
     values = {name: defining[name].count for name in variables}
     meanings = {count: _meaning(count, values) for count in counts}
     accept = every(conjuncts(_matrix(source, items, values, meanings, end(tokens[-1]))))
-    lines = [Line(name, node, source.line_number(start(defining[name].head))) for name, node in values.items()]
-    return source.program([*lines, Line(fresh_name("accept", values), accept, source.line_number(start(tokens[0])))])
+    lines = [Line(name, node) for name, node in values.items()]
+    return source.program([*lines, Line(fresh_name("accept", values), accept)])
 
 
 def _outside(where: Token, reason: str) -> Mistake:

@@ -59,16 +59,11 @@ def read(source: Source) -> Program:
             start(rules[result].name), f"`{result}` is the result, but it is a count; compare it, as in `0 < x`"
         )
     nodes[result] = nodes.pop(result)
-    lines = [
-        Line(
-            name if is_name(name) else fresh_name(f"{name}_", nodes), node, source.line_number(start(rules[name].name))
-        )
-        for name, node in nodes.items()
-    ]
+    lines = [Line(name if is_name(name) else fresh_name(f"{name}_", nodes), node) for name, node in nodes.items()]
     assert source.alphabet is not None
     if evaluate_nodes([nodes[result]], source.alphabet, np.zeros((1, 0), np.int32))[0][0, 0]:
         started = syntax.or_(*map(syntax.symbol, source.alphabet))  # the dialect rejects the empty word
-        lines.append(Line("accept", syntax.and_(nodes[result], started), lines[-1].number))
+        lines.append(Line("accept", syntax.and_(nodes[result], started)))
     return source.program(lines)
 
 

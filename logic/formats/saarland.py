@@ -5,7 +5,6 @@ Each line is parsed twice: with the usual grouping, and with that interpreter's.
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from lark import Token
 
@@ -40,6 +39,7 @@ def read(source: Source) -> Program:
     names: dict[str, Node] = {}
     guards: dict[str, int] = {}
     lines: list[Line] = []
+    numbers = []
     last = 0
     for first, *rest in _statements(source):
         if first.type == "DIRECTIVE":
@@ -49,10 +49,11 @@ def read(source: Source) -> Program:
             raise Mistake(start(first), "a statement is `name = expression` or `#import name`")
         tokens = [_resolve(source, each, names, guards) for each in rest[1:]]
         names[str(first)], last = _expression(source, tokens, end(rest[0])), start(first)
-        lines.append(Line(str(first), names[str(first)], source.line_number(last)))
+        lines.append(Line(str(first), names[str(first)]))
+        numbers.append(source.line_number(last))
     if lines and not lines[-1].node.is_formula:
         raise Mistake(last, "the last statement is the result, but it is a count; end with a Boolean, as in `x > 0`")
-    return source.program(_distinct(lines))
+    return source.program(_distinct(lines, numbers))
 
 
 def _statements(source: Source) -> Iterator[list[Token]]:
@@ -169,11 +170,11 @@ def _bracketed(source: Source, whole: Piece, spans: set[tuple[int, int]]) -> str
     return quote("".join(characters))
 
 
-def _distinct(lines: list[Line]) -> list[Line]:
+def _distinct(lines: list[Line], numbers: list[int]) -> list[Line]:
     """A name may be assigned again. Its last line keeps it, and the earlier ones get their line numbers after it."""
     taken = {line.name for line in lines}
     final = {line.name: line for line in lines}
     return [
-        line if final[line.name] is line else replace(line, name=fresh_name(f"{line.name}'{line.number}", taken))
-        for line in lines
+        line if final[line.name] is line else Line(fresh_name(f"{line.name}'{number}", taken), line.node)
+        for line, number in zip(lines, numbers, strict=True)
     ]

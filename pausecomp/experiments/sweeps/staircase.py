@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import cycle, product
 from typing import Any
 
+from pausecomp.basics.costs import unbeaten
 from pausecomp.basics.layouts import TRAITS
 from pausecomp.experiments.sweeps.cells import Row
 from pausecomp.experiments.sweeps.drawing import COLOURS, MARKERS, Panel, marks, scale
@@ -29,11 +30,8 @@ _GAPS = (3.5, 7)  # between a point and its label, in points
 
 def corners(points: Iterable[Point]) -> list[Point]:
     """The points that no other beats, from left to right."""
-    found: list[Point] = []
-    for x, y in sorted(points):
-        if not found or y < found[-1][1]:
-            found.append((x, y))
-    return found
+    ordered = sorted(points)
+    return [ordered[place] for place in unbeaten(ordered)]
 
 
 def frontier(axes: Any, panel: Panel) -> list[Any]:
