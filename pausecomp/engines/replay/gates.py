@@ -21,7 +21,7 @@ class AtLeast(NamedTuple):
 
     @property
     def is_or(self) -> bool:
-        return self.threshold <= min(self.weights)
+        return self.threshold == 1 or self.threshold <= min(self.weights)  # the first spares a wide OR the search
 
     @property
     def is_and(self) -> bool:

@@ -100,7 +100,7 @@ def _compare(
             expected, left_open = answers(rows, bits)
             wrong = pending | (values != expected if left_open is None else (values != expected) & ~left_open)
             if wrong.any():
-                row, output = np.argwhere(wrong)[0]
+                row, output = divmod(int(wrong.argmax()), wrong.shape[1])
                 inputs, outputs = Ports.into(model), Ports.out_of(model)
                 texts, named = zip(
                     shown(inputs, bits[row], None),

@@ -11,7 +11,7 @@ from circuits.clocked import Stepping, without_clock
 from pausecomp.basics import options
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
-from pausecomp.basics.progress import progress_bar
+from pausecomp.basics.progress import announce_time, progress_bar
 from pausecomp.basics.text import counted
 from pausecomp.models.clocked import Clocked
 from pausecomp.sources.inputs import read_vectors
@@ -26,6 +26,7 @@ from pausecomp.tools.checker.report import CheckOptions, Failure, Finding
 ENGINES = options.ENGINES
 RUNS, FEWEST_RUNS, FEWEST_CYCLES, MOST_CYCLES = 1024, 16, 16, 256
 ORACLE_GATES = 1 << 21  # a gate counts in each cycle; this is some seconds of direct evaluation
+GATES_AN_OUTPUT, SECONDS_A_GATE = 10, 1.5e-6  # costs in one cycle, for the usual number of runs
 REFERENCE_RUNS, REFERENCE_CYCLES = 64, 4096  # of a class, and of the one run of a function
 UNREPLAYED_TOKENS = 4096  # in a run, where each is a call of the network
 
@@ -36,8 +37,9 @@ def against_source(design: Circuit, model: Clocked, request: CheckOptions) -> Fi
     design = without_clock(design, model.clock)
     pairing = pair_cycles(design, model, (design.name, "the model"), request.pair_by)
     note_order(design.name, pairing)
-    cycles = min(max(ORACLE_GATES // len(design.ops), FEWEST_CYCLES), MOST_CYCLES)
-    method, summary, bits = _drawn(model, request, RUNS, cycles)
+    gates = len(design.ops) + GATES_AN_OUTPUT * len(model.output_names)
+    method, summary, bits = _drawn(model, request, RUNS, min(max(ORACLE_GATES // gates, FEWEST_CYCLES), MOST_CYCLES))
+    announce_time(SECONDS_A_GATE * gates * bits.shape[1] * (1 + len(bits) / RUNS) / 2, f"checking {summary}")
     oracle, inputs, outputs = Stepping(design, len(bits)), pairing.inputs.argsort(), pairing.outputs.argsort()
 
     def answers(chosen: slice) -> tuple[Bits, None]:

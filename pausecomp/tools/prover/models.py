@@ -40,6 +40,11 @@ def prove_model(
 
 def _verdict(trial: "_SideBySide", deadline: Deadline, alike: bool) -> Proof:
     source, model, pairing, label = trial.source, trial.model, trial.pairing, trial.label
+    # A model that is not exact is usually wrong on many inputs, while extracting its circuit can take all of the time.
+    if not model.info()["exact"]:
+        tried = trial.simulate("", Deadline(deadline.remaining / 8))
+        if tried.verdict == "different":
+            return tried
     try:
         with watched(deadline.check):
             differing = _difference(source, model, pairing, deadline, alike)

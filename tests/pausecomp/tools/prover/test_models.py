@@ -91,6 +91,13 @@ def test_a_pending_output_is_a_difference():
     assert proof.verdict == "different" and "still pending" in proof.reason
 
 
+def test_changed_weights_are_tried_before_their_circuit_is_extracted(monkeypatch):
+    model = compile("adder:3", layout="gates")
+    model.transformer.readout.bias.data[0] = 7
+    monkeypatch.setattr(models, "extract", None)
+    assert prove("adder:3", model).verdict == "different"
+
+
 def test_a_float_model_is_refuted_or_undecided_but_never_proved():
     model = compile("majority:5", precision="float32")
     proof = prove("majority:5", model)
