@@ -40,6 +40,7 @@ bench: install
 	$(BIN)/python bench/rtl.py
 	$(BIN)/python bench/sheets.py
 	$(BIN)/python -m bench.languages
+	$(BIN)/python bench/frontier.py --all
 	$(BIN)/python bench/jobs.py
 
 install: .venv/installed

@@ -51,6 +51,8 @@ def show_alphabet(alphabet: Sequence[str]) -> str:
 def read_word(word: Word, alphabet: Sequence[str]) -> Codes:
     """The codes of a word, written letter by letter or with blanks between symbols. `ε` or nothing is empty."""
     if isinstance(word, np.ndarray) and word.dtype.kind in "iu":
+        if np.ma.is_masked(word):
+            raise InputError("some codes of a word are masked; leave them out, for example with its compressed()")
         if word.ndim != 1 or (word.size and not 0 <= word.min() <= word.max() < len(alphabet)):
             raise InputError(f"a word given as numbers must be one row of codes from 0 to {len(alphabet) - 1}")
         return word.astype(np.int32, copy=False)

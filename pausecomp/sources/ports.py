@@ -74,12 +74,11 @@ class Ports:
 
     def read(self, inputs: Any, where: Where = by_number) -> Bits:
         """(batch, ports), from one input or many. An array of single bytes is not copied."""
+        inputs = in_numpy(inputs)
         if isinstance(inputs, np.ndarray) and inputs.ndim and inputs.dtype.kind not in "UO":
             return self._array(inputs)
         if isinstance(inputs, str | Mapping):
             inputs = [inputs]
-        elif hasattr(inputs, "detach"):
-            return self.read(inputs.detach().cpu().numpy(), where)
         elif not isinstance(inputs, Iterable) or getattr(inputs, "ndim", 1) == 0:
             raise InputError(f"{inputs!r} is not an input; give bit strings, named values or a 0/1 array")
         rows = list(inputs)
@@ -87,7 +86,7 @@ class Ports:
         if kinds == {str} and (bits := self._alike(rows, where)) is not None:
             return bits
         if not all(issubclass(kind, str | Mapping) for kind in kinds):
-            return self._array(rows)
+            return self._array(rows if kinds <= {list, tuple, np.ndarray} else list(map(in_numpy, rows)))
         return self._mixed(rows, where)
 
     def _alike(self, rows: list[str], where: Where) -> Bits | None:
@@ -282,6 +281,15 @@ class Ports:
     @property
     def listing(self) -> str:
         return some([name if len(bus) == 1 else f"{name} ({len(bus)} bits)" for name, bus in self.groups]) or "none"
+
+
+def in_numpy(given: Any) -> Any:
+    """A torch tensor becomes an array, and anything else stays as it is."""
+    if np.ma.is_masked(given):
+        raise InputError("some entries of the array are masked; give a value for each, for example with its filled(0)")
+    if not hasattr(given, "detach"):
+        return given
+    return (given.double() if given.is_floating_point() else given).numpy(force=True)  # NumPy has no bfloat16
 
 
 def bit_strings(bits: Bits) -> list[str]:

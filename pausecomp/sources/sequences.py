@@ -11,7 +11,7 @@ import numpy as np
 from pausecomp.basics.errors import InputError
 from pausecomp.basics.limits import check_limit
 from pausecomp.basics.text import counted
-from pausecomp.sources.ports import Bits, Ports, Where, assignments
+from pausecomp.sources.ports import Bits, Ports, Where, assignments, in_numpy
 
 _CYCLE = re.compile(r"_([0-9]{1,9})(\[-?[0-9]+\])?\Z")
 
@@ -50,8 +50,7 @@ def read_sequences(ports: Ports, given: Any, cycles: int | None, where: Where | 
     """
     if isinstance(given, Sequences):  # as a spreadsheet was read
         return given
-    if hasattr(given, "detach"):
-        given = given.detach().cpu().numpy()
+    given = in_numpy(given)
     if isinstance(given, np.ndarray) and given.dtype.kind not in "UO":
         if given.ndim != 3 or given.shape[2] != len(ports.names):
             shape = f"(runs, cycles, {len(ports.names)})"

@@ -157,3 +157,8 @@ def test_shuffle():
 def test_families_refuse(family, args, message):
     with pytest.raises(InputError, match=message):
         families.FAMILIES[family].build(*args)
+
+
+def test_masked_padding_is_refused_and_not_read_as_symbols():
+    with pytest.raises(InputError, match="masked"):
+        read_word(np.ma.masked_equal([0, 1, -1], -1), ("a", "b"))

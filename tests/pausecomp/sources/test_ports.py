@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -117,3 +118,16 @@ def test_an_array_of_bytes_is_not_copied(dtype):
     array = np.eye(6, dtype=dtype)
     assert np.shares_memory(PORTS.read(array), array)
     assert PORTS.read(array).tolist() == np.eye(6, dtype=bool).tolist()
+
+
+def test_tensors_of_any_float_type_and_rows_with_gradients_are_read():
+    rows = torch.tensor([[1.0, 0, 0, 1, 1, 0], [0, 1, 0, 0, 0, 1]], requires_grad=True)
+    for given_as in (rows, rows.bfloat16(), list(rows)):
+        assert bit_strings(PORTS.read(given_as)) == ["100110", "010001"]
+
+
+def test_masked_entries_are_refused_and_not_read_as_what_lies_under_the_mask():
+    rows = np.ma.masked_equal([[1, 0, 0, 1, 1, 0]], 1)
+    for given_as in (rows, list(rows)):
+        with pytest.raises(InputError, match="masked"):
+            PORTS.read(given_as)
