@@ -3,6 +3,9 @@
 A node has a *key*: the sorted literals of an OR, or sorted nodes with a truth table that depends on all of them and is
 0 in its first row. A gate is looked up under both. So a table meets itself whatever the order and the signs of its
 fan-ins, and a cover or an XOR meets the ANDs and ORs that it was broken into.
+
+A gate that is found under both keys can unite two older nodes, and a key that holds the later of them is never found
+again. Tables alone unite nothing, so outputs that are left apart get a second try with those.
 """
 
 from typing import NamedTuple
@@ -35,6 +38,11 @@ class _NodeStore(NamedTuple):
 def equal_outputs(first: Circuit, second: Circuit) -> NDArray[np.bool_]:
     """For each output, whether hashing shows it to be the same function in both circuits."""
     sides = [(circuit, recipes(circuit)) for circuit in (first, second)]
+    equal = _hashed_alike(sides)
+    return equal if equal.all() else equal | _hashed_alike([(side, book.by_tables()) for side, book in sides])
+
+
+def _hashed_alike(sides: list[tuple[Circuit, Recipes]]) -> NDArray[np.bool_]:
     pool, work = _empty_pool(sides)
     add, outputs = _add.for_job(work * _SECONDS_AN_ENTRY), []
     for circuit, book in sides:

@@ -29,6 +29,12 @@ class Recipes(NamedTuple):
     steps: NDArray[np.int64]  # for each step, a number of literals and the literals
     results: NDArray[np.int64]  # by recipe, a literal of its program
 
+    def by_tables(self) -> "Recipes":
+        """Without the programs of the gates that have a table."""
+        kept, lengths = self.tables == NONE, np.diff(self.starts)
+        starts, steps = np.append(0, np.cumsum(lengths * kept)), self.steps[kept.repeat(lengths)]
+        return self._replace(starts=starts, steps=steps, results=np.where(kept, self.results, NONE))
+
 
 def recipes(circuit: Circuit) -> Recipes:
     widths = np.diff(circuit.offsets)

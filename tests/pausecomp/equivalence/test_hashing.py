@@ -61,3 +61,17 @@ def test_a_table_meets_itself_in_any_order_and_without_the_inputs_that_do_not_ma
     )
     other = build(lambda builder, a, b, c, d: builder.threshold([a, b, c], 2))
     assert equal_outputs(majority, cover).all() and not equal_outputs(other, cover).any()
+
+
+def test_tables_meet_although_other_cubes_show_that_two_of_them_are_equal(form):
+    """The second cover unites the first with the OR, whose reader is already in the pool."""
+
+    def build(cubes):
+        builder = CircuitBuilder()
+        a, b, c, d = builder.inputs("x", 4)
+        builder.output("whole", builder.cover([a, b, c], cubes))
+        builder.output("reader", builder.and_(builder.or_(builder.and_(a, b), c), d))
+        return builder.build()
+
+    assert equal_outputs(build(["11-", "0-1", "101"]), build(["11-", "--1"])).all()
+    assert equal_outputs(build(["11-", "0-1", "101"]), build(["1--", "--1"])).tolist() == [False, True]
