@@ -40,7 +40,8 @@ bench: install
 	$(BIN)/python bench/rtl.py
 	$(BIN)/python bench/sheets.py
 	$(BIN)/python -m bench.languages
-	$(BIN)/python bench/frontier.py --all
+	$(BIN)/python bench/frontier.py --gates 1000 --all
+	$(BIN)/python bench/frontier.py --gates 10000
 	$(BIN)/python bench/jobs.py
 
 install: .venv/installed

@@ -1,6 +1,6 @@
 """The processor time of `frontier`, ABC included, on random circuits of 1,000 and 10,000 gates or on given files.
 
-    python bench/frontier.py [SOURCE...] [--all] [--beside CHECKOUT]
+    python bench/frontier.py [SOURCE...] [--gates N...] [--all] [--beside CHECKOUT]
 
 Each run is a new process with --jobs 0. --beside also times the command of another checkout, such as a release's.
 """
@@ -46,11 +46,12 @@ def rows(sources: list[Path], every: bool, beside: Path | None) -> Iterator[list
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sources", nargs="*", type=Path, metavar="SOURCE")
+    parser.add_argument("--gates", nargs="+", type=int, default=[1000, 10_000], help="sizes of the random circuits")
     parser.add_argument("--all", action="store_true", help="also time the whole frontier")
     parser.add_argument("--beside", type=Path, metavar="CHECKOUT")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        sources = given.sources or [random_netlist(gates, folder) for gates in (1000, 10_000)]
+        sources = given.sources or [random_netlist(gates, folder) for gates in given.gates]
         table("The frontier", ["circuit", "run", "models", "time"], rows(sources, given.all, given.beside))
 
 
