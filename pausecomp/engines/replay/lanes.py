@@ -26,6 +26,7 @@ WORTH_A_THREAD = 200_000  # operations, each on all lanes
 Bits = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
 Words = tuple[int, ...]  # an entry for each 64 lanes; its length is part of its type, so a kernel is compiled for it
 
 
@@ -37,7 +38,8 @@ def replay(operations: Ints, slots: int, outputs: Ints, bits: NDArray[np.bool_])
     def share(rows: slice) -> None:
         ours, theirs = given[rows], found[rows]
         eight = np.empty(TILE // 8 * max(given.shape[1], len(outputs)), np.uint8)
-        _replay(operations, outputs, ours.ravel(), theirs.ravel(), *ours.shape, *_memory(slots, lanes), eight)
+        memory = *_memory(slots, lanes), eight, np.empty(len(eight) // 8, np.int64)
+        _replay(operations, outputs, ours.ravel(), theirs.ravel(), *ours.shape, *memory)
 
     _share_out(share, len(bits), lanes, work * lanes // LANES)
     return found.view(bool)
@@ -155,6 +157,22 @@ def _get_bit(eight: Bytes, bit: int, bits: Bytes) -> None:
 
 
 @helper
+def _join(eight: Bytes, joined: Longs) -> None:
+    for place in range(len(joined)):
+        word = np.int64(0)
+        for byte in range(8):
+            word |= np.int64(eight[np.uint64(byte * len(joined) + place)]) << 8 * byte
+        joined[place] = word
+
+
+@helper
+def _split(eight: Bytes, joined: Longs) -> None:
+    for byte in range(8):
+        for place in range(len(joined)):
+            eight[np.uint64(byte * len(joined) + place)] = joined[place] >> 8 * byte
+
+
+@helper
 def _pack(given: Bytes, low: int, count: int, octets: Bytes, size: int, slot: int, eight: Bytes) -> None:
     """So many columns from `low` go to the slots from `slot`. Eight rows at a time become a byte for each column."""
     for first in range(0, len(given), 8):
@@ -192,24 +210,32 @@ def _replay(
     octets: Bytes,
     words: Words,
     eight: Bytes,
+    joined: Longs,
 ) -> None:
-    """`given` and `found` are flat. Each eighth of a tile becomes one bit, so even short rows give long loops."""
-    size, results = 8 * len(words), len(outputs)
-    for start in range(0, rows, 8 * size):
-        for first in range(start, min(start + 8 * size, rows), TILE):
-            stop, at = min(first + TILE, rows), (first - start) >> 3
+    """`given` and `found` are flat. Each eighth of a tile becomes one bit, so even short rows give long loops.
+
+    Each eighth of those bytes then becomes one byte of a word, so that only whole words are moved to and from slots.
+    """
+    size, results, slots = len(words), len(outputs), octets.view(np.int64)
+    for start in range(0, rows, 64 * size):
+        for first in range(start, min(start + 64 * size, rows), TILE):
+            stop, at = min(first + TILE, rows), (first - start) >> 6
+            height = (stop - first + 63) >> 6
             for bit in range(8):
                 _set_bit(eight, bit, given[_eighth(first, stop, bit, inputs)])
+            _join(eight, joined[: height * inputs])
             for column in range(inputs):
-                for byte in range((stop - first + 7) >> 3):
-                    octets[np.uint64((1 + column) * size + at + byte)] = eight[np.uint64(byte * inputs + column)]
+                for word in range(height):
+                    slots[np.uint64((1 + column) * size + at + word)] = joined[np.uint64(word * inputs + column)]
         _run(operations, octets, words)
-        for first in range(start, min(start + 8 * size, rows), TILE):
-            stop, at = min(first + TILE, rows), (first - start) >> 3
+        for first in range(start, min(start + 64 * size, rows), TILE):
+            stop, at = min(first + TILE, rows), (first - start) >> 6
+            height = (stop - first + 63) >> 6
             for column in range(results):
                 source, sign = (outputs[column] >> 1) * size + at, -(outputs[column] & 1)
-                for byte in range((stop - first + 7) >> 3):
-                    eight[np.uint64(byte * results + column)] = octets[np.uint64(source + byte)] ^ sign
+                for word in range(height):
+                    joined[np.uint64(word * results + column)] = slots[np.uint64(source + word)] ^ sign
+            _split(eight, joined[: height * results])
             for bit in range(8):
                 _get_bit(eight, bit, found[_eighth(first, stop, bit, results)])
 
