@@ -5,20 +5,10 @@ import warnings
 import pytest
 
 import pausecomp
+from tests.circuits.formats.rtl.small_module import assert_computes, module
 from tests.circuits.formats.tools import read, refusal, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::pausecomp.basics.errors.Notice")
-
-
-def module(body):
-    """Its body is on line 2. What comes before an @@ goes in front of the module."""
-    before, _, body = body.rpartition("@@")
-    return f"{before} module m(input [1:0] a, b, output logic [7:0] y);\n{body}\nendmodule"
-
-
-def assert_computes(circuit, function):
-    found = [int("".join(map(str, row)), 2) for row in table(circuit)]
-    assert found == [function(a, b) % 256 for a in range(4) for b in range(4)]
 
 
 def signed(number):
@@ -355,61 +345,8 @@ def test_the_default_of_an_input_is_no_driver_in_a_plain_netlist():
     assert table(read(f"{inner} module m(input a, output y); s u(.j(a), .o(y)); endmodule", ".sv")) == [[0], [1]]
 
 
-def test_repairs_reach_included_files_and_the_tops_parameters(tmp_path):
-    (tmp_path / "big.vh").write_bytes(b"// \xe9\n`define BIG 6000000000\n")
-    (tmp_path / "m.v").write_text(
-        '`include "big.vh"\nmodule m #(parameter P = 1) (input [1:0] a, b, output [7:0] y);\n'
-        "parameter Q = 0; assign y = `BIG / 1000000000 + P * a + Q * b; endmodule"
-    )
-    assert_computes(pausecomp.read(tmp_path / "m.v", parameter="Q=3"), lambda a, b: 6 + a + 3 * b)
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_an_included_file_is_read_like_any_other(encoding, tmp_path):
-    skipped = "// synopsys translate_off\n`define K 1\n// {} translate_on\n"
-    text = f"`define K 2\n{skipped.format('synthesis')}`define K 7\n{skipped.format('synopsys')}"
-    (tmp_path / "k.vh").write_text(text, encoding=encoding)
-    (tmp_path / "m.sv").write_text(module('`include "k.vh"\n@@ parameter real P = 0; assign y = `K + a + $rtoi(2*P);'))
-    assert_computes(pausecomp.read(tmp_path / "m.sv", parameter={"P": 1.5}), lambda a, b: 10 + a)
-
-
-def test_macros_from_an_include_are_not_sought_elsewhere(tmp_path):
-    texts = {
-        "big.v": "`ifndef SIZES\n`define SIZES\n`define K 100\n`define FAST\n`endif",
-        "small.v": "`ifndef SIZES\n`define SIZES\n`define K 1\n`endif",
-        "s.v": "`ifndef K\n`define K 50\n`endif\nmodule s(output [7:0] o); assign o = `K; endmodule",
-        "names.vh": "wire [7:0] bit = `K;",
-        "m.v": '`include "small.v"\nmodule m(input [1:0] a, b, output [7:0] y); `include "names.vh"\n'
-        "wire [7:0] o; s u(o); assign y = `ifdef FAST b `else a `endif + o; endmodule",
-    }
-    for name, text in texts.items():
-        (tmp_path / name).write_text(text)
-    with pytest.warns(match="big.v: this file is not read, so `FAST is not defined"):
-        assert_computes(pausecomp.read(tmp_path / "m.v", library=tmp_path), lambda a, b: a + 1)
-    (tmp_path / "m.v").write_text("module m(output [7:0] y); assign y = `K + 1; endmodule")
-    with pytest.raises(ValueError, match="both define"):
-        pausecomp.read(tmp_path / "m.v", library=tmp_path)
-
-
 def test_the_name_of_the_top_may_hold_a_dot():
     assert read("module \\c17.iscas (input a, output y); assign y = a + 1; endmodule", ".v").name == "c17.iscas"
-
-
-def test_a_package_is_replaced_or_refused_like_a_module(tmp_path):
-    package = "package p; localparam K = {}; endpackage"
-    for number in (1, 2):
-        (tmp_path / f"{number}.sv").write_text(package.format(number))
-    (tmp_path / "m.sv").write_text(module(package.format(7) + "@@ assign y = p::K + a;"))
-    assert_computes(pausecomp.read(tmp_path / "m.sv", library=tmp_path / "1.sv"), lambda a, b: 7 + a)
-    (tmp_path / "m.sv").write_text(module("assign y = p::K + a;"))
-    with pytest.raises(ValueError, match="the package 'p' is defined twice"):
-        pausecomp.read(tmp_path / "m.sv", library=[tmp_path / "1.sv", tmp_path / "2.sv"])
-
-
-def test_a_lone_package_is_not_taken_for_a_program(tmp_path):
-    (tmp_path / "p.sv").write_text('package p;\nlocalparam MODE = "fast";\nendpackage')
-    with pytest.raises(ValueError, match="no module to be the top"):
-        pausecomp.read(tmp_path / "p.sv")
 
 
 CLOCKED = "module m(input clk, other, on, d, output reg q); wire g = clk & {}; always @({}) q <= d; endmodule"
